@@ -1,0 +1,34 @@
+"""Uniformly random Bayesian networks, on a GPU or on NumPy."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gpubn.chains import Chains
+    from gpubn.io.store import Store, load
+    from gpubn.networks import Network, Networks
+    from gpubn.sampling import sample, stream
+
+__version__ = "0.1.0"
+__all__ = ["Chains", "Network", "Networks", "Store", "load", "sample", "stream"]
+
+# Imported on first use, so that `gpubn --help` need not wait for NumPy.
+_MODULES = {
+    "Chains": "chains",
+    "Network": "networks",
+    "Networks": "networks",
+    "Store": "io.store",
+    "load": "io.store",
+    "sample": "sampling",
+    "stream": "sampling",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'gpubn' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"gpubn.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

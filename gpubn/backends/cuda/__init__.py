@@ -1,0 +1,1 @@
+"""The CUDA backend: launch code for the sources in kernels/."""

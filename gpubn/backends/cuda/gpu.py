@@ -1,0 +1,139 @@
+"""Finding a GPU that works, and launching kernels on it. CuPy is imported here alone."""
+
+import importlib
+import re
+from collections.abc import Callable
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from gpubn.backends.cuda import sources
+from gpubn.arrays import Array
+
+_DTYPES = {
+    "u8": np.uint8,
+    "u16": np.uint16,
+    "u32": np.uint32,
+    "u64": np.uint64,
+    "i64": np.int64,
+    "float": np.float32,
+}
+
+_INSTALL = (
+    'in the gpubn folder run `pip install ".[cuda13]"`, '
+    'or `pip install ".[cuda12]"` for a driver older than 580 or a GPU older than Turing'
+)
+_REINSTALL = f"uninstall every cupy package, then {_INSTALL}"
+
+
+class GpuUnavailableError(ValueError):
+    """Why the CUDA backend cannot run here, and what to do about it."""
+
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(problem, fix)
+        self.problem, self.fix = problem, fix
+
+    def __str__(self) -> str:
+        return f"the GPU cannot be used: {self.problem}. To mend it, {self.fix}"
+
+
+class Kernel:
+    """A kernel whose arguments are checked against its C signature, which CuPy does not do."""
+
+    def __init__(self, function: Callable[..., None], parameters: str) -> None:
+        self._function = function
+        self._parameters = re.findall(r"(\w+)(\*?) (\w+)\s*(?:,|$)", parameters)
+
+    def __call__(self, threads: int, *arguments: Array | float, block: int = 256) -> None:
+        checked = []
+        for (c_type, pointer, name), argument in zip(self._parameters, arguments, strict=True):
+            value: Any = argument
+            if not pointer:
+                value = _DTYPES[c_type](value)
+            elif value.dtype != _DTYPES[c_type] or not value.flags.c_contiguous:
+                raise TypeError(f"{name} must be a contiguous array of {c_type}")
+            checked.append(value)
+        self._function((-(-threads // block),), (block,), tuple(checked))
+
+
+class Gpu:
+    """CuPy's current device."""
+
+    def __init__(self, cupy: ModuleType) -> None:
+        self.xp = cupy
+        self._device = cupy.cuda.Device()
+        properties = cupy.cuda.runtime.getDeviceProperties(self._device.id)
+        self.name: str = properties["name"].decode()
+        self.multiprocessors: int = properties["multiProcessorCount"]
+        self._kernels: dict[tuple[str, str], Kernel] = {}
+        self._modules: dict[str, Any] = {}
+
+    def kernel(self, source: str, name: str) -> Kernel:
+        if source not in self._modules:
+            self._modules[source] = self.xp.RawModule(code=source, options=sources.OPTIONS)
+        if (source, name) not in self._kernels:
+            [parameters] = re.findall(rf"KERNEL void\s+(?:\S+\s+)?{name}\(([^)]*)\)", source)
+            self._kernels[source, name] = Kernel(self._modules[source].get_function(name), parameters)
+        return self._kernels[source, name]
+
+    def wait(self) -> None:
+        self._device.synchronize()
+
+    def free_bytes(self) -> int:
+        return int(self._device.mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
+
+
+def find_gpu() -> Gpu:
+    """The current GPU, once it has compiled and run a kernel. Raises GpuUnavailableError."""
+    try:
+        cupy = importlib.import_module("cupy")
+    except ImportError as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            raise GpuUnavailableError("CuPy is not installed", _INSTALL) from None
+        raise GpuUnavailableError(f"CuPy fails to import ({_gist(error)})", _REINSTALL) from error
+    try:
+        return _probed(cupy, cupy.cuda.Device().id)
+    except Exception as error:  # CuPy and its loaders raise a dozen unrelated types
+        raise _diagnose(cupy, error) from error
+
+
+@cache
+def _probed(cupy: ModuleType, _device_id: int) -> Gpu:
+    gpu = Gpu(cupy)
+    squares = cupy.empty(32, np.uint32)
+    gpu.kernel(sources.probe_source(), "probe")(32, squares, block=32)
+    # CuPy's own kernels need CUDA's headers, which ours do not.
+    if (squares + 1).get().tolist() != [lane**2 + 1 for lane in range(32)]:
+        raise RuntimeError("wrong results")
+    return gpu
+
+
+def _diagnose(cupy: ModuleType, error: Exception) -> GpuUnavailableError:
+    message = str(error)
+    if "cudaErrorInsufficientDriver" in message:
+        version = cupy.cuda.runtime.driverGetVersion()
+        if not version:
+            return GpuUnavailableError(
+                "no NVIDIA driver is installed",
+                "install one (525 or newer), or start the container with GPU access",
+            )
+        return GpuUnavailableError(
+            f"the driver supports CUDA {version // 1000}.{version % 1000 // 10}, too old for this CuPy",
+            f"update the driver, or {_REINSTALL}",
+        )
+    if "cudaErrorNoDevice" in message:
+        return GpuUnavailableError(
+            "the driver shows no GPU", "check CUDA_VISIBLE_DEVICES, and that nvidia-smi lists one"
+        )
+    if isinstance(error, MemoryError) or re.search("MemoryAllocation|DevicesUnavailable", message):
+        return GpuUnavailableError(
+            "the GPU is full or taken", "free it, or pick another with CUDA_VISIBLE_DEVICES"
+        )
+    return GpuUnavailableError(f"a test kernel failed ({_gist(error)})", _REINSTALL)
+
+
+def _gist(error: Exception) -> str:
+    lines = [line.strip() for line in str(error).splitlines() if re.search("[a-z]", line)]
+    return lines[0] if lines else type(error).__name__

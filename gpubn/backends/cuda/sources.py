@@ -1,0 +1,98 @@
+"""Kernel sources, specialised for a plan."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from gpubn.plan import Plan
+from gpubn.space import Space
+
+_PACKAGE = Path(__file__).resolve().parents[2]
+# A wheel carries kernels/ inside the package; a checkout has it alongside.
+KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
+
+OPTIONS = ("--std=c++17", "--fmad=false")
+ROWS_PER_THREAD = 16
+
+# Of the 48 KiB of shared memory that a block may declare, lists and their queue get this much.
+_LIST_BYTES = 46 * 1024
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a chain is laid out on the GPU; kernels/layout_<name>.cuh has the details."""
+
+    name: str
+    team: int = 32
+    block: int = 32
+    spread_sets: bool = False
+
+
+TINY = Layout("tiny", team=1, block=128)
+REGISTERS = Layout("registers")
+LISTS = Layout("lists", spread_sets=True)
+ROWS = Layout("rows", spread_sets=True)
+
+
+def layout_for(space: Space) -> Layout:
+    if space.nodes <= 8:
+        return TINY
+    if space.nodes <= 128:
+        return REGISTERS
+    slots = 4 if space.max_degree <= 4 else 8
+    if space.max_degree <= slots and 2 * (slots + 1) * space.nodes <= _LIST_BYTES:
+        return LISTS
+    return REGISTERS if space.nodes <= 256 else ROWS
+
+
+def chain_source(plan: Plan) -> str:
+    space = plan.space
+    layout = layout_for(space)
+    all_pairs = space.nodes * (space.nodes - 1) // 2
+    return source(
+        "chain.cu",
+        NODES=space.nodes,
+        CONNECTED=space.connected,
+        MAX_DEGREE=space.max_degree,
+        MAX_PARENTS=space.max_parents,
+        MAX_CHILDREN=space.max_children,
+        MIN_ARCS=space.enforced_min_arcs,
+        MAX_ARCS=space.max_arcs if space.trees_only or space.max_arcs < space.capacity else all_pairs,
+        CYCLE=sum(move << 4 * place for place, move in enumerate(plan.cycle)),
+        CYCLE_LENGTH=len(plan.cycle),
+        TEAM=layout.team,
+        BLOCK=layout.block,
+        SPREAD_SETS=layout.spread_sets,
+        **{f"LAYOUT_{layout.name.upper()}": True},
+    )
+
+
+def relabel_source(plan: Plan) -> str:
+    return source("relabel.cu", NODES=plan.space.nodes)
+
+
+def tables_source(plan: Plan) -> str:
+    alpha = plan.tables.alpha
+    return source(
+        "tables.cu",
+        NODES=plan.space.nodes,
+        MAX_STATES=plan.tables.most_states,
+        ALPHA_SIGN=(alpha > 1) - (alpha < 1),
+        ROWS_PER_THREAD=ROWS_PER_THREAD,
+    )
+
+
+def probe_source() -> str:
+    return source("probe.cu", NODES=1)
+
+
+@cache
+def source(file: str, **macros: int) -> str:
+    """One self-contained text. CuPy's cache would miss a change in a header left to #include."""
+
+    def read(name: str) -> str:
+        return (KERNELS / name).read_text(encoding="utf-8")
+
+    defines = "".join(f"#define {name} ({int(value)})\n" for name, value in macros.items())
+    return defines + re.sub(r'#include "(.+)"', lambda match: read(match[1]), read(file))

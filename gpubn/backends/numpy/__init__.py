@@ -1,0 +1,1 @@
+"""The NumPy backend: the kernels' logic, vectorised over chains."""

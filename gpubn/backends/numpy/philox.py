@@ -1,0 +1,70 @@
+"""Philox4x32-10, keyed by the seed.
+
+A counter is (network's low word, network's high word, position, purpose << 24 | part).
+Nothing is carried from one network to the next, so any range of them can be drawn anywhere.
+"""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_MULTIPLIERS = np.array([[0xD2511F53], [0xCD9E8D57]], np.uint64)
+_KEY_STEPS = np.array([[0x9E3779B9], [0xBB67AE85]], np.uint64)
+_LOW, _HALF = np.uint64(2**32 - 1), np.uint64(32)
+_CACHED_BLOCKS = 8192
+
+
+class Purpose(IntEnum):
+    """Numbered as in kernels/random.cuh."""
+
+    STEP = 0
+    TOGGLES = 1
+    LABELS = 2
+    STATES = 3
+    UNIFORMS = 4
+    GAMMAS = 5
+
+
+def blocks(
+    seed: int, networks: ArrayLike, purpose: int, position: ArrayLike, part: ArrayLike = 0
+) -> NDArray[np.uint32]:
+    """The four words of each counter, along a new first axis. The arguments broadcast."""
+    networks = np.asarray(networks, np.uint64)
+    shape = np.broadcast(networks, position, part).shape
+    counters = np.empty((4, *shape), np.uint32)
+    counters[0], counters[1], counters[2] = networks & _LOW, networks >> _HALF, position
+    counters[3] = np.asarray(part, np.uint32) | np.uint32(purpose << 24)
+
+    key = np.array([[seed % 2**32], [seed >> 32]], np.uint64)
+    round_keys = key + np.arange(10, dtype=np.uint64)[:, None, None] * _KEY_STEPS
+    flat = counters.reshape(4, -1)
+    for at in range(0, flat.shape[1], _CACHED_BLOCKS):
+        _encrypt(flat[:, at : at + _CACHED_BLOCKS], round_keys)
+    return counters
+
+
+def _encrypt(counters: NDArray[np.uint32], round_keys: NDArray[np.uint64]) -> None:
+    even, odd = counters[0::2].astype(np.uint64), counters[1::2].astype(np.uint64)
+    spare = np.empty_like(odd)
+    for key in round_keys:
+        products = np.multiply(even, _MULTIPLIERS, out=spare)[::-1]
+        np.right_shift(products, _HALF, out=even)
+        even ^= odd
+        even ^= key
+        even &= _LOW
+        odd, spare = products, odd  # the high halves of `odd` are never read
+    counters[0::2], counters[1::2] = even, odd
+
+
+def words(seed: int, networks: NDArray[Any], purpose: int, begin: int, end: int) -> NDArray[np.uint32]:
+    """Words `begin` to `end` of each network's sequence for a purpose, as (words, networks)."""
+    positions = np.arange(begin // 4, -(-end // 4))[:, None]
+    drawn = blocks(seed, networks, purpose, positions).swapaxes(0, 1).reshape(-1, len(networks))
+    return drawn[begin % 4 :][: end - begin]
+
+
+def below(word: NDArray[np.uint32], bound: ArrayLike) -> NDArray[np.int64]:
+    """One of 0 .. bound - 1, each within 2^-32 of its fair probability."""
+    return word.astype(np.int64) * bound >> 32  # type: ignore[operator]

@@ -1,0 +1,154 @@
+"""Dirichlet tables. They mirror kernels/tables.cu.
+
+A row is Gamma draws over their sum. Entry e of a network draws from its own counters:
+- alpha = 1: an exponential, from uniform word e;
+- alpha > 1: Marsaglia and Tsang's method, a block per attempt;
+- alpha < 1: that at alpha + 1, times u^(1 / alpha) for uniform word e. Each u is first divided
+  by the row's largest, in integers, so the power neither underflows nor loses its precision.
+Rounding the running sums, not the entries, makes each row sum to exactly 1.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn import bits
+from gpubn.arrays import running_totals
+from gpubn.backends.numpy import philox
+from gpubn.backends.numpy.graphs import Ints
+from gpubn.backends.numpy.philox import Purpose
+from gpubn.plan import GRID, Plan
+
+Floats: TypeAlias = NDArray[np.float32]
+
+_TOO_MANY_ROWS = 2**30
+_ENTRIES_AT_ONCE = 2**16
+
+
+def draw_states(plan: Plan, networks: Ints) -> NDArray[np.uint8]:
+    fewest, choices = plan.tables.fewest_states, plan.tables.most_states - plan.tables.fewest_states + 1
+    if choices == 1:
+        return np.full((len(networks), plan.space.nodes), fewest, np.uint8)
+    words = philox.words(plan.seed, networks, Purpose.STATES, 0, plan.space.nodes)
+    return np.ascontiguousarray((fewest + philox.below(words, choices)).T, np.uint8)
+
+
+def count_rows(parent_rows: NDArray[np.uint32], states: NDArray[np.uint8]) -> Ints:
+    tables, parents = bits.arcs_of(parent_rows)
+    parent_states = states.take(tables - tables % states.shape[1] + parents)
+    rows = np.ones(states.size)
+    with np.errstate(over="ignore"):
+        np.multiply.at(rows, tables, parent_states.astype(np.float64))
+    return np.minimum(rows, _TOO_MANY_ROWS).astype(np.int64).reshape(states.shape)
+
+
+def draw_tables(plan: Plan, first: int, states: NDArray[np.uint8], rows: Ints, starts: Ints) -> Floats:
+    probabilities = np.empty(starts[-1], np.float32)
+    row_starts = running_totals(np, rows)
+    network_starts = starts[:: plan.space.nodes]
+    widths = states.ravel()
+    stride = _ENTRIES_AT_ONCE * (1 + plan.tables.most_states - plan.tables.fewest_states) // 4
+    stride = max(stride, _ENTRIES_AT_ONCE) * row_starts[-1] // starts[-1]
+    for begin in range(0, row_starts[-1], stride):
+        tables, counts = _overlaps(row_starts, begin, begin + stride)
+        row_widths = np.repeat(widths[tables], counts)
+        entry = starts[tables.start] + (begin - row_starts[tables.start]) * row_widths[0]
+        row_entries = running_totals(np, row_widths)
+        chunk = probabilities[entry : entry + row_entries[-1]]
+        words, gammas = _draw_entries(plan, first, network_starts, entry, entry + len(chunk))
+        present = np.bincount(widths[tables]).nonzero()[0].tolist()
+        for width in present:
+            if len(present) == 1:
+                at = np.arange(len(chunk)).reshape(-1, width).T.copy()
+            else:
+                at = row_entries[:-1][row_widths == width] + np.arange(width)[:, None]
+            chunk[at] = _normalise(_weights(plan.tables.alpha, words, gammas, at), plan.tables.floor)
+    return probabilities
+
+
+def _overlaps(starts: Ints, begin: int, end: int) -> tuple[slice, Ints]:
+    """Which of the spans between `starts` meet begin .. end, and by how much."""
+    low = int(starts.searchsorted(begin, "right")) - 1
+    high = min(int(starts.searchsorted(end)), len(starts) - 1)
+    return slice(low, high), np.diff(starts[low : high + 1].clip(begin, end))
+
+
+def _draw_entries(
+    plan: Plan, first: int, network_starts: Ints, begin: int, end: int
+) -> tuple[NDArray[np.uint32], Floats]:
+    """The uniform words and the Gamma draws of a run of entries; empty where alpha needs none."""
+    which, counts = _overlaps(network_starts, begin, end)
+    networks = first + np.arange(which.start, which.stop)
+    skipped = np.maximum(begin - network_starts[which], 0)
+    words, gammas = np.empty(0, np.uint32), np.empty(0, np.float32)
+    if plan.tables.alpha <= 1:
+        blocks = (skipped % 4 + counts + 3) // 4
+        drawn = philox.blocks(
+            plan.seed, np.repeat(networks, blocks), Purpose.UNIFORMS, _spans(skipped // 4, blocks)
+        )
+        words = np.stack(drawn, axis=1).take(_spans(4 * (blocks.cumsum() - blocks) + skipped % 4, counts))
+    if plan.tables.alpha != 1:
+        gammas = _scaled_gammas(plan, np.repeat(networks, counts), _spans(skipped, counts))
+    return words, gammas
+
+
+def _spans(begins: Ints, lengths: Ints) -> Ints:
+    """The ranges of these beginnings and lengths, end to end."""
+    ends = lengths.cumsum()
+    return np.repeat(begins - ends + lengths, lengths) + np.arange(ends[-1])
+
+
+def _uniform(words: NDArray[np.uint32]) -> Floats:
+    """Strictly between 0 and 1."""
+    return np.minimum((words.astype(np.float32) + 0.5) * 2**-32, np.float32(1 - 2**-24))
+
+
+def _scaled_gammas(plan: Plan, networks: Ints, entries: Ints, attempt: int = 0) -> Floats:
+    d, c = map(np.float32, plan.tables.gamma_constants)
+    radius, angle, test = _uniform(philox.blocks(plan.seed, networks, Purpose.GAMMAS, entries, attempt)[:3])
+    y = c * np.sqrt(-2 * np.log(radius)) * np.cos(np.float32(2 * np.pi) * angle)
+    with np.errstate(invalid="ignore", divide="ignore"):  # y <= -1, which fails the test
+        rejected = (~(np.log(test) < 3 * d * _log_remainder(y))).nonzero()[0]
+    gammas: Floats = (1 + y) * (1 + y) * (1 + y)
+    if len(rejected):
+        gammas[rejected] = _scaled_gammas(plan, networks[rejected], entries[rejected], attempt + 1)
+    return gammas
+
+
+def _log_remainder(y: Floats) -> Floats:
+    """log(1 + y) less the first three terms of its series, without cancellation near 0."""
+    square = y * y
+    direct = np.log1p(y) - y + square * (0.5 - y * (1 / 3))
+    series = -1 / 4 + y * (1 / 5 + y * (-1 / 6 + y * (1 / 7 + y * (-1 / 8 + y * (1 / 9)))))
+    return np.where(np.abs(y) >= 0.125, direct, square * square * series)
+
+
+def _weights(alpha: float, words: NDArray[np.uint32], gammas: Floats, at: Ints) -> Floats:
+    """Unnormalised rows, one to a column like `at`."""
+    if alpha > 1:
+        return gammas.take(at)
+    words = words.take(at)
+    if alpha == 1:
+        return -np.log(_uniform(words))
+    largest = words.max(axis=0)
+    shortfall = (largest - words).astype(np.float32) / (largest.astype(np.float32) + 1)
+    with np.errstate(divide="ignore", under="ignore"):
+        weights: Floats = gammas.take(at) * np.exp(np.log1p(-shortfall) * np.float32(1 / alpha))
+    return weights
+
+
+def _normalise(sums: Floats, floor: int) -> Floats:
+    width = len(sums)
+    if width > 8:
+        np.cumsum(sums, axis=0, out=sums)
+    else:  # cumsum is slow along many short columns
+        for state in range(1, width):
+            sums[state] += sums[state - 1]
+    spare = np.float32(GRID - width * floor)
+    through: Floats = np.minimum(np.rint(sums * (spare / sums[-1])), spare)
+    through[-1] = spare
+    through[1:] -= through[:-1]
+    through += floor
+    through *= 1 / GRID
+    return through

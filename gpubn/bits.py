@@ -1,0 +1,47 @@
+"""Graphs as bit rows: `rows[..., j, :]` holds node j's parents, node i at bit i % 32 of word i // 32."""
+
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.arrays import Array
+
+
+def words_per_row(nodes: int) -> int:
+    return (nodes + 31) // 32
+
+
+def bytes_per_row(nodes: int) -> int:
+    return (nodes + 7) // 8
+
+
+def rows_from_bytes(row_bytes: NDArray[np.uint8], nodes: int) -> NDArray[np.uint32]:
+    """Pad rows of at least `bytes_per_row` bytes to whole words."""
+    used = bytes_per_row(nodes)
+    padded = np.zeros((*row_bytes.shape[:-1], 4 * words_per_row(nodes)), np.uint8)
+    padded[..., :used] = row_bytes[..., :used]
+    return padded.view(np.uint32)
+
+
+def pack(adjacency: NDArray[np.bool_]) -> NDArray[np.uint32]:
+    """Rows of parents, from matrices with [i, j] for the arc i → j."""
+    row_bytes = np.packbits(adjacency.swapaxes(-1, -2), axis=-1, bitorder="little")
+    return rows_from_bytes(row_bytes, adjacency.shape[-1])
+
+
+def unpack(xp: ModuleType, rows: Array) -> Array:
+    """The inverse of `pack` for a batch, on the device that holds it."""
+    count, nodes, _ = rows.shape
+    used = bytes_per_row(nodes)
+    flat = xp.unpackbits(rows.view(np.uint8)[:, :, :used].ravel(), bitorder="little")
+    matrices = flat.reshape(count, nodes, 8 * used)[:, :, :nodes].swapaxes(1, 2)
+    return xp.ascontiguousarray(matrices).view(np.bool_)
+
+
+def arcs_of(rows: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Every arc of a batch in order, as network * nodes + child, and parent."""
+    flat = rows.reshape(-1).view(np.uint8)
+    occupied = np.flatnonzero(flat != 0)
+    bits = np.flatnonzero(np.unpackbits(flat[occupied], bitorder="little").view(np.bool_))
+    return np.divmod(occupied[bits >> 3] * 8 + (bits & 7), 32 * rows.shape[-1])

@@ -1,0 +1,193 @@
+"""Bayesian networks: a batch, and one of them."""
+
+import operator
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import ModuleType
+from typing import Any, SupportsIndex, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn import bits
+from gpubn.arrays import Array, running_totals, to_host
+
+
+def position(index: SupportsIndex, length: int, noun: str) -> int:
+    """Check an index, counting from the end if it is negative."""
+    at = operator.index(index)
+    if not -length <= at < length:
+        raise IndexError(f"{noun} {at} is out of range: there are {length:,}")
+    return at % length
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """One network, on the host. Its nodes are named node0, node1, …; their states state0, …."""
+
+    id: int
+    """Its number k in the run that drew it."""
+    parent_rows: NDArray[np.uint32]
+    states: NDArray[np.int64]
+    """Each node's number of states."""
+    probabilities: NDArray[np.float32] | None
+    """Every node's table, flattened, end to end."""
+
+    @property
+    def nodes(self) -> int:
+        return len(self.states)
+
+    def adjacency(self) -> NDArray[np.bool_]:
+        """[i, j] is the arc i → j."""
+        return np.asarray(bits.unpack(np, self.parent_rows[None])[0])
+
+    def arcs(self) -> list[tuple[int, int]]:
+        """The (parent, child) pairs, in order."""
+        children, parents = bits.arcs_of(self.parent_rows)
+        return sorted(zip(parents.tolist(), children.tolist(), strict=True))
+
+    def parents(self, node: SupportsIndex) -> tuple[int, ...]:
+        """In ascending order."""
+        return self._parents[position(node, self.nodes, "node")]
+
+    def cpt(self, node: SupportsIndex) -> NDArray[np.float32]:
+        """P(node | parents), with an axis for each of `parents(node)` and then the node's own."""
+        if self.probabilities is None:
+            raise ValueError("this network has no tables: it was drawn with cpts=False (--no-cpts)")
+        at = position(node, self.nodes, "node")
+        table = self.probabilities[self._table_starts[at] : self._table_starts[at + 1]]
+        return table.reshape(self.states[[*self._parents[at], at]])
+
+    def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Save as XMLBIF 0.3, to a path ending in .bifxml, .xmlbif or .xml."""
+        from gpubn.io.files import write_network
+
+        write_network(self, path, overwrite=overwrite)
+
+    @cached_property
+    def _parents(self) -> list[tuple[int, ...]]:
+        children, parents = bits.arcs_of(self.parent_rows)
+        listed, starts = parents.tolist(), children.searchsorted(np.arange(self.nodes + 1)).tolist()
+        return [tuple(listed[starts[node] : starts[node + 1]]) for node in range(self.nodes)]
+
+    @cached_property
+    def _table_starts(self) -> list[int]:
+        children, parents = bits.arcs_of(self.parent_rows)
+        sizes = self.states.copy()
+        np.multiply.at(sizes, children, self.states[parents])
+        return list(running_totals(np, sizes).tolist())
+
+    def __repr__(self) -> str:
+        arcs = int(np.bitwise_count(self.parent_rows).sum())
+        tables = "no tables" if self.probabilities is None else f"{len(self.probabilities):,} probabilities"
+        return f"<Network {self.id}: {self.nodes} nodes, {arcs} arcs, {tables}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Networks:
+    """A batch of networks. Its arrays stay on the backend that made them."""
+
+    xp: ModuleType
+    settings: dict[str, Any]
+    """The keywords that draw these networks again, the seed among them."""
+    ids: range
+    """Each network's number k in its run."""
+    parent_rows: Array
+    """uint32 (count, nodes, words): bit i % 32 of [k, j, i // 32] is the arc i → j."""
+    states: Array
+    """uint8 (count, nodes): each node's number of states."""
+    probabilities: Array | None = None
+    """float32: every network's tables, end to end."""
+    offsets: Array | None = None
+    """int64 (count + 1,): where each network's tables start in `probabilities`."""
+
+    @property
+    def nodes(self) -> int:
+        return int(self.states.shape[1])
+
+    @property
+    def seed(self) -> int:
+        return int(self.settings["seed"])
+
+    @property
+    def backend(self) -> str:
+        return "numpy" if self.xp is np else "cuda"
+
+    def adjacency(self) -> Array:
+        """bool (count, nodes, nodes): [k, i, j] is the arc i → j."""
+        return bits.unpack(self.xp, self.parent_rows)
+
+    def to_numpy(self) -> "Networks":
+        """The same networks, on the host."""
+        held = {name: getattr(self, name) for name in ("parent_rows", "states", "probabilities", "offsets")}
+        arrays = {name: to_host(array) for name, array in held.items() if array is not None}
+        return Networks(np, self.settings, self.ids, **arrays)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Network]:
+        for at in range(0, len(self), 1024):
+            host = self[at : at + 1024].to_numpy()
+            yield from (host[index] for index in range(len(host)))
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Network: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Networks": ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "Network | Networks":
+        if isinstance(index, slice):
+            return self._select(range(len(self))[index])
+        at = position(index, len(self), "network")
+        one = self._select(range(at, at + 1)).to_numpy()
+        return Network(one.ids[0], one.parent_rows[0], one.states[0].astype(np.int64), one.probabilities)
+
+    def _select(self, chosen: range) -> "Networks":
+        xp = self.xp
+        contiguous = chosen.step == 1 and len(chosen) > 0
+        at = slice(chosen.start, chosen.stop) if contiguous else xp.arange(chosen.start, chosen.stop, chosen.step)
+        first = self.ids.start + chosen.start * self.ids.step
+        step = self.ids.step * chosen.step
+        ids = range(first, first + len(chosen) * step, step)
+        graphs = Networks(xp, self.settings, ids, self.parent_rows[at], self.states[at])
+        if self.probabilities is None or self.offsets is None:
+            return graphs
+        begins, ends = self.offsets[:-1][at], self.offsets[1:][at]
+        offsets = running_totals(xp, ends - begins)
+        if contiguous:
+            probabilities = self.probabilities[int(begins[0]) : int(ends[-1])]
+        else:
+            entries = xp.arange(int(offsets[-1]))
+            owners = xp.searchsorted(offsets, entries, side="right") - 1
+            probabilities = self.probabilities[entries + (begins - offsets[:-1])[owners]]
+        return replace(graphs, probabilities=probabilities, offsets=offsets)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Modules cannot be pickled, so a batch travels, and arrives, as NumPy arrays."""
+        host = self.to_numpy()
+        return _on_host, (host.settings, host.ids, host.parent_rows, host.states, host.probabilities, host.offsets)
+
+    def __repr__(self) -> str:
+        tables = "no tables" if self.probabilities is None else f"{len(self.probabilities):,} probabilities"
+        return f"<Networks: {len(self):,} of {self.nodes} nodes, {tables}, seed {self.seed}, on {self.backend}>"
+
+
+def _on_host(*fields: Any) -> Networks:
+    return Networks(np, *fields)
+
+
+def concatenate(batches: Sequence[Networks], ids: range) -> Networks:
+    """Join batches of one run, whose networks in order are `ids`."""
+    head, xp = batches[0], batches[0].xp
+    if len(batches) == 1:
+        return replace(head, ids=ids)
+    parent_rows = xp.concatenate([batch.parent_rows for batch in batches])
+    states = xp.concatenate([batch.states for batch in batches])
+    offsets = [batch.offsets for batch in batches if batch.offsets is not None]
+    if not offsets:
+        return Networks(xp, head.settings, ids, parent_rows, states)
+    sizes = xp.concatenate([starts[1:] - starts[:-1] for starts in offsets])
+    probabilities = xp.concatenate([batch.probabilities for batch in batches])
+    return Networks(xp, head.settings, ids, parent_rows, states, probabilities, running_totals(xp, sizes))

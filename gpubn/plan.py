@@ -1,0 +1,188 @@
+"""What to draw: a run's options, checked once."""
+
+import math
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any, TypeAlias, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn import bits, start
+from gpubn.schedule import Move, chain_schedule, paper_schedule
+from gpubn.space import Space
+from gpubn.values import Number, one_of, real_number, whole_number
+
+METHODS = ("auto", "chain", "paper")
+MAX_STEPS = 4_000_000_000
+MAX_NETWORKS = 2**63 - 1
+
+GRID = 2**24
+"""Every probability is a multiple of 1 / GRID."""
+
+States: TypeAlias = Number | Sequence[Number]
+
+
+class SpaceOptions(TypedDict, total=False):
+    nodes: Number
+    kind: str
+    max_degree: Number | None
+    max_parents: Number | None
+    max_children: Number | None
+    min_arcs: Number | None
+    max_arcs: Number | None
+    arcs: Number | None
+
+
+class PlanOptions(SpaceOptions, total=False):
+    states: States
+    alpha: Number
+    min_probability: Number
+    cpts: bool
+    method: str
+    steps: Number | None
+    seed: Number | None
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The law of the state counts, and of the rows if `cpts`."""
+
+    fewest_states: int
+    most_states: int
+    alpha: float
+    min_probability: float
+    cpts: bool
+
+    @classmethod
+    def of(cls, states: States, alpha: Number, min_probability: Number, cpts: bool) -> "Tables":
+        fewest, most = _state_range(states)
+        tables = cls(
+            fewest,
+            most,
+            real_number("alpha", alpha, 1e-6, 1e6),
+            max(real_number("min_probability", min_probability, 0, 0.5), 1 / GRID),
+            bool(cpts),
+        )
+        if tables.floor * most > GRID:
+            raise ValueError(
+                f"`min_probability` {min_probability} is too large for a row of {most} states: "
+                f"it can be at most {math.floor(GRID // most / GRID * 1e7) / 1e7}"
+            )
+        return tables
+
+    @property
+    def floor(self) -> int:
+        """`min_probability`, rounded up to the grid, in its units."""
+        return math.ceil(self.min_probability * GRID)
+
+    @property
+    def gamma_constants(self) -> tuple[float, float]:
+        """Marsaglia and Tsang's d and c. Below alpha 1 they draw at alpha + 1."""
+        d = self.alpha + (self.alpha < 1) - 1 / 3
+        return d, 1 / math.sqrt(9 * d)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that network k depends on, besides k. Build one with `Plan.of`."""
+
+    space: Space
+    tables: Tables
+    method: str
+    cycle: tuple[Move, ...]
+    steps: int
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        states: States = 2,
+        alpha: Number = 1,
+        min_probability: Number = 1 / GRID,
+        cpts: bool = True,
+        method: str = "auto",
+        steps: Number | None = None,
+        seed: Number | None = None,
+        **space_options: Unpack[SpaceOptions],
+    ) -> "Plan":
+        space = Space.of(**space_options)
+        if one_of("method", method, METHODS) == "paper":
+            _check_holds_path(space)
+            method, schedule = "paper", paper_schedule(space)
+        else:
+            method, schedule = "chain", chain_schedule(space)
+        return cls(
+            space,
+            Tables.of(states, alpha, min_probability, cpts),
+            method,
+            schedule.cycle,
+            schedule.steps if steps is None else whole_number("steps", steps, 0, MAX_STEPS),
+            secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, 2**64 - 1),
+        )
+
+    @property
+    def relabels(self) -> bool:
+        return self.method == "chain"
+
+    def start_planes(self) -> NDArray[np.uint32]:
+        """The chains' first graph: its rows of parents, then its rows of children."""
+        return _start_planes(self.space, self.method)
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords that rebuild this plan."""
+        return {
+            **asdict(self.space),
+            "states": [self.tables.fewest_states, self.tables.most_states],
+            "alpha": self.tables.alpha,
+            "min_probability": self.tables.min_probability,
+            "cpts": self.tables.cpts,
+            "method": self.method,
+            "steps": self.steps,
+            "seed": self.seed,
+        }
+
+
+def network_range(first: Number, count: Number) -> range:
+    begin = whole_number("first", first, 0, MAX_NETWORKS - 1)
+    return range(begin, begin + whole_number("count", count, 1, MAX_NETWORKS - begin))
+
+
+@lru_cache(maxsize=4)
+def _start_planes(space: Space, method: str) -> NDArray[np.uint32]:
+    graph = start.path(space.nodes) if method == "paper" else start.typical_graph(space)
+    return bits.pack(np.stack([graph, graph.T]))
+
+
+def _state_range(states: States) -> tuple[int, int]:
+    ends: Sequence[Number]
+    if isinstance(states, str):
+        ends = re.split(r"(?<=\d)\s*(?:-|\N{EN DASH}|\.\.)", states)
+    elif isinstance(states, range):
+        raise ValueError("`states` takes both ends of a range as a pair, such as (2, 5)")
+    else:
+        ends = states if isinstance(states, Sequence) else np.ravel(np.asarray(states)).tolist()
+    if len(ends) not in (1, 2):
+        raise ValueError(f"`states` must be one number or a range such as 2-5, not {states}")
+    fewest, most = (whole_number("states", end, 2, 255) for end in (ends[0], ends[-1]))
+    if fewest > most:
+        raise ValueError(f"`states` must give the smaller number first, not {states}")
+    return fewest, most
+
+
+def _check_holds_path(space: Space) -> None:
+    arcs = space.nodes - 1
+    if space.min_arcs > arcs:
+        clash = f"`min_arcs` or `arcs` asks for {space.min_arcs}"
+    elif space.max_arcs < arcs:
+        clash = f"the limits allow {space.max_arcs}"
+    else:
+        return
+    raise ValueError(
+        f"`method` paper starts from a path, which has {arcs} arcs, but {clash}; "
+        "`method` chain samples every space"
+    )

@@ -1,0 +1,64 @@
+"""Options as people type them, turned into checked numbers.
+
+Messages put an option's keyword in backticks; the command line shows those as flags.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
+from typing import SupportsFloat, TypeAlias
+
+Number: TypeAlias = SupportsFloat | str
+
+_COMMA_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+_ONE_OR_A_THOUSAND = re.compile(r"[1-9]\d{0,2}\.000")
+
+
+def _decimal(name: str, value: object) -> Decimal:
+    text = str(value).strip()
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        number = Decimal("NaN")
+    if not number.is_finite():
+        hint = " (write it with no commas, and a point for decimals)" if "," in text else ""
+        raise ValueError(f"`{name}` must be a number, not {value!r}{hint}")
+    return number
+
+
+def whole_number(name: str, value: Number, lowest: int, highest: float = math.inf) -> int:
+    """Read 1000, 1e3, "1_000", "1,000" or "1e3" exactly, and check its range."""
+    if isinstance(value, str) and _COMMA_THOUSANDS.fullmatch(value.strip()):
+        value = value.replace(",", "")
+    elif isinstance(value, str) and _ONE_OR_A_THOUSAND.fullmatch(value.strip()):
+        raise ValueError(f"`{name}` {value} is ambiguous: write it with no point")
+    number = _decimal(name, value)
+    if number != number.to_integral_value():
+        raise ValueError(f"`{name}` must be a whole number, not {value}")
+    if not lowest <= number <= highest:
+        allowed = f"at least {lowest}" if highest == math.inf else f"from {lowest} to {highest:,}"
+        raise ValueError(f"`{name}` must be {allowed}, not {value}")
+    return int(min(number, 2**64))  # 1e999999999 must not be written out in full
+
+
+def real_number(name: str, value: Number, lowest: float, highest: float) -> float:
+    number = float(_decimal(name, value))
+    if not lowest <= number <= highest:
+        raise ValueError(f"`{name}` must be from {lowest:g} to {highest:g}, not {value}")
+    return number
+
+
+def one_of(name: str, value: str, choices: Sequence[str]) -> str:
+    choice = str(value).strip().lower()
+    if choice not in choices:
+        raise ValueError(f"`{name}` must be one of {', '.join(choices)}, not {value!r}")
+    return choice
+
+
+def format_bytes(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB", "TB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} PB"

@@ -1,0 +1,30 @@
+// The space that a chain walks in. The loader defines CONNECTED and the five limits;
+// one that cannot bind is at its extreme, so its tests compile away.
+enum Side { PARENTS, CHILDREN, BOTH };
+
+struct Arc {
+  int tail, head;
+};
+
+constexpr bool DEGREE_BINDS = MAX_DEGREE < NODES - 1 && MAX_DEGREE < MAX_PARENTS + MAX_CHILDREN;
+constexpr bool NODE_LIMITS = MAX_PARENTS < NODES - 1 || MAX_CHILDREN < NODES - 1;
+constexpr bool MIN_BINDS = MIN_ARCS > 0, MAX_BINDS = MAX_ARCS < NODES * (NODES - 1) / 2;
+constexpr bool ARC_LIMITS = MIN_BINDS || MAX_BINDS;
+constexpr bool TREES_ONLY = CONNECTED && MAX_ARCS == NODES - 1;
+
+DEVICE constexpr Side opposite(Side side) { return side == PARENTS ? CHILDREN : PARENTS; }
+
+DEVICE constexpr int most_neighbours(Side side) {
+  return side == PARENTS ? MAX_PARENTS : MAX_CHILDREN;
+}
+
+// Whether a node with these many neighbours may take one more on `side`.
+DEVICE bool has_room(Side side, int parents, int children) {
+  return (side == PARENTS ? parents : children) < most_neighbours(side) &&
+         (!DEGREE_BINDS || parents + children < MAX_DEGREE);
+}
+
+// The arc that makes `other` a neighbour of `node` on `side`.
+DEVICE Arc arc_between(int node, Side side, int other) {
+  return side == PARENTS ? Arc{other, node} : Arc{node, other};
+}
