@@ -1,6 +1,7 @@
 """Graphs as bit rows: `rows[..., j, :]` holds node j's parents, node i at bit i % 32 of word i // 32."""
 
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,3 +46,13 @@ def arcs_of(rows: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.intp
     occupied = np.flatnonzero(flat != 0)
     bits = np.flatnonzero(np.unpackbits(flat[occupied], bitorder="little").view(np.bool_))
     return np.divmod(occupied[bits >> 3] * 8 + (bits & 7), 32 * rows.shape[-1])
+
+
+def rows_from_arcs(
+    count: int, nodes: int, children: NDArray[Any], parents: NDArray[Any]
+) -> NDArray[np.uint32]:
+    """The inverse of `arcs_of`; the arcs may come in any order."""
+    rows = np.zeros((count, nodes, words_per_row(nodes)), np.uint32)
+    bit = np.uint32(1) << (parents & 31).astype(np.uint32)
+    np.add.at(rows.reshape(-1), children * words_per_row(nodes) + (parents >> 5), bit)
+    return rows

@@ -81,7 +81,11 @@ class Network:
 
     def __repr__(self) -> str:
         arcs = int(np.bitwise_count(self.parent_rows).sum())
-        tables = "no tables" if self.probabilities is None else f"{len(self.probabilities):,} probabilities"
+        tables = (
+            "no tables"
+            if self.probabilities is None
+            else f"{len(self.probabilities):,} probabilities"
+        )
         return f"<Network {self.id}: {self.nodes} nodes, {arcs} arcs, {tables}>"
 
 
@@ -115,15 +119,28 @@ class Networks:
     def backend(self) -> str:
         return "numpy" if self.xp is np else "cuda"
 
+    @property
+    def nbytes(self) -> int:
+        entries = 0 if self.probabilities is None else self.probabilities.size + 2 * len(self)
+        return int(4 * (self.parent_rows.size + entries) + self.states.size)
+
     def adjacency(self) -> Array:
         """bool (count, nodes, nodes): [k, i, j] is the arc i → j."""
         return bits.unpack(self.xp, self.parent_rows)
 
     def to_numpy(self) -> "Networks":
         """The same networks, on the host."""
-        held = {name: getattr(self, name) for name in ("parent_rows", "states", "probabilities", "offsets")}
+        held = {
+            name: getattr(self, name)
+            for name in ("parent_rows", "states", "probabilities", "offsets")
+        }
         arrays = {name: to_host(array) for name, array in held.items() if array is not None}
         return Networks(np, self.settings, self.ids, **arrays)
+
+    def without_tables(self) -> "Networks":
+        return replace(
+            self, settings=self.settings | {"cpts": False}, probabilities=None, offsets=None
+        )
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -142,12 +159,18 @@ class Networks:
             return self._select(range(len(self))[index])
         at = position(index, len(self), "network")
         one = self._select(range(at, at + 1)).to_numpy()
-        return Network(one.ids[0], one.parent_rows[0], one.states[0].astype(np.int64), one.probabilities)
+        return Network(
+            one.ids[0], one.parent_rows[0], one.states[0].astype(np.int64), one.probabilities
+        )
 
     def _select(self, chosen: range) -> "Networks":
         xp = self.xp
         contiguous = chosen.step == 1 and len(chosen) > 0
-        at = slice(chosen.start, chosen.stop) if contiguous else xp.arange(chosen.start, chosen.stop, chosen.step)
+        at = (
+            slice(chosen.start, chosen.stop)
+            if contiguous
+            else xp.arange(chosen.start, chosen.stop, chosen.step)
+        )
         first = self.ids.start + chosen.start * self.ids.step
         step = self.ids.step * chosen.step
         ids = range(first, first + len(chosen) * step, step)
@@ -167,10 +190,21 @@ class Networks:
     def __reduce__(self) -> tuple[Any, ...]:
         """Modules cannot be pickled, so a batch travels, and arrives, as NumPy arrays."""
         host = self.to_numpy()
-        return _on_host, (host.settings, host.ids, host.parent_rows, host.states, host.probabilities, host.offsets)
+        return _on_host, (
+            host.settings,
+            host.ids,
+            host.parent_rows,
+            host.states,
+            host.probabilities,
+            host.offsets,
+        )
 
     def __repr__(self) -> str:
-        tables = "no tables" if self.probabilities is None else f"{len(self.probabilities):,} probabilities"
+        tables = (
+            "no tables"
+            if self.probabilities is None
+            else f"{len(self.probabilities):,} probabilities"
+        )
         return f"<Networks: {len(self):,} of {self.nodes} nodes, {tables}, seed {self.seed}, on {self.backend}>"
 
 
@@ -190,4 +224,6 @@ def concatenate(batches: Sequence[Networks], ids: range) -> Networks:
         return Networks(xp, head.settings, ids, parent_rows, states)
     sizes = xp.concatenate([starts[1:] - starts[:-1] for starts in offsets])
     probabilities = xp.concatenate([batch.probabilities for batch in batches])
-    return Networks(xp, head.settings, ids, parent_rows, states, probabilities, running_totals(xp, sizes))
+    return Networks(
+        xp, head.settings, ids, parent_rows, states, probabilities, running_totals(xp, sizes)
+    )

@@ -20,6 +20,9 @@ METHODS = ("auto", "chain", "paper")
 MAX_STEPS = 4_000_000_000
 MAX_NETWORKS = 2**63 - 1
 
+STREAM = 1
+"""Goes up with any change that makes a seed give other networks."""
+
 GRID = 2**24
 """Every probability is a multiple of 1 / GRID."""
 
@@ -128,6 +131,14 @@ class Plan:
     @property
     def relabels(self) -> bool:
         return self.method == "chain"
+
+    @property
+    def caveat(self) -> str | None:
+        """Why the graphs may not be uniform, if there is a reason."""
+        if self.method == "paper":
+            return "for study: the paper's algorithm to the letter, which is biased"
+        default = chain_schedule(self.space).steps
+        return f"may be biased: the default is {default} steps" if self.steps < default else None
 
     def start_planes(self) -> NDArray[np.uint32]:
         """The chains' first graph: its rows of parents, then its rows of children."""

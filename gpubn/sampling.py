@@ -111,7 +111,9 @@ def with_tables(backend: Backend, plan: Plan, graphs: Networks) -> Iterator[Netw
         part, part_starts = graphs[begin:end], starts[begin * nodes : end * nodes + 1]
         if begin:
             part_starts = part_starts - part_starts[0]
-        probabilities = backend.draw_tables(plan, part.ids[0], part.states, rows[begin:end], part_starts)
+        probabilities = backend.draw_tables(
+            plan, part.ids[0], part.states, rows[begin:end], part_starts
+        )
         yield replace(part, probabilities=probabilities, offsets=part_starts[::nodes].copy())
 
 

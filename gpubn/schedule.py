@@ -36,9 +36,21 @@ def paper_schedule(space: Space) -> Schedule:
 
 
 def chain_schedule(space: Space) -> Schedule:
+    n = space.nodes
+    rounds = 5.0
     cycle = REDRAWS
     if space.enforced_min_arcs:
-        cycle = (*REDRAWS, Move.SLIDE, Move.SWAP, Move.NEARBY_SWAP)
+        cycle = (*REDRAWS, Move.SLIDE)
+        rounds = 7
+        if space.min_arcs > 0.75 * space.capacity:
+            cycle = (*REDRAWS, Move.SLIDE, Move.SWAP, Move.NEARBY_SWAP, Move.NEARBY_SWAP)
+            rounds = 12
+            narrow, wide = sorted((space.max_parents, space.max_children))
+            if 1 < narrow < n - 1 and min(wide, space.max_degree - narrow) == narrow:
+                rounds += 8 * n / (space.capacity - space.min_arcs + 2)
+    elif space.trees_only:
+        cycle = (*REDRAWS, Move.SLIDE, Move.SLIDE)
+        rounds = 4
     elif space.connected and space.max_arcs < 1.2 * space.nodes:
         cycle = (*REDRAWS, Move.SLIDE)
-    return Schedule(cycle, math.ceil(5 * space.nodes) * len(cycle))
+    return Schedule(cycle, math.ceil(rounds * space.nodes) * len(cycle))

@@ -88,7 +88,9 @@ class Space:
     def __str__(self) -> str:
         noun = {"connected": "connected DAGs", "polytree": "polytrees", "dag": "DAGs"}[self.kind]
         parts = [f"{noun} on {self.nodes} node{'s' * (self.nodes != 1)}"]
-        if self.max_degree < min(self.nodes - 1, self.max_arcs, self.max_parents + self.max_children):
+        if self.max_degree < min(
+            self.nodes - 1, self.max_arcs, self.max_parents + self.max_children
+        ):
             parts.append(f"degree <= {self.max_degree}")
         if self.max_parents < self.max_degree:
             parts.append(f"parents <= {self.max_parents}")

@@ -50,7 +50,9 @@ def densest_graph(space: Space) -> NDArray[np.bool_]:
     return graph if space.max_parents == narrow else graph[::-1, ::-1].T
 
 
-def _level_out(lowest: NDArray[np.int64], highest: NDArray[np.int64], total: int) -> NDArray[np.int64]:
+def _level_out(
+    lowest: NDArray[np.int64], highest: NDArray[np.int64], total: int
+) -> NDArray[np.int64]:
     """Counts within their bounds that sum to `total`, as equal as may be, the larger ones last."""
     counts = lowest.copy()
     for level in range(int(highest.max())):

@@ -55,7 +55,9 @@ def forecast(plan: Plan) -> Forecast:
         return Forecast(0, 0)
     # Sizes are binned by their logarithm, so a further parent is a convolution.
     choices = np.arange(tables.fewest_states, tables.most_states + 1)
-    one_node = np.bincount(np.rint(np.log2(choices) * _BINS_PER_DOUBLING).astype(int)) / len(choices)
+    one_node = np.bincount(np.rint(np.log2(choices) * _BINS_PER_DOUBLING).astype(int)) / len(
+        choices
+    )
     size_law = one_node
     expected_tables = np.zeros(_BINS + 1)
     for nodes in _nodes_by_parent_count(space):

@@ -19,7 +19,9 @@ def compile_kernels(source, arch):
     """What each kernel of the source uses. CuPy adds -ftz=true to our options."""
     options = [*OPTIONS, "-ftz=true", f"-arch=sm_{arch}", "--ptxas-options=-v"]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"gpubn.cu", 0, [], [])
-    (result,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
+    (result,) = nvrtc.nvrtcCompileProgram(
+        program, len(options), [option.encode() for option in options]
+    )
     buffer = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, buffer)
     nvrtc.nvrtcDestroyProgram(program)

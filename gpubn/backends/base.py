@@ -39,5 +39,7 @@ class Backend(Protocol):
     def count_rows(self, plan: Plan, parent_rows: Array, states: Array) -> Array:
         """int64 (networks, nodes): the rows in each table, or 2^30 if more."""
 
-    def draw_tables(self, plan: Plan, first: int, states: Array, rows: Array, starts: Array) -> Array:
+    def draw_tables(
+        self, plan: Plan, first: int, states: Array, rows: Array, starts: Array
+    ) -> Array:
         """float32: all the tables end to end. `starts` has each one's first entry, then the total."""

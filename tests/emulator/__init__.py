@@ -21,7 +21,7 @@ FLAGS = [
     *("-std=c++17", "-O1", "-shared", "-fPIC", "-fno-gnu-unique", "-U_FORTIFY_SOURCE"),
     *("-fno-strict-aliasing", "-ffp-contract=off", *os.environ.get("EMULATOR_FLAGS", "").split()),
 ]
-FUNCTIONS = "arange ascontiguousarray concatenate cumsum searchsorted unpackbits zeros".split()
+FUNCTIONS = ["arange", "ascontiguousarray", "concatenate", "cumsum", "searchsorted", "unpackbits", "zeros"]
 
 
 def _on_host(value):
@@ -48,7 +48,12 @@ class DeviceArray:
 
     def __init__(self, held):
         self.held = held
-        self.shape, self.size, self.dtype, self.flags = held.shape, held.size, held.dtype, held.flags
+        self.shape, self.size, self.dtype, self.flags = (
+            held.shape,
+            held.size,
+            held.dtype,
+            held.flags,
+        )
 
     def get(self):
         return self.held.copy()
@@ -57,9 +62,7 @@ class DeviceArray:
         raise TypeError("a device array was used on the host without .get()")
 
 
-for _name in (
-    "__getitem__ __setitem__ __len__ __int__ __add__ __sub__ __mul__ copy ravel reshape swapaxes view"
-).split():
+for _name in ["__getitem__", "__setitem__", "__len__", "__int__", "__add__", "__sub__", "__mul__", "copy", "ravel", "reshape", "swapaxes", "view"]:
     setattr(DeviceArray, _name, _forward(getattr(np.ndarray, _name)))
 
 
@@ -73,7 +76,9 @@ def _build(source, arch):
         BUILDS.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=BUILDS) as scratch:
             built = Path(scratch, "kernels.so")
-            subprocess.run(["g++", *FLAGS, "-x", "c++", "-", "-o", built], input=text, text=True, check=True)
+            subprocess.run(
+                ["g++", *FLAGS, "-x", "c++", "-", "-o", built], input=text, text=True, check=True
+            )
             built.replace(library)
     return ctypes.CDLL(str(library))
 

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from gpubn.arrays import Array, running_totals
 from gpubn.backends.base import Progress
 from gpubn.backends.cuda import sources
 from gpubn.backends.cuda.gpu import Gpu
-from gpubn.arrays import Array, running_totals
 from gpubn.bits import words_per_row
 from gpubn.plan import Plan
 from gpubn.schedule import Move
@@ -126,7 +126,9 @@ class CudaBackend:
         kernel(rows.size, rows, parent_rows, states, rows.size)
         return rows
 
-    def draw_tables(self, plan: Plan, first: int, states: Array, rows: Array, starts: Array) -> Array:
+    def draw_tables(
+        self, plan: Plan, first: int, states: Array, rows: Array, starts: Array
+    ) -> Array:
         row_starts = running_totals(self.xp, rows)
         probabilities = self.xp.empty(int(starts[-1]), np.float32)
         warps = -(-int(row_starts[-1]) // (32 * sources.ROWS_PER_THREAD))

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gpubn.backends.cuda import sources
 from gpubn.arrays import Array
+from gpubn.backends.cuda import sources
 
 _DTYPES = {
     "u8": np.uint8,
@@ -75,7 +75,9 @@ class Gpu:
             self._modules[source] = self.xp.RawModule(code=source, options=sources.OPTIONS)
         if (source, name) not in self._kernels:
             [parameters] = re.findall(rf"KERNEL void\s+(?:\S+\s+)?{name}\(([^)]*)\)", source)
-            self._kernels[source, name] = Kernel(self._modules[source].get_function(name), parameters)
+            self._kernels[source, name] = Kernel(
+                self._modules[source].get_function(name), parameters
+            )
         return self._kernels[source, name]
 
     def wait(self) -> None:

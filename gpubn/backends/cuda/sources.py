@@ -58,7 +58,9 @@ def chain_source(plan: Plan) -> str:
         MAX_PARENTS=space.max_parents,
         MAX_CHILDREN=space.max_children,
         MIN_ARCS=space.enforced_min_arcs,
-        MAX_ARCS=space.max_arcs if space.trees_only or space.max_arcs < space.capacity else all_pairs,
+        MAX_ARCS=space.max_arcs
+        if space.trees_only or space.max_arcs < space.capacity
+        else all_pairs,
         CYCLE=sum(move << 4 * place for place, move in enumerate(plan.cycle)),
         CYCLE_LENGTH=len(plan.cycle),
         TEAM=layout.team,

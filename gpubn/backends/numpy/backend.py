@@ -41,15 +41,21 @@ def _numbers(networks: range) -> Ints:
 class NumpyChains:
     def __init__(self, plan: Plan, networks: range) -> None:
         self._plan = plan
-        groups = np.array_split(_numbers(networks), -(-len(networks) // _group_size(plan.space.nodes)))
-        self._groups = [(group, Graphs(plan.space, plan.start_planes(), len(group))) for group in groups]
+        groups = np.array_split(
+            _numbers(networks), -(-len(networks) // _group_size(plan.space.nodes))
+        )
+        self._groups = [
+            (group, Graphs(plan.space, plan.start_planes(), len(group))) for group in groups
+        ]
 
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
         plan, steps = self._plan, range(first_step, end_step)
         space = plan.space
         if space.nodes == 1:
             return
-        unlimited = space.min_arcs < space.nodes and space.max_arcs == space.nodes * (space.nodes - 1) // 2
+        unlimited = (
+            space.min_arcs < space.nodes and space.max_arcs == space.nodes * (space.nodes - 1) // 2
+        )
         for networks, graphs in self._groups:
             if plan.cycle == (Move.TOGGLE,):
                 stride = 4 * max(1, _TOGGLES_AT_ONCE // (4 * len(networks)))
@@ -58,7 +64,9 @@ class NumpyChains:
                     progress(len(networks) * len(steps[at : at + stride]))
                 continue
             usual_words = 1 + bits.words_per_row(space.nodes) if unlimited else 8
-            for step, words in zip(steps, words_by_step(plan.seed, networks, steps, usual_words), strict=True):
+            for step, words in zip(
+                steps, words_by_step(plan.seed, networks, steps, usual_words), strict=True
+            ):
                 MOVES[plan.cycle[step % len(plan.cycle)]](graphs, words)
                 progress(len(networks))
 
@@ -66,13 +74,15 @@ class NumpyChains:
         groups = []
         for networks, graphs in self._groups:
             rows = graphs.parent_rows()
-            groups.append(_relabel(rows, self._plan.seed, networks) if self._plan.relabels else rows)
+            groups.append(
+                _relabel(rows, self._plan.seed, networks) if self._plan.relabels else rows
+            )
         return np.concatenate(groups)
 
 
 def _relabel(rows: NDArray[np.uint32], seed: int, networks: Ints) -> NDArray[np.uint32]:
     """Give each graph uniformly random labels, by the inside-out Fisher-Yates shuffle."""
-    count, nodes, words = rows.shape
+    count, nodes, _ = rows.shape
     origins = np.arange(count) * nodes
     label_words = philox.words(seed, networks, philox.Purpose.LABELS, 0, nodes)
     labels = np.zeros(count * nodes, np.int64)
@@ -81,15 +91,14 @@ def _relabel(rows: NDArray[np.uint32], seed: int, networks: Ints) -> NDArray[np.
         labels[node::nodes] = labels.take(other)
         labels[other] = node
 
-    relabelled = np.zeros_like(rows)
+    relabelled = np.empty_like(rows)
     stride = max(1, 2**22 // nodes**2)  # bounds the lists of arcs
     for at in range(0, count, stride):
-        children, parents = bits.arcs_of(rows[at : at + stride])
-        children += at * nodes
+        some, label = rows[at : at + stride], labels[at * nodes :]
+        children, parents = bits.arcs_of(some)
         graph = children - children % nodes
-        children, parents = graph + labels.take(children), labels.take(graph + parents)
-        bit = np.uint32(1) << (parents & 31).astype(np.uint32)
-        np.add.at(relabelled.reshape(-1), children * words + (parents >> 5), bit)
+        children, parents = graph + label.take(children), label.take(graph + parents)
+        relabelled[at : at + stride] = bits.rows_from_arcs(len(some), nodes, children, parents)
     return relabelled
 
 
@@ -113,7 +122,9 @@ class NumpyBackend:
     def draw_states(self, plan: Plan, networks: range) -> NDArray[np.uint8]:
         return tables.draw_states(plan, _numbers(networks))
 
-    def count_rows(self, plan: Plan, parent_rows: NDArray[np.uint32], states: NDArray[np.uint8]) -> Ints:
+    def count_rows(
+        self, plan: Plan, parent_rows: NDArray[np.uint32], states: NDArray[np.uint8]
+    ) -> Ints:
         return tables.count_rows(parent_rows, states)
 
     def draw_tables(

@@ -69,7 +69,9 @@ class Graphs:
             self.rows[side].reshape(count, self.width, self.words)[:] = start_rows[side]
 
         start_degrees = np.bitwise_count(start_rows).sum(axis=2)
-        self.degrees = np.tile(start_degrees.astype(np.int8 if space.nodes < 128 else np.int16), count)
+        self.degrees = np.tile(
+            start_degrees.astype(np.int8 if space.nodes < 128 else np.int16), count
+        )
         self.arcs = np.full(count, start_degrees[PARENTS].sum(), np.int64)
         self.limits = (space.max_parents, space.max_children)
         self.degree_binds = space.max_degree < min(space.nodes - 1, sum(self.limits))

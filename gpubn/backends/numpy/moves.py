@@ -87,7 +87,9 @@ def _choose_subsets(
         count = top - descent
         stops = below(word, total - top + 1) >= top
         wanted[walking[stops]] = count[stops]
-        walking = walking[~stops & (below(word, total - count + 1) < count) & (count > low.take(walking))]
+        walking = walking[
+            ~stops & (below(word, total - count + 1) < count) & (count > low.take(walking))
+        ]
         descent += 1
 
     picking = (undecided & (wanted > 0)).nonzero()[0]
@@ -138,7 +140,9 @@ def rewire(graphs: Graphs, proposing: Bools, old: list[Arcs], new: list[Arcs]) -
         added.append(legal)
     if graphs.space.connected:
         for tails, heads in old:
-            legal = legal[joined(graphs, legal * graphs.width, tails[legal], graphs.single(heads[legal]))]
+            legal = legal[
+                joined(graphs, legal * graphs.width, tails[legal], graphs.single(heads[legal]))
+            ]
     rejected[legal] = False
     for chains, arcs in zip(added, new, strict=True):
         set_arcs(chains[rejected[chains]], arcs, -1)
@@ -149,7 +153,9 @@ def rewire(graphs: Graphs, proposing: Bools, old: list[Arcs], new: list[Arcs]) -
 def _able_to_add(graphs: Graphs, chains: Ints, arcs: Arcs) -> Ints:
     origins, tails, heads = chains * graphs.width, arcs.tails[chains], arcs.heads[chains]
     fits = graphs.has_room(CHILDREN, origins + tails) & graphs.has_room(PARENTS, origins + heads)
-    fits &= ~(graphs.has(PARENTS, origins + heads, tails) | graphs.has(CHILDREN, origins + heads, tails))
+    fits &= ~(
+        graphs.has(PARENTS, origins + heads, tails) | graphs.has(CHILDREN, origins + heads, tails)
+    )
     # With n - 1 arcs, a graph that passes the test of connectivity has no cycle.
     if not graphs.space.trees_only:
         fits[fits] = ~leads_to(graphs, origins[fits], heads[fits], tails[fits])

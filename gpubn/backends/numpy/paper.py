@@ -12,7 +12,9 @@ from gpubn.backends.numpy.step_words import StepWords
 _PROPOSALS_AT_ONCE = 4096
 
 
-def _distinct_pairs(nodes: int, tail_words: NDArray[np.uint32], head_words: NDArray[np.uint32]) -> Arcs:
+def _distinct_pairs(
+    nodes: int, tail_words: NDArray[np.uint32], head_words: NDArray[np.uint32]
+) -> Arcs:
     tails, heads = philox.below(tail_words, nodes), philox.below(head_words, nodes - 1)
     return Arcs(tails, heads + (heads >= tails))
 
@@ -35,12 +37,16 @@ def _run_window(graphs: Graphs, tails: Ints, heads: Ints) -> None:
     while len(chains):
         origins, arcs = chains * graphs.width, graphs.arcs[chains]
         present = graphs.has(PARENTS, origins + heads, tails)
-        fits = graphs.has_room(CHILDREN, origins + tails) & graphs.has_room(PARENTS, origins + heads)
+        fits = graphs.has_room(CHILDREN, origins + tails) & graphs.has_room(
+            PARENTS, origins + heads
+        )
         viable = np.where(present, arcs > space.min_arcs, fits & (arcs < space.max_arcs))
         viable &= order >= done
         moving = viable.any(axis=0).nonzero()[0]
         step = viable.argmax(axis=0)[moving] if len(order) > 1 else np.zeros_like(moving)
-        _toggle(graphs, chains[moving], tails[step, moving], heads[step, moving], present[step, moving])
+        _toggle(
+            graphs, chains[moving], tails[step, moving], heads[step, moving], present[step, moving]
+        )
         more = step + 1 < len(order)
         moving, done = moving[more], step[more] + 1
         chains, tails, heads = chains[moving], tails[:, moving], heads[:, moving]

@@ -58,7 +58,9 @@ def _encrypt(counters: NDArray[np.uint32], round_keys: NDArray[np.uint64]) -> No
     counters[0::2], counters[1::2] = even, odd
 
 
-def words(seed: int, networks: NDArray[Any], purpose: int, begin: int, end: int) -> NDArray[np.uint32]:
+def words(
+    seed: int, networks: NDArray[Any], purpose: int, begin: int, end: int
+) -> NDArray[np.uint32]:
     """Words `begin` to `end` of each network's sequence for a purpose, as (words, networks)."""
     positions = np.arange(begin // 4, -(-end // 4))[:, None]
     drawn = blocks(seed, networks, purpose, positions).swapaxes(0, 1).reshape(-1, len(networks))

@@ -35,7 +35,9 @@ def reach(graphs: Graphs, side: int, origins: Ints, seeds: Sets, until: Sets | N
         goal = -1 if until is None else _as_int(until[at])
         while flood.waiting and goal & ~flood.seen:
             flood.grow()
-        found[search] = np.frombuffer(flood.seen.to_bytes(graphs.width // 8, "little"), graphs.dtype)
+        found[search] = np.frombuffer(
+            flood.seen.to_bytes(graphs.width // 8, "little"), graphs.dtype
+        )
     return found
 
 
@@ -66,7 +68,11 @@ def joined(graphs: Graphs, origins: Ints, nodes: Ints, targets: Sets) -> Bools:
         spent = unfinished & ~(occupied(waiting[0]) & occupied(waiting[1]))
         result[searches[spent]] = False
         kept = (unfinished & ~spent).nonzero()[0]
-        searches, origins, targets = searches.take(kept), origins.take(kept), left.take(kept, axis=0)
+        searches, origins, targets = (
+            searches.take(kept),
+            origins.take(kept),
+            left.take(kept, axis=0),
+        )
         seen, waiting = seen.take(kept, axis=1), waiting.take(kept, axis=1)
         both = (2 * len(kept), graphs.words)
         for _ in range(2):
@@ -74,7 +80,9 @@ def joined(graphs: Graphs, origins: Ints, nodes: Ints, targets: Sets) -> Bools:
         met = occupied(seen[0] & seen[1])
 
     for at, search in enumerate(searches.tolist()):
-        flood = _Flood(graphs, BOTH, int(origins[at]), _as_int(seen[0, at]), _as_int(waiting[0, at]))
+        flood = _Flood(
+            graphs, BOTH, int(origins[at]), _as_int(seen[0, at]), _as_int(waiting[0, at])
+        )
         result[search] = flood.joins(_as_int(targets[at]))
     return result
 
@@ -120,7 +128,9 @@ class _Flood:
         self._where = graphs, side, origin
         self._row_bytes = graphs.width // 8
         sides = (PARENTS, CHILDREN) if side == BOTH else (side,)
-        self._planes = [graphs.rows[side, origin : origin + graphs.width].data.cast("B") for side in sides]
+        self._planes = [
+            graphs.rows[side, origin : origin + graphs.width].data.cast("B") for side in sides
+        ]
         self.seen, self.waiting = seen, waiting
 
     def grow(self) -> None:

@@ -37,7 +37,9 @@ class StepWords:
         if len(late):
             first_part, skipped = np.divmod(cursors[late], 4)
             parts = first_part + np.arange((count + int(skipped.max()) + 3) // 4)[:, None]
-            drawn = blocks(self._seed, self._networks[chains[late]], Purpose.STEP, self._step, parts)
+            drawn = blocks(
+                self._seed, self._networks[chains[late]], Purpose.STEP, self._step, parts
+            )
             in_order = drawn.swapaxes(0, 1).reshape(-1, len(late))
             words[:, late] = in_order[skipped + np.arange(count)[:, None], np.arange(len(late))]
         return words
@@ -50,6 +52,8 @@ def words_by_step(seed: int, networks: Ints, steps: range, usual_words: int) -> 
     for begin in steps[::stride]:
         ahead = np.arange(begin, min(begin + stride, steps.stop))
         drawn = blocks(seed, networks, Purpose.STEP, ahead[:, None, None], parts)
-        early = np.ascontiguousarray(np.moveaxis(drawn, 0, 2)).reshape(len(ahead), -1, len(networks))
+        early = np.ascontiguousarray(np.moveaxis(drawn, 0, 2)).reshape(
+            len(ahead), -1, len(networks)
+        )
         for step, words in zip(ahead.tolist(), early, strict=True):
             yield StepWords(seed, networks, step, words)

@@ -27,7 +27,10 @@ _ENTRIES_AT_ONCE = 2**16
 
 
 def draw_states(plan: Plan, networks: Ints) -> NDArray[np.uint8]:
-    fewest, choices = plan.tables.fewest_states, plan.tables.most_states - plan.tables.fewest_states + 1
+    fewest, choices = (
+        plan.tables.fewest_states,
+        plan.tables.most_states - plan.tables.fewest_states + 1,
+    )
     if choices == 1:
         return np.full((len(networks), plan.space.nodes), fewest, np.uint8)
     words = philox.words(plan.seed, networks, Purpose.STATES, 0, plan.space.nodes)
@@ -43,7 +46,9 @@ def count_rows(parent_rows: NDArray[np.uint32], states: NDArray[np.uint8]) -> In
     return np.minimum(rows, _TOO_MANY_ROWS).astype(np.int64).reshape(states.shape)
 
 
-def draw_tables(plan: Plan, first: int, states: NDArray[np.uint8], rows: Ints, starts: Ints) -> Floats:
+def draw_tables(
+    plan: Plan, first: int, states: NDArray[np.uint8], rows: Ints, starts: Ints
+) -> Floats:
     probabilities = np.empty(starts[-1], np.float32)
     row_starts = running_totals(np, rows)
     network_starts = starts[:: plan.space.nodes]
@@ -63,7 +68,9 @@ def draw_tables(plan: Plan, first: int, states: NDArray[np.uint8], rows: Ints, s
                 at = np.arange(len(chunk)).reshape(-1, width).T.copy()
             else:
                 at = row_entries[:-1][row_widths == width] + np.arange(width)[:, None]
-            chunk[at] = _normalise(_weights(plan.tables.alpha, words, gammas, at), plan.tables.floor)
+            chunk[at] = _normalise(
+                _weights(plan.tables.alpha, words, gammas, at), plan.tables.floor
+            )
     return probabilities
 
 
@@ -87,7 +94,9 @@ def _draw_entries(
         drawn = philox.blocks(
             plan.seed, np.repeat(networks, blocks), Purpose.UNIFORMS, _spans(skipped // 4, blocks)
         )
-        words = np.stack(drawn, axis=1).take(_spans(4 * (blocks.cumsum() - blocks) + skipped % 4, counts))
+        words = np.stack(drawn, axis=1).take(
+            _spans(4 * (blocks.cumsum() - blocks) + skipped % 4, counts)
+        )
     if plan.tables.alpha != 1:
         gammas = _scaled_gammas(plan, np.repeat(networks, counts), _spans(skipped, counts))
     return words, gammas
@@ -106,7 +115,9 @@ def _uniform(words: NDArray[np.uint32]) -> Floats:
 
 def _scaled_gammas(plan: Plan, networks: Ints, entries: Ints, attempt: int = 0) -> Floats:
     d, c = map(np.float32, plan.tables.gamma_constants)
-    radius, angle, test = _uniform(philox.blocks(plan.seed, networks, Purpose.GAMMAS, entries, attempt)[:3])
+    radius, angle, test = _uniform(
+        philox.blocks(plan.seed, networks, Purpose.GAMMAS, entries, attempt)[:3]
+    )
     y = c * np.sqrt(-2 * np.log(radius)) * np.cos(np.float32(2 * np.pi) * angle)
     with np.errstate(invalid="ignore", divide="ignore"):  # y <= -1, which fails the test
         rejected = (~(np.log(test) < 3 * d * _log_remainder(y))).nonzero()[0]

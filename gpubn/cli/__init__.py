@@ -1,0 +1,51 @@
+"""The command line. Commands import the library when they run, so that --help is quick."""
+
+import errno
+import re
+from typing import Any
+
+import click
+
+from gpubn import __version__
+from gpubn.cli.info import info
+from gpubn.cli.sample import sample
+
+_USERS_TO_MEND = (
+    ValueError,
+    IndexError,
+    FileExistsError,
+    FileNotFoundError,
+    IsADirectoryError,
+    NotADirectoryError,
+)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Report the library's errors in one line, with its keywords shown as flags."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+        except (*_USERS_TO_MEND, OSError, MemoryError) as error:
+            message = str(error)
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                raise  # click ends quietly
+            if isinstance(error, OSError) and error.filename:
+                message = f"{error.filename}: {error.strerror}"
+            elif isinstance(error, MemoryError):
+                message = f"out of memory. {message}"
+            failure = click.ClickException(
+                re.sub(r"`([a-z_]+)`", lambda keyword: "--" + keyword[1].replace("_", "-"), message)
+            )
+            failure.exit_code = 2 if isinstance(error, _USERS_TO_MEND) else 1
+            raise failure from error
+
+
+@click.group(
+    cls=_Commands, commands=[sample, info], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="gpubn")
+def main() -> None:
+    """Uniformly random Bayesian networks, on a GPU or on NumPy."""

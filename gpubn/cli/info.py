@@ -1,0 +1,66 @@
+"""gpubn info"""
+
+import platform
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gpubn import __version__
+from gpubn.cli import options as shared
+from gpubn.cli import report
+
+
+@click.command()
+@click.argument("store", type=Path, required=False)
+@shared.json_option
+def info(store: Path | None, as_json: bool) -> None:
+    """Test the GPU and say how to mend it, or describe a STORE."""
+    facts, lines = _about_store(store.expanduser()) if store else _about_machine()
+    if as_json:
+        report.print_json(facts)
+    else:
+        report.print_lines(lines)
+
+
+def _about_machine() -> tuple[dict[str, Any], dict[str, str]]:
+    import numpy as np
+
+    from gpubn.backends.cuda.gpu import GpuUnavailableError, find_gpu
+    from gpubn.values import format_bytes
+
+    versions = {"gpubn": __version__, "python": platform.python_version(), "numpy": np.__version__}
+    try:
+        gpu = find_gpu()
+    except GpuUnavailableError as error:
+        facts = {"backend": "numpy", "gpu": None, "problem": error.problem, "fix": error.fix}
+        return versions | facts, versions | {
+            "gpu": f"not usable: {error.problem}",
+            "fix": error.fix,
+            "backend": "numpy",
+        }
+    versions["cupy"] = gpu.xp.__version__
+    state = f"{gpu.name}, {format_bytes(gpu.free_bytes())} free: a test kernel compiled and ran"
+    found = {"backend": "cuda", "gpu": gpu.name, "free_bytes": gpu.free_bytes()}
+    return {**versions, **found}, versions | {"gpu": state, "backend": "cuda"}
+
+
+def _about_store(folder: Path) -> tuple[dict[str, Any], dict[str, str]]:
+    from dataclasses import asdict
+
+    from gpubn.io.manifest import Manifest, present_parts
+    from gpubn.plan import Plan
+
+    manifest = Manifest.read(folder)
+    present = sum(part < manifest.parts for part in present_parts(folder))
+    complete = present == manifest.parts
+    facts = asdict(manifest) | {
+        "parts": manifest.parts,
+        "parts_present": present,
+        "complete": complete,
+    }
+    return facts, report.plan_lines(Plan.of(**manifest.settings)) | {
+        "networks": f"{manifest.count:,}, from number {manifest.first:,}",
+        "format": f"{manifest.format}, written by gpubn {manifest.version}",
+        "state": f"{'complete' if complete else 'unfinished'}: {present:,} of {manifest.parts:,} parts",
+    }

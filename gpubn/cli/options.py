@@ -1,0 +1,61 @@
+"""Options that commands share. Values stay text: the library parses and checks them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _group(*options: tuple[str, str, str]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for flag, metavar, meaning in reversed(options):
+            command = click.option(flag, metavar=metavar, help=meaning)(command)
+        return command
+
+    return decorate
+
+
+space_options = _group(
+    ("--nodes", "N", "Nodes, 1 to 4096.  [default: 10]"),
+    ("--kind", "connected|polytree|dag", "A dag may be disconnected.  [default: connected]"),
+    ("--max-degree", "N", "Most parents plus children of a node."),
+    ("--max-parents", "N", "Most parents of a node."),
+    ("--max-children", "N", "Most children of a node."),
+    ("--min-arcs", "N", "Fewest arcs in a graph."),
+    ("--max-arcs", "N", "Most arcs in a graph."),
+    ("--arcs", "N", "Exactly this many arcs."),
+)
+
+table_options = _group(
+    ("--states", "N|LOW-HIGH", "States of a node, 2 to 255; a range is drawn from.  [default: 2]"),
+    ("--alpha", "A", "Dirichlet concentration, 1e-6 to 1e6.  [default: 1, uniform]"),
+    ("--min-probability", "P", "Floor under every probability.  [default: 2^-24]"),
+)
+
+run_options = _group(
+    ("--count", "N", "Networks, such as 1e9.  [default: --chains, or 1]"),
+    (
+        "--chains",
+        "N",
+        "Most chains alive at once; no result depends on it.  [default: fills the device]",
+    ),
+    (
+        "--method",
+        "auto|chain|paper",
+        "paper is Ide and Cozman's to the letter, and biased.  [default: auto]",
+    ),
+    ("--steps", "N", "Steps per chain.  [default: enough to be uniform]"),
+    ("--seed", "N", "0 to 2^64 - 1.  [default: fresh, and reported]"),
+    ("--first", "K", "Number of the first network.  [default: 0]"),
+    ("--backend", "auto|cuda|numpy", "cuda never falls back.  [default: auto]"),
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace earlier output.")
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user typed, leaving the defaults to the library."""
+    return {name: value for name, value in options.items() if value is not None}

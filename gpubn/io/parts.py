@@ -1,0 +1,220 @@
+"""One Parquet part of a store."""
+
+import json
+import mmap
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from gpubn import bits
+from gpubn.io.files import whole_file
+from gpubn.io.manifest import Manifest, part_path
+from gpubn.networks import Networks
+
+_ROW_GROUP_BYTES = 2**20
+_BYTES_AT_ONCE = 2**25
+_CHECKSUM_PREFIX = b"gpubn-crc32:"
+_CHECKSUM_DIGITS = 8
+
+
+class DamagedPartError(ValueError):
+    def __init__(self, path: Path, fault: str) -> None:
+        super().__init__(path, fault)
+
+    def __str__(self) -> str:
+        return "{} {}".format(*self.args)
+
+
+def _label(manifest: Manifest, part: int) -> bytes:
+    """What ties a part to its run, and tells a reader of the part alone how to decode it."""
+    networks = manifest.networks_of(part)
+    label = {"format": manifest.format, "stream": manifest.stream, "settings": manifest.settings}
+    return json.dumps(
+        label | {"first": networks.start, "count": len(networks)}, sort_keys=True
+    ).encode()
+
+
+def _schema(manifest: Manifest) -> pa.Schema:
+    nodes = manifest.settings["nodes"]
+
+    def list_of(item: pa.DataType) -> pa.DataType:
+        return pa.list_(pa.field("element", item, nullable=False))
+
+    columns = {"id": pa.int64()}
+    if manifest.graph_column == "arcs":
+        columns["arcs"] = list_of(pa.int32())
+    else:
+        columns["parents"] = pa.binary(nodes * bits.bytes_per_row(nodes))
+    columns["states"] = pa.binary(nodes)
+    if manifest.settings["cpts"]:
+        columns["probabilities"] = list_of(pa.float32())
+    return pa.schema([pa.field(name, kind, nullable=False) for name, kind in columns.items()])
+
+
+def write_part(folder: Path, manifest: Manifest, part: int, batches: Iterable[Networks]) -> None:
+    """The part appears whole or not at all."""
+    schema = _schema(manifest)
+    fewest_states, most_states = manifest.settings["states"]
+    with (
+        whole_file(part_path(folder, part), scratch=folder) as temporary,
+        temporary.open("w+b") as file,
+    ):
+        with pq.ParquetWriter(
+            file,
+            schema,
+            compression="none",
+            use_dictionary=["states"] if fewest_states == most_states else False,
+            write_statistics=["id"],
+            column_encoding=dict.fromkeys(["id", "arcs.list.element"], "DELTA_BINARY_PACKED"),
+            store_schema=False,
+        ) as writer:
+            for batch in batches:
+                stride = max(1, _BYTES_AT_ONCE * len(batch) // batch.nbytes)
+                for at in range(0, len(batch), stride):
+                    table = _to_table(batch[at : at + stride].to_numpy(), schema)
+                    writer.write_table(table, max(1, _ROW_GROUP_BYTES * len(table) // table.nbytes))
+            blank = _CHECKSUM_PREFIX + b"0" * _CHECKSUM_DIGITS
+            writer.add_key_value_metadata(
+                {"gpubn": _label(manifest, part), "gpubn.checksum": blank}
+            )
+        file.flush()
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+            at, digits = _checksum(contents)
+        file.seek(at)
+        file.write(digits)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _checksum(contents: mmap.mmap) -> tuple[int, bytes]:
+    """Where the checksum stands in the footer, and its right value: the CRC-32 of all the rest."""
+    at = contents.rfind(_CHECKSUM_PREFIX) + len(_CHECKSUM_PREFIX)
+    with memoryview(contents) as view:
+        return at, b"%08x" % zlib.crc32(view[at + _CHECKSUM_DIGITS :], zlib.crc32(view[:at]))
+
+
+def _to_table(batch: Networks, schema: pa.Schema) -> pa.Table:
+    count, nodes = len(batch), batch.nodes
+
+    # From buffers, because pa.array would import pandas.
+    def fixed(name: str, values: NDArray[Any]) -> pa.Array:
+        return _wrap(schema.field(name).type, count, values)
+
+    def ragged(name: str, offsets: NDArray[Any], values: NDArray[Any]) -> pa.Array:
+        kind = schema.field(name).type
+        return _wrap(
+            kind, count, offsets.astype(np.int32), [_wrap(kind.value_type, len(values), values)]
+        )
+
+    columns = [fixed("id", batch.ids.start + np.arange(count))]
+    if "arcs" in schema.names:
+        children, parents = bits.arcs_of(batch.parent_rows)
+        offsets = children.searchsorted(np.arange(count + 1) * nodes)
+        columns.append(
+            ragged("arcs", offsets, (children % nodes * nodes + parents).astype(np.int32))
+        )
+    else:
+        columns.append(
+            fixed("parents", batch.parent_rows.view(np.uint8)[:, :, : bits.bytes_per_row(nodes)])
+        )
+    columns.append(fixed("states", batch.states))
+    if batch.offsets is not None and batch.probabilities is not None:
+        columns.append(ragged("probabilities", batch.offsets, batch.probabilities))
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def _wrap(kind: pa.DataType, length: int, values: NDArray[Any], children: Any = None) -> pa.Array:
+    buffer = pa.py_buffer(np.ascontiguousarray(values).reshape(-1))
+    return pa.Array.from_buffers(kind, length, [None, buffer], children=children)
+
+
+def _unwrap(array: pa.Array, dtype: type[np.generic], length: int) -> NDArray[Any]:
+    return np.frombuffer(array.buffers()[1], dtype, length) if length else np.empty(0, dtype)
+
+
+class Part:
+    """A part that has been checked, byte for byte."""
+
+    def __init__(self, folder: Path, manifest: Manifest, part: int) -> None:
+        self._manifest, self.networks = manifest, manifest.networks_of(part)
+        self._path = path = part_path(folder, part)
+        if not path.is_file():
+            raise DamagedPartError(path, "is missing")
+        if path.stat().st_size == 0:
+            raise DamagedPartError(path, "is empty")
+        with (
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents,
+        ):
+            at, digits = _checksum(contents)
+            if contents[at : at + _CHECKSUM_DIGITS] != digits:
+                raise DamagedPartError(path, "is damaged: it does not match its checksum")
+        self._metadata = pq.read_metadata(path)
+        if self._metadata.metadata.get(b"gpubn") != _label(manifest, part):
+            raise DamagedPartError(path, "does not hold the networks that its store describes")
+        sizes = [
+            self._metadata.row_group(group).num_rows
+            for group in range(self._metadata.num_row_groups)
+        ]
+        self._group_starts = self.networks.start + np.cumsum([0, *sizes])
+
+    def read(self, wanted: range) -> Iterator[Networks]:
+        """Those of the wanted networks that are here, in bounded batches. `wanted` ascends."""
+        starts = self._group_starts.tolist()
+        with pq.ParquetFile(self._path, metadata=self._metadata) as file:
+            for group, (begin, end) in enumerate(zip(starts, starts[1:], strict=False)):
+                here = wanted[
+                    len(range(wanted.start, begin, wanted.step)) : len(
+                        range(wanted.start, end, wanted.step)
+                    )
+                ]
+                if here:
+                    table = file.read_row_group(group, use_threads=False)
+                    yield from self._decode(table, range(begin, end), here)
+
+    def _decode(self, table: pa.Table, held: range, wanted: range) -> Iterator[Networks]:
+        settings = self._manifest.settings
+        count, nodes = len(held), settings["nodes"]
+        columns = {name: table[name].combine_chunks() for name in table.column_names}
+        states = _unwrap(columns["states"], np.uint8, count * nodes).reshape(count, nodes)
+        probabilities = offsets = None
+        if settings["cpts"]:
+            offsets = _unwrap(columns["probabilities"], np.int32, count + 1).astype(np.int64)
+            probabilities = _unwrap(columns["probabilities"].values, np.float32, offsets[-1])
+
+        # Lists of arcs can grow a thousandfold as bit rows, so expand a few at a time.
+        stride = max(1, _BYTES_AT_ONCE // (4 * nodes * bits.words_per_row(nodes) * wanted.step))
+        for at in range(0, len(wanted), stride):
+            ids = wanted[at : at + stride]
+            begin, end = ids[0] - held.start, ids[-1] + 1 - held.start
+            rows = _parent_rows(columns, nodes, begin, end)
+            tables = (None, None)
+            if offsets is not None and probabilities is not None:
+                tables = (
+                    probabilities[offsets[begin] : offsets[end]],
+                    offsets[begin : end + 1] - offsets[begin],
+                )
+            yield Networks(np, settings, held[begin:end], rows, states[begin:end], *tables)[
+                :: wanted.step
+            ]
+
+
+def _parent_rows(
+    columns: dict[str, pa.Array], nodes: int, begin: int, end: int
+) -> NDArray[np.uint32]:
+    if "parents" in columns:
+        packed = _unwrap(columns["parents"], np.uint8, end * nodes * bits.bytes_per_row(nodes))
+        return bits.rows_from_bytes(packed.reshape(end, nodes, -1)[begin:], nodes)
+    offsets = _unwrap(columns["arcs"], np.int32, end + 1)[begin:]
+    children, parents = np.divmod(
+        _unwrap(columns["arcs"].values, np.int32, offsets[-1])[offsets[0] :], nodes
+    )
+    owners = np.repeat(np.arange(end - begin), np.diff(offsets))
+    return bits.rows_from_arcs(end - begin, nodes, owners * nodes + children, parents)

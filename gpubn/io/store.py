@@ -1,0 +1,79 @@
+"""Reading a store."""
+
+import os
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, SupportsIndex, overload
+
+from gpubn.io.manifest import Manifest, missing_parts, part_path
+from gpubn.io.parts import DamagedPartError, Part
+from gpubn.networks import Network, Networks, concatenate, position
+
+
+class Store:
+    """A folder of networks, read as they are asked for. Index 0 is its first network."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.path, self._manifest = folder, manifest
+        self._part = lru_cache(maxsize=256)(partial(Part, folder, manifest))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keywords that draw these networks again, the seed among them."""
+        return dict(self._manifest.settings)
+
+    @property
+    def ids(self) -> range:
+        """Each network's number k in its run."""
+        return self._manifest.networks
+
+    def batches(self) -> Iterator[Networks]:
+        """All the networks, in order, in bounded memory."""
+        return self._read(self.ids)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Network]:
+        return (network for batch in self.batches() for network in batch)
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Network: ...
+    @overload
+    def __getitem__(self, index: slice) -> Networks: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Network | Networks:
+        if not isinstance(index, slice):
+            at = position(index, len(self), "network")
+            return self[at : at + 1][0]
+        wanted = self.ids[index]
+        if not wanted:
+            return self[:1][:0]
+        ascending = wanted if wanted.step > 0 else wanted[::-1]
+        networks = concatenate(list(self._read(ascending)), ascending)
+        return networks if wanted.step > 0 else networks[::-1]
+
+    def _read(self, wanted: range) -> Iterator[Networks]:
+        while wanted:
+            part = self._part(
+                (wanted[0] - self._manifest.first) // self._manifest.networks_per_part
+            )
+            yield from part.read(wanted)
+            wanted = wanted[len(range(wanted.start, part.networks.stop, wanted.step)) :]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, (self.path, self._manifest)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Store {str(self.path)!r}: {len(self):,} networks of {self.settings['nodes']} nodes>"
+        )
+
+
+def load(path: str | os.PathLike[str]) -> Store:
+    """Open a store that `gpubn sample -o` wrote. Raises ValueError if it is unfinished."""
+    folder = Path(path).expanduser().absolute()
+    manifest = Manifest.read(folder)
+    for part in missing_parts(folder, manifest):
+        raise DamagedPartError(part_path(folder, part), "is missing, so the store is unfinished")
+    return Store(folder, manifest)

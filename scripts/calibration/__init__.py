@@ -1,0 +1,1 @@
+"""Evidence that the default steps are enough."""

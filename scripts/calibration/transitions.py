@@ -1,0 +1,266 @@
+"""The chain's exact law on up to 6 nodes, from its transition matrices.
+
+Every move ignores labels, and the result is relabelled, so the states are isomorphism classes.
+The moves are restated here as probabilities; the tests check the samplers against them.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import combinations, permutations, product
+from math import comb
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gpubn.schedule import Move
+from gpubn.space import Space
+from gpubn.start import typical_graph
+
+MAX_NODES = 6
+Floats = NDArray[np.float64]
+
+
+class Classes:
+    """All DAGs on some nodes, up to relabelling, and every proposal that can be made from each."""
+
+    def __init__(self, nodes: int) -> None:
+        self.nodes = nodes
+        # A graph's code has a ternary digit for each pair of nodes.
+        tails, heads = np.triu_indices(nodes, 1)
+        self.digit = np.zeros((nodes, nodes), np.int64)
+        self.digit[tails, heads] = 3 ** np.arange(len(tails))
+        self.digit[heads, tails] = 2 * self.digit[tails, heads]
+
+        ordered = np.arange(2 ** len(tails))[:, None] >> np.arange(len(tails)) & 1
+        orders = np.array(list(permutations(range(nodes))))
+        codes = (ordered.astype(float) @ self.digit[orders[:, tails], orders[:, heads]].T).astype(
+            int
+        )
+        _, examples, classes = np.unique(codes.min(axis=1), return_index=True, return_inverse=True)
+        self.class_of_code = np.full(3 ** len(tails), -1, np.int16)  # -1: it has a cycle
+        self.class_of_code[codes] = classes[:, None]
+        self.sizes = np.bincount(self.class_of_code[self.class_of_code >= 0])
+
+        self.graphs = np.zeros((len(examples), nodes, nodes), bool)
+        self.graphs[:, tails, heads] = ordered[examples]
+        self.codes = (self.graphs * self.digit).sum(axis=(1, 2))
+        self.around = self.graphs | self.graphs.swapaxes(1, 2)
+        self.parents, self.children = self.graphs.sum(axis=1), self.graphs.sum(axis=2)
+        self.arcs = self.parents.sum(axis=1)
+        self.connected = _closure(self.around).all(axis=(1, 2))
+
+    def classify(self, adjacency: NDArray[np.bool_]) -> NDArray[np.int16]:
+        return self.class_of_code[(adjacency * self.digit).sum(axis=(-1, -2))]
+
+    def inside(self, space: Space) -> NDArray[np.bool_]:
+        legal = (self.parents <= space.max_parents) & (self.children <= space.max_children)
+        legal &= self.parents + self.children <= space.max_degree
+        in_range = (space.min_arcs <= self.arcs) & (self.arcs <= space.max_arcs)
+        return legal.all(axis=1) & in_range & (self.connected | (not space.connected))
+
+    def edge(self, graphs: Any, one: int, two: int) -> Any:
+        """What the arc between two nodes adds to these graphs' codes."""
+        forward, backward = self.graphs[graphs, one, two], self.graphs[graphs, two, one]
+        return forward * self.digit[one, two] + backward * self.digit[two, one]
+
+
+def _closure(graphs: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    reach = graphs | np.eye(graphs.shape[-1], dtype=bool)
+    for _ in range(3):
+        reach = reach @ reach
+    return reach
+
+
+@cache
+def classes_on(nodes: int) -> Classes:
+    if nodes > MAX_NODES:
+        raise ValueError(f"transition matrices are computed for at most {MAX_NODES} nodes")
+    return Classes(nodes)
+
+
+def _columns(rows: list[tuple[Any, ...]]) -> list[NDArray[Any]]:
+    if not rows:
+        return [np.zeros(0, int)] * 4
+    return [
+        np.concatenate(part)
+        for part in zip(*(np.broadcast_arrays(*row) for row in rows), strict=True)
+    ]
+
+
+@cache
+def _redraws(classes: Classes, of_children: bool) -> list[NDArray[Any]]:
+    """(class, node, size of the new set, new class) for every acyclic choice of a node's set."""
+    graphs = classes.graphs.swapaxes(1, 2) if of_children else classes.graphs
+    digit = classes.digit.T if of_children else classes.digit
+    descends = _descendants(classes, of_children)
+    rows = []
+    for node, size in product(range(classes.nodes), repeat=2):
+        bare = classes.codes - graphs[:, :, node] @ digit[:, node]
+        for chosen in map(list, combinations(range(classes.nodes), size)):
+            able = np.flatnonzero(~descends[:, node, chosen].any(axis=1))
+            rows.append(
+                (able, node, size, classes.class_of_code[bare[able] + digit[chosen, node].sum()])
+            )
+    return _columns(rows)
+
+
+@cache
+def _subset_chances(size: int, fewest: int, most: int) -> tuple[float, float]:
+    """The chance of each legal subset, and the further chance that only the old count is kept."""
+    low, high = (size - most, size - fewest) if fewest + most > size else (fewest, most)
+    legal = sum(comb(size, count) for count in range(low, high + 1))
+    each = 0.5**size if 3 * high >= size else 0
+    if low < high and 2 * high <= size:
+        each += (1 - each * legal) * (1 - high / (size - high + 1)) / comb(size, high)
+    return each, 1 - each * legal
+
+
+def _redraw_proposals(classes: Classes, space: Space, of_children: bool) -> tuple[Any, Any, Floats]:
+    graphs = classes.graphs.swapaxes(1, 2) if of_children else classes.graphs
+    had, others = graphs.sum(axis=1), graphs.sum(axis=2)
+    limit, other_limit = (space.max_parents, space.max_children)[:: -1 if of_children else 1]
+    room = (others < other_limit) & (had + others < space.max_degree)
+    size = ((room[:, None, :] | graphs.swapaxes(1, 2)) & ~_descendants(classes, of_children)).sum(
+        axis=2
+    )
+    elsewhere = classes.arcs[:, None] - had
+    most = np.minimum.reduce([size, space.max_degree - others, space.max_arcs - elsewhere]).clip(
+        0, limit
+    )
+    fewest = (space.enforced_min_arcs - elsewhere).clip(0, most)
+
+    span = range(classes.nodes)
+    chances = np.zeros((classes.nodes,) * 3 + (2,))
+    for key in product(span, repeat=3):
+        if key[1] <= key[2] <= key[0]:
+            chances[key] = _subset_chances(*key)
+    each, kept = np.moveaxis(chances[size, fewest, most], -1, 0)
+    kept = kept / np.array([[max(1, comb(n, k)) for k in span] for n in span])[size, had]
+
+    inside = classes.inside(space)
+    proposals = _redraws(classes, of_children)
+    legal = np.flatnonzero(inside[proposals[0]] & inside[proposals[3]])
+    old, node, count, new = (column[legal] for column in proposals)
+    return old, new, (each[old, node] + kept[old, node] * (count == had[old, node])) / classes.nodes
+
+
+@cache
+def _descendants(classes: Classes, turned_round: bool) -> NDArray[np.bool_]:
+    return _closure(classes.graphs.swapaxes(1, 2) if turned_round else classes.graphs)
+
+
+@cache
+def _slides(classes: Classes) -> list[NDArray[Any]]:
+    """(class, node, the neighbour it leaves, new class) for every slide."""
+    rows = []
+    for (node, left), reached in product(
+        permutations(range(classes.nodes), 2), range(classes.nodes)
+    ):
+        if reached != node:
+            vacant = ~classes.around[:, node, reached] | (reached == left)
+            able = np.flatnonzero(classes.around[:, node, left] & vacant)
+            bare = classes.codes[able] - classes.edge(able, node, left)
+            for digit in (classes.digit[node, reached], classes.digit[reached, node]):
+                rows.append((able, node, left, classes.class_of_code[bare + digit]))
+    return _columns(rows)
+
+
+def _slide_proposals(classes: Classes, space: Space) -> tuple[Any, Any, Floats]:
+    degrees = classes.parents + classes.children
+    room = (classes.parents < space.max_parents) | (classes.children < space.max_children)
+    room &= degrees < space.max_degree
+    strangers = (room[:, None, :] & ~classes.around & ~np.eye(classes.nodes, dtype=bool)).sum(
+        axis=2
+    )
+    old, node, _, new = _slides(classes)
+    return old, new, 1 / (2 * classes.nodes * degrees * (strangers + 1))[old, node]
+
+
+@cache
+def _swap_proposals(classes: Classes, nearby: bool) -> tuple[Any, Any, Floats]:
+    nodes, around = classes.nodes, classes.around
+    step = around / np.maximum(around.sum(axis=2, keepdims=True), 1)
+    rows = []
+    for one, two, of_one, of_two in product(range(nodes), repeat=4):
+        if one == two or {of_one, of_two} & {one, two}:
+            continue
+        vacant = (of_one == of_two) | ~(around[:, one, of_two] | around[:, two, of_one])
+        able = np.flatnonzero(around[:, one, of_one] & around[:, two, of_two] & vacant)
+        chance = step[able, one, of_one] * step[able, two, of_two] / nodes
+        bare = (
+            classes.codes[able] - classes.edge(able, one, of_one) - classes.edge(able, two, of_two)
+        )
+        directions: list[tuple[Any, Any]]
+        if nearby:
+            between = [node for node in range(nodes) if node not in (of_one, of_two)]
+            two_steps = (step[able, one][:, between] * step[able, :, two][:, between]).sum(axis=1)
+            chance *= two_steps + step[able, one, two] * step[able, two, one]
+            directions = [(classes.graphs[able, one, of_one], classes.graphs[able, two, of_two])]
+        else:
+            chance /= 4 * nodes
+            directions = list(product((False, True), repeat=2))
+        for one_outward, two_outward in directions:
+            code = bare + np.where(
+                one_outward, classes.digit[one, of_two], classes.digit[of_two, one]
+            )
+            code += np.where(two_outward, classes.digit[two, of_one], classes.digit[of_one, two])
+            rows.append((able, classes.class_of_code[code], chance))
+    old, new, chance = _columns(rows)[:3]
+    acyclic = new >= 0
+    shape = (len(classes.sizes),) * 2
+    merged = sparse.csr_array((chance[acyclic], (old[acyclic], new[acyclic])), shape=shape).tocoo()
+    return merged.row, merged.col, merged.data
+
+
+def transition_matrix(space: Space, move: Move) -> Any:
+    """[new, old], over all classes; those outside the space are never entered."""
+    classes = classes_on(space.nodes)
+    if move == Move.SLIDE:
+        old, new, chance = _slide_proposals(classes, space)
+    elif move in (Move.SWAP, Move.NEARBY_SWAP):
+        old, new, chance = _swap_proposals(classes, move == Move.NEARBY_SWAP)
+    else:
+        old, new, chance = _redraw_proposals(classes, space, move == Move.REDRAW_CHILDREN)
+    inside = np.append(classes.inside(space), False)  # index -1 is a graph with a cycle
+    legal = inside[old] & inside[new]
+    count = len(classes.sizes)
+    moves = sparse.csr_array(
+        (chance[legal], (new[legal], old[legal])), shape=(count, count), dtype=float
+    )
+    return moves + sparse.diags_array(1 - moves.sum(axis=0))
+
+
+def laws(space: Space, cycle: tuple[Move, ...]) -> Iterator[Floats]:
+    """The probability of each class after 0, 1, 2, ... steps."""
+    classes = classes_on(space.nodes)
+    matrices = {move: transition_matrix(space, move) for move in set(cycle)}
+    law = np.zeros(len(classes.sizes))
+    law[classes.classify(typical_graph(space))] = 1
+    while True:
+        for move in cycle:
+            yield law
+            law = matrices[move] @ law
+
+
+def uniform_law(space: Space) -> Floats:
+    classes = classes_on(space.nodes)
+    weights = classes.sizes * classes.inside(space)
+    return weights / weights.sum()
+
+
+def all_spaces(nodes: int) -> list[Space]:
+    """Every non-empty space on these nodes, once. Polytrees are among the connected ones."""
+    found: dict[Space, None] = {}
+    for kind, (degree, parents, children) in product(
+        ("connected", "dag"), product(range(nodes), repeat=3)
+    ):
+        if max(parents, children) <= degree <= parents + children:
+            most = Space.of(nodes, "dag", degree, parents, children).max_arcs
+            for max_arcs in range(nodes - 1 if kind == "connected" else 0, most + 1):
+                for min_arcs in range(max_arcs + 1):
+                    found[Space.of(nodes, kind, degree, parents, children, min_arcs, max_arcs)] = (
+                        None
+                    )
+    return list(found)
