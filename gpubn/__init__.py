@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gpubn.chains import Chains
     from gpubn.io.store import Store, load
-    from gpubn.networks import Network, Networks
+    from gpubn.network import Network
+    from gpubn.networks import Networks
     from gpubn.sampling import sample, stream
 
 __version__ = "0.1.0"
@@ -15,7 +16,7 @@ __all__ = ["Chains", "Network", "Networks", "Store", "load", "sample", "stream"]
 # Imported on first use, so that `gpubn --help` need not wait for NumPy.
 _MODULES = {
     "Chains": "chains",
-    "Network": "networks",
+    "Network": "network",
     "Networks": "networks",
     "Store": "io.store",
     "load": "io.store",

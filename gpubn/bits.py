@@ -1,4 +1,4 @@
-"""Graphs as bit rows: `rows[..., j, :]` holds node j's parents, node i at bit i % 32 of word i // 32."""
+"""Graphs as bit rows: bit i % 32 of `rows[..., j, i // 32]` is the arc i → j."""
 
 from types import ModuleType
 from typing import Any

@@ -1,5 +1,6 @@
 """From options to batches of networks."""
 
+import itertools
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -107,7 +108,7 @@ def with_tables(backend: Backend, plan: Plan, graphs: Networks) -> Iterator[Netw
             fitting = int(offsets.searchsorted(offsets[cuts[-1]] + budget, "right")) - 1
             cuts.append(max(fitting, cuts[-1] + 1))
 
-    for begin, end in zip(cuts, cuts[1:], strict=False):
+    for begin, end in itertools.pairwise(cuts):
         part, part_starts = graphs[begin:end], starts[begin * nodes : end * nodes + 1]
         if begin:
             part_starts = part_starts - part_starts[0]
@@ -142,8 +143,9 @@ def sample(**options: Unpack[RunOptions]) -> Networks:
     needed = 2 * count * (graph_bytes(run.plan) + 4 * forecast(run.plan).entries)
     free = run.backend.free_bytes()
     if needed > free:
+        otherwise = f", or {ADVICE}" if run.plan.tables.cpts else ""
         raise ValueError(
-            f"{count:,} networks need about {format_bytes(needed)} and {format_bytes(free)} is free: "
-            f"take them in batches from gpubn.stream{', or ' + ADVICE if run.plan.tables.cpts else ''}"
+            f"{count:,} networks need about {format_bytes(needed)} and {format_bytes(free)} "
+            f"is free: take them in batches from gpubn.stream{otherwise}"
         )
     return concatenate(list(run.batches()), run.networks)

@@ -19,7 +19,7 @@ class Move(IntEnum):
     REGRAFT = 6
 
 
-REDRAWS = (Move.REDRAW_PARENTS, Move.REDRAW_CHILDREN)
+REDRAWS: tuple[Move, ...] = (Move.REDRAW_PARENTS, Move.REDRAW_CHILDREN)
 
 
 @dataclass(frozen=True)
@@ -36,21 +36,60 @@ def paper_schedule(space: Space) -> Schedule:
 
 
 def chain_schedule(space: Space) -> Schedule:
-    n = space.nodes
-    rounds = 5.0
-    cycle = REDRAWS
-    if space.enforced_min_arcs:
-        cycle = (*REDRAWS, Move.SLIDE)
-        rounds = 7
-        if space.min_arcs > 0.75 * space.capacity:
-            cycle = (*REDRAWS, Move.SLIDE, Move.SWAP, Move.NEARBY_SWAP, Move.NEARBY_SWAP)
-            rounds = 12
-            narrow, wide = sorted((space.max_parents, space.max_children))
-            if 1 < narrow < n - 1 and min(wide, space.max_degree - narrow) == narrow:
-                rounds += 8 * n / (space.capacity - space.min_arcs + 2)
-    elif space.trees_only:
-        cycle = (*REDRAWS, Move.SLIDE, Move.SLIDE)
-        rounds = 4
-    elif space.connected and space.max_arcs < 1.2 * space.nodes:
-        cycle = (*REDRAWS, Move.SLIDE)
+    """Steps enough for the start to be forgotten; scripts/calibration checks them.
+
+    A round is one cycle per node. Bias falls by a factor e every `relaxation` rounds.
+    """
+    cycle, relaxation = _cycle_and_relaxation(space)
+    rounds = 0 if _has_one_shape(space) else relaxation * _foldings(space)
     return Schedule(cycle, math.ceil(rounds * space.nodes) * len(cycle))
+
+
+def _foldings(space: Space) -> float:
+    """How many factors of e the bias must fall by."""
+    # The start may be off by about this many standard deviations; 0.003 may remain.
+    start_bias = max(1, space.typical_arcs / space.nodes) * math.sqrt(space.nodes)
+    # Up to 8 nodes the aim is a total-variation distance under 1e-6. It is eased off by 16.
+    return max(5.8 + math.log(start_bias), min(15, 23 - space.nodes))
+
+
+def _cycle_and_relaxation(space: Space) -> tuple[tuple[Move, ...], float]:
+    if space.trees_only:
+        return (*REDRAWS, Move.SLIDE, Move.SLIDE), 0.4
+
+    # A round of redraws meets each arc from both ends.
+    cycle, relaxation = REDRAWS, 0.5
+    arcs_per_node = space.typical_arcs / space.nodes
+    if space.connected and arcs_per_node < 1.45:
+        # Many arcs are bridges, which a redraw cannot drop.
+        cycle, relaxation = (*REDRAWS, Move.SLIDE), max(0.45, 0.65 - 0.6 * (arcs_per_node - 1))
+    if space.enforced_min_arcs or space.max_arcs < min(space.capacity, 0.3 * space.nodes**2):
+        # A redraw cannot change its number of arcs, so degrees even out more slowly.
+        relaxation += 1.8 * max(0, arcs_per_node - 1.3) / (arcs_per_node + 14)
+    if not space.enforced_min_arcs:
+        return cycle, relaxation
+    if space.min_arcs <= 0.75 * space.capacity:
+        return (*REDRAWS, Move.SLIDE), relaxation + 0.1
+    cycle = (*REDRAWS, Move.SLIDE, Move.SWAP, Move.NEARBY_SWAP, Move.NEARBY_SWAP)
+    return cycle, relaxation + 0.4 + _crowding(space)
+
+
+def _crowding(space: Space) -> float:
+    """The further rounds that it takes when few nodes have room, so that swaps do the work."""
+    narrow, wide = sorted((space.max_parents, space.max_children))
+    if narrow == 1 or wide == space.nodes - 1:
+        return 0
+    slack = space.capacity - space.min_arcs
+    # With as many children as parents allowed, a full graph is a long, thin band. The only moves
+    # are between nodes close together in it, and each unit of difference lets it widen.
+    difference = abs(min(wide, space.max_degree - narrow) - narrow)
+    along_the_band = 0.5 * space.nodes / (1 + slack + 4 * difference * math.sqrt(space.nodes))
+    arc_by_arc = space.min_arcs / space.nodes / (2 + slack)
+    return along_the_band + arc_by_arc
+
+
+def _has_one_shape(space: Space) -> bool:
+    """Whether all the graphs are relabellings of one: no arcs, or a full band."""
+    band = space.max_parents == space.max_children
+    band &= space.max_degree == min(2 * space.max_parents, space.nodes - 1)
+    return band and space.min_arcs == space.capacity

@@ -39,7 +39,7 @@ def whole_number(name: str, value: Number, lowest: int, highest: float = math.in
     if not lowest <= number <= highest:
         allowed = f"at least {lowest}" if highest == math.inf else f"from {lowest} to {highest:,}"
         raise ValueError(f"`{name}` must be {allowed}, not {value}")
-    return int(min(number, 2**64))  # 1e999999999 must not be written out in full
+    return int(min(number, Decimal(2**64)))  # 1e999999999 must not be written out in full
 
 
 def real_number(name: str, value: Number, lowest: float, highest: float) -> float:

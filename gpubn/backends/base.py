@@ -42,4 +42,4 @@ class Backend(Protocol):
     def draw_tables(
         self, plan: Plan, first: int, states: Array, rows: Array, starts: Array
     ) -> Array:
-        """float32: all the tables end to end. `starts` has each one's first entry, then the total."""
+        """float32: the tables end to end. `starts` has their first entries, then the total."""

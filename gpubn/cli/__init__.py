@@ -36,11 +36,9 @@ class _Commands(click.Group):
                 message = f"{error.filename}: {error.strerror}"
             elif isinstance(error, MemoryError):
                 message = f"out of memory. {message}"
-            failure = click.ClickException(
-                re.sub(r"`([a-z_]+)`", lambda keyword: "--" + keyword[1].replace("_", "-"), message)
-            )
-            failure.exit_code = 2 if isinstance(error, _USERS_TO_MEND) else 1
-            raise failure from error
+            message = re.sub(r"`([a-z_]+)`", lambda word: f"--{word[1].replace('_', '-')}", message)
+            click.echo(f"Error: {message}", err=True)
+            ctx.exit(2 if isinstance(error, _USERS_TO_MEND) else 1)
 
 
 @click.group(

@@ -54,6 +54,7 @@ def _about_store(folder: Path) -> tuple[dict[str, Any], dict[str, str]]:
     manifest = Manifest.read(folder)
     present = sum(part < manifest.parts for part in present_parts(folder))
     complete = present == manifest.parts
+    state = "complete" if complete else "unfinished"
     facts = asdict(manifest) | {
         "parts": manifest.parts,
         "parts_present": present,
@@ -62,5 +63,5 @@ def _about_store(folder: Path) -> tuple[dict[str, Any], dict[str, str]]:
     return facts, report.plan_lines(Plan.of(**manifest.settings)) | {
         "networks": f"{manifest.count:,}, from number {manifest.first:,}",
         "format": f"{manifest.format}, written by gpubn {manifest.version}",
-        "state": f"{'complete' if complete else 'unfinished'}: {present:,} of {manifest.parts:,} parts",
+        "state": f"{state}: {present:,} of {manifest.parts:,} parts",
     }

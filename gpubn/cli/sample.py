@@ -11,7 +11,8 @@ from gpubn.cli import options as shared
 from gpubn.cli import report
 
 if TYPE_CHECKING:
-    from gpubn.networks import Network, Networks
+    from gpubn.network import Network
+    from gpubn.networks import Networks
 
 _GRAPHS_SHOWN = 3
 _ARCS_SHOWN = 40

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gpubn.io.formats import Format, format_of
-from gpubn.networks import Network, Networks
+from gpubn.network import Network
+from gpubn.networks import Networks
 
 
 @contextmanager

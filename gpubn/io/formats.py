@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpubn.io.xmlbif import to_xmlbif
-from gpubn.networks import Network
+from gpubn.network import Network
 
 
 @dataclass(frozen=True)

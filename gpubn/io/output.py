@@ -12,7 +12,7 @@ from gpubn.values import one_of
 def write_run(
     run: Run, path: Path, format_name: str | None, overwrite: bool, progress: Progress
 ) -> None:
-    """One file if the path's ending names a format, a folder of files if `format_name` does, else a store."""
+    """One file if the path's ending names a format; else a file each, or a store."""
     by_ending = format_of(path)
     file_format = (
         FORMATS[one_of("format", format_name, list(FORMATS))] if format_name else by_ending

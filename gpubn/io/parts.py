@@ -1,5 +1,6 @@
 """One Parquet part of a store."""
 
+import itertools
 import json
 import mmap
 import os
@@ -169,7 +170,7 @@ class Part:
         """Those of the wanted networks that are here, in bounded batches. `wanted` ascends."""
         starts = self._group_starts.tolist()
         with pq.ParquetFile(self._path, metadata=self._metadata) as file:
-            for group, (begin, end) in enumerate(zip(starts, starts[1:], strict=False)):
+            for group, (begin, end) in enumerate(itertools.pairwise(starts)):
                 here = wanted[
                     len(range(wanted.start, begin, wanted.step)) : len(
                         range(wanted.start, end, wanted.step)
@@ -195,7 +196,7 @@ class Part:
             ids = wanted[at : at + stride]
             begin, end = ids[0] - held.start, ids[-1] + 1 - held.start
             rows = _parent_rows(columns, nodes, begin, end)
-            tables = (None, None)
+            tables: tuple[Any, Any] = (None, None)
             if offsets is not None and probabilities is not None:
                 tables = (
                     probabilities[offsets[begin] : offsets[end]],

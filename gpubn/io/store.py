@@ -8,7 +8,8 @@ from typing import Any, SupportsIndex, overload
 
 from gpubn.io.manifest import Manifest, missing_parts, part_path
 from gpubn.io.parts import DamagedPartError, Part
-from gpubn.networks import Network, Networks, concatenate, position
+from gpubn.network import Network, position
+from gpubn.networks import Networks, concatenate
 
 
 class Store:

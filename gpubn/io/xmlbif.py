@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from gpubn.networks import Network
+from gpubn.network import Network
 
 _ENTRIES_AT_ONCE = 2**16
 
 
 def to_xmlbif(network: Network) -> Iterator[str]:
     """The file's text, in pieces."""
-    yield f'<?xml version="1.0"?>\n<BIF VERSION="0.3">\n<NETWORK>\n<NAME>network{network.id}</NAME>\n'
+    yield '<?xml version="1.0"?>\n<BIF VERSION="0.3">\n'
+    yield f"<NETWORK>\n<NAME>network{network.id}</NAME>\n"
     for node, states in enumerate(network.states.tolist()):
         outcomes = "".join(f"<OUTCOME>state{state}</OUTCOME>\n" for state in range(states))
         yield f'<VARIABLE TYPE="nature">\n<NAME>node{node}</NAME>\n{outcomes}</VARIABLE>\n'

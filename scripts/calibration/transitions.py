@@ -192,7 +192,7 @@ def _swap_proposals(classes: Classes, nearby: bool) -> tuple[Any, Any, Floats]:
         bare = (
             classes.codes[able] - classes.edge(able, one, of_one) - classes.edge(able, two, of_two)
         )
-        directions: list[tuple[Any, Any]]
+        directions: list[tuple[Any, ...]]
         if nearby:
             between = [node for node in range(nodes) if node not in (of_one, of_two)]
             two_steps = (step[able, one][:, between] * step[able, :, two][:, between]).sum(axis=1)

@@ -21,7 +21,15 @@ FLAGS = [
     *("-std=c++17", "-O1", "-shared", "-fPIC", "-fno-gnu-unique", "-U_FORTIFY_SOURCE"),
     *("-fno-strict-aliasing", "-ffp-contract=off", *os.environ.get("EMULATOR_FLAGS", "").split()),
 ]
-FUNCTIONS = ["arange", "ascontiguousarray", "concatenate", "cumsum", "searchsorted", "unpackbits", "zeros"]
+FUNCTIONS = [
+    "arange",
+    "ascontiguousarray",
+    "concatenate",
+    "cumsum",
+    "searchsorted",
+    "unpackbits",
+    "zeros",
+]
 
 
 def _on_host(value):
@@ -62,7 +70,20 @@ class DeviceArray:
         raise TypeError("a device array was used on the host without .get()")
 
 
-for _name in ["__getitem__", "__setitem__", "__len__", "__int__", "__add__", "__sub__", "__mul__", "copy", "ravel", "reshape", "swapaxes", "view"]:
+for _name in [
+    "__getitem__",
+    "__setitem__",
+    "__len__",
+    "__int__",
+    "__add__",
+    "__sub__",
+    "__mul__",
+    "copy",
+    "ravel",
+    "reshape",
+    "swapaxes",
+    "view",
+]:
     setattr(DeviceArray, _name, _forward(getattr(np.ndarray, _name)))
 
 

@@ -15,7 +15,7 @@ from gpubn.schedule import Move
 from gpubn.space import Space
 
 LAUNCH_SECONDS = 0.1
-"""Short enough for Ctrl-C and a progress bar; long enough to hide loading and storing the graphs."""
+"""Short enough for Ctrl-C and a progress bar; long enough to hide loading the graphs."""
 
 
 class Pace:

@@ -121,8 +121,9 @@ def _diagnose(cupy: ModuleType, error: Exception) -> GpuUnavailableError:
                 "no NVIDIA driver is installed",
                 "install one (525 or newer), or start the container with GPU access",
             )
+        supported = f"{version // 1000}.{version % 1000 // 10}"
         return GpuUnavailableError(
-            f"the driver supports CUDA {version // 1000}.{version % 1000 // 10}, too old for this CuPy",
+            f"the driver supports CUDA {supported}, too old for this CuPy",
             f"update the driver, or {_REINSTALL}",
         )
     if "cudaErrorNoDevice" in message:

@@ -43,7 +43,7 @@ def layout_for(space: Space) -> Layout:
     slots = 4 if space.max_degree <= 4 else 8
     if space.max_degree <= slots and 2 * (slots + 1) * space.nodes <= _LIST_BYTES:
         return LISTS
-    return REGISTERS if space.nodes <= 256 else ROWS
+    return REGISTERS if space.nodes <= 192 else ROWS
 
 
 def chain_source(plan: Plan) -> str:

@@ -42,7 +42,7 @@ def _run_window(graphs: Graphs, tails: Ints, heads: Ints) -> None:
         )
         viable = np.where(present, arcs > space.min_arcs, fits & (arcs < space.max_arcs))
         viable &= order >= done
-        moving = viable.any(axis=0).nonzero()[0]
+        moving = np.flatnonzero(viable.any(axis=0))
         step = viable.argmax(axis=0)[moving] if len(order) > 1 else np.zeros_like(moving)
         _toggle(
             graphs, chains[moving], tails[step, moving], heads[step, moving], present[step, moving]

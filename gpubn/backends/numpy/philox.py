@@ -67,6 +67,6 @@ def words(
     return drawn[begin % 4 :][: end - begin]
 
 
-def below(word: NDArray[np.uint32], bound: ArrayLike) -> NDArray[np.int64]:
+def below(word: NDArray[np.uint32], bound: int | NDArray[np.int64]) -> NDArray[np.int64]:
     """One of 0 .. bound - 1, each within 2^-32 of its fair probability."""
-    return word.astype(np.int64) * bound >> 32  # type: ignore[operator]
+    return word.astype(np.int64) * bound >> 32

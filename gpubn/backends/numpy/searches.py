@@ -89,7 +89,7 @@ def joined(graphs: Graphs, origins: Ints, nodes: Ints, targets: Sets) -> Bools:
 
 def _grow(graphs: Graphs, side: int, origins: Ints, seen: Sets, waiting: Sets) -> None:
     """Visit the lowest waiting node of every word."""
-    lowest = waiting & -waiting
+    lowest: Sets = waiting & -waiting
     waiting ^= lowest
     busy = lowest != 0
     lowest -= 1

@@ -94,7 +94,7 @@ def _draw_entries(
         drawn = philox.blocks(
             plan.seed, np.repeat(networks, blocks), Purpose.UNIFORMS, _spans(skipped // 4, blocks)
         )
-        words = np.stack(drawn, axis=1).take(
+        words = np.stack(list(drawn), axis=1).take(
             _spans(4 * (blocks.cumsum() - blocks) + skipped % 4, counts)
         )
     if plan.tables.alpha != 1:
