@@ -4,7 +4,9 @@ import operator
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import SupportsIndex
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,51 +39,94 @@ class Network:
     def nodes(self) -> int:
         return len(self.states)
 
+    @property
+    def arc_count(self) -> int:
+        return int(np.bitwise_count(self.parent_rows).sum())
+
     def adjacency(self) -> NDArray[np.bool_]:
         """[i, j] is the arc i → j."""
         return np.asarray(bits.unpack(np, self.parent_rows[None])[0])
 
     def arcs(self) -> list[tuple[int, int]]:
         """The (parent, child) pairs, in order."""
-        children, parents = bits.arcs_of(self.parent_rows)
+        children, parents = self._children_and_parents
         return sorted(zip(parents.tolist(), children.tolist(), strict=True))
 
     def parents(self, node: SupportsIndex) -> tuple[int, ...]:
         """In ascending order."""
-        return self._parents[position(node, self.nodes, "node")]
+        return self.all_parents[position(node, self.nodes, "node")]
 
     def cpt(self, node: SupportsIndex) -> NDArray[np.float32]:
         """P(node | parents), with an axis for each of `parents(node)` and then the node's own."""
+        probabilities = self.require_tables()
+        at = position(node, self.nodes, "node")
+        table = probabilities[self.table_starts[at] : self.table_starts[at + 1]]
+        return table.reshape(self.states[[*self.all_parents[at], at]])
+
+    def require_tables(self) -> NDArray[np.float32]:
+        """`probabilities`, or a ValueError if there are none."""
         if self.probabilities is None:
             raise ValueError("this network has no tables: it was drawn with cpts=False (--no-cpts)")
-        at = position(node, self.nodes, "node")
-        table = self.probabilities[self._table_starts[at] : self._table_starts[at + 1]]
-        return table.reshape(self.states[[*self._parents[at], at]])
+        return self.probabilities
 
-    def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Save as XMLBIF 0.3, to a path ending in .bifxml, .xmlbif or .xml."""
+    def write(
+        self, path: str | os.PathLike[str], format: str | None = None, overwrite: bool = False
+    ) -> None:
+        """Save as xmlbif, bif, net, uai, dot, modelstring or csv.
+
+        Without `format`, the path's ending decides. XMLBIF's is .bifxml.
+        """
         from gpubn.io.files import write_network
 
-        write_network(self, path, overwrite=overwrite)
+        write_network(self, Path(path).expanduser(), format, overwrite)
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph`. Its nodes carry `states`, and `cpt` if there are tables."""
+        from gpubn.converters import to_networkx
+
+        return to_networkx(self)
+
+    def to_pgmpy(self) -> Any:
+        """A `pgmpy.models.DiscreteBayesianNetwork`."""
+        from gpubn.converters import to_pgmpy
+
+        return to_pgmpy(self)
+
+    def to_pyagrum(self) -> Any:
+        """A `pyagrum.BayesNet`."""
+        from gpubn.converters import to_pyagrum
+
+        return to_pyagrum(self)
 
     @cached_property
-    def _parents(self) -> list[tuple[int, ...]]:
-        children, parents = bits.arcs_of(self.parent_rows)
+    def all_parents(self) -> list[tuple[int, ...]]:
+        """`parents(node)` for every node."""
+        children, parents = self._children_and_parents
         listed, starts = parents.tolist(), children.searchsorted(np.arange(self.nodes + 1)).tolist()
-        return [tuple(listed[starts[node] : starts[node + 1]]) for node in range(self.nodes)]
+        return [tuple(listed[start:end]) for start, end in pairwise(starts)]
 
     @cached_property
-    def _table_starts(self) -> list[int]:
-        children, parents = bits.arcs_of(self.parent_rows)
+    def table_starts(self) -> list[int]:
+        """Where each table starts in `probabilities`, and where the last one ends."""
+        children, parents = self._children_and_parents
         sizes = self.states.copy()
         np.multiply.at(sizes, children, self.states[parents])
         return list(running_totals(np, sizes).tolist())
 
+    @cached_property
+    def _children_and_parents(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        return bits.arcs_of(self.parent_rows)
+
+    def _repr_svg_(self) -> str | None:
+        """What a notebook shows. With None, it falls back to `repr`."""
+        from gpubn.pictures.drawing import notebook_picture
+
+        return notebook_picture(self)
+
     def __repr__(self) -> str:
-        arcs = int(np.bitwise_count(self.parent_rows).sum())
         tables = (
             "no tables"
             if self.probabilities is None
             else f"{len(self.probabilities):,} probabilities"
         )
-        return f"<Network {self.id}: {self.nodes} nodes, {arcs} arcs, {tables}>"
+        return f"<Network {self.id}: {self.nodes} nodes, {self.arc_count} arcs, {tables}>"

@@ -5,11 +5,14 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
-from gpubn.io.formats import Format, format_of
+from gpubn.io.formats import Format, choose_format
 from gpubn.network import Network
 from gpubn.networks import Networks
+
+_PIECES_AT_ONCE = 64
 
 
 @contextmanager
@@ -36,18 +39,18 @@ def check_new_file(path: Path, overwrite: bool) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
 
 
-def write_network(network: Network, path: str | os.PathLike[str], *, overwrite: bool) -> None:
-    path = Path(path).expanduser()
-    file_format = format_of(path)
-    if file_format is None:
-        raise ValueError(f"the ending of {path.name} names no format; XMLBIF's is .bifxml")
+def write_network(network: Network, path: Path, format_name: str | None, overwrite: bool) -> None:
+    file_format = choose_format(path, format_name)
+    file_format.check_tables(network.probabilities is not None)
     check_new_file(path, overwrite)
     write_text(network, path, file_format)
 
 
 def write_text(network: Network, path: Path, file_format: Format) -> None:
-    with whole_file(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(file_format.render(network))
+    pieces = file_format.render(network)
+    with whole_file(path) as temporary, temporary.open("wb") as file:
+        while text := "".join(islice(pieces, _PIECES_AT_ONCE)):
+            file.write(text.encode())
 
 
 def write_folder(

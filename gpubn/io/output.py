@@ -1,40 +1,49 @@
-"""Sending a run to the place that `-o` names."""
+"""Sending networks to the place that `-o` names."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from gpubn.backends.base import Progress
 from gpubn.io.files import check_new_file, write_folder, write_text
-from gpubn.io.formats import FORMATS, format_of
+from gpubn.io.formats import Format, choose_format, format_of
+from gpubn.networks import Networks
 from gpubn.sampling import Run
-from gpubn.values import one_of
 
 
 def write_run(
     run: Run, path: Path, format_name: str | None, overwrite: bool, progress: Progress
 ) -> None:
-    """One file if the path's ending names a format; else a file each, or a store."""
-    by_ending = format_of(path)
-    file_format = (
-        FORMATS[one_of("format", format_name, list(FORMATS))] if format_name else by_ending
-    )
-    if file_format is None:
+    """Files if the format or the path's ending asks for them; else a store."""
+    if format_name is None and format_of(path) is None:
         from gpubn.io.manifest import Manifest
         from gpubn.io.store_writing import create_store, write_parts
 
         manifest = Manifest.describing(run.plan, run.networks)
         create_store(path, manifest, overwrite)
         write_parts(path, manifest, run.batches(progress))
-    elif file_format.needs_tables and not run.plan.tables.cpts:
+    else:
+        file_format = choose_format(path, format_name)
+        file_format.check_tables(run.plan.tables.cpts)
+        write_files(run.batches(progress), run.networks, path, file_format, overwrite)
+
+
+def write_files(
+    batches: Iterable[Networks],
+    ids: range,
+    path: Path,
+    file_format: Format,
+    overwrite: bool,
+    *,
+    one_file: bool = False,
+) -> None:
+    """One file if asked, or if the path has a text file's ending; else a folder, a file each."""
+    if not (one_file or format_of(path) or path.suffix.lower() == ".txt"):
+        write_folder(batches, ids, path, file_format, overwrite)
+    elif len(ids) > 1:
         raise ValueError(
-            f"{file_format.name} files hold tables, so they cannot be written with `no_cpts`"
-        )
-    elif by_ending is None:
-        write_folder(run.batches(progress), run.networks, path, file_format, overwrite)
-    elif len(run.networks) > 1:
-        raise ValueError(
-            f"{path} can hold one network, not {len(run.networks):,}: "
+            f"{path} can hold one network, not {len(ids):,}: "
             f"for a file each, use -o FOLDER `format` {file_format.name}"
         )
     else:
         check_new_file(path, overwrite)
-        write_text(next(run.batches(progress))[0], path, file_format)
+        write_text(next(iter(batches))[0], path, file_format)
