@@ -9,9 +9,21 @@ if TYPE_CHECKING:
     from gpubn.network import Network
     from gpubn.networks import Networks
     from gpubn.sampling import sample, stream
+    from gpubn.studies.counting import count
+    from gpubn.user_graphs import from_adjacency
 
 __version__ = "0.1.0"
-__all__ = ["Chains", "Network", "Networks", "Store", "load", "sample", "stream"]
+__all__ = [
+    "Chains",
+    "Network",
+    "Networks",
+    "Store",
+    "count",
+    "from_adjacency",
+    "load",
+    "sample",
+    "stream",
+]
 
 # Imported on first use, so that `gpubn --help` need not wait for NumPy.
 _MODULES = {
@@ -19,6 +31,8 @@ _MODULES = {
     "Network": "network",
     "Networks": "networks",
     "Store": "io.store",
+    "count": "studies.counting",
+    "from_adjacency": "user_graphs",
     "load": "io.store",
     "sample": "sampling",
     "stream": "sampling",

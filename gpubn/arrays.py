@@ -11,7 +11,7 @@ Array: TypeAlias = Any
 
 
 def to_host(array: Array) -> NDArray[Any]:
-    return np.asarray(array.get() if hasattr(array, "get") else array)
+    return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)
 
 
 def running_totals(xp: ModuleType, sizes: Array) -> Array:
@@ -19,3 +19,27 @@ def running_totals(xp: ModuleType, sizes: Array) -> Array:
     totals = xp.zeros(sizes.size + 1, np.int64)
     totals[1:] = xp.cumsum(sizes.ravel(), dtype=np.int64)
     return totals
+
+
+def numbers(ids: range) -> NDArray[np.int64]:
+    """Unlike `np.arange`, exact for any 64-bit range."""
+    return ids.start + ids.step * np.arange(len(ids))
+
+
+def spans(begins: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """The ranges of these beginnings and lengths, end to end."""
+    ends = lengths.cumsum()
+    return np.repeat(begins - ends + lengths, lengths) + np.arange(lengths.sum())
+
+
+def slices(count: int, item_size: float, most: float) -> list[slice]:
+    """Cut `count` items into runs that each take about `most`, or hold one item."""
+    stride = max(1, int(most // max(item_size, 1)))
+    return [slice(at, min(at + stride, count)) for at in range(0, count, stride)]
+
+
+def first_true(xp: ModuleType, flags: Array) -> tuple[int, ...]:
+    """The index of the first true flag, or () if there is none."""
+    if not xp.any(flags):
+        return ()
+    return tuple(map(int, np.unravel_index(int(xp.argmax(flags)), flags.shape)))

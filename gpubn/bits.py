@@ -1,5 +1,6 @@
 """Graphs as bit rows: bit i % 32 of `rows[..., j, i // 32]` is the arc i → j."""
 
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -25,19 +26,35 @@ def rows_from_bytes(row_bytes: NDArray[np.uint8], nodes: int) -> NDArray[np.uint
     return padded.view(np.uint32)
 
 
+def pack_sets(xp: ModuleType, flags: Array) -> Array:
+    """Rows, from a flag for each node along the last axis, on the device that holds them."""
+    *outer, nodes = flags.shape
+    padded = xp.zeros((*outer, 32 * words_per_row(nodes)), np.uint8)
+    padded[..., :nodes] = flags
+    return xp.packbits(padded.ravel(), bitorder="little").view(np.uint32).reshape(*outer, -1)
+
+
+def unpack_sets(xp: ModuleType, rows: Array, nodes: int) -> Array:
+    """The inverse of `pack_sets`; it may not be contiguous."""
+    used = bytes_per_row(nodes)
+    flat = xp.unpackbits(rows.view(np.uint8)[..., :used].ravel(), bitorder="little")
+    return flat.view(np.bool_).reshape(*rows.shape[:-1], 8 * used)[..., :nodes]
+
+
 def pack(adjacency: NDArray[np.bool_]) -> NDArray[np.uint32]:
     """Rows of parents, from matrices with [i, j] for the arc i → j."""
-    row_bytes = np.packbits(adjacency.swapaxes(-1, -2), axis=-1, bitorder="little")
-    return rows_from_bytes(row_bytes, adjacency.shape[-1])
+    return pack_sets(np, adjacency.swapaxes(-1, -2))
 
 
 def unpack(xp: ModuleType, rows: Array) -> Array:
     """The inverse of `pack` for a batch, on the device that holds it."""
-    count, nodes, _ = rows.shape
-    used = bytes_per_row(nodes)
-    flat = xp.unpackbits(rows.view(np.uint8)[:, :, :used].ravel(), bitorder="little")
-    matrices = flat.reshape(count, nodes, 8 * used)[:, :, :nodes].swapaxes(1, 2)
-    return xp.ascontiguousarray(matrices).view(np.bool_)
+    return xp.ascontiguousarray(unpack_sets(xp, rows, rows.shape[1]).swapaxes(1, 2))
+
+
+@lru_cache(maxsize=4)
+def singles(nodes: int) -> NDArray[np.uint32]:
+    """Row v holds node v alone."""
+    return pack_sets(np, np.eye(nodes, dtype=bool))
 
 
 def arcs_of(rows: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -56,3 +73,11 @@ def rows_from_arcs(
     bit = np.uint32(1) << (parents & 31).astype(np.uint32)
     np.add.at(rows.reshape(-1), children * words_per_row(nodes) + (parents >> 5), bit)
     return rows
+
+
+def turned_round(rows: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """A batch with every arc reversed."""
+    count, nodes, _ = rows.shape
+    places, parents = arcs_of(rows)
+    children = places % nodes
+    return rows_from_arcs(count, nodes, places - children + parents, children)

@@ -7,7 +7,7 @@ from gpubn.arrays import Array
 from gpubn.backends import choose_backend
 from gpubn.plan import MAX_NETWORKS, MAX_STEPS, Plan, SpaceOptions, network_range
 from gpubn.sampling import chain_bytes, no_progress
-from gpubn.values import Number, format_bytes, whole_number
+from gpubn.values import Number, format_bytes, one_of, whole_number
 
 
 class Chains:
@@ -26,9 +26,10 @@ class Chains:
         backend: str = "auto",
         **space: Unpack[SpaceOptions],
     ) -> None:
-        self._plan = Plan.of(method=method, seed=seed, cpts=False, **space)
+        method = one_of("method", method, ("auto", "chain", "paper"))
+        self._plan = Plan.of(method=method, seed=seed, cpts=False, chains_wanted=True, **space)
         self._networks = network_range(first, whole_number("chains", chains, 1, MAX_NETWORKS))
-        self._backend, _ = choose_backend(backend)
+        self._backend = choose_backend(backend)
         needed, free = len(self) * chain_bytes(self._plan), self._backend.free_bytes()
         if needed > free:
             raise ValueError(

@@ -7,9 +7,12 @@ from typing import Any, SupportsIndex, overload
 
 import numpy as np
 
-from gpubn import bits
+from gpubn import bits, queries, simulation
 from gpubn.arrays import Array, running_totals, to_host
 from gpubn.network import Network, position
+from gpubn.queries import Node, Nodes
+from gpubn.simulation import Interventions
+from gpubn.values import Number
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +53,42 @@ class Networks:
     def adjacency(self) -> Array:
         """bool (count, nodes, nodes): [k, i, j] is the arc i → j."""
         return bits.unpack(self.xp, self.parent_rows)
+
+    def statistics(self) -> dict[str, Array]:
+        """Arrays of shape (count,), by name; docs/studies.md defines them."""
+        return queries.statistics(self)
+
+    def d_separated(self, one: Nodes, other: Nodes, given: Nodes | None = None) -> Array:
+        """bool (count,): whether `given` blocks every path between the two sets of nodes."""
+        return queries.d_separated(self, one, other, given)
+
+    def markov_blanket(self, node: Node) -> Array:
+        """bool (count, nodes): the node's parents, its children and their other parents."""
+        return queries.markov_blanket(self, node)
+
+    def cpdag(self) -> Array:
+        """Like `adjacency()`, with an arc that can point either way set both ways."""
+        return queries.cpdag(self)
+
+    def simulate(
+        self,
+        rows: Number,
+        seed: Number | None = None,
+        do: Interventions | None = None,
+        first_row: Number = 0,
+    ) -> Array:
+        """uint8 (count, rows, nodes), with the nodes in `do` held at their given states.
+
+        A row depends only on its network, that network's id, the seed, `do` and the row's number.
+        """
+        return simulation.simulate(self, rows, seed, do, first_row)
+
+    def log_prob(self, data: Array) -> Array:
+        """float64 (count, rows): each row's joint log-probability under its network.
+
+        `data` is (count, rows, nodes), or (rows, nodes) to score the same rows under every network.
+        """
+        return simulation.log_prob(self, data)
 
     def to_numpy(self) -> "Networks":
         """The same networks, on the host."""

@@ -2,21 +2,23 @@
 
 import math
 import re
-import secrets
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn import bits, start
-from gpubn.schedule import Move, chain_schedule, paper_schedule
+from gpubn import bits
+from gpubn.exact import obstacle
+from gpubn.schedule import Move, Schedule, chain_schedule, paper_schedule
 from gpubn.space import Space
-from gpubn.values import Number, one_of, real_number, whole_number
+from gpubn.start import path, starts
+from gpubn.values import Number, one_of, real_number, seed_or_fresh, whole_number
 
-METHODS = ("auto", "chain", "paper")
+METHODS = ("auto", "exact", "chain", "paper")
 MAX_STEPS = 4_000_000_000
 MAX_NETWORKS = 2**63 - 1
 
@@ -77,6 +79,14 @@ class Tables:
             )
         return tables
 
+    def settings(self) -> dict[str, Any]:
+        return {
+            "states": [self.fewest_states, self.most_states],
+            "alpha": self.alpha,
+            "min_probability": self.min_probability,
+            "cpts": self.cpts,
+        }
+
     @property
     def floor(self) -> int:
         """`min_probability`, rounded up to the grid, in its units."""
@@ -99,6 +109,8 @@ class Plan:
     cycle: tuple[Move, ...]
     steps: int
     seed: int
+    start: int = 0
+    """Which of `gpubn.start.starts` a chain begins from; studies try the others."""
 
     @classmethod
     def of(
@@ -111,21 +123,28 @@ class Plan:
         method: str = "auto",
         steps: Number | None = None,
         seed: Number | None = None,
+        chains_wanted: bool = False,
         **space_options: Unpack[SpaceOptions],
     ) -> "Plan":
         space = Space.of(**space_options)
-        if one_of("method", method, METHODS) == "paper":
+        method = one_of("method", method, METHODS)
+        if method == "auto":
+            method = "chain" if chains_wanted or steps is not None or obstacle(space) else "exact"
+        if method == "exact":
+            _check_exact(space, steps)
+            schedule = Schedule((), 0)
+        elif method == "paper":
             _check_holds_path(space)
-            method, schedule = "paper", paper_schedule(space)
+            schedule = paper_schedule(space)
         else:
-            method, schedule = "chain", chain_schedule(space)
+            schedule = chain_schedule(space)
         return cls(
             space,
             Tables.of(states, alpha, min_probability, cpts),
             method,
             schedule.cycle,
             schedule.steps if steps is None else whole_number("steps", steps, 0, MAX_STEPS),
-            secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, 2**64 - 1),
+            seed_or_fresh(seed),
         )
 
     @property
@@ -137,23 +156,20 @@ class Plan:
         """Why the graphs may not be uniform, if there is a reason."""
         if self.method == "paper":
             return "for study: the paper's algorithm to the letter, which is biased"
-        default = chain_schedule(self.space).steps
+        default = chain_schedule(self.space).steps if self.method == "chain" else 0
         return f"may be biased: the default is {default} steps" if self.steps < default else None
 
     def start_planes(self) -> NDArray[np.uint32]:
         """The chains' first graph: its rows of parents, then its rows of children."""
-        return _start_planes(self.space, self.method)
+        return _start_planes(self.space, self.method, self.start)
 
     def settings(self) -> dict[str, Any]:
         """The keywords that rebuild this plan."""
         return {
             **asdict(self.space),
-            "states": [self.tables.fewest_states, self.tables.most_states],
-            "alpha": self.tables.alpha,
-            "min_probability": self.tables.min_probability,
-            "cpts": self.tables.cpts,
+            **self.tables.settings(),
             "method": self.method,
-            "steps": self.steps,
+            "steps": None if self.method == "exact" else self.steps,
             "seed": self.seed,
         }
 
@@ -164,8 +180,8 @@ def network_range(first: Number, count: Number) -> range:
 
 
 @lru_cache(maxsize=4)
-def _start_planes(space: Space, method: str) -> NDArray[np.uint32]:
-    graph = start.path(space.nodes) if method == "paper" else start.typical_graph(space)
+def _start_planes(space: Space, method: str, start: int) -> NDArray[np.uint32]:
+    graph = path(space.nodes) if method == "paper" else next(islice(starts(space), start, None))
     return bits.pack(np.stack([graph, graph.T]))
 
 
@@ -197,3 +213,10 @@ def _check_holds_path(space: Space) -> None:
         f"`method` paper starts from a path, which has {arcs} arcs, but {clash}; "
         "`method` chain samples every space"
     )
+
+
+def _check_exact(space: Space, steps: Number | None) -> None:
+    if limit := obstacle(space):
+        raise ValueError(f"{limit} rules out `method` exact; `method` chain samples every space")
+    if steps is not None:
+        raise ValueError("`method` exact runs no chain, so it takes no `steps`")

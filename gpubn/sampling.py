@@ -1,22 +1,21 @@
 """From options to batches of networks."""
 
 import itertools
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Unpack
+from functools import cached_property
+from typing import Any, Unpack
+
+import numpy as np
 
 from gpubn import bits
-from gpubn.arrays import running_totals, to_host
-from gpubn.backends import choose_backend
+from gpubn.arrays import Array, running_totals, to_host
+from gpubn.backends import BACKENDS, choose_backend
 from gpubn.backends.base import Backend, Progress
-from gpubn.backends.cuda.gpu import GpuUnavailableError
 from gpubn.networks import Networks, concatenate
-from gpubn.plan import MAX_NETWORKS, Plan, PlanOptions, network_range
+from gpubn.plan import MAX_NETWORKS, Plan, PlanOptions, Tables, network_range
 from gpubn.table_sizes import ADVICE, MAX_ENTRIES, check_tables_fit, forecast
-from gpubn.values import Number, format_bytes, whole_number
-
-logger = logging.getLogger("gpubn")
+from gpubn.values import Number, format_bytes, one_of, whole_number
 
 
 class RunOptions(PlanOptions, total=False):
@@ -42,13 +41,15 @@ def chain_bytes(plan: Plan) -> int:
 
 @dataclass(frozen=True)
 class Run:
-    """A checked request for a range of networks. Build one with `Run.of`."""
+    """A checked request for a range of networks. Build one with `Run.of`.
+
+    It looks for its device on first use, so a `part` of it can be sent to another machine.
+    """
 
     plan: Plan
     networks: range
-    chains: int
-    backend: Backend
-    why_not_gpu: GpuUnavailableError | None
+    most_chains: int | None
+    backend_name: str
 
     @classmethod
     def of(
@@ -60,40 +61,84 @@ class Run:
         backend: str = "auto",
         **options: Unpack[PlanOptions],
     ) -> "Run":
-        plan = Plan.of(**options)
+        plan = Plan.of(**options, chains_wanted=chains is not None)
         alive = None if chains is None else whole_number("chains", chains, 1, MAX_NETWORKS)
         networks = network_range(first, (alive or 1) if count is None else count)
         check_tables_fit(plan, len(networks))
-        chosen, why_not_gpu = choose_backend(backend)
-        if why_not_gpu:
-            logger.info("running on NumPy, as %s", why_not_gpu)
-        fitting = max(1, chosen.batch_bytes // chain_bytes(plan))
-        alive = min(alive or chosen.chains_at_once(plan), fitting, len(networks))
-        return cls(plan, networks, alive, chosen, why_not_gpu)
+        return cls(plan, networks, alive, one_of("backend", backend, BACKENDS))
+
+    def part(self, networks: range) -> "Run":
+        return replace(self, networks=networks)
+
+    @cached_property
+    def backend(self) -> Backend:
+        return choose_backend(self.backend_name)
+
+    def device_facts(self) -> dict[str, Any]:
+        backend = self.backend
+        return {
+            "backend": backend.name,
+            "device": backend.device,
+            "why_not_gpu": backend.why_not_gpu,
+        }
 
     def batches(self, progress: Progress = no_progress) -> Iterator[Networks]:
-        """The networks in order. Progress is in networks."""
-        for at in range(0, len(self.networks), self.chains):
-            graphs = self._draw_graphs(self.networks[at : at + self.chains], progress)
-            if self.plan.tables.cpts:
-                yield from with_tables(self.backend, self.plan, graphs)
-            else:
-                yield graphs
+        """The networks in order. Progress is in networks.
 
-    def _draw_graphs(self, networks: range, progress: Progress) -> Networks:
+        Batches are sized from free memory, and halved whenever an allocation fails.
+        """
+        backend, wanted = self.backend, self.networks
+        budget = backend.batch_bytes
+        chains = self.most_chains or backend.chains_at_once(self.plan)
+        while wanted:
+            chains = min(chains, max(1, budget // chain_bytes(self.plan)), len(wanted))
+            try:
+                for batch in self._draw(wanted[:chains], budget, progress):
+                    wanted = wanted[len(batch) :]
+                    yield batch
+            except MemoryError:
+                if chains == 1:
+                    raise
+                budget, chains = budget // 2, chains // 2
+
+    def _draw(self, networks: range, budget: int, progress: Progress) -> Iterator[Networks]:
         plan, backend = self.plan, self.backend
-        chains = backend.start_chains(plan, networks)
+        rows = self._parent_rows(networks, progress)
+        states = backend.draw_states(plan.tables, plan.seed, networks, plan.space.nodes)
+        graphs = Networks(backend.xp, plan.settings(), networks, rows, states)
+        if not plan.steps:
+            progress(len(networks))
+        if plan.tables.cpts:
+            yield from with_tables(backend, plan.tables, graphs, budget)
+        else:
+            yield graphs
+
+    def _parent_rows(self, networks: range, progress: Progress) -> Array:
+        plan, nodes = self.plan, self.plan.space.nodes
+        if plan.space.max_arcs == 0:
+            return self.backend.xp.zeros(
+                (len(networks), nodes, bits.words_per_row(nodes)), np.uint32
+            )
+        if plan.method == "exact":
+            return self.backend.draw_exactly(plan, networks)
+        chains = self.backend.start_chains(plan, networks)
         chains.advance(0, plan.steps, lambda chain_steps: progress(chain_steps / plan.steps))
-        states = backend.draw_states(plan, networks)
-        return Networks(backend.xp, plan.settings(), networks, chains.parent_rows(), states)
+        return chains.parent_rows()
 
 
-def with_tables(backend: Backend, plan: Plan, graphs: Networks) -> Iterator[Networks]:
-    """Draw the graphs' tables, in as many batches as memory requires."""
+def with_tables(
+    backend: Backend, tables: Tables, graphs: Networks, batch_bytes: int, all_held: bool = False
+) -> Iterator[Networks]:
+    """Draw the graphs' tables, in as many batches as memory requires.
+
+    `all_held` says that the caller will keep and join them.
+    """
     xp, nodes = backend.xp, graphs.nodes
-    rows = backend.count_rows(plan, graphs.parent_rows, graphs.states)
+    rows = backend.count_rows(graphs.parent_rows, graphs.states)
     starts = running_totals(xp, rows * graphs.states)
-    budget = min(backend.batch_bytes // 4, MAX_ENTRIES)
+    budget = min(batch_bytes // 4, MAX_ENTRIES)
+    if all_held and 8 * int(starts[-1]) > backend.free_bytes():
+        raise ValueError(f"the tables would not fit in memory: pass fewer graphs, or {ADVICE}")
     cuts = [0, len(graphs)]
     if int(starts[-1]) > budget:
         offsets = to_host(starts[::nodes])
@@ -113,7 +158,7 @@ def with_tables(backend: Backend, plan: Plan, graphs: Networks) -> Iterator[Netw
         if begin:
             part_starts = part_starts - part_starts[0]
         probabilities = backend.draw_tables(
-            plan, part.ids[0], part.states, rows[begin:end], part_starts
+            tables, part.seed, part.ids[0], part.states, rows[begin:end], part_starts
         )
         yield replace(part, probabilities=probabilities, offsets=part_starts[::nodes].copy())
 
@@ -123,7 +168,9 @@ def stream(**options: Unpack[RunOptions]) -> Iterator[Networks]:
 
     Takes the keywords of `sample`, and checks them before it returns.
     """
-    return Run.of(**options).batches()
+    run = Run.of(**options)
+    _ = run.backend  # a missing GPU is an error now, not at the first batch
+    return run.batches()
 
 
 def sample(**options: Unpack[RunOptions]) -> Networks:
@@ -132,8 +179,8 @@ def sample(**options: Unpack[RunOptions]) -> Networks:
     Which graphs: `nodes` (10), `kind` ("connected", "polytree" or "dag"), `max_degree`,
     `max_parents`, `max_children`, `min_arcs`, `max_arcs`, `arcs`.
     Their tables: `states` (2, or a range such as (2, 5)), `alpha` (1), `min_probability`, `cpts`.
-    The run: `count` (`chains`, or 1), `chains`, `method` ("auto", "chain" or "paper"), `steps`,
-    `seed` (fresh), `first` (0), `backend` ("auto", "cuda" or "numpy").
+    The run: `count` (`chains`, or 1), `chains`, `method` ("auto", "exact", "chain" or "paper"),
+    `steps`, `seed` (fresh), `first` (0), `backend` ("auto", "cuda" or "numpy").
 
     Raises ValueError for a bad value, an empty space, or a sample too large for memory.
     """

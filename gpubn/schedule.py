@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from enum import IntEnum
 
-from gpubn.space import Space
+from gpubn.space import Space, most_arcs
 
 
 class Move(IntEnum):
@@ -79,13 +79,16 @@ def _crowding(space: Space) -> float:
     narrow, wide = sorted((space.max_parents, space.max_children))
     if narrow == 1 or wide == space.nodes - 1:
         return 0
+    # With as many children as parents allowed, a full graph is a long, thin band whose only moves
+    # are between nodes close together in it. Missing arcs widen it, and so do spare children.
+    missing = most_arcs(space.nodes, space.nodes, narrow, narrow) - space.min_arcs
+    spare = max(0, min(wide, space.max_degree - narrow) - narrow)
+    widening = (missing + 4 * spare * math.sqrt(space.nodes)) * 2 / narrow
+    along_the_band = 0.6 * space.nodes / (1 + widening)
+    # A swap moves two arcs, if it finds two pairs of nodes that are not yet joined.
+    unjoined = 1 - 2 * space.min_arcs / space.nodes**2
     slack = space.capacity - space.min_arcs
-    # With as many children as parents allowed, a full graph is a long, thin band. The only moves
-    # are between nodes close together in it, and each unit of difference lets it widen.
-    difference = abs(min(wide, space.max_degree - narrow) - narrow)
-    along_the_band = 0.5 * space.nodes / (1 + slack + 4 * difference * math.sqrt(space.nodes))
-    arc_by_arc = space.min_arcs / space.nodes / (2 + slack)
-    return along_the_band + arc_by_arc
+    return along_the_band + 0.8 * space.min_arcs / space.nodes / unjoined / (1 + 2 * slack)
 
 
 def _has_one_shape(space: Space) -> bool:

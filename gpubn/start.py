@@ -1,5 +1,7 @@
 """The graph that every chain of a space starts from, as a matrix with [i, j] for the arc i → j."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,18 +13,52 @@ def path(nodes: int) -> NDArray[np.bool_]:
     return np.eye(nodes, k=1, dtype=bool)
 
 
+def starts(space: Space) -> Iterator[NDArray[np.bool_]]:
+    """The usual start, and then those graphs of very different shape that the limits allow."""
+    found = [typical_graph(space)]
+    yield found[0]
+    for graph in (_thinned(space, space.min_arcs), _thinned(space, space.max_arcs), _bushy(space)):
+        if graph is not None and not any(np.array_equal(graph, earlier) for earlier in found):
+            found.append(graph)
+            yield graph
+
+
 def typical_graph(space: Space) -> NDArray[np.bool_]:
-    """A graph of the space with about the usual number of arcs, spread evenly over its nodes."""
+    return _thinned(space, space.typical_arcs)
+
+
+def _thinned(space: Space, arcs: int) -> NDArray[np.bool_]:
+    """A graph of the space with this many arcs, spread evenly over its nodes."""
     densest = densest_graph(space)
     graph = np.zeros_like(densest)
-    left = space.typical_arcs
     on_path = path(space.nodes)
-    for arcs in (densest & on_path, densest & ~on_path):  # the path first: it connects the graph
-        available = np.flatnonzero(arcs)
-        taken = min(left, len(available))
+    for group in (densest & on_path, densest & ~on_path):  # the path first: it connects the graph
+        available = np.flatnonzero(group)
+        taken = min(arcs, len(available))
         graph.flat[available[np.arange(taken) * len(available) // max(taken, 1)]] = True
-        left -= taken
+        arcs -= taken
     return graph
+
+
+def _bushy(space: Space) -> NDArray[np.bool_] | None:
+    """A shallow graph whose arcs crowd onto the first nodes, if that reaches `min_arcs`."""
+    nodes = space.nodes
+    graph = np.zeros((nodes, nodes), bool)
+    parents, children = np.zeros((2, nodes), int)
+    left = space.typical_arcs
+    for spanning in (True, False):  # a tree first
+        for node in range(1, nodes):
+            unfilled = parents + children < space.max_degree
+            able = np.flatnonzero(
+                (unfilled & (children < space.max_children) & ~graph[:, node])[:node]
+            )
+            room = min(space.max_parents, space.max_degree - children[node]) - parents[node]
+            chosen = able[: min(room, left, 1 if spanning else nodes)]
+            graph[chosen, node] = True
+            children[chosen] += 1
+            parents[node] += len(chosen)
+            left -= len(chosen)
+    return graph if graph.sum() >= space.min_arcs else None
 
 
 def densest_graph(space: Space) -> NDArray[np.bool_]:

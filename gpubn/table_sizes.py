@@ -84,11 +84,14 @@ def _nodes_by_parent_count(space: Space) -> NDArray[np.float64]:
     if space.max_degree < space.max_parents + space.max_children:
         chance = min(chance, space.max_degree / max(1, nodes - 1))
 
+    unlimited = space.max_children == space.max_degree
     law = np.zeros(min(space.max_parents, _MOST_PARENTS) + 1)
     law[0] = 1
     totals = law.copy()
     for later_nodes in range(nodes - 1, 0, -1):
-        moving = law[:-1] * min(chance, space.max_children / later_nodes)
+        # Nodes beside this one in the order can be its children too.
+        share = space.max_children / (later_nodes + space.max_children + 1)
+        moving = law[:-1] * (chance if unlimited else min(chance, share))
         law[:-1] -= moving
         law[1:] += moving
         totals += law

@@ -5,6 +5,7 @@ Messages put an option's keyword in backticks; the command line shows those as f
 
 import math
 import re
+import secrets
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from typing import SupportsFloat, TypeAlias
@@ -47,6 +48,10 @@ def real_number(name: str, value: Number, lowest: float, highest: float) -> floa
     if not lowest <= number <= highest:
         raise ValueError(f"`{name}` must be from {lowest:g} to {highest:g}, not {value}")
     return number
+
+
+def seed_or_fresh(seed: Number | None) -> int:
+    return secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
 
 
 def one_of(name: str, value: str, choices: Sequence[str]) -> str:

@@ -17,6 +17,7 @@
 #include "team.cuh"
 #include "step_words.cuh"
 #include "node_set.cuh"
+#include "room.cuh"
 #if defined(LAYOUT_TINY)
 #include "layout_tiny.cuh"
 #elif defined(LAYOUT_REGISTERS)
@@ -64,7 +65,7 @@ DEVICE void run_moves(Graph& graph, int& arcs, Stream stream, u32 first_step, u3
 
 KERNEL void __launch_bounds__(BLOCK)
 advance_chains(u32* state, const u32* start, u64 seed, u64 first_network, u64 chains, u32 first_step, u32 end_step) {
-  u64 chain = TEAM == 1 ? thread_number() : blockIdx.x;
+  u64 chain = team_number();
   if (chain >= chains) return;
   u32* home = state + chain * 2 * PLANE;
   const u32* from = first_step ? home : start;

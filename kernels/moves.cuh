@@ -1,9 +1,21 @@
 // The moves of the chain, over any layout. docs/chains.md says why each keeps it uniform.
 // Every decision is made in integers, from the same words as in gpubn/backends/numpy/moves.py.
 
+// A fair coin for every node.
+DEVICE Set toss_coins(StepWords& words) {
+  Set set;
+#if SPREAD_SETS
+  EACH_HELD(i) set.word[i] = words.peek(word_number(i));
+  words.cursor += WORDS;
+#else
+  EACH_HELD(i) set.word[i] = words.next();
+#endif
+  return set;
+}
+
 // A subset of `candidates` with `fewest` to `most` members, to replace one of `had` members.
 DEVICE Set choose_subset(Set candidates, int had, int fewest, int most, StepWords& words) {
-  if (!NODE_LIMITS && !ARC_LIMITS) return Set::coins(words) & candidates;
+  if (!NODE_LIMITS && !ARC_LIMITS) return toss_coins(words) & candidates;
 
   // Choose those left out, if they are the fewer.
   int size = candidates.count();
@@ -13,7 +25,7 @@ DEVICE Set choose_subset(Set candidates, int had, int fewest, int most, StepWord
   int wanted = mirrored ? size - had : had;
 
   if (3 * high >= size) {
-    Set chosen = Set::coins(words) & candidates;
+    Set chosen = toss_coins(words) & candidates;
     int got = chosen.count();
     if (fewest <= got && got <= most) return chosen;
   }

@@ -44,18 +44,6 @@ struct Set {
     return set;
   }
 
-  // A fair coin for every node.
-  static DEVICE Set coins(StepWords& words) {
-    Set set;
-#if SPREAD_SETS
-    EACH_HELD(i) set.word[i] = words.peek(word_number(i));
-    words.cursor += WORDS;
-#else
-    EACH_HELD(i) set.word[i] = words.next();
-#endif
-    return set;
-  }
-
   DEVICE Set operator|(Set other) const {
     EACH_HELD(i) other.word[i] |= word[i];
     return other;
@@ -143,17 +131,5 @@ struct Set {
       rank -= __popc(bits);
     }
     return set;
-  }
-};
-
-// For layouts that keep, rather than compute, the nodes that may take one more neighbour.
-struct Room {
-  Set nodes[2];
-
-  // Acts in the lane that holds `node`, so that lane alone may call it.
-  DEVICE void note(int node, int parents, int children) {
-    Set one = Set::of(node);
-    nodes[PARENTS] = has_room(PARENTS, parents, children) ? nodes[PARENTS] | one : nodes[PARENTS] - one;
-    nodes[CHILDREN] = has_room(CHILDREN, parents, children) ? nodes[CHILDREN] | one : nodes[CHILDREN] - one;
   }
 };

@@ -1,5 +1,7 @@
 // Philox4x32-10. The counter layout is described in gpubn/backends/numpy/philox.py.
-enum Purpose { STEP, TOGGLES, LABELS, STATES, UNIFORMS, GAMMAS };
+enum Purpose {
+  STEP, TOGGLES, LABELS, STATES, UNIFORMS, GAMMAS, LAYER_SIZES, PARENT_SETS, TREE_LINKS, COARSE_CELLS, FINE_CELLS
+};
 
 struct alignas(16) Block {
   u32 word[4];
@@ -29,6 +31,19 @@ struct Stream {
       key1 += 0xBB67AE85u;
     }
     return {{a, b, c, d}};
+  }
+};
+
+// The words of the blocks at one position, taken in order.
+struct Words {
+  Stream stream;
+  Purpose purpose;
+  u32 position, cursor;
+  Block block;
+
+  DEVICE u32 next() {
+    if (cursor % 4 == 0) block = stream.block(purpose, position, cursor / 4);
+    return block.at(cursor++);
   }
 };
 

@@ -1,20 +1,12 @@
 // Gives each chain's graph uniformly random labels.
 #include "common.cuh"
 #include "random.cuh"
+#include "labels.cuh"
 
-// A thread per graph: the inside-out Fisher-Yates shuffle.
+// A thread per graph.
 KERNEL void draw_labels(u16* labels, u64 seed, u64 first_network, u64 chains) {
   u64 chain = thread_number();
-  if (chain >= chains) return;
-  Stream stream = {seed, first_network + chain};
-  u16* mine = labels + chain * NODES;
-  Block block;
-  for (int node = 0; node < NODES; node++) {
-    if (node % 4 == 0) block = stream.block(LABELS, node / 4);
-    int other = below(block.at(node), node + 1);
-    if (other != node) mine[node] = mine[other];
-    mine[other] = node;
-  }
+  if (chain < chains) shuffle_labels(labels + chain * NODES, {seed, first_network + chain});
 }
 
 // A thread per row of parents.

@@ -3,15 +3,10 @@
 
 struct StepWords {
   Stream stream;
-  u32 step, cursor;
-  Block block;
+  Words words;
 
-  DEVICE void begin(u32 next_step, bool) { step = next_step, cursor = 0; }
-
-  DEVICE u32 next() {
-    if (cursor % 4 == 0) block = stream.block(STEP, step, cursor / 4);
-    return block.at(cursor++);
-  }
+  DEVICE void begin(u32 step, bool) { words = {stream, STEP, step}; }
+  DEVICE u32 next() { return words.next(); }
 };
 
 #else

@@ -5,7 +5,6 @@
 #include "random.cuh"
 
 constexpr int GRID = 1 << 24;
-constexpr i64 TOO_MANY_ROWS = 1ll << 30;
 
 // A thread per four nodes.
 KERNEL void draw_states(u8* states, u64 seed, u64 first_network, u64 networks, u32 fewest, u32 choices) {
@@ -19,20 +18,6 @@ KERNEL void draw_states(u8* states, u64 seed, u64 first_network, u64 networks, u
   for (int i = 0; i < 4; i++)
     if (4 * position + i < NODES)
       states[network * NODES + 4 * position + i] = fewest + below(block.word[i], choices);
-}
-
-// A thread per table.
-KERNEL void count_rows(i64* rows, const u32* parents, const u8* states, u64 tables) {
-  u64 table = thread_number();
-  if (table >= tables) return;
-  const u8* network_states = states + table / NODES * NODES;
-  i64 product = 1;
-  for (int i = 0; i < WORDS; i++)
-    for (u32 bits = parents[table * WORDS + i]; bits; bits &= bits - 1) {
-      product *= network_states[32 * i + lowest_bit(bits)];
-      if (product > TOO_MANY_ROWS) product = TOO_MANY_ROWS;
-    }
-  rows[table] = product;
 }
 
 // Strictly between 0 and 1.

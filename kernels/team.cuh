@@ -1,4 +1,4 @@
-// The threads that run one chain together. The loader defines TEAM: 1, or 32 for a warp,
+// The threads that work on one graph together. The loader defines TEAM: 1, or 32 for a warp,
 // which is then the whole block.
 #if TEAM == 1
 DEVICE int lane() { return 0; }
@@ -26,3 +26,5 @@ DEVICE int team_sum(int value) {
 #endif
 
 DEVICE u32 lower_lanes() { return (1u << lane()) - 1; }
+
+DEVICE u64 team_number() { return TEAM == 1 ? thread_number() : blockIdx.x; }

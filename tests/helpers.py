@@ -1,4 +1,32 @@
+import networkx as nx
 import numpy as np
+
+import gpubn
+from gpubn.arrays import to_host
+from tests.brute_force import fit, graphs_in, histogram, longest_paths
+
+# Arcs, sources and longest path: exact for the first five, from very long chains for the rest.
+KNOWN_MEANS = [
+    ({"nodes": 10, "kind": "dag"}, (25.110155, 1.488067, 6.774480)),
+    ({"nodes": 32, "kind": "dag"}, (257.623734, 1.488079, 23.589830)),
+    ({"nodes": 64, "kind": "dag"}, (1027.825340, 1.488079, 48.048532)),
+    ({"nodes": 20, "kind": "dag", "max_parents": 2}, (33.298284, 1.521184, 10.245188)),
+    ({"nodes": 100, "kind": "dag", "max_parents": 3}, (283.086674, 1.492396, 39.808824)),
+    ({"nodes": 32, "max_degree": 4}, (58.539, 4.217, 12.351)),
+    ({"nodes": 100, "max_degree": 4}, (191.413, 10.723, 25.179)),
+    ({"nodes": 37, "max_parents": 4, "max_arcs": 46}, (45.9682, 9.143, 8.661)),
+]
+
+# Dense, sparse and disconnected graphs, on both sides of the change from a thread to a warp.
+ANALYSIS_SPACES = [
+    {"nodes": 1},
+    {"nodes": 8, "kind": "dag", "max_arcs": 8},
+    {"nodes": 33},
+    {"nodes": 33, "kind": "dag", "max_degree": 2},
+    {"nodes": 128, "max_parents": 2},
+    {"nodes": 129, "max_parents": 2},
+    {"nodes": 129, "kind": "dag", "max_children": 1},
+]
 
 
 def assert_same(actual, expected):
@@ -6,3 +34,32 @@ def assert_same(actual, expected):
     assert actual.ids == expected.ids
     for name in ("parent_rows", "states", "probabilities", "offsets"):
         assert np.array_equal(getattr(actual, name), getattr(expected, name)), name
+
+
+def draw(count, **options):
+    options = {"seed": 2002, "method": "chain", "cpts": False} | options
+    return to_host(gpubn.sample(count=count, **options).adjacency())
+
+
+def histogram_p_value(space, per_graph=12, **run):
+    graphs = graphs_in(**space)
+    return fit(histogram(draw(max(200, per_graph * len(graphs)), **space, **run), graphs))
+
+
+def worst_error(graphs, means):
+    """In standard errors, over arcs, sources, longest path and the share of rising arcs."""
+    arcs = graphs.sum(axis=(1, 2))
+    rising = np.triu(graphs).sum(axis=(1, 2)) / arcs
+    values = np.array([arcs, (~graphs.any(axis=1)).sum(axis=1), longest_paths(graphs), rising])
+    errors = abs(values.mean(axis=1) - [*means, 0.5])
+    return (errors / values.std(axis=1).clip(0.05) * len(graphs) ** 0.5).max()
+
+
+def digraphs(networks):
+    return [nx.DiGraph(matrix) for matrix in to_host(networks.adjacency())]
+
+
+def from_arcs(nodes, arcs, **options):
+    adjacency = np.zeros((nodes, nodes))
+    adjacency[tuple(zip(*arcs, strict=True))] = 1
+    return gpubn.from_adjacency(adjacency, **options)

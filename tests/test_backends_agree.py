@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.backends.cuda import backend as launching
+from gpubn.backends.cuda import chains as launching
 from gpubn.backends.cuda import sources
 from gpubn.space import Space
 from tests.strategies import legal_space_options, seeds

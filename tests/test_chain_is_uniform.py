@@ -11,18 +11,9 @@ from gpubn.arrays import to_host
 from gpubn.schedule import chain_schedule
 from gpubn.space import Space
 from scripts.calibration import transitions
-from tests.brute_force import P_PASS, codes, fit, graphs_in, histogram, longest_paths, obeys
+from tests.brute_force import P_PASS, codes, fit, graphs_in, obeys
+from tests.helpers import KNOWN_MEANS, draw, histogram_p_value, worst_error
 from tests.strategies import legal_space_options, seeds
-
-
-def draw(count, **options):
-    options = {"seed": 2002, "method": "chain", "cpts": False} | options
-    return to_host(gpubn.sample(count=count, **options).adjacency())
-
-
-def histogram_p_value(space, per_graph=12, **run):
-    graphs = graphs_in(**space)
-    return fit(histogram(draw(max(200, per_graph * len(graphs)), **space, **run), graphs))
 
 
 @pytest.mark.parametrize("nodes", [1, 2, 3, 4])
@@ -93,31 +84,9 @@ def test_the_sampler_follows_those_transition_matrices(options):
     assert fit(counts, transitions.uniform_law(space)) < P_PASS**2  # too early to be uniform
 
 
-def worst_error(graphs, means):
-    """In standard errors, over arcs, sources, longest path and the share of rising arcs."""
-    arcs = graphs.sum(axis=(1, 2))
-    rising = np.triu(graphs).sum(axis=(1, 2)) / arcs
-    values = np.array([arcs, (~graphs.any(axis=1)).sum(axis=1), longest_paths(graphs), rising])
-    errors = abs(values.mean(axis=1) - [*means, 0.5])
-    return (errors / values.std(axis=1).clip(0.05) * len(graphs) ** 0.5).max()
-
-
-@pytest.mark.parametrize(
-    ("space", "count", "means"),
-    [
-        ({"nodes": 10, "kind": "dag"}, 20_000, (25.110155, 1.488067, 6.774480)),
-        ({"nodes": 32, "kind": "dag"}, 3000, (257.623734, 1.488079, 23.589830)),
-        ({"nodes": 64, "kind": "dag"}, 600, (1027.825340, 1.488079, 48.048532)),
-        ({"nodes": 20, "kind": "dag", "max_parents": 2}, 6000, (33.298284, 1.521184, 10.245188)),
-        ({"nodes": 100, "kind": "dag", "max_parents": 3}, 500, (283.086674, 1.492396, 39.808824)),
-        ({"nodes": 32, "max_degree": 4}, 6000, (58.539, 4.217, 12.351)),
-        ({"nodes": 100, "max_degree": 4}, 500, (191.413, 10.723, 25.179)),
-        ({"nodes": 37, "max_parents": 4, "max_arcs": 46}, 4000, (45.9682, 9.143, 8.661)),
-    ],
-    ids=str,
-)
-def test_means_in_larger_spaces(space, count, means):
-    graphs = draw(count, **space)
+@pytest.mark.parametrize(("space", "means"), KNOWN_MEANS, ids=str)
+def test_means_in_larger_spaces(space, means):
+    graphs = draw(4_000_000 // space["nodes"] ** 2, **space)
     assert obeys(graphs, **space).all()
     assert worst_error(graphs, means) < 4.5
     assert worst_error(draw(500, **space, steps=space["nodes"] // 2), means) > 9  # the control

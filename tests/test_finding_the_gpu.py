@@ -54,7 +54,7 @@ def test_a_gpu_that_cannot_compile_is_not_taken(cli, emulate):
 
 
 def test_kernel_arguments_are_checked(cuda):
-    probe = find_gpu().kernel(sources.probe_source(), "probe")
+    probe = find_gpu().kernel(sources.source("probe.cu", NODES=1), "probe")
     for wrong in (cuda.empty(32, np.int64), cuda.empty(64, np.uint32)[::2]):
         with pytest.raises(TypeError, match="out must be a contiguous array of u32"):
             probe(32, wrong, block=32)

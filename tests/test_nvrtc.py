@@ -2,6 +2,7 @@ import pytest
 
 from gpubn.backends.cuda import sources
 from gpubn.plan import Plan
+from gpubn.space import Space
 
 pytest.importorskip("cuda.bindings")
 from tests.nvrtc import compile_kernels
@@ -26,7 +27,7 @@ ARCHITECTURES = pytest.mark.parametrize("arch", [75, 90])
 def test_every_layout_compiles_with_every_move(space, arch):
     tight = {"min_arcs": Plan.of(**space).space.capacity - 1}
     for variant in ({}, tight, {"method": "paper"}, {"method": "paper", "kind": "polytree"}):
-        source = sources.chain_source(Plan.of(**space, **variant))
+        source = sources.chain_source(Plan.of(**space, **({"method": "chain"} | variant)))
         usage = compile_kernels(source, arch)["advance_chains"]
         assert usage.stack_bytes <= 128, f"the graph has left the registers: {variant}"
 
@@ -35,14 +36,29 @@ def test_every_layout_compiles_with_every_move(space, arch):
 @pytest.mark.parametrize("alpha", [0.5, 1, 2])
 @pytest.mark.parametrize("states", [(2, 8), 255], ids=str)
 def test_tables_compile(states, alpha, arch):
-    usage = compile_kernels(sources.tables_source(Plan.of(states=states, alpha=alpha)), arch)
+    usage = compile_kernels(
+        sources.tables_source(Plan.of(states=states, alpha=alpha).tables, 100), arch
+    )
     assert usage["draw_tables"].spilled_bytes == 0
 
 
 @ARCHITECTURES
-@pytest.mark.parametrize("nodes", [1, 33, 4096])
+@pytest.mark.parametrize("nodes", [1, 100, 4096])
 def test_the_rest_compile(nodes, arch):
-    plan = Plan.of(nodes=nodes)
-    assert "apply_labels" in compile_kernels(sources.relabel_source(plan), arch)
-    assert "advance_chains" in compile_kernels(sources.chain_source(plan), arch)
-    assert "probe" in compile_kernels(sources.probe_source(), arch)
+    files = ["probe.cu", "relabel.cu", "table_rows.cu", "tally.cu", "data.cu"]
+    texts = [sources.source(file, NODES=nodes) for file in files]
+    texts += [
+        sources.analysis_source(nodes),
+        sources.chain_source(Plan.of(nodes=nodes, method="chain")),
+    ]
+    if nodes > 1:
+        limits = [
+            {},
+            {"max_parents": 3},
+            {"max_parents": 1},
+            {"max_parents": 1, "kind": "dag"},
+            {"kind": "polytree"},
+        ]
+        texts += [sources.exact_source(Space.of(nodes, **limit)) for limit in limits]
+    for text in texts:
+        assert len(compile_kernels(text, arch)) == text.count("KERNEL void")

@@ -1,5 +1,7 @@
 """Choosing where to compute."""
 
+import logging
+
 from gpubn.backends.base import Backend
 from gpubn.backends.cuda.gpu import GpuUnavailableError, find_gpu
 from gpubn.values import one_of
@@ -7,8 +9,10 @@ from gpubn.values import one_of
 BACKENDS = ("auto", "cuda", "numpy")
 
 
-def choose_backend(name: str) -> tuple[Backend, GpuUnavailableError | None]:
-    """The backend and, if `auto` had to pass over the GPU, the reason."""
+logger = logging.getLogger("gpubn")
+
+
+def choose_backend(name: str) -> Backend:
     name = one_of("backend", name, BACKENDS)
     why_not_gpu = None
     if name != "numpy":
@@ -17,12 +21,13 @@ def choose_backend(name: str) -> tuple[Backend, GpuUnavailableError | None]:
         except GpuUnavailableError as error:
             if name == "cuda":
                 raise
-            why_not_gpu = error
+            logger.info("running on NumPy, as %s", error)
+            why_not_gpu = error.problem
         else:
             from gpubn.backends.cuda.backend import CudaBackend
 
-            return CudaBackend(gpu), None
+            return CudaBackend(gpu)
 
     from gpubn.backends.numpy.backend import NumpyBackend
 
-    return NumpyBackend(), why_not_gpu
+    return NumpyBackend(why_not_gpu)

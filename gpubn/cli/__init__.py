@@ -7,8 +7,11 @@ from typing import Any
 import click
 
 from gpubn import __version__
+from gpubn.cli.count import count
+from gpubn.cli.export import export
 from gpubn.cli.info import info
 from gpubn.cli.sample import sample
+from gpubn.cli.show import show
 
 _USERS_TO_MEND = (
     ValueError,
@@ -42,7 +45,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[sample, info], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[sample, count, export, show, info],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="gpubn")
 def main() -> None:

@@ -43,13 +43,19 @@ run_options = _group(
     ),
     (
         "--method",
-        "auto|chain|paper",
-        "paper is Ide and Cozman's to the letter, and biased.  [default: auto]",
+        "auto|exact|chain|paper",
+        "auto is exact where it can be, unless --chains or --steps is given. "
+        "paper is biased, for study.  [default: auto]",
     ),
     ("--steps", "N", "Steps per chain.  [default: enough to be uniform]"),
     ("--seed", "N", "0 to 2^64 - 1.  [default: fresh, and reported]"),
     ("--first", "K", "Number of the first network.  [default: 0]"),
     ("--backend", "auto|cuda|numpy", "cuda never falls back.  [default: auto]"),
+)
+
+cluster_options = _group(
+    ("--scheduler", "ADDRESS", "Run on this Dask cluster."),
+    ("--workers", "auto|N", "Start a local Dask cluster; auto is a worker per GPU, or per core."),
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

@@ -45,28 +45,21 @@ def plan_lines(plan: "Plan") -> dict[str, str]:
         "space": str(plan.space),
         "tables": f"{states} states, alpha {tables.alpha:g}{floor}" if tables.cpts else "none",
         "method": plan.method + (f" ({plan.caveat})" if plan.caveat else ""),
-        "steps": str(plan.steps),
+        "steps": "none" if plan.method == "exact" else str(plan.steps),
         "seed": str(plan.seed),
     }
 
 
-def run_lines(run: "Run") -> dict[str, str]:
-    device = f"{run.backend.name} on {run.backend.device}"
-    if run.why_not_gpu:
-        device += f" (no GPU: {run.why_not_gpu.problem}; see `gpubn info`)"
-    return plan_lines(run.plan) | {"device": device}
+def run_facts(run: "Run", device: dict[str, Any]) -> dict[str, Any]:
+    extent = {"first": run.networks.start, "count": len(run.networks), "chains": run.most_chains}
+    return run.plan.settings() | {"caveat": run.plan.caveat} | extent | device
 
 
-def run_facts(run: "Run") -> dict[str, Any]:
-    return run.plan.settings() | {
-        "caveat": run.plan.caveat,
-        "first": run.networks.start,
-        "count": len(run.networks),
-        "chains": run.chains,
-        "backend": run.backend.name,
-        "device": run.backend.device,
-        "why_not_gpu": run.why_not_gpu and run.why_not_gpu.problem,
-    }
+def run_lines(run: "Run", device: dict[str, Any]) -> dict[str, str]:
+    where = f"{device['backend']} on {device['device']}"
+    if device["why_not_gpu"]:
+        where += f" (no GPU: {device['why_not_gpu']}; see `gpubn info`)"
+    return plan_lines(run.plan) | {"device": where}
 
 
 def rate_line(count: int, seconds: float) -> str:

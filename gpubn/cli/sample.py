@@ -27,7 +27,10 @@ _ARCS_SHOWN = 40
     "-o", "--output", type=Path, metavar="PATH", help="A folder, or a file such as net.bifxml."
 )
 @click.option(
-    "--format", "file_format", metavar="xmlbif", help="Write a file for each network, not a store."
+    "--format",
+    "file_format",
+    metavar="xmlbif|bif|net|uai|dot|modelstring|csv",
+    help="Write a file for each network, not a store.",
 )
 @shared.overwrite_option
 @shared.json_option
@@ -45,6 +48,7 @@ def sample(
     if file_format and not output:
         raise ValueError("`format` needs a place to write to: add -o PATH")
     run = Run.of(cpts=not no_cpts, **shared.given(options))
+    device = run.device_facts()
     shown: list[Network] = []
     began = time.perf_counter()
     with report.progress_bar(len(run.networks)) as progress:
@@ -61,10 +65,12 @@ def sample(
         timing = {"seconds": seconds, "rate": len(run.networks) / seconds}
         graphs = [{"id": network.id, "arcs": network.arcs()} for network in shown]
         report.print_json(
-            report.run_facts(run) | timing | {"output": output and str(output), "graphs": graphs}
+            report.run_facts(run, device)
+            | timing
+            | {"output": output and str(output), "graphs": graphs}
         )
         return
-    lines = report.run_lines(run) | {"rate": report.rate_line(len(run.networks), seconds)}
+    lines = report.run_lines(run, device) | {"rate": report.rate_line(len(run.networks), seconds)}
     report.print_lines(lines | ({"output": str(output)} if output else {}))
     for network in shown:
         arcs = [f"{parent}->{child}" for parent, child in network.arcs()]

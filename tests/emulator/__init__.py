@@ -22,13 +22,45 @@ FLAGS = [
     *("-fno-strict-aliasing", "-ffp-contract=off", *os.environ.get("EMULATOR_FLAGS", "").split()),
 ]
 FUNCTIONS = [
+    "any",
     "arange",
+    "argmax",
     "ascontiguousarray",
+    "bincount",
     "concatenate",
     "cumsum",
+    "minimum",
+    "packbits",
     "searchsorted",
     "unpackbits",
     "zeros",
+]
+METHODS = [
+    "__getitem__",
+    "__setitem__",
+    "__len__",
+    "__int__",
+    "__bool__",
+    "__add__",
+    "__sub__",
+    "__mul__",
+    "__truediv__",
+    "__or__",
+    "__ior__",
+    "__and__",
+    "__invert__",
+    "__eq__",
+    "__ne__",
+    "__lt__",
+    "__ge__",
+    "astype",
+    "copy",
+    "max",
+    "min",
+    "ravel",
+    "reshape",
+    "swapaxes",
+    "view",
 ]
 
 
@@ -52,10 +84,10 @@ def _forward(function):
 
 
 class DeviceArray:
-    __array_ufunc__ = None
+    __array_ufunc__ = __cuda_array_interface__ = None
 
     def __init__(self, held):
-        self.held = held
+        self.held, self.ndim = held, held.ndim
         self.shape, self.size, self.dtype, self.flags = (
             held.shape,
             held.size,
@@ -70,20 +102,7 @@ class DeviceArray:
         raise TypeError("a device array was used on the host without .get()")
 
 
-for _name in [
-    "__getitem__",
-    "__setitem__",
-    "__len__",
-    "__int__",
-    "__add__",
-    "__sub__",
-    "__mul__",
-    "copy",
-    "ravel",
-    "reshape",
-    "swapaxes",
-    "view",
-]:
+for _name in METHODS:
     setattr(DeviceArray, _name, _forward(getattr(np.ndarray, _name)))
 
 
@@ -141,8 +160,11 @@ def make_cupy(*, arch=900, lanes_backwards=False, free_bytes=2**32):
         arch=arch,
         lanes_backwards=lanes_backwards,
         launches=[],
+        ndarray=DeviceArray,
         empty=_poisoned,
-        asarray=lambda host: DeviceArray(np.array(host)),
+        asarray=lambda array: (
+            array if isinstance(array, DeviceArray) else DeviceArray(np.array(array))
+        ),
         RawModule=lambda code, options: _raw_module(cupy, code),
         get_default_memory_pool=lambda: SimpleNamespace(free_bytes=lambda: 0),
         cuda=SimpleNamespace(

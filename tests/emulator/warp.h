@@ -28,6 +28,10 @@ static unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a 
 static int __float2int_rn(float x) { return std::lrintf(x); }
 #define cospif(x) ((float)std::cos(M_PI * (x)))
 static unsigned atomicOr(unsigned* at, unsigned x) { return std::exchange(*at, *at | x); }
+typedef unsigned long long Wide;
+static Wide __umul64hi(Wide a, Wide b) { return (unsigned __int128)a * b >> 64; }
+static Wide atomicAdd(Wide* at, Wide x) { return std::exchange(*at, *at + x); }
+static Wide atomicCAS(Wide* at, Wide was, Wide x) { return std::exchange(*at, *at == was ? x : *at); }
 static unsigned atomicXor(unsigned* at, unsigned x) { return std::exchange(*at, *at ^ x); }
 
 namespace emulator {

@@ -19,6 +19,7 @@ _DTYPES = {
     "u64": np.uint64,
     "i64": np.int64,
     "float": np.float32,
+    "double": np.float64,
 }
 
 _INSTALL = (
@@ -105,7 +106,7 @@ def find_gpu() -> Gpu:
 def _probed(cupy: ModuleType, _device_id: int) -> Gpu:
     gpu = Gpu(cupy)
     squares = cupy.empty(32, np.uint32)
-    gpu.kernel(sources.probe_source(), "probe")(32, squares, block=32)
+    gpu.kernel(sources.source("probe.cu", NODES=1), "probe")(32, squares, block=32)
     # CuPy's own kernels need CUDA's headers, which ours do not.
     if (squares + 1).get().tolist() != [lane**2 + 1 for lane in range(32)]:
         raise RuntimeError("wrong results")

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from gpubn.plan import Plan
+from gpubn import exact
+from gpubn.plan import Plan, Tables
 from gpubn.space import Space
 
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -27,6 +28,10 @@ class Layout:
     team: int = 32
     block: int = 32
     spread_sets: bool = False
+
+    @property
+    def macros(self) -> dict[str, int]:
+        return {"TEAM": self.team, "BLOCK": self.block, "SPREAD_SETS": self.spread_sets}
 
 
 TINY = Layout("tiny", team=1, block=128)
@@ -63,30 +68,39 @@ def chain_source(plan: Plan) -> str:
         else all_pairs,
         CYCLE=sum(move << 4 * place for place, move in enumerate(plan.cycle)),
         CYCLE_LENGTH=len(plan.cycle),
-        TEAM=layout.team,
-        BLOCK=layout.block,
-        SPREAD_SETS=layout.spread_sets,
+        **layout.macros,
         **{f"LAYOUT_{layout.name.upper()}": True},
     )
 
 
-def relabel_source(plan: Plan) -> str:
-    return source("relabel.cu", NODES=plan.space.nodes)
+def exact_source(space: Space) -> str:
+    recipe = exact.recipe_for(space)
+    return source(
+        "exact.cu",
+        NODES=space.nodes,
+        CONNECTED=space.connected,
+        FAMILY=recipe.family,
+        MAX_PARENTS=recipe.max_parents,
+        WIDEST=exact.widest_layer(space.nodes, recipe.max_parents),
+    )
 
 
-def tables_source(plan: Plan) -> str:
-    alpha = plan.tables.alpha
+def tables_source(tables: Tables, nodes: int) -> str:
     return source(
         "tables.cu",
-        NODES=plan.space.nodes,
-        MAX_STATES=plan.tables.most_states,
-        ALPHA_SIGN=(alpha > 1) - (alpha < 1),
+        NODES=nodes,
+        MAX_STATES=tables.most_states,
+        ALPHA_SIGN=(tables.alpha > 1) - (tables.alpha < 1),
         ROWS_PER_THREAD=ROWS_PER_THREAD,
     )
 
 
-def probe_source() -> str:
-    return source("probe.cu", NODES=1)
+def analysis_layout(nodes: int) -> Layout:
+    return TINY if nodes <= 128 else ROWS
+
+
+def analysis_source(nodes: int) -> str:
+    return source("analysis.cu", NODES=nodes, **analysis_layout(nodes).macros)
 
 
 @cache

@@ -25,6 +25,11 @@ class Purpose(IntEnum):
     STATES = 3
     UNIFORMS = 4
     GAMMAS = 5
+    LAYER_SIZES = 6
+    PARENT_SETS = 7
+    TREE_LINKS = 8
+    COARSE_CELLS = 9
+    FINE_CELLS = 10
 
 
 def blocks(
@@ -65,6 +70,17 @@ def words(
     positions = np.arange(begin // 4, -(-end // 4))[:, None]
     drawn = blocks(seed, networks, purpose, positions).swapaxes(0, 1).reshape(-1, len(networks))
     return drawn[begin % 4 :][: end - begin]
+
+
+def words_at(
+    seed: int, networks: ArrayLike, purpose: int, position: ArrayLike, count: int
+) -> NDArray[np.uint32]:
+    """The first words of the blocks at each position, along a new first axis."""
+    shape = np.broadcast(networks, position).shape
+    parts = np.arange(-(-count // 4)).reshape(-1, *[1] * len(shape))
+    return (
+        blocks(seed, networks, purpose, position, parts).swapaxes(0, 1).reshape(-1, *shape)[:count]
+    )
 
 
 def below(word: NDArray[np.uint32], bound: int | NDArray[np.int64]) -> NDArray[np.int64]:

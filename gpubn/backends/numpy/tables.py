@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn import bits
-from gpubn.arrays import running_totals
+from gpubn.arrays import numbers, running_totals, spans
 from gpubn.backends.numpy import philox
 from gpubn.backends.numpy.graphs import Ints
 from gpubn.backends.numpy.philox import Purpose
-from gpubn.plan import GRID, Plan
+from gpubn.plan import GRID, Tables
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -26,14 +26,11 @@ _TOO_MANY_ROWS = 2**30
 _ENTRIES_AT_ONCE = 2**16
 
 
-def draw_states(plan: Plan, networks: Ints) -> NDArray[np.uint8]:
-    fewest, choices = (
-        plan.tables.fewest_states,
-        plan.tables.most_states - plan.tables.fewest_states + 1,
-    )
+def draw_states(tables: Tables, seed: int, networks: range, nodes: int) -> NDArray[np.uint8]:
+    fewest, choices = tables.fewest_states, tables.most_states - tables.fewest_states + 1
     if choices == 1:
-        return np.full((len(networks), plan.space.nodes), fewest, np.uint8)
-    words = philox.words(plan.seed, networks, Purpose.STATES, 0, plan.space.nodes)
+        return np.full((len(networks), nodes), fewest, np.uint8)
+    words = philox.words(seed, numbers(networks), Purpose.STATES, 0, nodes)
     return np.ascontiguousarray((fewest + philox.below(words, choices)).T, np.uint8)
 
 
@@ -47,30 +44,30 @@ def count_rows(parent_rows: NDArray[np.uint32], states: NDArray[np.uint8]) -> In
 
 
 def draw_tables(
-    plan: Plan, first: int, states: NDArray[np.uint8], rows: Ints, starts: Ints
+    tables: Tables, seed: int, first: int, states: NDArray[np.uint8], rows: Ints, starts: Ints
 ) -> Floats:
     probabilities = np.empty(starts[-1], np.float32)
     row_starts = running_totals(np, rows)
-    network_starts = starts[:: plan.space.nodes]
+    network_starts = starts[:: states.shape[1]]
     widths = states.ravel()
-    stride = _ENTRIES_AT_ONCE * (1 + plan.tables.most_states - plan.tables.fewest_states) // 4
+    stride = _ENTRIES_AT_ONCE * (1 + tables.most_states - tables.fewest_states) // 4
     stride = max(stride, _ENTRIES_AT_ONCE) * row_starts[-1] // starts[-1]
     for begin in range(0, row_starts[-1], stride):
-        tables, counts = _overlaps(row_starts, begin, begin + stride)
-        row_widths = np.repeat(widths[tables], counts)
-        entry = starts[tables.start] + (begin - row_starts[tables.start]) * row_widths[0]
+        which, counts = _overlaps(row_starts, begin, begin + stride)
+        row_widths = np.repeat(widths[which], counts)
+        entry = starts[which.start] + (begin - row_starts[which.start]) * row_widths[0]
         row_entries = running_totals(np, row_widths)
         chunk = probabilities[entry : entry + row_entries[-1]]
-        words, gammas = _draw_entries(plan, first, network_starts, entry, entry + len(chunk))
-        present = np.bincount(widths[tables]).nonzero()[0].tolist()
+        words, gammas = _draw_entries(
+            tables, seed, first, network_starts, entry, entry + len(chunk)
+        )
+        present = np.bincount(widths[which]).nonzero()[0].tolist()
         for width in present:
             if len(present) == 1:
                 at = np.arange(len(chunk)).reshape(-1, width).T.copy()
             else:
                 at = row_entries[:-1][row_widths == width] + np.arange(width)[:, None]
-            chunk[at] = _normalise(
-                _weights(plan.tables.alpha, words, gammas, at), plan.tables.floor
-            )
+            chunk[at] = _normalise(_weights(tables.alpha, words, gammas, at), tables.floor)
     return probabilities
 
 
@@ -82,30 +79,24 @@ def _overlaps(starts: Ints, begin: int, end: int) -> tuple[slice, Ints]:
 
 
 def _draw_entries(
-    plan: Plan, first: int, network_starts: Ints, begin: int, end: int
+    tables: Tables, seed: int, first: int, network_starts: Ints, begin: int, end: int
 ) -> tuple[NDArray[np.uint32], Floats]:
     """The uniform words and the Gamma draws of a run of entries; empty where alpha needs none."""
     which, counts = _overlaps(network_starts, begin, end)
     networks = first + np.arange(which.start, which.stop)
     skipped = np.maximum(begin - network_starts[which], 0)
     words, gammas = np.empty(0, np.uint32), np.empty(0, np.float32)
-    if plan.tables.alpha <= 1:
+    if tables.alpha <= 1:
         blocks = (skipped % 4 + counts + 3) // 4
         drawn = philox.blocks(
-            plan.seed, np.repeat(networks, blocks), Purpose.UNIFORMS, _spans(skipped // 4, blocks)
+            seed, np.repeat(networks, blocks), Purpose.UNIFORMS, spans(skipped // 4, blocks)
         )
         words = np.stack(list(drawn), axis=1).take(
-            _spans(4 * (blocks.cumsum() - blocks) + skipped % 4, counts)
+            spans(4 * (blocks.cumsum() - blocks) + skipped % 4, counts)
         )
-    if plan.tables.alpha != 1:
-        gammas = _scaled_gammas(plan, np.repeat(networks, counts), _spans(skipped, counts))
+    if tables.alpha != 1:
+        gammas = _scaled_gammas(tables, seed, np.repeat(networks, counts), spans(skipped, counts))
     return words, gammas
-
-
-def _spans(begins: Ints, lengths: Ints) -> Ints:
-    """The ranges of these beginnings and lengths, end to end."""
-    ends = lengths.cumsum()
-    return np.repeat(begins - ends + lengths, lengths) + np.arange(ends[-1])
 
 
 def _uniform(words: NDArray[np.uint32]) -> Floats:
@@ -113,17 +104,21 @@ def _uniform(words: NDArray[np.uint32]) -> Floats:
     return np.minimum((words.astype(np.float32) + 0.5) * 2**-32, np.float32(1 - 2**-24))
 
 
-def _scaled_gammas(plan: Plan, networks: Ints, entries: Ints, attempt: int = 0) -> Floats:
-    d, c = map(np.float32, plan.tables.gamma_constants)
+def _scaled_gammas(
+    tables: Tables, seed: int, networks: Ints, entries: Ints, attempt: int = 0
+) -> Floats:
+    d, c = map(np.float32, tables.gamma_constants)
     radius, angle, test = _uniform(
-        philox.blocks(plan.seed, networks, Purpose.GAMMAS, entries, attempt)[:3]
+        philox.blocks(seed, networks, Purpose.GAMMAS, entries, attempt)[:3]
     )
     y = c * np.sqrt(-2 * np.log(radius)) * np.cos(np.float32(2 * np.pi) * angle)
     with np.errstate(invalid="ignore", divide="ignore"):  # y <= -1, which fails the test
         rejected = (~(np.log(test) < 3 * d * _log_remainder(y))).nonzero()[0]
     gammas: Floats = (1 + y) * (1 + y) * (1 + y)
     if len(rejected):
-        gammas[rejected] = _scaled_gammas(plan, networks[rejected], entries[rejected], attempt + 1)
+        gammas[rejected] = _scaled_gammas(
+            tables, seed, networks[rejected], entries[rejected], attempt + 1
+        )
     return gammas
 
 

@@ -1,0 +1,85 @@
+"""A batch of finished graphs as lists of arcs. A *place* is graph * nodes + node."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn import bits
+from gpubn.arrays import running_totals, spans
+from gpubn.backends.numpy.graphs import Ints
+
+Rows = NDArray[np.uint32]
+
+
+class Lists(NamedTuple):
+    """A list of places for each place, end to end."""
+
+    counts: Ints
+    starts: Ints
+    places: Ints
+
+    @classmethod
+    def of(cls, owners: Ints, places: Ints, size: int) -> "Lists":
+        """`places` must be grouped by `owners`, in order."""
+        counts = np.bincount(owners, minlength=size)
+        return cls(counts, running_totals(np, counts), places)
+
+    def reduce(
+        self, operation: np.ufunc, values: NDArray[Any], owners: Ints
+    ) -> tuple[Ints, NDArray[Any]]:
+        """Those of `owners` whose lists are not empty, and their listed values combined."""
+        owners = owners[self.counts.take(owners) > 0]
+        counts = self.counts.take(owners)
+        listed = values.take(self.places.take(spans(self.starts.take(owners), counts)), axis=0)
+        return owners, operation.reduceat(listed, counts.cumsum() - counts) if len(
+            owners
+        ) else listed
+
+
+class ArcLists:
+    def __init__(self, parent_rows: Rows) -> None:
+        self.count, self.nodes, words = parent_rows.shape
+        self.size = self.count * self.nodes
+        self.rows = parent_rows.reshape(self.size, words)
+        self.heads, self.tail_nodes = bits.arcs_of(parent_rows)
+        self.tails = self.heads - self.heads % self.nodes + self.tail_nodes
+        self.parents = Lists.of(self.heads, self.tails, self.size)
+
+    @cached_property
+    def children(self) -> Lists:
+        return Lists.of(self.tails, self.heads[self.tails.argsort(kind="stable")], self.size)
+
+    @cached_property
+    def selves(self) -> Rows:
+        """Each place's row of just itself."""
+        return np.tile(bits.singles(self.nodes), (self.count, 1))
+
+    @cached_property
+    def levels(self) -> list[Ints]:
+        """Places by their longest path to a sink, deepest first. Those on or above a cycle are left out."""
+        waiting = np.bincount(self.tails, minlength=self.size)
+        levels, level, latest = [], np.flatnonzero(waiting == 0), np.empty(self.size, np.int64)
+        while len(level):
+            levels.append(level)
+            above = self.tails.take(
+                spans(self.parents.starts.take(level), self.parents.counts.take(level))
+            )
+            np.subtract.at(waiting, above, 1)
+            freed = above[waiting.take(above) == 0]
+            latest[freed] = turn = np.arange(len(freed))
+            level = freed[latest.take(freed) == turn]  # once each
+        return levels[::-1]
+
+    @cached_property
+    def heights(self) -> Ints:
+        """(graphs, nodes): the longest path from each node, or -1 if `levels` leaves it out."""
+        heights = np.full(self.size, -1)
+        for height, level in enumerate(reversed(self.levels)):
+            heights[level] = height
+        return heights.reshape(self.count, self.nodes)
+
+    def orders(self) -> Ints:
+        """(graphs, nodes): a topological order of each graph's nodes."""
+        return np.argsort(-self.heights.astype(np.int16), axis=1, kind="stable")

@@ -1,0 +1,32 @@
+"""Uniformly random labels."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn import bits
+from gpubn.backends.numpy import philox
+from gpubn.backends.numpy.graphs import Ints
+
+
+def draw_labels(seed: int, networks: Ints, nodes: int) -> Ints:
+    """(networks, nodes), by the inside-out Fisher-Yates shuffle."""
+    origins = np.arange(len(networks)) * nodes
+    labels = np.zeros(len(networks) * nodes, np.int64)
+    for node, word in enumerate(philox.words(seed, networks, philox.Purpose.LABELS, 0, nodes)):
+        other = origins + philox.below(word, node + 1)
+        labels[node::nodes] = labels.take(other)
+        labels[other] = node
+    return labels.reshape(-1, nodes)
+
+
+def relabel(rows: NDArray[np.uint32], seed: int, networks: Ints) -> NDArray[np.uint32]:
+    count, nodes, _ = rows.shape
+    labels, relabelled = draw_labels(seed, networks, nodes), np.empty_like(rows)
+    stride = max(1, 2**22 // nodes**2)  # bounds the lists of arcs
+    for at in range(0, count, stride):
+        some, label = rows[at : at + stride], labels[at:]
+        children, parents = bits.arcs_of(some)
+        graph = children - children % nodes
+        children, parents = graph + label.take(children), label.take(graph + parents)
+        relabelled[at : at + stride] = bits.rows_from_arcs(len(some), nodes, children, parents)
+    return relabelled

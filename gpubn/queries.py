@@ -1,0 +1,98 @@
+"""Statistics and structural queries over a batch; `Networks` documents them."""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from gpubn import bits
+from gpubn.arrays import Array, slices
+from gpubn.backends import choose_backend
+from gpubn.backends.base import Analysis
+from gpubn.statistics import RAW_STATISTICS, reported
+
+if TYPE_CHECKING:
+    from gpubn.networks import Networks
+
+Node: TypeAlias = SupportsIndex | str
+Nodes: TypeAlias = Node | Iterable[Node]
+
+_BYTES_AT_ONCE = 2**28
+
+
+def node_number(node: Node, nodes: int) -> int:
+    """From 5 or "node5"."""
+    digits = (
+        node.strip().removeprefix("node") if isinstance(node, str) else str(operator.index(node))
+    )
+    if not digits.isdecimal() or int(digits) >= nodes or isinstance(node, bool):
+        raise ValueError(f"there is no node {node!r}: the nodes are 0 to {nodes - 1}")
+    return int(digits)
+
+
+def _node_set(given: Any, nodes: int) -> set[int]:
+    given = given.tolist() if hasattr(given, "tolist") else given
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return {node_number(node, nodes) for node in (given if several else [given])}
+
+
+def _over_graphs(
+    networks: "Networks", work: Callable[[Analysis, Array], Array], axis: int = 0
+) -> Array:
+    """Run in pieces, to bound scratch memory and the length of a launch."""
+    analysis, xp, rows = (
+        choose_backend(networks.backend).analysis,
+        networks.xp,
+        networks.parent_rows,
+    )
+    if not len(networks):  # the shape of the answer comes from a graph with no arcs
+        answer = work(analysis, xp.zeros((1, *rows.shape[1:]), np.uint32))
+        return answer[:, :0] if axis else answer[:0]
+    parts = slices(len(networks), 4 * rows.size / len(networks), _BYTES_AT_ONCE)
+    answers = [work(analysis, rows[part]) for part in parts]
+    return answers[0] if len(answers) == 1 else xp.concatenate(answers, axis=axis)
+
+
+def raw_statistics(networks: "Networks", with_width: bool) -> dict[str, Array]:
+    found = _over_graphs(
+        networks, lambda analysis, rows: analysis.statistics(rows, with_width), axis=1
+    )
+    return {name: found[at] for at, name in enumerate(RAW_STATISTICS)}
+
+
+def statistics(networks: "Networks") -> dict[str, Array]:
+    raw = raw_statistics(networks, with_width=True)
+    return {
+        name: raw[source] * factor for name, (source, factor) in reported(networks.nodes).items()
+    }
+
+
+def acyclic(networks: "Networks") -> Array:
+    return _over_graphs(networks, lambda analysis, rows: analysis.acyclic(rows))
+
+
+def d_separated(networks: "Networks", one: Nodes, other: Nodes, given: Nodes | None) -> Array:
+    sets = [
+        _node_set(nodes, networks.nodes) for nodes in (one, other, () if given is None else given)
+    ]
+    if not (sets[0] and sets[1]):
+        raise ValueError("d-separation needs at least one node on each side")
+    if shared := sets[0] & sets[1] | (sets[0] | sets[1]) & sets[2]:
+        raise ValueError(f"the sets of a query must not overlap, but node {min(shared)} is in two")
+    flags = np.array([[node in members for node in range(networks.nodes)] for members in sets])
+    query = networks.xp.asarray(bits.pack_sets(np, flags))
+    return _over_graphs(networks, lambda analysis, rows: analysis.d_separated(rows, query))
+
+
+def markov_blanket(networks: "Networks", node: Node) -> Array:
+    centre = node_number(node, networks.nodes)
+    blankets = _over_graphs(networks, lambda analysis, rows: analysis.blankets(rows, centre))
+    return networks.xp.ascontiguousarray(bits.unpack_sets(networks.xp, blankets, networks.nodes))
+
+
+def cpdag(networks: "Networks") -> Array:
+    reversible = _over_graphs(networks, lambda analysis, rows: analysis.reversible(rows))
+    cpdags = networks.adjacency()
+    cpdags |= bits.unpack_sets(networks.xp, reversible, networks.nodes)
+    return cpdags

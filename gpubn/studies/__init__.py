@@ -1,0 +1,1 @@
+"""Counting graphs, summarising samples, and testing them for uniformity."""

@@ -1,0 +1,48 @@
+// A finished graph, read by a team: a thread for small graphs, a warp with SPREAD_SETS for large.
+// In a warp each lane reads and writes only its own words of a row, so rows need no barriers.
+#define EACH_MEMBER(node, nodes) \
+  for (Members members = {nodes}; members.next();) \
+    if (int node = members.current; true)
+
+struct Members {
+  Set left;
+  int current;
+
+  DEVICE bool next() {
+    if (!left.any()) return false;
+    current = left.first();
+    left = left - Set::of(current);
+    return true;
+  }
+};
+
+struct Rows {
+  u32* words;
+
+  DEVICE Set operator[](int node) const { return Set::read(words + node * WORDS); }
+
+  DEVICE void put(int node, Set nodes) const {
+    EACH_HELD(i) if (word_number(i) < WORDS) words[node * WORDS + word_number(i)] = nodes.word[i];
+  }
+};
+
+// A number for each node, the same in every lane. Declare it TEAM_WIDE.
+struct NodeNumbers {
+  u16 numbers[NODES];
+
+  DEVICE int operator[](int node) const { return numbers[node]; }
+
+  DEVICE void put(int node, int number) {
+    team_sync();
+    if (lane() == 0) numbers[node] = number;
+    team_sync();
+  }
+};
+
+#if TEAM == 1
+#define TEAM_WIDE
+#else
+#define TEAM_WIDE __shared__
+#endif
+
+DEVICE Rows rows_of(const u32* batch, u64 graph) { return {(u32*)batch + graph * PLANE}; }

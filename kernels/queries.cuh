@@ -1,0 +1,84 @@
+// Questions about the structure of finished graphs.
+
+// A topological order, by depth-first search. A cycle shows as a stack that overflows.
+KERNEL void __launch_bounds__(BLOCK)
+sort_nodes(u16* orders, u8* acyclic, const u32* parent_rows, u64 graphs) {
+  u64 graph = team_number();
+  if (graph >= graphs) return;
+  Rows parents = rows_of(parent_rows, graph);
+  TEAM_WIDE NodeNumbers stack;
+  Set unplaced = Set::all();
+  int placed = 0;
+  for (int height = 0; placed < NODES;) {
+    Set blocking = height ? parents[stack[height - 1]] & unplaced : unplaced;
+    if (blocking.any()) {
+      if (height == NODES) break;
+      stack.put(height++, blocking.first());
+    } else {
+      int node = stack[--height];
+      unplaced = unplaced - Set::of(node);
+      if (lane() == 0) orders[graph * NODES + placed] = node;
+      placed++;
+    }
+  }
+  if (lane() == 0) acyclic[graph] = placed == NODES;
+}
+
+// Separation in the moral graph of the query's ancestors, whose cliques are their families.
+// `query` is three rows: one side, the other side, and what is given.
+KERNEL void __launch_bounds__(BLOCK)
+d_separate(u8* separated, const u32* parent_rows, const u32* query, u64 graphs) {
+  u64 graph = team_number();
+  if (graph >= graphs) return;
+  Rows parents = rows_of(parent_rows, graph), sets = rows_of(query, 0);
+  Set reached = sets[0], goal = sets[1], given = sets[2], ancestors = reached | goal | given;
+  for (Members waiting = {ancestors}; waiting.next();) {
+    Set fresh = parents[waiting.current] - ancestors;
+    waiting.left = waiting.left | fresh, ancestors = ancestors | fresh;
+  }
+  bool linked = false;
+  for (bool grew = true; grew && !linked;) {
+    grew = false;
+    EACH_MEMBER(node, ancestors) {
+      Set family = (parents[node] | Set::of(node)) - given;
+      if (!(family & reached).any()) continue;
+      reached = reached | family, ancestors = ancestors - Set::of(node), grew = true;
+      if ((linked = (family & goal).any())) break;
+    }
+  }
+  if (lane() == 0) separated[graph] = !linked;
+}
+
+KERNEL void __launch_bounds__(BLOCK)
+find_blankets(u32* blankets, const u32* parent_rows, u32 centre, u64 graphs) {
+  u64 graph = team_number();
+  if (graph >= graphs) return;
+  Rows parents = rows_of(parent_rows, graph);
+  Set blanket = parents[centre];
+  for (int node = 0; node < NODES; node++)
+    if (parents.words[node * WORDS + centre / 32] >> centre % 32 & 1)
+      blanket = blanket | parents[node] | Set::of(node);
+  Rows{blankets + graph * WORDS}.put(0, blanket - Set::of(centre));
+}
+
+// Chickering's labelling. A node's arcs are all compelled unless its latest parent shields every
+// other parent and passes on its own compelled arcs; then just those are.
+KERNEL void __launch_bounds__(BLOCK)
+find_reversible(u32* reversible_rows, const u32* parent_rows, const u16* orders, u64 graphs) {
+  u64 graph = team_number();
+  if (graph >= graphs) return;
+  Rows parents = rows_of(parent_rows, graph), reversible = rows_of(reversible_rows, graph);
+  TEAM_WIDE NodeNumbers places;
+  for (int place = 0; place < NODES; place++) {
+    int node = orders[graph * NODES + place], latest_place = -1;
+    places.put(node, place);
+    Set own = parents[node], loose = Set::none();
+    EACH_MEMBER(parent, own) latest_place = max(latest_place, places[parent]);
+    if (latest_place >= 0) {
+      int latest = orders[graph * NODES + latest_place];
+      Set compelled = parents[latest] - reversible[latest];
+      if (!((compelled - own) | (own - parents[latest] - Set::of(latest))).any()) loose = own - compelled;
+    }
+    reversible.put(node, loose);
+  }
+}
