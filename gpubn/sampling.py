@@ -34,6 +34,20 @@ def graph_bytes(plan: Plan) -> int:
     return plan.space.nodes * (4 * bits.words_per_row(plan.space.nodes) + 1) + 8
 
 
+def network_bytes(plan: Plan) -> float:
+    """About what one network takes, with its tables."""
+    return graph_bytes(plan) + 4 * forecast(plan).entries
+
+
+def check_fits_in_memory(count: int, bytes_each: float, free: int, remedy: str) -> None:
+    needed = 2 * count * bytes_each  # joining the batches briefly holds everything twice
+    if needed > free:
+        raise ValueError(
+            f"{count:,} networks need about {format_bytes(needed)} and {format_bytes(free)} "
+            f"is free: {remedy}"
+        )
+
+
 def chain_bytes(plan: Plan) -> int:
     """What one live chain takes: its two planes, its result, and the index of its tables."""
     return 3 * graph_bytes(plan) + plan.space.nodes * (48 if plan.tables.cpts else 12)
@@ -69,6 +83,10 @@ class Run:
 
     def part(self, networks: range) -> "Run":
         return replace(self, networks=networks)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A device stays with the process that found it."""
+        return {name: value for name, value in vars(self).items() if name != "backend"}
 
     @cached_property
     def backend(self) -> Backend:
@@ -185,14 +203,8 @@ def sample(**options: Unpack[RunOptions]) -> Networks:
     Raises ValueError for a bad value, an empty space, or a sample too large for memory.
     """
     run = Run.of(**options)
-    count = len(run.networks)
-    # Joining the batches briefly holds everything twice.
-    needed = 2 * count * (graph_bytes(run.plan) + 4 * forecast(run.plan).entries)
+    otherwise = f", or {ADVICE}" if run.plan.tables.cpts else ""
+    remedy = f"take them in batches from gpubn.stream{otherwise}"
     free = run.backend.free_bytes()
-    if needed > free:
-        otherwise = f", or {ADVICE}" if run.plan.tables.cpts else ""
-        raise ValueError(
-            f"{count:,} networks need about {format_bytes(needed)} and {format_bytes(free)} "
-            f"is free: take them in batches from gpubn.stream{otherwise}"
-        )
+    check_fits_in_memory(len(run.networks), network_bytes(run.plan), free, remedy)
     return concatenate(list(run.batches()), run.networks)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any, Protocol, TypeVar
 
 from gpubn.backends.base import Progress
@@ -39,4 +40,16 @@ class ThisProcess:
 
 @contextmanager
 def open_workers(scheduler: str | None, workers: Number | None, backend: str) -> Iterator[Workers]:
-    yield ThisProcess()
+    """The cluster at `scheduler`, a local one of `workers` processes, or else this process."""
+    if scheduler is None and workers is None:
+        yield ThisProcess()
+        return
+    if scheduler is not None and workers is not None:
+        raise ValueError("`scheduler` joins a cluster and `workers` starts one: pass only one")
+    if find_spec("distributed") is None:
+        raise ValueError('a cluster needs Dask: run pip install ".[dask]" in the gpubn folder')
+    from gpubn.cluster.connecting import open_client
+    from gpubn.cluster.dask_workers import DaskWorkers
+
+    with open_client(scheduler, workers, backend) as client:
+        yield DaskWorkers(client)

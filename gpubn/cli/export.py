@@ -37,12 +37,14 @@ def export(
     as_json: bool,
 ) -> None:
     """Write a STORE's networks as files for other programs."""
+    from gpubn.io.files import user_path
     from gpubn.io.formats import choose_format
-    from gpubn.io.output import write_files
+    from gpubn.io.output import check_room_for_files, write_files
     from gpubn.io.store import load
+    from gpubn.plan import Plan
     from gpubn.values import whole_number
 
-    store, path = load(folder), Path(output).expanduser()
+    store, path = load(folder), user_path(output)
     file_format = choose_format(path, format_name)
     file_format.check_tables(store.settings["cpts"])
     if index is None:
@@ -50,6 +52,7 @@ def export(
     else:
         at = whole_number("index", index, 0, len(store) - 1)
         ids, batches = store.ids[at : at + 1], iter([store[at : at + 1]])
+    check_room_for_files(Plan.of(**store.settings), len(ids), path, file_format, overwrite)
     one_file = index is not None and not (path.is_dir() or output.endswith(("/", os.sep)))
     with report.progress_bar(len(ids)) as progress:
         counted = _counted(batches, progress)
@@ -59,7 +62,11 @@ def export(
         report.print_json({"count": len(ids), "format": file_format.name, "output": str(path)})
     else:
         report.print_lines(
-            {"networks": f"{len(ids):,}", "format": file_format.name, "output": str(path)}
+            {
+                "networks": f"{len(ids):,}",
+                "format": file_format.name,
+                "output": click.format_filename(path),
+            }
         )
 
 

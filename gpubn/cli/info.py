@@ -10,13 +10,15 @@ from gpubn import __version__
 from gpubn.cli import options as shared
 from gpubn.cli import report
 
+_NAMES_SHOWN = 5
+
 
 @click.command()
 @click.argument("store", type=Path, required=False)
 @shared.json_option
 def info(store: Path | None, as_json: bool) -> None:
-    """Test the GPU and say how to mend it, or describe a STORE."""
-    facts, lines = _about_store(store.expanduser()) if store else _about_machine()
+    """Test the GPU and say how to mend it, or describe and check a STORE."""
+    facts, lines = _about_store(store) if store else _about_machine()
     if as_json:
         report.print_json(facts)
     else:
@@ -45,23 +47,41 @@ def _about_machine() -> tuple[dict[str, Any], dict[str, str]]:
     return {**versions, **found}, versions | {"gpu": state, "backend": "cuda"}
 
 
-def _about_store(folder: Path) -> tuple[dict[str, Any], dict[str, str]]:
+def _about_store(store: Path) -> tuple[dict[str, Any], dict[str, str]]:
     from dataclasses import asdict
 
-    from gpubn.io.manifest import Manifest, present_parts
+    from gpubn.io.files import user_path
+    from gpubn.io.manifest import Manifest, part_path, present_parts, resume_command
+    from gpubn.io.parts import is_sound
     from gpubn.plan import Plan
 
+    folder = user_path(store)
     manifest = Manifest.read(folder)
-    present = sum(part < manifest.parts for part in present_parts(folder))
-    complete = present == manifest.parts
-    state = "complete" if complete else "unfinished"
+    present = sorted(part for part in present_parts(folder) if part < manifest.parts)
+    damaged = []
+    with report.progress_bar(manifest.count) as progress:
+        for part in present:
+            if not is_sound(folder, manifest, part):
+                damaged.append(part_path(folder, part).name)
+            progress(len(manifest.networks_of(part)))
+    sound = len(present) - len(damaged)
+    complete = sound == manifest.parts
+    state = "complete" if complete else "damaged" if damaged else "unfinished"
     facts = asdict(manifest) | {
         "parts": manifest.parts,
-        "parts_present": present,
+        "parts_present": len(present),
+        "damaged": damaged,
         "complete": complete,
     }
-    return facts, report.plan_lines(Plan.of(**manifest.settings)) | {
+    lines = report.plan_lines(Plan.of(**manifest.settings)) | {
         "networks": f"{manifest.count:,}, from number {manifest.first:,}",
         "format": f"{manifest.format}, written by gpubn {manifest.version}",
-        "state": f"{state}: {present:,} of {manifest.parts:,} parts",
+        "state": f"{state}: {sound:,} of {manifest.parts:,} parts",
     }
+    if damaged:
+        lines["damaged"] = " ".join(
+            damaged[:_NAMES_SHOWN] + ["..."] * (len(damaged) > _NAMES_SHOWN)
+        )
+    if not complete:
+        lines["fix"] = click.format_filename(resume_command(folder))
+    return facts, lines

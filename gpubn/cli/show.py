@@ -21,11 +21,12 @@ from gpubn.cli import report
 def show(folder: Path, index: str, output: Path, overwrite: bool, as_json: bool) -> None:
     """Draw a network of a STORE, with its tables if it is small."""
     from gpubn.figures import check_picture_path, save_figure
+    from gpubn.io.files import user_path
     from gpubn.io.store import load
     from gpubn.pictures.drawing import check_drawable, draw_network
     from gpubn.values import whole_number
 
-    store, output = load(folder), output.expanduser()
+    store, output = load(folder), user_path(output)
     network = store[whole_number("index", index, 0, len(store) - 1)]
     check_drawable(network)
     check_picture_path(output, overwrite)
@@ -33,4 +34,4 @@ def show(folder: Path, index: str, output: Path, overwrite: bool, as_json: bool)
     if as_json:
         report.print_json({"id": network.id, "output": str(output)})
     else:
-        report.print_lines({"network": str(network.id), "output": str(output)})
+        report.print_lines({"network": str(network.id), "output": click.format_filename(output)})

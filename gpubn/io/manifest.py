@@ -3,6 +3,8 @@
 import json
 import math
 import re
+import shlex
+import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -56,8 +58,10 @@ class Manifest:
         try:
             fields = json.loads(path.read_bytes())
             if fields["format"] <= FORMAT:
+                if fields.pop("checksum") != _checksum(fields):
+                    raise ValueError("it does not match its checksum")
                 return cls(**fields)._checked()
-        except (ValueError, TypeError, KeyError) as error:
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise ValueError(f"{path} is damaged: {error!r}") from error
         raise ValueError(
             f"{folder} is in store format {fields['format']}, and gpubn {__version__} "
@@ -71,7 +75,8 @@ class Manifest:
         return self
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=2) + "\n"
+        fields = asdict(self)
+        return json.dumps(fields | {"checksum": _checksum(fields)}, indent=2) + "\n"
 
     @property
     def networks(self) -> range:
@@ -83,6 +88,22 @@ class Manifest:
 
     def networks_of(self, part: int) -> range:
         return self.networks[part * self.networks_per_part :][: self.networks_per_part]
+
+    def part_of(self, network: int) -> int:
+        return (network - self.first) // self.networks_per_part
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    """Without it, one flipped digit of the seed would make `resume` replace every part."""
+    return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08x}"
+
+
+def holds_store(folder: Path) -> bool:
+    return (folder / MANIFEST).exists()
+
+
+def resume_command(folder: Path) -> str:
+    return f"gpubn sample -o {shlex.quote(str(folder))} --resume"
 
 
 def part_path(folder: Path, part: int) -> Path:
@@ -105,6 +126,12 @@ def stored_bytes(plan: Plan) -> float:
     """About what one network takes on disk."""
     states = plan.space.nodes * (plan.tables.fewest_states < plan.tables.most_states)
     return _graph_column(plan)[1] + states + 4 * forecast(plan).entries
+
+
+def least_stored_bytes(plan: Plan) -> float:
+    """Bits have a known size. Tables and lists of arcs get the benefit of the doubt."""
+    known = _graph_column(plan)[0] == "parents" and not plan.tables.cpts
+    return stored_bytes(plan) / (1 if known else 2)
 
 
 def _graph_column(plan: Plan) -> tuple[str, int]:

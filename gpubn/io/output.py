@@ -1,30 +1,106 @@
 """Sending networks to the place that `-o` names."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from gpubn.backends.base import Progress
-from gpubn.io.files import check_new_file, write_folder, write_text
+from gpubn.io.claims import check_claim, scratch_folder
+from gpubn.io.disk import check_room
+from gpubn.io.files import check_new_file, fill_folder, prepare_folder, write_text
 from gpubn.io.formats import Format, choose_format, format_of
+from gpubn.io.resuming import resumed_run
 from gpubn.networks import Networks
+from gpubn.plan import Plan
 from gpubn.sampling import Run
+from gpubn.table_sizes import forecast
+from gpubn.workers import Workers
+
+_BLOCK_BYTES = 4096
+_LEAST_BYTES_PER_NODE = 7
+_LEAST_BYTES_PER_PROBABILITY = 5
 
 
-def write_run(
-    run: Run, path: Path, format_name: str | None, overwrite: bool, progress: Progress
-) -> None:
-    """Files if the format or the path's ending asks for them; else a store."""
-    if format_name is None and format_of(path) is None:
-        from gpubn.io.manifest import Manifest
-        from gpubn.io.store_writing import create_store, write_parts
+@dataclass(frozen=True)
+class Destination:
+    """Files if there is a format; else a store. Build one with `Destination.of`."""
 
-        manifest = Manifest.describing(run.plan, run.networks)
-        create_store(path, manifest, overwrite)
-        write_parts(path, manifest, run.batches(progress))
-    else:
-        file_format = choose_format(path, format_name)
+    path: Path
+    file_format: Format | None
+    overwrite: bool
+    resume: bool
+
+    @classmethod
+    def of(
+        cls, path: Path, format_name: str | None, overwrite: bool, resume: bool
+    ) -> "Destination":
+        as_store = format_name is None and format_of(path) is None
+        if resume and overwrite:
+            raise ValueError("`resume` keeps a store and `overwrite` replaces it: pass only one")
+        if resume and not as_store:
+            raise ValueError(
+                "`resume` finishes only a store: write one, then turn it into files with "
+                "gpubn export; or draw the missing files with `first` and `count`"
+            )
+        return cls(path, None if as_store else choose_format(path, format_name), overwrite, resume)
+
+    def run_for(self, asked: dict[str, Any]) -> Run:
+        return resumed_run(self.path, asked) if self.resume else Run.of(**asked)
+
+    def write(self, run: Run, workers: Workers, progress: Progress) -> int:
+        """Returns how many networks were drawn."""
+        if self.file_format is None:
+            from gpubn.io.store_writing import write_store
+
+            return write_store(
+                run, self.path, workers, progress, overwrite=self.overwrite, resume=self.resume
+            )
+        self._write_files(run, self.file_format, workers, progress)
+        return len(run.networks)
+
+    def _write_files(
+        self, run: Run, file_format: Format, workers: Workers, progress: Progress
+    ) -> None:
+        path, ids = self.path, run.networks
         file_format.check_tables(run.plan.tables.cpts)
-        write_files(run.batches(progress), run.networks, path, file_format, overwrite)
+        if _names_a_file(path):
+            batches = workers.map(_first_batch, [run], progress)
+            write_files(batches, ids, path, file_format, self.overwrite)
+            return
+        check_room_for_files(run.plan, len(ids), path, file_format, self.overwrite)
+        prepare_folder(path, ids, file_format, self.overwrite)
+        with scratch_folder(path) as scratch:
+            work = partial(_draw_into_folder, file_format, scratch)
+            for _ in workers.map(work, workers.split(run), progress):
+                pass
+
+
+def _first_batch(run: Run, progress: Progress) -> Networks:
+    return next(run.batches(progress))
+
+
+def _draw_into_folder(file_format: Format, scratch: Path, run: Run, progress: Progress) -> None:
+    check_claim(scratch)
+    fill_folder(run.batches(progress), scratch.parent, file_format, scratch)
+
+
+def _names_a_file(path: Path) -> bool:
+    return format_of(path) is not None or path.suffix.lower() == ".txt"
+
+
+def check_room_for_files(
+    plan: Plan, count: int, folder: Path, file_format: Format, overwrite: bool
+) -> None:
+    """Roughly, erring low. Even the shortest file takes a block of the disk."""
+    nodes = plan.space.nodes
+    size: float = 2 * nodes**2 if file_format.name == "csv" else _LEAST_BYTES_PER_NODE * nodes
+    if file_format.needs_tables:
+        size += _LEAST_BYTES_PER_PROBABILITY * forecast(plan).entries
+    size = max(size, _BLOCK_BYTES)
+    replaced = sum(1 for _ in folder.glob(f"network*{file_format.endings[0]}")) if overwrite else 0
+    check_room(folder, count, size, replaced * size)
 
 
 def write_files(
@@ -37,8 +113,9 @@ def write_files(
     one_file: bool = False,
 ) -> None:
     """One file if asked, or if the path has a text file's ending; else a folder, a file each."""
-    if not (one_file or format_of(path) or path.suffix.lower() == ".txt"):
-        write_folder(batches, ids, path, file_format, overwrite)
+    if not (one_file or _names_a_file(path)):
+        prepare_folder(path, ids, file_format, overwrite)
+        fill_folder(batches, path, file_format)
     elif len(ids) > 1:
         raise ValueError(
             f"{path} can hold one network, not {len(ids):,}: "
@@ -46,4 +123,5 @@ def write_files(
         )
     else:
         check_new_file(path, overwrite)
-        write_text(next(iter(batches))[0], path, file_format)
+        [batch] = batches
+        write_text(batch[0], path, file_format)

@@ -3,7 +3,6 @@
 import itertools
 import json
 import mmap
-import os
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,11 +14,13 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from gpubn import bits
-from gpubn.io.files import whole_file
-from gpubn.io.manifest import Manifest, part_path
+from gpubn.arrays import slices
+from gpubn.io.disk import durable_file, flushing_ahead
+from gpubn.io.manifest import Manifest, part_path, resume_command
 from gpubn.networks import Networks
 
 _ROW_GROUP_BYTES = 2**20
+_PIECE_BYTES = 2**23
 _BYTES_AT_ONCE = 2**25
 _CHECKSUM_PREFIX = b"gpubn-crc32:"
 _CHECKSUM_DIGITS = 8
@@ -30,7 +31,8 @@ class DamagedPartError(ValueError):
         super().__init__(path, fault)
 
     def __str__(self) -> str:
-        return "{} {}".format(*self.args)
+        path, fault = self.args
+        return f"{path} {fault}; to draw it, run: {resume_command(path.parents[1])}"
 
 
 def _label(manifest: Manifest, part: int) -> bytes:
@@ -59,14 +61,20 @@ def _schema(manifest: Manifest) -> pa.Schema:
     return pa.schema([pa.field(name, kind, nullable=False) for name, kind in columns.items()])
 
 
-def write_part(folder: Path, manifest: Manifest, part: int, batches: Iterable[Networks]) -> None:
-    """The part appears whole or not at all."""
-    schema = _schema(manifest)
+def host_pieces(batch: Networks) -> Iterator[Networks]:
+    """The batch, copied to the host a little at a time."""
+    cuts = slices(len(batch), batch.nbytes / len(batch), _PIECE_BYTES)
+    return ((batch[cut] if len(cuts) > 1 else batch).to_numpy() for cut in cuts)
+
+
+def write_part(
+    folder: Path, manifest: Manifest, part: int, batches: Iterable[Networks], scratch: Path
+) -> None:
+    """The part appears whole or not at all. It is built in `scratch`."""
+    path, schema = part_path(folder, part), _schema(manifest)
     fewest_states, most_states = manifest.settings["states"]
-    with (
-        whole_file(part_path(folder, part), scratch=folder) as temporary,
-        temporary.open("w+b") as file,
-    ):
+    lacking = len(manifest.networks_of(part))
+    with durable_file(path, scratch) as file, flushing_ahead(file) as start_flush:
         with pq.ParquetWriter(
             file,
             schema,
@@ -74,24 +82,39 @@ def write_part(folder: Path, manifest: Manifest, part: int, batches: Iterable[Ne
             use_dictionary=["states"] if fewest_states == most_states else False,
             write_statistics=["id"],
             column_encoding=dict.fromkeys(["id", "arcs.list.element"], "DELTA_BINARY_PACKED"),
+            write_batch_size=2**14,
             store_schema=False,
         ) as writer:
-            for batch in batches:
-                stride = max(1, _BYTES_AT_ONCE * len(batch) // batch.nbytes)
-                for at in range(0, len(batch), stride):
-                    table = _to_table(batch[at : at + stride].to_numpy(), schema)
-                    writer.write_table(table, max(1, _ROW_GROUP_BYTES * len(table) // table.nbytes))
+            for table in _tables(batches, schema):
+                groups = max(1, table.nbytes // _ROW_GROUP_BYTES)
+                writer.write_table(table, -(-len(table) // groups))
+                lacking -= len(table)
+                start_flush()
             blank = _CHECKSUM_PREFIX + b"0" * _CHECKSUM_DIGITS
             writer.add_key_value_metadata(
                 {"gpubn": _label(manifest, part), "gpubn.checksum": blank}
             )
+        if lacking:
+            raise DamagedPartError(path, "was cut short")
         file.flush()
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
             at, digits = _checksum(contents)
         file.seek(at)
         file.write(digits)
-        file.flush()
-        os.fsync(file.fileno())
+
+
+def _tables(batches: Iterable[Networks], schema: pa.Schema) -> Iterator[pa.Table]:
+    """Small batches are joined, so that `chains` cannot make row groups tiny."""
+    held: list[pa.Table] = []
+    size = 0
+    for piece in itertools.chain.from_iterable(map(host_pieces, batches)):
+        held.append(_to_table(piece, schema))
+        size += held[-1].nbytes
+        if size >= _ROW_GROUP_BYTES:
+            yield pa.concat_tables(held)
+            held, size = [], 0
+    if held:
+        yield pa.concat_tables(held)
 
 
 def _checksum(contents: mmap.mmap) -> tuple[int, bytes]:
@@ -157,7 +180,7 @@ class Part:
             at, digits = _checksum(contents)
             if contents[at : at + _CHECKSUM_DIGITS] != digits:
                 raise DamagedPartError(path, "is damaged: it does not match its checksum")
-        self._metadata = pq.read_metadata(path)
+            self._metadata = pq.read_metadata(file)
         if self._metadata.metadata.get(b"gpubn") != _label(manifest, part):
             raise DamagedPartError(path, "does not hold the networks that its store describes")
         sizes = [
@@ -169,7 +192,10 @@ class Part:
     def read(self, wanted: range) -> Iterator[Networks]:
         """Those of the wanted networks that are here, in bounded batches. `wanted` ascends."""
         starts = self._group_starts.tolist()
-        with pq.ParquetFile(self._path, metadata=self._metadata) as file:
+        with (
+            self._path.open("rb") as source,
+            pq.ParquetFile(source, metadata=self._metadata) as file,
+        ):
             for group, (begin, end) in enumerate(itertools.pairwise(starts)):
                 here = wanted[
                     len(range(wanted.start, begin, wanted.step)) : len(
@@ -205,6 +231,14 @@ class Part:
             yield Networks(np, settings, held[begin:end], rows, states[begin:end], *tables)[
                 :: wanted.step
             ]
+
+
+def is_sound(folder: Path, manifest: Manifest, part: int) -> bool:
+    try:
+        Part(folder, manifest, part)
+    except DamagedPartError:
+        return False
+    return True
 
 
 def _parent_rows(

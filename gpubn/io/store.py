@@ -2,14 +2,19 @@
 
 import os
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, SupportsIndex, overload
 
+import psutil
+
+from gpubn.io.files import user_path
 from gpubn.io.manifest import Manifest, missing_parts, part_path
 from gpubn.io.parts import DamagedPartError, Part
 from gpubn.network import Network, position
 from gpubn.networks import Networks, concatenate
+from gpubn.plan import Plan
+from gpubn.sampling import check_fits_in_memory, network_bytes
 
 
 class Store:
@@ -50,15 +55,21 @@ class Store:
         wanted = self.ids[index]
         if not wanted:
             return self[:1][:0]
+        if len(wanted) > 1:
+            remedy = "take a shorter slice, or go through Store.batches()"
+            free = psutil.virtual_memory().available
+            check_fits_in_memory(len(wanted), self._network_bytes, free, remedy)
         ascending = wanted if wanted.step > 0 else wanted[::-1]
         networks = concatenate(list(self._read(ascending)), ascending)
         return networks if wanted.step > 0 else networks[::-1]
 
+    @cached_property
+    def _network_bytes(self) -> float:
+        return network_bytes(Plan.of(**self.settings))
+
     def _read(self, wanted: range) -> Iterator[Networks]:
         while wanted:
-            part = self._part(
-                (wanted[0] - self._manifest.first) // self._manifest.networks_per_part
-            )
+            part = self._part(self._manifest.part_of(wanted[0]))
             yield from part.read(wanted)
             wanted = wanted[len(range(wanted.start, part.networks.stop, wanted.step)) :]
 
@@ -73,7 +84,7 @@ class Store:
 
 def load(path: str | os.PathLike[str]) -> Store:
     """Open a store that `gpubn sample -o` wrote. Raises ValueError if it is unfinished."""
-    folder = Path(path).expanduser().absolute()
+    folder = user_path(path).absolute()
     manifest = Manifest.read(folder)
     for part in missing_parts(folder, manifest):
         raise DamagedPartError(part_path(folder, part), "is missing, so the store is unfinished")

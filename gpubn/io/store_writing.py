@@ -1,48 +1,150 @@
-"""Writing a store."""
+"""Starting, finishing and mending a store."""
 
-from collections.abc import Iterable, Iterator
+import errno
+from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from gpubn.io.files import whole_file
-from gpubn.io.manifest import MANIFEST, PARTS, Manifest, part_path, present_parts
-from gpubn.io.parts import write_part
+from gpubn.backends.base import Progress
+from gpubn.io.background import write_parts
+from gpubn.io.claims import LOCK, check_claim, scratch_folder, sole_writer
+from gpubn.io.disk import check_room, durable_file, make_durable_folder, sync_folder
+from gpubn.io.files import is_temporary
+from gpubn.io.manifest import (
+    MANIFEST,
+    PARTS,
+    Manifest,
+    holds_store,
+    least_stored_bytes,
+    part_path,
+    present_parts,
+    resume_command,
+)
+from gpubn.io.parts import is_sound
+from gpubn.io.resuming import check_same_run
 from gpubn.networks import Networks
+from gpubn.sampling import Run, no_progress
+from gpubn.workers import Workers
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def create_store(folder: Path, manifest: Manifest, overwrite: bool) -> None:
-    """Start an empty store. `overwrite` replaces an earlier store, and never anything else."""
-    if folder.exists() and not folder.is_dir():
+def write_store(
+    run: Run, folder: Path, workers: Workers, progress: Progress, *, overwrite: bool, resume: bool
+) -> int:
+    """Returns how many networks were drawn. `overwrite` replaces a store, and nothing else."""
+    # Asked before the lock, so that a refusal leaves nothing, and again once the answer must hold.
+    _admit(run, folder, overwrite, resume)
+    make_durable_folder(folder)
+    with sole_writer(folder), scratch_folder(folder) as scratch:
+        manifest = _admit(run, folder, overwrite, resume)
+        if manifest is None:
+            # An earlier store must not be given up for workers that cannot write a new one.
+            list(workers.map(partial(_probe, scratch), [run], no_progress))
+            manifest = Manifest.describing(run.plan, run.networks)
+            _start_afresh(folder, manifest, scratch)
+        make_durable_folder(folder / PARTS)
+        work = partial(fill_parts, folder.absolute(), manifest, scratch)
+        try:
+            return sum(workers.map(work, _whole_parts(run, manifest, workers), progress))
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            advice = f"{error.strerror}; make room, then run: {resume_command(folder)}"
+            raise OSError(error.errno, advice, error.filename) from error
+
+
+def _admit(run: Run, folder: Path, overwrite: bool, resume: bool) -> Manifest | None:
+    """Refuse a run that may not or cannot go here. Returns the manifest, if it is to go on."""
+    _check_folder(folder, overwrite or resume)
+    present, size = present_parts(folder), least_stored_bytes(run.plan)
+    if not (resume and holds_store(folder)):
+        reclaimed = sum(_size(part_path(folder, part)) for part in present)
+        check_room(folder, len(run.networks), size, reclaimed + _stale_bytes(folder))
+        return None
+    stored = Manifest.read(folder)
+    check_same_run(folder, stored, run)
+    missing = stored.count - sum(len(stored.networks_of(part)) for part in present)
+    check_room(folder, missing, size, _stale_bytes(folder))
+    return stored
+
+
+def _check_folder(folder: Path, may_hold_store: bool) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file, and a store is a folder")
-    if (folder / MANIFEST).exists():
-        if not overwrite:
+    others = (path for path in folder.iterdir() if path.name != LOCK and not is_temporary(path))
+    other = next(others, None)
+    if holds_store(folder):
+        if not may_hold_store:
             raise FileExistsError(
-                f"{folder} already holds a store: choose another folder, or pass `overwrite`"
+                f"{folder} already holds a store: pass `resume` to finish it or `overwrite` to "
+                "replace it, or choose another folder"
             )
-        for part in present_parts(folder):
-            part_path(folder, part).unlink()
-    elif folder.exists() and (other := next(folder.iterdir(), None)):
+    elif other:
         raise FileExistsError(
             f"{folder} is not empty (it holds {other.name}): a store needs a folder of its own"
         )
-    folder.mkdir(parents=True, exist_ok=True)
-    with whole_file(folder / MANIFEST) as temporary:
-        temporary.write_text(manifest.to_json(), encoding="utf-8")
-    (folder / PARTS).mkdir(exist_ok=True)
 
 
-def write_parts(folder: Path, manifest: Manifest, batches: Iterable[Networks]) -> None:
-    """Write the parts that these batches, in order, fill."""
+def _stale_bytes(folder: Path) -> int:
+    return sum(
+        _size(path) for stale in filter(is_temporary, folder.glob("*")) for path in stale.glob("*")
+    )
 
-    def part_of(batch: Networks) -> int:
-        return (batch.ids[0] - manifest.first) // manifest.networks_per_part
 
-    def cut_at_parts() -> Iterator[Networks]:
-        for batch in batches:
-            while len(batch):
-                fitting = manifest.networks_of(part_of(batch)).stop - batch.ids[0]
-                yield batch[:fitting]
-                batch = batch[fitting:]
+def _size(path: Path) -> int:
+    """Before the lock is taken, a live run may move a file away."""
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
 
-    for part, pieces in groupby(cut_at_parts(), part_of):
-        write_part(folder, manifest, part, pieces)
+
+def _probe(scratch: Path, _run: Run, _progress: Progress) -> None:
+    check_claim(scratch)
+
+
+def _start_afresh(folder: Path, manifest: Manifest, scratch: Path) -> None:
+    """Old parts go first, so that at no moment do they stand under the new manifest."""
+    if old_parts := present_parts(folder):
+        for part in old_parts:
+            part_path(folder, part).unlink()
+        sync_folder(folder / PARTS)
+    with durable_file(folder / MANIFEST, scratch) as file:
+        file.write(manifest.to_json().encode())
+
+
+def _whole_parts(run: Run, manifest: Manifest, workers: Workers) -> Iterator[Run]:
+    """The workers' own split, with each cut moved up to the end of a part."""
+    begin = run.networks.start
+    for share in workers.split(run):
+        end = manifest.networks_of(manifest.part_of(share.networks[-1])).stop
+        if end > begin:
+            yield run.part(range(begin, end))
+        begin = end
+
+
+def fill_parts(
+    folder: Path, manifest: Manifest, scratch: Path, run: Run, progress: Progress
+) -> int:
+    """Draw those of the run's parts that are missing or damaged. Returns the networks drawn."""
+    check_claim(scratch)
+    parts = range(manifest.part_of(run.networks[0]), manifest.part_of(run.networks[-1]) + 1)
+    gaps = []
+    for sound, group in groupby(parts, partial(is_sound, folder, manifest)):
+        alike = list(group)
+        networks = range(manifest.networks_of(alike[0]).start, manifest.networks_of(alike[-1]).stop)
+        if sound:
+            progress(len(networks))
+        else:
+            gaps.append(networks)
+
+    def batches() -> Iterator[Networks]:
+        for gap in gaps:
+            yield from run.part(gap).batches(progress)
+
+    write_parts(folder, manifest, batches(), scratch)
+    return sum(map(len, gaps))

@@ -1,0 +1,95 @@
+"""Writing parts on other threads, while this one draws the next networks."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from pathlib import Path
+from queue import SimpleQueue
+
+import psutil
+
+from gpubn.io.manifest import Manifest
+from gpubn.io.parts import host_pieces, write_part
+from gpubn.networks import Networks
+
+_WRITERS = 4
+_BACKLOG_BYTES = 2**29
+
+
+class _Backlog:
+    """Counts the bytes that wait for a writer, and carries a writer's error back."""
+
+    def __init__(self) -> None:
+        self._limit = min(_BACKLOG_BYTES, psutil.virtual_memory().available // 16)
+        self._waiting = 0
+        self._error: Exception | None = None
+        self._changed = threading.Condition()
+
+    def add(self, size: int) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._error or self._waiting < self._limit)
+            self.check()
+            self._waiting += size
+
+    def remove(self, size: int) -> None:
+        with self._changed:
+            self._waiting -= size
+            self._changed.notify()
+
+    def fail(self, error: Exception) -> None:
+        with self._changed:
+            self._error = self._error or error
+            self._changed.notify()
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+
+def write_parts(
+    folder: Path, manifest: Manifest, batches: Iterable[Networks], scratch: Path
+) -> None:
+    """Write the parts that these batches, in order, fill.
+
+    If drawing fails or is interrupted, the parts that were fully drawn are still written.
+    """
+    backlog = _Backlog()
+
+    def taken_from(queue: SimpleQueue[Networks | None]) -> Iterator[Networks]:
+        while (piece := queue.get()) is not None:
+            yield piece
+            backlog.remove(piece.nbytes)
+
+    def write(part: int, queue: SimpleQueue[Networks | None]) -> None:
+        try:
+            write_part(folder, manifest, part, taken_from(queue), scratch)
+        except Exception as error:
+            backlog.fail(error)
+
+    all_pieces = _pieces_within_parts(manifest, batches)
+    queue: SimpleQueue[Networks | None] = SimpleQueue()
+    with ThreadPoolExecutor(_WRITERS) as writers:
+        try:
+            for part, pieces in groupby(all_pieces, lambda piece: manifest.part_of(piece.ids[0])):
+                queue = SimpleQueue()
+                writers.submit(write, part, queue)
+                for piece in pieces:
+                    backlog.add(piece.nbytes)
+                    queue.put(piece)
+                    # Now, since the next piece may be a whole batch of sampling away.
+                    if piece.ids.stop == manifest.networks_of(part).stop:
+                        queue.put(None)
+        finally:
+            queue.put(None)
+    backlog.check()
+
+
+def _pieces_within_parts(manifest: Manifest, batches: Iterable[Networks]) -> Iterator[Networks]:
+    """The copy is made here, so that the writers never wait behind a kernel."""
+    for batch in batches:
+        begin = 0
+        while begin < len(batch):
+            end = manifest.networks_of(manifest.part_of(batch.ids[begin])).stop - batch.ids[0]
+            yield from host_pieces(batch[begin:end])
+            begin = end

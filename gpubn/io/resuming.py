@@ -1,0 +1,58 @@
+"""Matching a request against the run that a store already holds."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from gpubn import __version__
+from gpubn.io.manifest import Manifest, holds_store
+from gpubn.plan import STREAM
+from gpubn.sampling import Run
+
+
+def resumed_run(folder: Path, asked: dict[str, Any]) -> Run:
+    """The stored run, if `asked` contradicts none of it; the run asked for, if there is none."""
+    if not holds_store(folder):
+        return Run.of(**asked)
+    stored = Manifest.read(folder)
+    # What auto picks depends on `chains`, which is free to change.
+    if str(asked.get("method")).strip().lower() == "auto":
+        asked = {name: value for name, value in asked.items() if name != "method"}
+    try:
+        run = Run.of(**_options(stored.settings, stored.networks) | asked)
+    except ValueError:
+        # Either a value is bad in itself, or it clashes with the store and is named below.
+        run = Run.of(**asked)
+    check_same_run(folder, stored, run, [*asked, *["min_arcs", "max_arcs"] * ("arcs" in asked)])
+    return run
+
+
+def check_same_run(folder: Path, stored: Manifest, run: Run, typed: Collection[str] = ()) -> None:
+    """One option can move several settings, so the message keeps to those `typed`, if it can."""
+    if stored.stream != STREAM:
+        raise ValueError(
+            f"{folder} was started by gpubn {stored.version} (stream {stored.stream}), and gpubn "
+            f"{__version__} (stream {STREAM}) would draw other networks: "
+            "finish it with the version that started it"
+        )
+    theirs = _options(stored.settings, stored.networks)
+    ours = _options(run.plan.settings(), run.networks)
+    differing = [name for name in ours if ours[name] != theirs.get(name)]
+    if named := [name for name in differing if name in typed] or differing:
+        clashes = "; ".join(_clash(name, theirs.get(name), ours[name]) for name in named)
+        raise ValueError(
+            f"{folder} holds another run ({clashes}): "
+            "pass `resume` alone to finish it, or choose another folder"
+        )
+
+
+def _options(settings: dict[str, Any], networks: range) -> dict[str, Any]:
+    return settings | {"first": networks.start, "count": len(networks)}
+
+
+def _clash(name: str, stored: Any, asked: Any) -> str:
+    if name == "cpts":
+        return f"drawn {'without' if stored else 'with'} `no_cpts`"
+    if name == "states":
+        stored, asked = ("-".join(map(str, dict.fromkeys(ends))) for ends in (stored, asked))
+    return f"`{name}` {'none' if stored is None else stored}, not {asked}"
