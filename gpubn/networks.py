@@ -1,7 +1,7 @@
 """A batch of Bayesian networks."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from types import ModuleType
 from typing import Any, SupportsIndex, overload
 
@@ -9,9 +9,11 @@ import numpy as np
 
 from gpubn import bits, queries, simulation
 from gpubn.arrays import Array, running_totals, to_host
+from gpubn.backends import choose_backend
 from gpubn.network import Network, position
 from gpubn.queries import Node, Nodes
 from gpubn.simulation import Interventions
+from gpubn.space import Space
 from gpubn.values import Number
 
 
@@ -92,12 +94,16 @@ class Networks:
 
     def to_numpy(self) -> "Networks":
         """The same networks, on the host."""
-        held = {
-            name: getattr(self, name)
-            for name in ("parent_rows", "states", "probabilities", "offsets")
-        }
-        arrays = {name: to_host(array) for name, array in held.items() if array is not None}
-        return Networks(np, self.settings, self.ids, **arrays)
+        return self._moved(np, to_host)
+
+    def to(self, backend: str) -> "Networks":
+        """The same networks on "cuda" or "numpy"; a store's networks arrive on "numpy"."""
+        xp = choose_backend(backend).xp
+        return self.to_numpy() if xp is np else self._moved(xp, xp.asarray)
+
+    def _moved(self, xp: ModuleType, move: Callable[[Array], Array]) -> "Networks":
+        arrays = (self.parent_rows, self.states, self.probabilities, self.offsets)
+        return Networks(xp, self.settings, self.ids, *(a if a is None else move(a) for a in arrays))
 
     def without_tables(self) -> "Networks":
         return replace(
@@ -167,12 +173,15 @@ class Networks:
             if self.probabilities is None
             else f"{len(self.probabilities):,} probabilities"
         )
-        origin = f"seed {self.seed}, on {self.backend}"
-        return f"<Networks: {len(self):,} of {self.nodes} nodes, {tables}, {origin}>"
+        about = [f"{self.nodes} nodes", tables, f"seed {self.seed}", f"on {self.backend}"]
+        if "kind" in self.settings:
+            space = Space(*(self.settings[field.name] for field in fields(Space)))
+            about[:1] = [str(space), f"method {self.settings['method']}"]
+        return f"<Networks: {len(self):,}; {'; '.join(about)}>"
 
 
-def _on_host(*fields: Any) -> Networks:
-    return Networks(np, *fields)
+def _on_host(*held: Any) -> Networks:
+    return Networks(np, *held)
 
 
 def concatenate(batches: Sequence[Networks], ids: range) -> Networks:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gpubn import bits
 from gpubn.exact import obstacle
-from gpubn.schedule import Move, Schedule, chain_schedule, paper_schedule
+from gpubn.schedule import Move, Schedule, chain_schedule, default_steps, paper_schedule
 from gpubn.space import Space
 from gpubn.start import path, starts
 from gpubn.values import Number, one_of, real_number, seed_or_fresh, whole_number
@@ -156,7 +156,7 @@ class Plan:
         """Why the graphs may not be uniform, if there is a reason."""
         if self.method == "paper":
             return "for study: the paper's algorithm to the letter, which is biased"
-        default = chain_schedule(self.space).steps if self.method == "chain" else 0
+        default = default_steps(self.space, self.method)
         return f"may be biased: the default is {default} steps" if self.steps < default else None
 
     def start_planes(self) -> NDArray[np.uint32]:

@@ -30,6 +30,11 @@ class Schedule:
     steps: int
 
 
+def default_steps(space: Space, method: str) -> int:
+    schedules = {"chain": chain_schedule, "paper": paper_schedule}
+    return schedules[method](space).steps if method in schedules else 0
+
+
 def paper_schedule(space: Space) -> Schedule:
     move = Move.REGRAFT if space.kind == "polytree" else Move.TOGGLE
     return Schedule((move,), 6 * space.nodes**2)

@@ -1,11 +1,12 @@
 """Data from a batch of networks; `Networks` documents these."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gpubn.arrays import Array, first_true, running_totals, to_host
+from gpubn.arrays import Array, first_true, running_totals, slices, to_host
 from gpubn.backends import choose_backend
 from gpubn.backends.base import Backend, Tabled
 from gpubn.queries import Node, node_number
@@ -18,6 +19,7 @@ Interventions: TypeAlias = Mapping[Any, Number]
 
 MAX_ROWS = 2**34
 _FREE = 255
+_CELLS_AT_ONCE = 2**24
 
 
 def _tabled(backend: Backend, networks: "Networks") -> Tabled:
@@ -72,6 +74,20 @@ def simulate(
     return networks.xp.ascontiguousarray(data[:, first % 16 :])
 
 
+def simulate_in_pieces(
+    networks: "Networks", rows: int, seed: int, do: Interventions | None
+) -> Iterator[tuple[range, NDArray[np.uint8]]]:
+    """The same data, in order and on the host, in bounded pieces with their networks' ids."""
+    for part in slices(len(networks), rows * networks.nodes, _CELLS_AT_ONCE):
+        some = networks[part]
+        stride = _CELLS_AT_ONCE // networks.nodes
+        for first_row in range(0, rows, stride):
+            yield (
+                some.ids,
+                to_host(simulate(some, min(stride, rows - first_row), seed, do, first_row)),
+            )
+
+
 def log_prob(networks: "Networks", data: Any) -> Array:
     xp, count, nodes = networks.xp, len(networks), networks.nodes
     if not isinstance(data, xp.ndarray):
@@ -82,7 +98,7 @@ def log_prob(networks: "Networks", data: Any) -> Array:
         or data.shape[:-2] not in ((), (1,), (count,))
     ):
         raise ValueError(
-            f"the data must have shape ({count}, rows, {nodes}) or (rows, {nodes}), not {data.shape}"
+            f"data must have shape ({count}, rows, {nodes}) or (rows, {nodes}), not {data.shape}"
         )
     if data.dtype.kind not in "biuf":
         raise ValueError(f"the data must hold state numbers, not {data.dtype}")
@@ -97,6 +113,7 @@ def log_prob(networks: "Networks", data: Any) -> Array:
     if wrong := first_true(xp, (cells != data) | (cells >= limits[:, None])):
         whose = "every network" if len(data) < count else f"network {networks.ids[wrong[0]]}"
         raise ValueError(
-            f"row {wrong[1]} gives node {wrong[2]} the value {to_host(data[wrong])}, which is not one of its states in {whose}"
+            f"row {wrong[1]} gives node {wrong[2]} the value {to_host(data[wrong])}, "
+            f"which is not one of its states in {whose}"
         )
     return backend.analysis.log_prob(tabled, cells)

@@ -30,9 +30,9 @@ def from_adjacency(
     first: Number = 0,
     backend: str | None = None,
 ) -> Networks:
-    """Draw random tables for one DAG, (n, n), or many, (count, n, n), with [i, j] for the arc i → j.
+    """Draw random tables for one DAG, (n, n), or many, (count, n, n).
 
-    The networks stay where the array is, unless `backend` says otherwise.
+    [i, j] is the arc i → j. The networks stay where the array is, unless `backend` says otherwise.
     Raises ValueError, saying where, for a wrong shape or value, a self-loop or a cycle.
     """
     tables, key = Tables.of(states, alpha, min_probability, cpts), seed_or_fresh(seed)
@@ -68,9 +68,9 @@ def _checked_rows(backend: Backend, adjacency: Array) -> Array:
         some = xp.asarray(adjacency[part])
         arcs = some == 1
         if wrong := first_true(xp, (some != 0) & ~arcs):
-            graph, tail, head = wrong
+            (graph, tail, head), value = wrong, to_host(some[wrong])
             raise ValueError(
-                f"graph {part.start + graph} has {to_host(some[wrong])} at [{tail}, {head}], not 0 or 1"
+                f"graph {part.start + graph} has {value} at [{tail}, {head}], not 0 or 1"
             )
         if loop := first_true(xp, arcs.reshape(len(arcs), -1)[:, :: nodes + 1]):
             raise ValueError(f"graph {part.start + loop[0]} has a self-loop at node {loop[1]}")

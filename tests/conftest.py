@@ -31,6 +31,19 @@ def pytest_report_header():
     return f"CUDA kernels run on: {GPU.name if GPU else 'the CPU emulator'}"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`-m gpu` selects the tests that use a real GPU when there is one."""
+    for item in items:
+        parameters = getattr(getattr(item, "callspec", None), "params", {})
+        if "cuda" in item.fixturenames or parameters.get("backend") == "cuda":
+            item.add_marker("gpu")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: launches CUDA kernels")
+
+
 @pytest.fixture
 def emulate(monkeypatch):
     """Puts the emulator in CuPy's place, even if there is a GPU."""

@@ -12,6 +12,9 @@ from gpubn.cli.export import export
 from gpubn.cli.info import info
 from gpubn.cli.sample import sample
 from gpubn.cli.show import show
+from gpubn.cli.simulate import simulate
+from gpubn.cli.stats import stats
+from gpubn.cli.uniformity import uniformity
 
 _USERS_TO_MEND = (
     ValueError,
@@ -46,7 +49,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[sample, count, export, show, info],
+    commands=[sample, uniformity, count, stats, export, simulate, show, info],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="gpubn")

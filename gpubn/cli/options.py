@@ -34,8 +34,7 @@ table_options = _group(
     ("--min-probability", "P", "Floor under every probability.  [default: 2^-24]"),
 )
 
-run_options = _group(
-    ("--count", "N", "Networks, such as 1e9.  [default: --chains, or 1]"),
+_RUN = (
     (
         "--chains",
         "N",
@@ -51,6 +50,11 @@ run_options = _group(
     ("--seed", "N", "0 to 2^64 - 1.  [default: fresh, and reported]"),
     ("--first", "K", "Number of the first network.  [default: 0]"),
     ("--backend", "auto|cuda|numpy", "cuda never falls back.  [default: auto]"),
+)
+
+run_options = _group(("--count", "N", "Networks, such as 1e9.  [default: --chains, or 1]"), *_RUN)
+study_run_options = _group(
+    ("--count", "N", "Graphs.  [default: --chains, or enough to be useful]"), *_RUN
 )
 
 cluster_options = _group(

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def progress_bar(networks: int) -> Iterator[Callable[[float], object]]:
+def progress_bar(total: int, unit: str = "networks") -> Iterator[Callable[[float], object]]:
     """On stderr, if that is a terminal."""
     if not sys.stderr.isatty():
         yield lambda _: None
@@ -22,9 +22,9 @@ def progress_bar(networks: int) -> Iterator[Callable[[float], object]]:
     from tqdm import tqdm
 
     with tqdm(
-        total=networks, unit=" networks", unit_scale=True, leave=False, delay=0.5, smoothing=0.05
+        total=total, unit=f" {unit}", unit_scale=True, leave=False, delay=0.5, smoothing=0.05
     ) as bar:
-        yield lambda done: bar.update(min(done, networks - bar.n))
+        yield lambda done: bar.update(min(done, total - bar.n))
 
 
 def print_lines(lines: dict[str, str]) -> None:

@@ -44,7 +44,8 @@ def size_of(space: Space) -> int:
         return int((nodes + (recipe.family == Family.FORESTS)) ** (nodes - 1))
     if nodes > MAX_RECURRENCE_NODES:
         raise CountNotKnownError(
-            f"the number of {space} is not known: the recurrence stops at {MAX_RECURRENCE_NODES} nodes"
+            f"the number of {space} is not known: "
+            f"the recurrence stops at {MAX_RECURRENCE_NODES} nodes"
         )
     dags = _count_dags(nodes, recipe.max_parents)
     return _count_connected(dags) if space.connected else dags[-1]

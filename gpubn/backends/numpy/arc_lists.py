@@ -58,7 +58,7 @@ class ArcLists:
 
     @cached_property
     def levels(self) -> list[Ints]:
-        """Places by their longest path to a sink, deepest first. Those on or above a cycle are left out."""
+        """Places by their longest path to a sink, longest first, less any that lead to a cycle."""
         waiting = np.bincount(self.tails, minlength=self.size)
         levels, level, latest = [], np.flatnonzero(waiting == 0), np.empty(self.size, np.int64)
         while len(level):

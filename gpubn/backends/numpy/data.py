@@ -87,7 +87,7 @@ class _Sampler:
         self._coarse_bounds = (self._bounds >> 16).astype(np.uint8)
 
     def draw(self, rows: range) -> Cells:
-        """A cell's 24-bit draw is a coarse byte and then 16 fine bits, which seldom need computing."""
+        """A cell's 24-bit draw is a coarse byte, then 16 fine bits that are seldom needed."""
         group = self._group
         values, origins = (
             group.empty_values(len(rows)),

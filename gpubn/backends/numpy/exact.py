@@ -105,7 +105,7 @@ def _draw_parents(
     labels: Ints,
     words: NDArray[np.uint32],
 ) -> Rows:
-    """Each node's latest parent, which is in the last layer, then any legal set of earlier nodes."""
+    """Each node's latest parent, from the last layer, then any legal set of earlier nodes."""
     count, nodes = labels.shape
     origins = np.repeat(np.arange(count) * nodes, nodes)
     placed, last, labels, words = (
@@ -157,7 +157,7 @@ def _draw_parents(
 
 
 def _connected(rows: Rows, labels: Ints, sources: Ints) -> Bools:
-    """Every node descends from a source, so a graph is connected once all its sources are joined."""
+    """Every node descends from a source, so it is enough that the sources are joined."""
     nodes = labels.shape[1]
     singles = bits.singles(nodes)
     connected = sources == 1

@@ -1,0 +1,70 @@
+"""Simulated data as one CSV or Parquet file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from numpy.typing import NDArray
+
+from gpubn.arrays import numbers
+from gpubn.backends.base import Progress
+from gpubn.io.files import check_new_file, whole_file
+from gpubn.names import node_names
+
+_GROUP_CELLS = 2**24
+
+
+def write_data(
+    pieces: Iterable[tuple[range, NDArray[np.uint8]]],
+    path: Path,
+    nodes: int,
+    with_ids: bool,
+    overwrite: bool,
+    progress: Progress,
+) -> None:
+    """Each piece is some networks' ids and their data, (networks, rows, nodes)."""
+    ending = path.suffix.lower()
+    if ending not in (".csv", ".parquet"):
+        raise ValueError(f"a data file's name must end in .csv or .parquet, and {path} does not")
+    check_new_file(path, overwrite)
+    kinds = {"network": pa.int64()} if with_ids else {}
+    kinds |= dict.fromkeys(node_names(nodes), pa.uint8())
+    schema = pa.schema([pa.field(name, kind, nullable=False) for name, kind in kinds.items()])
+
+    with (
+        whole_file(path) as temporary,
+        temporary.open("wb") as file,
+        _writer(file, ending, schema) as writer,
+    ):
+        # Parquet keeps a record of every group of rows, so small pieces are gathered first.
+        waiting, cells = [], 0
+        for ids, data in pieces:
+            columns = [np.repeat(numbers(ids), data.shape[1])] * with_ids + list(
+                data.reshape(-1, nodes).T.copy()
+            )
+            arrays = map(_as_arrow, kinds.values(), columns)
+            waiting.append(pa.RecordBatch.from_arrays(list(arrays), schema=schema))
+            cells += data.size
+            if cells >= _GROUP_CELLS:
+                writer.write_table(pa.Table.from_batches(waiting))
+                waiting, cells = [], 0
+            progress(len(columns[0]))
+        if waiting:
+            writer.write_table(pa.Table.from_batches(waiting))
+
+
+def _as_arrow(kind: pa.DataType, values: NDArray[Any]) -> pa.Array:
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
+
+
+def _writer(file: Any, ending: str, schema: pa.Schema) -> Any:
+    if ending == ".parquet":
+        return pyarrow.parquet.ParquetWriter(file, schema, compression="none")
+    file.write(",".join(schema.names).encode() + b"\n")
+    return pyarrow.csv.CSVWriter(
+        file, schema, write_options=pyarrow.csv.WriteOptions(include_header=False)
+    )

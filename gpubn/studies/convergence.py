@@ -1,0 +1,26 @@
+"""How a run's statistics settle as its chains advance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.arrays import slices, to_host
+from gpubn.backends.base import Progress
+from gpubn.sampling import Run, chain_bytes
+from gpubn.statistics import RAW_STATISTICS
+
+
+def trajectories(checkpoints: Sequence[int], run: Run, progress: Progress) -> NDArray[np.int64]:
+    """Raw statistics after each number of steps: (checkpoint, statistic, chain)."""
+    backend, found = (
+        run.backend,
+        np.empty((len(checkpoints), len(RAW_STATISTICS), len(run.networks)), np.int64),
+    )
+    for part in slices(len(run.networks), chain_bytes(run.plan), backend.batch_bytes):
+        chains, done = backend.start_chains(run.plan, run.networks[part]), 0
+        for at, steps in enumerate(checkpoints):
+            chains.advance(done, steps, lambda chain_steps: progress(chain_steps / checkpoints[-1]))
+            found[at, :, part] = to_host(backend.analysis.statistics(chains.parent_rows(), False))
+            done = steps
+    return found

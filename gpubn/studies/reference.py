@@ -1,0 +1,78 @@
+"""What a run's statistics should look like, by the most trustworthy route that its space allows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpubn.backends.base import Progress
+from gpubn.backends.numpy.statistics import measure
+from gpubn.exact import obstacle
+from gpubn.sampling import Run
+from gpubn.schedule import chain_schedule
+from gpubn.start import starts
+from gpubn.statistics import RAW_STATISTICS
+from gpubn.studies import enumeration
+from gpubn.studies.histogram import Histogram
+from gpubn.studies.survey import Questions, survey_run, useful_count
+from gpubn.workers import Workers
+
+_ENUMERATED_NODES = 6
+_LONGER = 3
+_LAW_WEIGHT = 1000
+"""An exact law enters the tests as a sample this many times larger."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    name: str
+    draws: int
+    runs: list[Run]
+    """What must be drawn; nothing, if the law is enumerated."""
+
+
+def choose_reference(run: Run, backend: str) -> Reference:
+    plan, space, draws = run.plan, run.plan.space, len(run.networks)
+    if space.nodes <= _ENUMERATED_NODES:
+        return Reference("their exact laws", draws * _LAW_WEIGHT, [])
+    other = replace(plan, seed=plan.seed ^ 0x9E3779B97F4A7C15)
+    if plan.method != "exact" and not obstacle(space):
+        exact = replace(other, method="exact", cycle=(), steps=0)
+        return Reference(
+            "an exact sample", draws, [Run(exact, range(draws), None, run.backend_name)]
+        )
+
+    # The exact samplers cannot vouch for themselves, so they too are held against chains.
+    if plan.method == "exact":
+        draws = min(draws, useful_count(space.nodes, backend))
+    schedule = chain_schedule(space)
+    steps = _LONGER * max(schedule.steps, plan.steps if plan.method == "chain" else 0)
+    long_chains = replace(other, method="chain", cycle=schedule.cycle, steps=steps)
+    shapes = min(draws, sum(1 for _ in starts(space)))
+    runs = [
+        Run(
+            replace(long_chains, start=at),
+            range(at * draws // shapes, (at + 1) * draws // shapes),
+            None,
+            run.backend_name,
+        )
+        for at in range(shapes)
+    ]
+    origins = f"{shapes} differently shaped starts" if shapes > 1 else "the one start that fits"
+    return Reference(f"chains of {steps:,} steps from {origins}", draws, runs)
+
+
+def reference_statistics(
+    reference: Reference, run: Run, workers: Workers, progress: Progress
+) -> dict[str, Histogram]:
+    if not reference.runs:
+        rows, orders = enumeration.rising_graphs(run.plan.space)
+        weights = reference.draws / orders.astype(float) / np.sum(1 / orders)
+        measured = zip(RAW_STATISTICS, measure(rows, with_width=False), strict=True)
+        return {name: Histogram.weighted(values, weights) for name, values in measured}
+    surveys = [
+        survey_run(part, Questions(part.networks), workers, progress) for part in reference.runs
+    ]
+    return {
+        name: sum((survey.statistics[name] for survey in surveys), Histogram())
+        for name in RAW_STATISTICS
+    }

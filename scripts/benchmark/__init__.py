@@ -1,0 +1,1 @@
+"""Times the shipped code through its public interfaces."""

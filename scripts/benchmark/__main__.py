@@ -1,0 +1,225 @@
+"""python -m scripts.benchmark --help"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import gpubn
+from gpubn.backends import choose_backend
+from gpubn.plan import Plan
+from gpubn.sampling import with_tables
+from gpubn.space import Space
+from scripts.benchmark import peers
+from scripts.benchmark.timing import Timer, short
+
+CHAIN_SPACES: list[dict[str, Any]] = [
+    {"nodes": 4},
+    {"nodes": 10},
+    {"nodes": 32},
+    {"nodes": 32, "max_degree": 4},
+    {"nodes": 37, "max_parents": 4, "max_arcs": 46},
+    {"nodes": 53, "max_parents": 2, "max_children": 5},
+    {"nodes": 100, "max_parents": 3},
+    {"nodes": 100, "max_degree": 4},
+    {"nodes": 500, "max_degree": 4},
+    {"nodes": 1000, "max_degree": 4},
+    {"nodes": 1041, "max_parents": 3, "max_arcs": 1397},
+]
+EXACT_SPACES: list[dict[str, Any]] = [
+    {"nodes": 4},
+    {"nodes": 32},
+    {"nodes": 100, "max_parents": 3},
+    {"nodes": 100, "kind": "polytree"},
+    {"nodes": 1000, "max_parents": 3},
+]
+TYPICAL: dict[str, Any] = {"nodes": 100, "max_parents": 3, "seed": 1}
+
+
+@dataclass
+class Row:
+    work: str
+    rate: float
+    peer: str = ""
+    peer_rate: float | None = None
+
+
+@dataclass
+class Bench:
+    backend: str
+    timer: Timer
+    folder: Path
+    with_peers: bool
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.backend == "cuda"
+
+    def peer(self, measure: Callable[..., float | None], *arguments: Any) -> float | None:
+        return measure(*arguments) if self.with_peers else None
+
+    def stream(self, count: int, **options: Any) -> None:
+        for _ in gpubn.stream(**options, count=count, seed=1, backend=self.backend):
+            pass
+
+    def graph_rate(self, first_count: int, fixed: bool = False, **options: Any) -> float:
+        return self.timer.rate(partial(self.stream, cpts=False, **options), first_count, fixed)
+
+    def chains(self) -> Iterator[Row]:
+        for space in CHAIN_SPACES:
+            name, batch = f"Chains: {Space.of(**space)}", max(128, 2**17 // space["nodes"])
+            rate = self.graph_rate(4096 if self.on_gpu else batch, **space, method="chain")
+            yield Row(name, rate, "bnlearn", self.peer(peers.bnlearn_graphs, space))
+            if self.on_gpu:
+                yield Row(
+                    "the same, 4,096 chains", self.graph_rate(4096, True, **space, chains=4096)
+                )
+                steps = 8 * space["nodes"] ** 2
+                yield Row(
+                    "the same, Algorithm 1 at 8n² steps",
+                    self.graph_rate(4096, **space, method="paper", steps=steps),
+                )
+
+    def exact(self) -> Iterator[Row]:
+        for space in EXACT_SPACES:
+            rate = self.graph_rate(256, **space, method="exact")
+            peer = self.peer(peers.bnlearn_graphs, space) if space["nodes"] <= 100 else None
+            yield Row(f"Exact: {Space.of(**space)}", rate, "bnlearn", peer)
+
+    def batch(self, **options: Any) -> gpubn.Networks:
+        return gpubn.sample(
+            **TYPICAL | options, count=2**16 if self.on_gpu else 2**10, backend=self.backend
+        )
+
+    def repeated(self, work: Callable[[], object], items: float) -> float:
+        return items * self.timer.rate(lambda times: [work() is None for _ in range(times)])
+
+    def tables(self) -> Iterator[Row]:
+        backend, xp, rows = (
+            choose_backend(self.backend),
+            self.timer.xp,
+            2 ** (24 if self.on_gpu else 18),
+        )
+        for states, alpha in (("2", 1.0), ("2-5", 1.0), ("2-5", 0.5)):
+            graphs, tables = (
+                self.batch(states=states, cpts=False),
+                Plan.of(states=states, alpha=alpha).tables,
+            )
+
+            def draw(graphs: gpubn.Networks = graphs, tables: Any = tables) -> int:
+                batches = with_tables(backend, tables, graphs, backend.batch_bytes)
+                return sum(
+                    batch.probabilities.size for batch in batches if batch.probabilities is not None
+                )
+
+            width = 2 if states == "2" else 4
+            generator = xp.random if self.on_gpu else xp.random.default_rng(1)
+            flat = self.repeated(
+                partial(generator.dirichlet, xp.full(width, alpha), rows), width * rows
+            )
+            name = f"Table entries: {states} states, alpha {alpha:g}"
+            yield Row(name, self.repeated(draw, draw()), f"{xp.__name__} dirichlet", flat)
+
+    def analysis(self) -> Iterator[Row]:
+        networks, query = self.batch(), ([0], [5], [2, 3])
+        few = networks[: len(networks) // 4]
+        rate = self.repeated(lambda: few.simulate(1000, seed=1), len(few) * 1000 * few.nodes)
+        yield Row(
+            "Simulated cells, 1,000 rows each",
+            rate,
+            "bnlearn",
+            self.peer(peers.bnlearn_cells, few[0], self.folder),
+        )
+        data = few.simulate(100, seed=1)
+        yield Row("Cells scored by log_prob", self.repeated(lambda: few.log_prob(data), data.size))
+        peer = self.peer(peers.pyagrum_queries, self.timer, list(networks[:32]), query)
+        yield Row(
+            "d-separation queries",
+            self.repeated(lambda: networks.d_separated(*query), len(networks)),
+            "pyAgrum",
+            peer,
+        )
+        yield Row("CPDAGs", self.repeated(few.cpdag, len(few)))
+        yield Row("Graphs through statistics()", self.repeated(networks.statistics, len(networks)))
+
+    def files(self) -> Iterator[Row]:
+        networks = self.batch()[:64].to_numpy()
+        for ending in ("bifxml", "bif"):
+            path = self.folder / f"network.{ending}"
+
+            def write(count: int, path: Path = path) -> None:
+                for at in range(count):
+                    networks[at % len(networks)].write(path, overwrite=True)
+
+            peer = self.peer(peers.pyagrum_files, self.timer, networks[0], path)
+            yield Row(f"Files: .{ending}", self.timer.rate(write), "pyAgrum", peer)
+
+    def command(self, line: str, *more: str | Path) -> float:
+        began = time.perf_counter()
+        subprocess.run(
+            [sys.executable, "-m", "gpubn", *line.split(), *more],
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+        return time.perf_counter() - began
+
+    def store(self) -> Iterator[Row]:
+        store, count = self.folder / "store", 10**6 if self.on_gpu else 5 * 10**4
+        line = f"sample --nodes 100 --max-parents 3 --count {count} --backend {self.backend}"
+        seconds = self.command(line, "-o", store)
+        size = sum(part.stat().st_size for part in store.rglob("*.parquet"))
+        block, began = os.urandom(2**24), time.perf_counter()
+        with (self.folder / "raw").open("wb") as file:
+            for _ in range(size // len(block)):
+                file.write(block)
+            os.fsync(file.fileno())
+        disk = size // len(block) * len(block) / (time.perf_counter() - began)
+        yield Row(
+            "Bytes stored by `gpubn sample -o`, whole process", size / seconds, "the disk", disk
+        )
+
+    def commands(self) -> Iterator[Row]:
+        lines = ["sample --chains 4096", "sample --nodes 100 --max-degree 4"]
+        for line in ["--help", *(f"{line} --backend {self.backend}" for line in lines)]:
+            seconds = statistics.median(self.command(line) for _ in range(3))
+            yield Row(f"Runs of `gpubn {line}` ({seconds:.2f} s each)", 1 / seconds)
+
+
+SECTIONS = ("chains", "exact", "tables", "analysis", "files", "store", "commands")
+
+
+@click.command()
+@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
+@click.option("--backend", default="auto")
+@click.option("--seconds", default=0.5, help="The length of each measurement.")
+@click.option(
+    "--peers", "with_peers", is_flag=True, help="Also time bnlearn and pyAgrum, if installed."
+)
+def main(sections: tuple[str, ...], backend: str, seconds: float, with_peers: bool) -> None:
+    """Print a table of rates. Work after the graph is on 100 nodes with at most 3 parents."""
+    chosen = choose_backend(backend)
+    click.echo(f"{chosen.name} on {chosen.device}\n")
+    click.echo("| Work | Per second | Beside | Ratio |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(chosen.name, Timer(chosen.xp, seconds), Path(folder), with_peers)
+        for section in sections or SECTIONS:
+            for row in getattr(bench, section)():
+                peer = (
+                    f"{row.peer}, {short(row.peer_rate)} | {row.rate / row.peer_rate:.3g}"
+                    if row.peer_rate
+                    else " | "
+                )
+                click.echo(f"| {row.work} | {short(row.rate)} | {peer} |")
+
+
+if __name__ == "__main__":
+    main()

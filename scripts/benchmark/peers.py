@@ -1,0 +1,76 @@
+"""Other programs' rates on the same work, per CPU second. Each is None if it is not installed."""
+
+import importlib.util
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from gpubn import Network
+from scripts.benchmark.timing import Timer
+
+_R_TIMER = """
+suppressMessages(library(bnlearn))
+rate <- function(work, count) repeat {
+  seconds <- sum(system.time(work(count))[1:2])
+  if (seconds > 1) return(cat(count / seconds))
+  count <- count * ceiling(min(10, 1.5 / max(seconds, 0.01)))
+}
+"""
+
+
+def _in_r(program: str) -> float | None:
+    if not shutil.which("Rscript"):
+        return None
+    result = subprocess.run(
+        ["Rscript", "-"], input=_R_TIMER + program, capture_output=True, text=True
+    )
+    return float(result.stdout) if result.returncode == 0 else None
+
+
+def bnlearn_graphs(space: dict[str, Any]) -> float | None:
+    """`ic-dag`, with its default 6n² steps between one graph and the next."""
+    names = {
+        "max_degree": "max.degree",
+        "max_parents": "max.in.degree",
+        "max_children": "max.out.degree",
+    }
+    if set(space) - {"nodes", *names}:
+        return None
+    nodes = space["nodes"]
+    limits = "".join(f", {names[name]} = {space[name]}" for name in names if name in space)
+    steps = 6 * nodes**2
+    arguments = f'count, "ic-dag", burn.in = {steps}, every = {steps}{limits}'
+    return _in_r(f'rate(function(count) random.graph(paste0("n", 1:{nodes}), {arguments}), 2)')
+
+
+def bnlearn_cells(network: Network, folder: Path) -> float | None:
+    network.write(folder / "peer.bif", overwrite=True)
+    reading = f'net <- read.bif("{folder / "peer.bif"}")'
+    rows = _in_r(f"{reading}; rate(function(count) for (i in 1:count) rbn(net, 1e5), 1)")
+    return rows and rows * 1e5 * network.nodes
+
+
+def pyagrum_queries(
+    timer: Timer, networks: list[Network], query: tuple[list[int], ...]
+) -> float | None:
+    if not importlib.util.find_spec("pyagrum"):
+        return None
+    models = [network.to_pyagrum() for network in networks]
+    return timer.rate(
+        lambda count: [models[at % len(models)].isIndependent(*query) for at in range(count)]
+    )
+
+
+def pyagrum_files(timer: Timer, network: Network, path: Path) -> float | None:
+    if not importlib.util.find_spec("pyagrum"):
+        return None
+    import pyagrum
+
+    model = network.to_pyagrum()
+
+    def save(count: int) -> None:
+        for _ in range(count):
+            pyagrum.saveBN(model, str(path))
+
+    return timer.rate(save)
