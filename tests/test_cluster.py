@@ -1,8 +1,13 @@
 """Real Dask clusters, on loopback."""
 
 import json
+import os
+import signal
 import socket
+import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +22,7 @@ from gpubn.workers import open_workers
 from tests.processes import (
     assert_holds,
     assert_one_line,
+    command,
     flip_a_bit,
     run_process,
     signal_before,
@@ -144,6 +150,30 @@ sys.addaudithook(hook)
     assert "(2 workers)" in result.stdout
     assert result.stderr == ""
     assert_holds("run", **RUN)
+
+
+@contextmanager
+def endless_run(options):
+    """A process with a group of its own, as under a terminal, once its store is started."""
+    line = f"sample --nodes 4 --no-cpts --count 1e8 --chains 1 --backend numpy -o run {options}"
+    prelude = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    with subprocess.Popen(
+        command(line, prelude=prelude), stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
+        try:
+            while process.poll() is None and not Path("run/parts").exists():
+                time.sleep(0.02)
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_stops_a_local_cluster_in_one_line(cli):
+    with endless_run("--workers 1") as process:
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.communicate(timeout=120)[1] == "Interrupted.\n"
+    assert process.returncode == 130
 
 
 def test_a_scheduler_that_is_not_there_or_has_no_workers(cli, monkeypatch):

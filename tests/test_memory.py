@@ -68,12 +68,12 @@ def test_peak_memory_is_flat_in_the_count(cli, monkeypatch):
     monkeypatch.setattr(background, "_BACKLOG_BYTES", 2**18)
     monkeypatch.setattr(manifest, "_PART_BYTES", (2**18, 2**18))
 
+    line = "sample --nodes 6 --method exact --chains 2000 --backend numpy"
+
     def peak(count):
         tracemalloc.start()
         try:
-            cli(
-                f"sample --nodes 6 --method exact --chains 2000 --count {count} --backend numpy -o {count}"
-            )
+            cli(f"{line} --count {count} -o {count}")
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

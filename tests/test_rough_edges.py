@@ -49,6 +49,7 @@ def test_awkward_paths(cli, name):
         "sample --format dot -o locked",
         "export run --format dot -o locked",
         "show run -o locked/a.svg",
+        "simulate run --rows 2 --index 0 -o locked/a.csv",
     ],
 )
 def test_a_read_only_folder(line):
@@ -67,7 +68,17 @@ def test_a_read_only_store_can_be_read():
 
 
 @pytest.mark.parametrize(
-    "line", ["sample", "count", "info run", "export run --format dot -o out", "show run -o a.svg"]
+    "line",
+    [
+        "sample",
+        "count",
+        "info run",
+        "export run --format dot -o out",
+        "show run -o a.svg",
+        "stats run",
+        "simulate run --rows 2 --index 0 -o a.csv",
+        "uniformity --nodes 3 --seed 1",
+    ],
 )
 def test_a_closed_pipe_and_no_terminal(line):
     reader, writer = os.pipe()
@@ -83,13 +94,17 @@ def test_a_closed_pipe_and_no_terminal(line):
     assert (result.returncode, result.stderr) == (1, b"")
 
 
-@pytest.mark.parametrize("line", ["export run -o a.bif", "show run -o a.svg"])
+@pytest.mark.parametrize(
+    "line", ["export run -o a.bif", "show run -o a.svg", "simulate run --rows 2 -o a.csv"]
+)
 def test_an_index_out_of_range(cli, line):
     for index in (3, -1):
         assert_one_line(cli(f"{line} --index {index}", code=2), "--index must be from 0 to 2")
 
 
-@pytest.mark.parametrize("line", ["info", "export -o a.bif", "show -o a.svg"])
+@pytest.mark.parametrize(
+    "line", ["info", "stats", "export -o a.bif", "show -o a.svg", "simulate --rows 2 -o a.csv"]
+)
 def test_what_is_no_store(cli, line):
     assert_one_line(cli(line, "nowhere", code=2), "nowhere does not exist")
     for path in ("run/parts", "run/gpubn.json"):

@@ -11,6 +11,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, Nanny, Scheduler, SpecCluster
 
 from gpubn.backends import choose_backend
+from gpubn.cluster import preload
 from gpubn.values import Number, whole_number
 
 _LOOPBACK = "127.0.0.1"
@@ -41,13 +42,12 @@ def open_client(scheduler: str | None, workers: Number | None, backend: str) -> 
 @contextmanager
 def _without_dask_logs() -> Iterator[None]:
     """They are tracebacks of errors that either are raised to us or that Dask recovers from."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
-    try:
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
+    with ExitStack() as restoring:
+        for logger in loggers:
+            restoring.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         yield
-    finally:
-        logger.setLevel(level)
 
 
 def _connect(address: str) -> Client:
@@ -82,8 +82,12 @@ def worker_environments(workers: Number, backend: str) -> list[dict[str, str]]:
 def local_cluster(environments: list[dict[str, str]]) -> Iterator[SpecCluster]:
     """A single-threaded process for each environment, on loopback, with no web pages."""
     local = {"host": _LOOPBACK, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
-    # Batches are sized from free memory, so Dask need not police it.
-    worker = local | {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
+    worker = local | {
+        "nthreads": 1,
+        "memory_limit": 0,  # batches are sized from free memory, so Dask need not police it
+        "preload": [preload.__name__],
+        "silence_logs": logging.CRITICAL,
+    }
     nannies: dict[Any, Any] = {
         name: {"cls": Nanny, "options": worker | {"env": environment}}
         for name, environment in enumerate(environments)
