@@ -92,11 +92,14 @@ def local_cluster(environments: list[dict[str, str]]) -> Iterator[SpecCluster]:
         name: {"cls": Nanny, "options": worker | {"env": environment}}
         for name, environment in enumerate(environments)
     }
-    no_pages: dict[str, Any] = {
-        f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")
+    config: dict[str, Any] = {
+        "distributed.scheduler.http.routes": [],
+        "distributed.worker.http.routes": [],
+        # Dask's default makes malloc fetch each of NumPy's temporary arrays anew from the system.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     }
     with (
-        dask.config.set(no_pages),
+        dask.config.set(config),
         SpecCluster(nannies, {"cls": Scheduler, "options": local | {"port": 0}}) as cluster,
     ):
         yield cluster
