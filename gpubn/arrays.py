@@ -26,10 +26,10 @@ def numbers(ids: range) -> NDArray[np.int64]:
     return ids.start + ids.step * np.arange(len(ids))
 
 
-def spans(begins: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
+def spans(begins: NDArray[Any], lengths: NDArray[Any], step: int = 1) -> NDArray[np.int64]:
     """The ranges of these beginnings and lengths, end to end."""
-    ends = lengths.cumsum()
-    return np.repeat(begins - ends + lengths, lengths) + np.arange(lengths.sum())
+    earlier = lengths.cumsum() - lengths
+    return np.repeat(begins - earlier * step, lengths) + np.arange(0, lengths.sum() * step, step)
 
 
 def slices(count: int, item_size: float, most: float) -> list[slice]:

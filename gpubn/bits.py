@@ -59,10 +59,17 @@ def singles(nodes: int) -> NDArray[np.uint32]:
 
 def arcs_of(rows: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Every arc of a batch in order, as network * nodes + child, and parent."""
-    flat = rows.reshape(-1).view(np.uint8)
-    occupied = np.flatnonzero(flat != 0)
-    bits = np.flatnonzero(np.unpackbits(flat[occupied], bitorder="little").view(np.bool_))
-    return np.divmod(occupied[bits >> 3] * 8 + (bits & 7), 32 * rows.shape[-1])
+    # Narrow down by words, then bytes, then bits: long rows are mostly empty.
+    flat = rows.reshape(-1)
+    words = np.flatnonzero(flat != 0)
+    row_of_word, word_in_row = np.divmod(words, rows.shape[-1])
+    their_bytes = flat.take(words).view(np.uint8)
+    occupied = np.flatnonzero(their_bytes != 0)
+    flags = np.unpackbits(their_bytes.take(occupied), bitorder="little").view(np.bool_)
+    set_bits = np.flatnonzero(flags)
+    byte = occupied.take(set_bits >> 3)
+    word = byte >> 2
+    return row_of_word.take(word), word_in_row.take(word) << 5 | (byte & 3) << 3 | set_bits & 7
 
 
 def rows_from_arcs(

@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -76,9 +75,9 @@ class Network:
 
         Without `format`, the path's ending decides. XMLBIF's is .bifxml.
         """
-        from gpubn.io.files import write_network
+        from gpubn.io.files import user_path, write_network
 
-        write_network(self, Path(path).expanduser(), format, overwrite)
+        write_network(self, user_path(path), format, overwrite)
 
     def to_networkx(self) -> Any:
         """A `networkx.DiGraph`. Its nodes carry `states`, and `cpt` if there are tables."""

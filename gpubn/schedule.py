@@ -65,7 +65,7 @@ def _cycle_and_relaxation(space: Space) -> tuple[tuple[Move, ...], float]:
     # A round of redraws meets each arc from both ends.
     cycle, relaxation = REDRAWS, 0.5
     arcs_per_node = space.typical_arcs / space.nodes
-    if space.connected and arcs_per_node < 1.45:
+    if space.connected and space.max_arcs < 1.45 * space.nodes:
         # Many arcs are bridges, which a redraw cannot drop.
         cycle, relaxation = (*REDRAWS, Move.SLIDE), max(0.45, 0.65 - 0.6 * (arcs_per_node - 1))
     if space.enforced_min_arcs or space.max_arcs < min(space.capacity, 0.3 * space.nodes**2):

@@ -21,15 +21,14 @@ struct Graph {
     }
   }
 
-  // Word r of the set of nodes that are neighbours, on `side`, of some member of `nodes`.
-  DEVICE u32 next_word(Side side, int r, Set nodes) const {
-    Set facing = side == PARENTS ? children[r] : side == CHILDREN ? parents[r] : parents[r] | children[r];
-    return team_ballot((facing & nodes).holds_any());
+  // The nodes that have this lane's node r as a neighbour on `side`.
+  DEVICE Set facing(Side side, int r) const {
+    return side == PARENTS ? children[r] : side == CHILDREN ? parents[r] : parents[r] | children[r];
   }
 
   DEVICE Set neighbours(Side side, int node) const {
     Set found;
-    EACH_HELD(r) found.word[r] = next_word(side, r, Set::of(node));
+    EACH_HELD(r) found.word[r] = team_ballot((facing(side, r) & Set::of(node)).holds_any());
     return found;
   }
 
@@ -74,7 +73,12 @@ struct Graph {
 #pragma unroll
       for (int level = 0; level < LEVELS_PER_TEST; level++) {
         before = seen;
-        EACH_HELD(r) seen.word[r] |= next_word(side, r, seen);
+        EACH_HELD(r) {
+          // A node that faces itself stays seen, which saves an instruction between ballots.
+          Set row = facing(side, r);
+          row.word[r] |= 1u << lane();
+          seen.word[r] = team_ballot((row & seen).holds_any());
+        }
       }
       if (!(seen - before).any()) break;
     }

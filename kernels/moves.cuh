@@ -42,6 +42,7 @@ DEVICE Set choose_subset(Set candidates, int had, int fewest, int most, StepWord
     }
   // Floyd's sampling without replacement.
   Set chosen = Set::none();
+#pragma unroll 1
   for (int top = size - wanted; top < size; top++) {
     Set pick = candidates.only(below(words.next(), top + 1));
     if ((pick & chosen).any()) pick = candidates.only(top);

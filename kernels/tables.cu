@@ -23,10 +23,10 @@ KERNEL void draw_states(u8* states, u64 seed, u64 first_network, u64 networks, u
 // Strictly between 0 and 1.
 DEVICE float uniform(u32 word) { return fminf(((float)word + 0.5f) * 0x1p-32f, 0x1.fffffep-1f); }
 
-// log(1 + y) less the first three terms of its series.
-DEVICE float log_remainder(float y) {
+// log(1 + y) less the first three terms of its series. A large d means a tiny y.
+DEVICE float log_remainder(float y, float d) {
   float square = y * y;
-  if (fabsf(y) >= 0.125f) return log1pf(y) - y + square * (0.5f - y * (1.0f / 3));
+  if (d < 64) return log1pf(y) - y + square * (0.5f - y * (1.0f / 3));
   return square * square * (-1.0f / 4 + y * (1.0f / 5 + y * (-1.0f / 6 + y * (1.0f / 7 + y * (-1.0f / 8 + y * (1.0f / 9))))));
 }
 
@@ -35,7 +35,7 @@ DEVICE float scaled_gamma(Stream stream, u32 entry, float d, float c) {
   for (u32 attempt = 0;; attempt++) {
     Block block = stream.block(GAMMAS, entry, attempt);
     float y = c * sqrtf(-2 * logf(uniform(block.word[0]))) * cospif(2 * uniform(block.word[1]));
-    if (y > -1 && logf(uniform(block.word[2])) < 3 * d * log_remainder(y)) return (1 + y) * (1 + y) * (1 + y);
+    if (y > -1 && logf(uniform(block.word[2])) < 3 * d * log_remainder(y, d)) return (1 + y) * (1 + y) * (1 + y);
   }
 }
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @contextmanager
 def progress_bar(total: int, unit: str = "networks") -> Iterator[Callable[[float], object]]:
     """On stderr, if that is a terminal."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
     from tqdm import tqdm

@@ -39,6 +39,7 @@ def simulate(
     """
     from gpubn.backends import choose_backend
     from gpubn.io.data_files import write_data
+    from gpubn.io.files import user_path
     from gpubn.io.store import load
     from gpubn.simulation import MAX_ROWS, simulate_in_pieces
     from gpubn.values import seed_or_fresh, whole_number
@@ -49,7 +50,7 @@ def simulate(
     else:
         at = whole_number("index", index, 0, len(store) - 1)
         count, batches = 1, iter([store[at : at + 1]])
-    held, backend, output = _interventions(do), choose_backend(backend).name, output.expanduser()
+    held, backend, output = _interventions(do), choose_backend(backend).name, user_path(output)
     pieces = (
         piece
         for batch in batches
@@ -63,7 +64,7 @@ def simulate(
         "rows": count * each,
         "seed": key,
         "backend": backend,
-        "output": str(output),
+        "output": click.format_filename(output),
     }
     if as_json:
         report.print_json(facts)

@@ -31,6 +31,7 @@ def stats(
     **options: Any,
 ) -> None:
     """Describe the graphs of a STORE, or of a run that is never stored."""
+    from gpubn.io.files import user_path
     from gpubn.sampling import Run
     from gpubn.studies import survey
     from gpubn.studies.summary import summarise
@@ -45,7 +46,7 @@ def stats(
         began = time.perf_counter()
         with report.progress_bar(len(run.networks)) as progress:
             if store:
-                found = survey.survey_store(store.expanduser().absolute(), run, pool, progress)
+                found = survey.survey_store(user_path(store).absolute(), run, pool, progress)
             else:
                 found = survey.survey_run(
                     run, survey.Questions(run.networks, with_width=True), pool, progress

@@ -41,9 +41,10 @@ def graph_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def checked_plot(plot: Path | None, overwrite: bool) -> Path | None:
     from gpubn.figures import check_picture_path
+    from gpubn.io.files import user_path
 
     if plot:
-        plot = plot.expanduser()
+        plot = user_path(plot)
         check_picture_path(plot, overwrite)
     return plot
 

@@ -13,8 +13,9 @@ from gpubn.arrays import slices, to_host
 from gpubn.backends.base import Progress, Tally
 from gpubn.backends.numpy.tally import NumpyTally
 from gpubn.networks import Networks
+from gpubn.plan import Plan
 from gpubn.queries import raw_statistics
-from gpubn.sampling import Run, graph_bytes
+from gpubn.sampling import Run, network_bytes
 from gpubn.studies.histogram import Histogram
 from gpubn.workers import Workers
 
@@ -95,11 +96,9 @@ def _read_tally(survey: Survey, tally: Tally, run: Run, portable: bool) -> None:
 
 def _survey_stored_part(folder: Path, run: Run, progress: Progress) -> Survey:
     from gpubn.io.store import load
-    from gpubn.plan import Plan
-    from gpubn.table_sizes import forecast
 
     survey, store = Survey(), load(folder)
-    size = graph_bytes(run.plan) + 4 * forecast(Plan.of(**store.settings)).entries
+    size = network_bytes(Plan.of(**store.settings))
     skipped = run.networks.start - store.ids.start
     for part in slices(len(run.networks), size, _STORED_BYTES_AT_ONCE):
         batch = store[skipped + part.start : skipped + part.stop].without_tables()

@@ -29,7 +29,7 @@ def _in_r(program: str) -> float | None:
 
 
 def bnlearn_graphs(space: dict[str, Any]) -> float | None:
-    """`ic-dag`, with its default 6n² steps between one graph and the next."""
+    """`ic-dag`, a fresh chain of its default 6n² steps for each graph; `every` is slower."""
     names = {
         "max_degree": "max.degree",
         "max_parents": "max.in.degree",
@@ -39,9 +39,8 @@ def bnlearn_graphs(space: dict[str, Any]) -> float | None:
         return None
     nodes = space["nodes"]
     limits = "".join(f", {names[name]} = {space[name]}" for name in names if name in space)
-    steps = 6 * nodes**2
-    arguments = f'count, "ic-dag", burn.in = {steps}, every = {steps}{limits}'
-    return _in_r(f'rate(function(count) random.graph(paste0("n", 1:{nodes}), {arguments}), 2)')
+    work = f'function(count) for (i in 1:count) random.graph(nodes, 1, "ic-dag"{limits})'
+    return _in_r(f'nodes <- paste0("n", 1:{nodes}); rate({work}, 1)')
 
 
 def bnlearn_cells(network: Network, folder: Path) -> float | None:

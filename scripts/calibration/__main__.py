@@ -10,6 +10,7 @@ import numpy as np
 
 from gpubn.sampling import Run, no_progress
 from gpubn.schedule import chain_schedule
+from gpubn.space import Space
 from gpubn.statistics import LABEL_FREE
 from gpubn.studies.convergence import trajectories
 from gpubn.studies.uniformity import FALSE_ALARM_RATE, Study
@@ -72,7 +73,7 @@ def exact(nodes: int) -> None:
 
 
 @main.command()
-@click.option("--effort", default=2e5, help="Chains times nodes^1.5, for each space.")
+@click.option("--effort", default=3e7, help="Chains times steps times √nodes, for each space.")
 @click.option("--rows", default=":", help="A slice of the spaces, such as 0:5.")
 @backend_option
 def bias(effort: float, rows: str, backend: str) -> None:
@@ -84,7 +85,8 @@ def bias(effort: float, rows: str, backend: str) -> None:
     click.echo("| Space | Steps | Chains | Noise | At 1/4 | At 1/2 | At default | Projected |")
     worst = 0.0
     for options in SPACES[slice(*(int(end) if end else None for end in rows.split(":")))]:
-        chains = max(128, int(effort / options["nodes"] ** 1.5))
+        steps = chain_schedule(Space.of(**options)).steps
+        chains = max(128, int(effort / steps / options["nodes"] ** 0.5))
         run = Run.of(**options, chains=chains, seed=1, cpts=False, backend=backend)
         checkpoints = [run.plan.steps * at // STAGES for at in range(2 * STAGES + 1)]
         found = trajectories(checkpoints, run, no_progress)[:, : len(LABEL_FREE)].astype(float)

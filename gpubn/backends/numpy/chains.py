@@ -1,4 +1,4 @@
-"""Runs chains in groups that fit the processor's cache."""
+"""Runs chains in lock-step, a group at a time."""
 
 from collections.abc import Callable
 from functools import partial
@@ -30,7 +30,7 @@ _TOGGLES_AT_ONCE = 2**16
 
 def group_size(nodes: int) -> int:
     """Enough chains to repay the fixed cost of each call, and no more."""
-    return min(16384, max(64, 2**18 // nodes))
+    return min(2**15, 2**20 // nodes)
 
 
 class NumpyChains:

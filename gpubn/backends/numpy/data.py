@@ -17,7 +17,7 @@ from gpubn.plan import GRID
 Cells = NDArray[np.uint8]
 
 FREE = 255
-_LINE = 2**16
+_LINE = 2**17
 """Networks times rows in one operation."""
 _MOST_CELLS = 2**24
 
@@ -109,7 +109,7 @@ class _Sampler:
             )
             drawn, unsure = np.zeros(coarse.shape, np.uint8), np.zeros(coarse.shape, bool)
             for bounds in self._coarse_bounds[: group.states.take(places).max() - 1]:
-                bound = bounds.take(table_rows, mode="wrap")
+                bound = bounds.take(table_rows, mode="clip")
                 drawn += (coarse > bound).view(np.uint8)
                 unsure |= coarse == bound
 

@@ -5,15 +5,17 @@ Nothing is carried from one network to the next, so any range of them can be dra
 """
 
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_MULTIPLIERS = np.array([[0xD2511F53], [0xCD9E8D57]], np.uint64)
-_KEY_STEPS = np.array([[0x9E3779B9], [0xBB67AE85]], np.uint64)
-_LOW, _HALF = np.uint64(2**32 - 1), np.uint64(32)
-_CACHED_BLOCKS = 8192
+# Zero-dimensional arrays are the operands that NumPy handles with the least overhead.
+_M0, _M1, _LOW, _HALF = (
+    np.array(constant, np.uint64) for constant in (0xD2511F53, 0xCD9E8D57, 2**32 - 1, 32)
+)
+_CACHED_BLOCKS = 2**15
 
 
 class Purpose(IntEnum):
@@ -42,25 +44,34 @@ def blocks(
     counters[0], counters[1], counters[2] = networks & _LOW, networks >> _HALF, position
     counters[3] = np.asarray(part, np.uint32) | np.uint32(purpose << 24)
 
-    key = np.array([[seed % 2**32], [seed >> 32]], np.uint64)
-    round_keys = key + np.arange(10, dtype=np.uint64)[:, None, None] * _KEY_STEPS
     flat = counters.reshape(4, -1)
     for at in range(0, flat.shape[1], _CACHED_BLOCKS):
-        _encrypt(flat[:, at : at + _CACHED_BLOCKS], round_keys)
+        _encrypt(flat[:, at : at + _CACHED_BLOCKS], seed)
     return counters
 
 
-def _encrypt(counters: NDArray[np.uint32], round_keys: NDArray[np.uint64]) -> None:
-    even, odd = counters[0::2].astype(np.uint64), counters[1::2].astype(np.uint64)
-    spare = np.empty_like(odd)
-    for key in round_keys:
-        products = np.multiply(even, _MULTIPLIERS, out=spare)[::-1]
-        np.right_shift(products, _HALF, out=even)
-        even ^= odd
-        even ^= key
-        even &= _LOW
-        odd, spare = products, odd  # the high halves of `odd` are never read
-    counters[0::2], counters[1::2] = even, odd
+@lru_cache(maxsize=4)
+def _round_keys(seed: int) -> list[list[NDArray[np.uint64]]]:
+    steps = ((seed, 0x9E3779B9), (seed >> 32, 0xBB67AE85))
+    return [
+        [np.array((key + turn * step) % 2**32, np.uint64) for key, step in steps]
+        for turn in range(10)
+    ]
+
+
+def _encrypt(counters: NDArray[np.uint32], seed: int) -> None:
+    a, b, c, d = counters.astype(np.uint64)
+    p, q = np.empty((2, len(a)), np.uint64)
+    for key0, key1 in _round_keys(seed):
+        np.multiply(a, _M0, p)
+        np.multiply(c, _M1, q)
+        for out, product, other, key in ((a, q, b, key0), (c, p, d, key1)):
+            np.right_shift(product, _HALF, out)
+            out ^= other
+            out ^= key
+            out &= _LOW
+        b, q, d, p = q, b, p, d  # the high halves of b and d are never read
+    counters[0], counters[1], counters[2], counters[3] = a, b, c, d
 
 
 def words(

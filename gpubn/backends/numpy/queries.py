@@ -8,7 +8,7 @@ from gpubn.backends.numpy.arc_lists import ArcLists, Rows
 from gpubn.backends.numpy.graphs import Bools, occupied
 
 _PAIRS_AT_ONCE = 2**22
-_WORDS_AT_ONCE = 2**18
+_WORDS_AT_ONCE = 2**19
 
 
 def _parts(parent_rows: Rows) -> list[slice]:
@@ -32,16 +32,20 @@ def _d_separated(rows: Rows, start: Rows, goal: Rows, given: Rows) -> Bools:
     # Graphs run along the last axis, so that every operation is on long lines.
     families = rows.transpose(1, 2, 0).copy()
     families |= bits.singles(nodes)[:, :, None]
-    word_of, shifts = np.arange(nodes) // 32, np.arange(nodes, dtype=np.uint32)[:, None] % 32
+    shifts = np.arange(32, dtype=np.uint32)[:, None, None]
+    by_word = [families[at : at + 32] for at in range(0, nodes, 32)]
+
+    def included(word: int) -> Rows:
+        return -(ancestors[word] >> shifts[: len(by_word[word])] & 1)
 
     ancestors = np.repeat((start | goal | given)[:, None], count, axis=1)
-    while True:
-        included = -(ancestors[word_of] >> shifts & 1)[:, None]
-        wider = np.bitwise_or.reduce(families & included)
-        if np.array_equal(wider, ancestors):
-            break
-        ancestors = wider
-    families &= included
+    visited = np.zeros_like(ancestors)
+    while not np.array_equal(visited, ancestors):
+        for word, some in enumerate(by_word):
+            visited[word] = ancestors[word]
+            ancestors |= np.bitwise_or.reduce(some & included(word))
+    for word, some in enumerate(by_word):
+        some &= included(word)
     families &= ~given[:, None]
 
     separated, graphs = np.ones(count, bool), np.arange(count)

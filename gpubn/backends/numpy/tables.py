@@ -14,16 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn import bits
-from gpubn.arrays import numbers, running_totals, spans
+from gpubn.arrays import numbers, running_totals, slices, spans
 from gpubn.backends.numpy import philox
-from gpubn.backends.numpy.graphs import Ints
+from gpubn.backends.numpy.graphs import Ints, sizes
 from gpubn.backends.numpy.philox import Purpose
 from gpubn.plan import GRID, Tables
 
 Floats: TypeAlias = NDArray[np.float32]
 
 _TOO_MANY_ROWS = 2**30
-_ENTRIES_AT_ONCE = 2**16
+_ENTRIES_AT_ONCE = 2**18
 
 
 def draw_states(tables: Tables, seed: int, networks: range, nodes: int) -> NDArray[np.uint8]:
@@ -35,12 +35,15 @@ def draw_states(tables: Tables, seed: int, networks: range, nodes: int) -> NDArr
 
 
 def count_rows(parent_rows: NDArray[np.uint32], states: NDArray[np.uint8]) -> Ints:
-    tables, parents = bits.arcs_of(parent_rows)
-    parent_states = states.take(tables - tables % states.shape[1] + parents)
-    rows = np.ones(states.size)
-    with np.errstate(over="ignore"):
-        np.multiply.at(rows, tables, parent_states.astype(np.float64))
-    return np.minimum(rows, _TOO_MANY_ROWS).astype(np.int64).reshape(states.shape)
+    count, nodes = states.shape
+    rows = np.ones((count, nodes))
+    for part in slices(count, parent_rows[0].size, _ENTRIES_AT_ONCE):
+        for radix in np.bincount(states[part].ravel()).nonzero()[0].tolist():
+            theirs = parent_rows[part] & bits.pack_sets(np, states[part, None] == radix)
+            powers = np.minimum(float(radix) ** np.arange(31), _TOO_MANY_ROWS)
+            factors = powers.take(sizes(theirs.reshape(-1, theirs.shape[2])), mode="clip")
+            rows[part] = np.minimum(rows[part] * factors.reshape(-1, nodes), _TOO_MANY_ROWS)
+    return rows.astype(np.int64)
 
 
 def draw_tables(
@@ -49,25 +52,27 @@ def draw_tables(
     probabilities = np.empty(starts[-1], np.float32)
     row_starts = running_totals(np, rows)
     network_starts = starts[:: states.shape[1]]
-    widths = states.ravel()
-    stride = _ENTRIES_AT_ONCE * (1 + tables.most_states - tables.fewest_states) // 4
-    stride = max(stride, _ENTRIES_AT_ONCE) * row_starts[-1] // starts[-1]
+    widths_possible = 1 + tables.most_states - tables.fewest_states
+    stride = _ENTRIES_AT_ONCE * -(-widths_possible // 32) * row_starts[-1] // starts[-1] + 1
     for begin in range(0, row_starts[-1], stride):
         which, counts = _overlaps(row_starts, begin, begin + stride)
-        row_widths = np.repeat(widths[which], counts)
-        entry = starts[which.start] + (begin - row_starts[which.start]) * row_widths[0]
-        row_entries = running_totals(np, row_widths)
-        chunk = probabilities[entry : entry + row_entries[-1]]
-        words, gammas = _draw_entries(
-            tables, seed, first, network_starts, entry, entry + len(chunk)
-        )
-        present = np.bincount(widths[which]).nonzero()[0].tolist()
+        widths = states.ravel()[which].astype(np.int64)
+        entry = starts[which.start] + (begin - row_starts[which.start]) * widths[0]
+        table_starts = running_totals(np, counts * widths)
+        chunk = probabilities[entry : entry + table_starts[-1]]
+        drawn = _draw_entries(tables, seed, first, network_starts, entry, entry + len(chunk))
+        # Rows of one width are worked on together, a row to a column.
+        present = np.bincount(widths).nonzero()[0].tolist()
         for width in present:
             if len(present) == 1:
-                at = np.arange(len(chunk)).reshape(-1, width).T.copy()
+                words, gammas = (values.reshape(-1, width).T.copy() for values in drawn)
+                for state, line in enumerate(_rows(tables, words, gammas)):
+                    chunk[state::width] = line
             else:
-                at = row_entries[:-1][row_widths == width] + np.arange(width)[:, None]
-            chunk[at] = _normalise(_weights(tables.alpha, words, gammas, at), tables.floor)
+                theirs = (widths == width).nonzero()[0]
+                at = spans(table_starts[theirs], counts[theirs], width) + np.arange(width)[:, None]
+                words, gammas = (values.take(at) if len(values) else values for values in drawn)
+                chunk[at] = _rows(tables, words, gammas)
     return probabilities
 
 
@@ -91,9 +96,12 @@ def _draw_entries(
         drawn = philox.blocks(
             seed, np.repeat(networks, blocks), Purpose.UNIFORMS, spans(skipped // 4, blocks)
         )
-        words = np.stack(list(drawn), axis=1).take(
-            spans(4 * (blocks.cumsum() - blocks) + skipped % 4, counts)
-        )
+        # Each network's words begin and end with a block, so some are left over.
+        ends = 4 * blocks.cumsum()
+        spare = ends - 4 * blocks + skipped % 4 + counts
+        used = np.ones(ends[-1], bool)
+        used[: skipped[0] % 4] = used[spans(spare, ends - spare)] = False
+        words = np.stack(list(drawn), axis=1).ravel()[used]
     if tables.alpha != 1:
         gammas = _scaled_gammas(tables, seed, np.repeat(networks, counts), spans(skipped, counts))
     return words, gammas
@@ -113,7 +121,7 @@ def _scaled_gammas(
     )
     y = c * np.sqrt(-2 * np.log(radius)) * np.cos(np.float32(2 * np.pi) * angle)
     with np.errstate(invalid="ignore", divide="ignore"):  # y <= -1, which fails the test
-        rejected = (~(np.log(test) < 3 * d * _log_remainder(y))).nonzero()[0]
+        rejected = (~(np.log(test) < 3 * d * _log_remainder(y, d))).nonzero()[0]
     gammas: Floats = (1 + y) * (1 + y) * (1 + y)
     if len(rejected):
         gammas[rejected] = _scaled_gammas(
@@ -122,25 +130,28 @@ def _scaled_gammas(
     return gammas
 
 
-def _log_remainder(y: Floats) -> Floats:
-    """log(1 + y) less the first three terms of its series, without cancellation near 0."""
+def _log_remainder(y: Floats, d: np.float32) -> Floats:
+    """log(1 + y) less the first three terms of its series. A large d means a tiny y."""
     square = y * y
-    direct = np.log1p(y) - y + square * (0.5 - y * (1 / 3))
+    if d < 64:
+        return np.log1p(y) - y + square * (0.5 - y * (1 / 3))
     series = -1 / 4 + y * (1 / 5 + y * (-1 / 6 + y * (1 / 7 + y * (-1 / 8 + y * (1 / 9)))))
-    return np.where(np.abs(y) >= 0.125, direct, square * square * series)
+    return square * square * series
 
 
-def _weights(alpha: float, words: NDArray[np.uint32], gammas: Floats, at: Ints) -> Floats:
-    """Unnormalised rows, one to a column like `at`."""
+def _rows(tables: Tables, words: NDArray[np.uint32], gammas: Floats) -> Floats:
+    return _normalise(_weights(tables.alpha, words, gammas), tables.floor)
+
+
+def _weights(alpha: float, words: NDArray[np.uint32], gammas: Floats) -> Floats:
     if alpha > 1:
-        return gammas.take(at)
-    words = words.take(at)
+        return gammas
     if alpha == 1:
         return -np.log(_uniform(words))
     largest = words.max(axis=0)
     shortfall = (largest - words).astype(np.float32) / (largest.astype(np.float32) + 1)
     with np.errstate(divide="ignore", under="ignore"):
-        weights: Floats = gammas.take(at) * np.exp(np.log1p(-shortfall) * np.float32(1 / alpha))
+        weights: Floats = gammas * np.exp(np.log1p(-shortfall) * np.float32(1 / alpha))
     return weights
 
 
