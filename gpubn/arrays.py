@@ -11,13 +11,16 @@ Array: TypeAlias = Any
 
 
 def to_host(array: Array) -> NDArray[Any]:
-    return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)
+    from_cupy = hasattr(array, "__cuda_array_interface__") and hasattr(array, "get")
+    return np.asarray(array.get() if from_cupy else array)
 
 
 def running_totals(xp: ModuleType, sizes: Array) -> Array:
     """Where each item starts when all are laid end to end, then where the last one ends."""
-    totals = xp.zeros(sizes.size + 1, np.int64)
-    totals[1:] = xp.cumsum(sizes.ravel(), dtype=np.int64)
+    totals, sizes = xp.zeros(sizes.size + 1, np.int64), sizes.ravel()
+    for part in slices(sizes.size, 1, 2**30):  # CuPy's scan counts in 32 bits
+        sums = xp.cumsum(sizes[part], dtype=np.int64)
+        totals[part.start + 1 : part.stop + 1] = sums + totals[part.start] if part.start else sums
     return totals
 
 

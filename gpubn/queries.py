@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 Node: TypeAlias = SupportsIndex | str
 Nodes: TypeAlias = Node | Iterable[Node]
 
-_BYTES_AT_ONCE = 2**28
-
 
 def node_number(node: Node, nodes: int) -> int:
     """From 5 or "node5"."""
@@ -41,15 +39,12 @@ def _over_graphs(
     networks: "Networks", work: Callable[[Analysis, Array], Array], axis: int = 0
 ) -> Array:
     """Run in pieces, to bound scratch memory and the length of a launch."""
-    analysis, xp, rows = (
-        choose_backend(networks.backend).analysis,
-        networks.xp,
-        networks.parent_rows,
-    )
+    backend, xp, rows = choose_backend(networks.backend), networks.xp, networks.parent_rows
+    analysis = backend.analysis
     if not len(networks):  # the shape of the answer comes from a graph with no arcs
         answer = work(analysis, xp.zeros((1, *rows.shape[1:]), np.uint32))
         return answer[:, :0] if axis else answer[:0]
-    parts = slices(len(networks), 4 * rows.size / len(networks), _BYTES_AT_ONCE)
+    parts = slices(len(networks), 4 * rows.size / len(networks) + 64, backend.batch_bytes // 4)
     answers = [work(analysis, rows[part]) for part in parts]
     return answers[0] if len(answers) == 1 else xp.concatenate(answers, axis=axis)
 

@@ -83,7 +83,7 @@ struct Graph {
       }
   }
 
-  // Directed: marks, a bit a node, all that `from` leads to, stopping early at `to`.
+  // Directed: marks, a bit a node, all that `from` leads to, stopping early at `to` unless that is -1.
   // Undirected: grows from both ends, with a bit a node for each, until they meet or one is spent.
   // A queue entry is the position of a mark.
   template <bool undirected>
@@ -102,7 +102,8 @@ struct Graph {
       u32 mark = slot >> 2 << SHIFT | origin, bit = 1u << mark % 32;
       bool follows = slot & side_bits(side);
       u32 before = follows ? atomicOr(&marks[mark / 32], bit) : 0;
-      if (team_ballot(undirected ? before >> (mark ^ 1) % 32 & 1 : follows && (int)mark == to)) return true;
+      bool arrived = undirected ? before >> (mark ^ 1) % 32 & 1 : follows && (int)mark == to;
+      if ((undirected || to >= 0) && team_ballot(arrived)) return true;
       u32 fresh = team_ballot(follows && !(before & bit));
       if (fresh >> lane() & 1) queue[end + __popc(fresh & lower_lanes())] = mark;
       at = min(at + NODES_AT_ONCE, end);

@@ -7,6 +7,8 @@ import pytest
 import gpubn
 from gpubn.backends.cuda import sources
 from gpubn.backends.cuda.gpu import find_gpu
+from gpubn.networks import concatenate
+from tests.helpers import assert_same
 
 
 def failing(message):
@@ -58,3 +60,20 @@ def test_kernel_arguments_are_checked(cuda):
     for wrong in (cuda.empty(32, np.int64), cuda.empty(64, np.uint32)[::2]):
         with pytest.raises(TypeError, match="out must be a contiguous array of u32"):
             probe(32, wrong, block=32)
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_launch_that_the_driver_has_no_memory_for_is_tried_again(emulate, failures):
+    cupy, options = emulate(), {"nodes": 5, "count": 8, "seed": 1, "backend": "cuda"}
+    expected, left = gpubn.sample(**options), [failures]
+
+    class Launches(list):
+        def append(self, _name):
+            left[0] -= 1
+            if left[0] >= 0:
+                raise RuntimeError("CUDA_ERROR_OUT_OF_MEMORY: out of memory")
+
+    cupy.launches = Launches()
+    batches = list(gpubn.stream(**options))
+    assert len(batches) == failures  # a second failure halves the batch
+    assert_same(concatenate(batches, range(8)), expected)

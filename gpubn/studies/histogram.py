@@ -25,7 +25,7 @@ class Histogram:
         """Counted on the device that holds the values."""
         total = cls()
         for part in slices(len(values), 1, _VALUES_AT_ONCE):
-            some = values[part]
+            some = xp.ascontiguousarray(values[part])  # or CuPy reduces it slowly
             lowest = int(some.min())
             if int(some.max()) - lowest < _MOST_BINS:
                 counts = to_host(xp.bincount(some - lowest)).astype(np.int64)

@@ -26,10 +26,12 @@ class Timer:
     def rate(self, work: Callable[[int], object], count: int = 1, fixed: bool = False) -> float:
         """Items a second: the median of three runs, once `count` makes a run long enough.
 
-        The first run, which also compiles, counts only if it is far too long to repeat.
+        On NumPy, a first run that is far too long to repeat stands alone.
         """
         seconds = self._time(work, count)
-        if seconds > 5 * self.seconds and self.xp.__name__ == "numpy":
+        if self.xp.__name__ != "numpy":
+            seconds = self._time(work, count)  # the first run compiled
+        elif seconds > 5 * self.seconds:
             return count / seconds
         while not fixed and seconds < self.seconds / 2:
             count = int(count * min(16, self.seconds / seconds))

@@ -166,7 +166,9 @@ def make_cupy(*, arch=900, lanes_backwards=False, free_bytes=2**32):
             array if isinstance(array, DeviceArray) else DeviceArray(np.array(array))
         ),
         RawModule=lambda code, options: _raw_module(cupy, code),
-        get_default_memory_pool=lambda: SimpleNamespace(free_bytes=lambda: 0),
+        get_default_memory_pool=lambda: SimpleNamespace(
+            free_bytes=lambda: 0, free_all_blocks=lambda: None
+        ),
         cuda=SimpleNamespace(
             Device=lambda: device, runtime=SimpleNamespace(getDeviceProperties=lambda _: properties)
         ),

@@ -52,7 +52,15 @@ class CudaBackend:
         )
         tables = _layer_tables(self._gpu, nodes, recipe)
         draw = self._gpu.kernel(source, "draw_exactly")
-        draw(count, rows, *tables, plan.seed, networks.start, count, block=128)
+        draw(
+            count,
+            rows,
+            *tables,
+            plan.seed,
+            networks.start,
+            count,
+            block=128 if count > 2**15 else 32,
+        )
         if not recipe.turned_round:
             return rows
         turned = self.xp.zeros(shape, np.uint32)

@@ -22,7 +22,7 @@ class Pace:
     """How many steps fit in one launch: a cautious guess, corrected by the clock."""
 
     def __init__(self, nodes: int, cycle: tuple[Move, ...]) -> None:
-        self._fewest_steps = 16 if Move.TOGGLE not in cycle else 16 * nodes
+        self._fewest_steps = 128 if Move.TOGGLE in cycle else max(16, nodes // 16)
         self._chain_steps = LAUNCH_SECONDS * 2e10 / (nodes * words_per_row(nodes))
 
     def steps(self, chains: int) -> int:

@@ -2,8 +2,9 @@
 
 import importlib
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -38,6 +39,16 @@ class GpuUnavailableError(ValueError):
 
     def __str__(self) -> str:
         return f"the GPU cannot be used: {self.problem}. To mend it, {self.fix}"
+
+
+@contextmanager
+def _driver_memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if "CUDA_ERROR_OUT_OF_MEMORY" in str(error):
+            raise MemoryError("the GPU has no room to launch a kernel") from error
+        raise
 
 
 class Kernel:
@@ -76,10 +87,17 @@ class Gpu:
             self._modules[source] = self.xp.RawModule(code=source, options=sources.OPTIONS)
         if (source, name) not in self._kernels:
             [parameters] = re.findall(rf"KERNEL void\s+(?:\S+\s+)?{name}\(([^)]*)\)", source)
-            self._kernels[source, name] = Kernel(
-                self._modules[source].get_function(name), parameters
-            )
+            function = self._with_room(self._modules[source].get_function, name)
+            self._kernels[source, name] = Kernel(partial(self._with_room, function), parameters)
         return self._kernels[source, name]
+
+    def _with_room(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        """The driver needs memory for code and stacks, and CuPy's pool may be hoarding it."""
+        with suppress(MemoryError), _driver_memory_errors():
+            return call(*arguments)
+        self.xp.get_default_memory_pool().free_all_blocks()
+        with _driver_memory_errors():
+            return call(*arguments)
 
     def wait(self) -> None:
         self._device.synchronize()

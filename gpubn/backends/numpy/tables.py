@@ -8,7 +8,7 @@ A row is Gamma draws over their sum. Entry e of a network draws from its own cou
 Rounding the running sums, not the entries, makes each row sum to exactly 1.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +60,9 @@ def draw_tables(
         entry = starts[which.start] + (begin - row_starts[which.start]) * widths[0]
         table_starts = running_totals(np, counts * widths)
         chunk = probabilities[entry : entry + table_starts[-1]]
-        drawn = _draw_entries(tables, seed, first, network_starts, entry, entry + len(chunk))
+        drawn: tuple[Any, Any] = _draw_entries(
+            tables, seed, first, network_starts, entry, entry + len(chunk)
+        )
         # Rows of one width are worked on together, a row to a column.
         present = np.bincount(widths).nonzero()[0].tolist()
         for width in present:
@@ -135,7 +137,7 @@ def _log_remainder(y: Floats, d: np.float32) -> Floats:
     square = y * y
     if d < 64:
         return np.log1p(y) - y + square * (0.5 - y * (1 / 3))
-    series = -1 / 4 + y * (1 / 5 + y * (-1 / 6 + y * (1 / 7 + y * (-1 / 8 + y * (1 / 9)))))
+    series: Any = -1 / 4 + y * (1 / 5 + y * (-1 / 6 + y * (1 / 7 + y * (-1 / 8 + y * (1 / 9)))))
     return square * square * series
 
 
