@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 Array: TypeAlias = Any
 """A NumPy or a CuPy array."""
 
+Ids: TypeAlias = range | NDArray[np.int64]
+"""Networks' numbers: a range, unless they were picked out of one."""
+
 
 def to_host(array: Array) -> NDArray[Any]:
     from_cupy = hasattr(array, "__cuda_array_interface__") and hasattr(array, "get")
@@ -24,9 +27,9 @@ def running_totals(xp: ModuleType, sizes: Array) -> Array:
     return totals
 
 
-def numbers(ids: range) -> NDArray[np.int64]:
+def numbers(ids: Ids) -> NDArray[np.int64]:
     """Unlike `np.arange`, exact for any 64-bit range."""
-    return ids.start + ids.step * np.arange(len(ids))
+    return ids.start + ids.step * np.arange(len(ids)) if isinstance(ids, range) else ids
 
 
 def spans(begins: NDArray[Any], lengths: NDArray[Any], step: int = 1) -> NDArray[np.int64]:

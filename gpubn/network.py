@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gpubn import bits
 from gpubn.arrays import running_totals
+from gpubn.names import Node, node_number
 
 
 def position(index: SupportsIndex, length: int, noun: str) -> int:
@@ -51,14 +52,14 @@ class Network:
         children, parents = self._children_and_parents
         return sorted(zip(parents.tolist(), children.tolist(), strict=True))
 
-    def parents(self, node: SupportsIndex) -> tuple[int, ...]:
+    def parents(self, node: Node) -> tuple[int, ...]:
         """In ascending order."""
-        return self.all_parents[position(node, self.nodes, "node")]
+        return self.all_parents[node_number(node, self.nodes)]
 
-    def cpt(self, node: SupportsIndex) -> NDArray[np.float32]:
+    def cpt(self, node: Node) -> NDArray[np.float32]:
         """P(node | parents), with an axis for each of `parents(node)` and then the node's own."""
         probabilities = self.require_tables()
-        at = position(node, self.nodes, "node")
+        at = node_number(node, self.nodes)
         table = probabilities[self.table_starts[at] : self.table_starts[at + 1]]
         return table.reshape(self.states[[*self.all_parents[at], at]])
 

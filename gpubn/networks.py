@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from types import ModuleType
-from typing import Any, SupportsIndex, overload
+from typing import Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubn import bits, queries, simulation
-from gpubn.arrays import Array, running_totals, to_host
+from gpubn.arrays import Array, Ids, numbers, running_totals, to_host
 from gpubn.backends import choose_backend
+from gpubn.names import Node
 from gpubn.network import Network, position
-from gpubn.queries import Node, Nodes
+from gpubn.queries import Nodes
 from gpubn.simulation import Interventions
 from gpubn.space import Space
 from gpubn.values import Number
@@ -23,8 +25,8 @@ class Networks:
 
     xp: ModuleType
     settings: dict[str, Any]
-    """The keywords that draw these networks again, the seed among them."""
-    ids: range
+    """The keywords, with the seed, that draw their run's networks again."""
+    ids: Ids
     """Each network's number k in its run."""
     parent_rows: Array
     """uint32 (count, nodes, words): bit i % 32 of [k, j, i // 32] is the arc i → j."""
@@ -119,29 +121,26 @@ class Networks:
             yield from (host[index] for index in range(len(host)))
 
     @overload
-    def __getitem__(self, index: SupportsIndex) -> Network: ...
+    def __getitem__(self, index: int | np.integer[Any]) -> Network: ...
     @overload
-    def __getitem__(self, index: slice) -> "Networks": ...
-    def __getitem__(self, index: SupportsIndex | slice) -> "Network | Networks":
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Networks": ...
+    def __getitem__(self, index: Any) -> "Network | Networks":
+        """By a number, one network. By a slice, numbers or a mask, a batch."""
         if isinstance(index, slice):
-            return self._select(range(len(self))[index])
-        at = position(index, len(self), "network")
-        one = self._select(range(at, at + 1)).to_numpy()
+            return self._select(range(len(self))[index], self.ids[index])
+        if isinstance(index, list) or getattr(index, "ndim", 0) == 1:
+            chosen = np.arange(len(self))[index if isinstance(index, list) else to_host(index)]
+            return self._select(chosen, numbers(self.ids)[chosen])
+        at = position(int(index) if hasattr(index, "get") else index, len(self), "network")
+        one = self[at : at + 1].to_numpy()
         return Network(
-            one.ids[0], one.parent_rows[0], one.states[0].astype(np.int64), one.probabilities
+            int(one.ids[0]), one.parent_rows[0], one.states[0].astype(np.int64), one.probabilities
         )
 
-    def _select(self, chosen: range) -> "Networks":
+    def _select(self, chosen: Ids, ids: Ids) -> "Networks":
         xp = self.xp
-        contiguous = chosen.step == 1 and len(chosen) > 0
-        at = (
-            slice(chosen.start, chosen.stop)
-            if contiguous
-            else xp.arange(chosen.start, chosen.stop, chosen.step)
-        )
-        first = self.ids.start + chosen.start * self.ids.step
-        step = self.ids.step * chosen.step
-        ids = range(first, first + len(chosen) * step, step)
+        contiguous = isinstance(chosen, range) and chosen.step == 1 and len(chosen) > 0
+        at = slice(chosen[0], chosen[-1] + 1) if contiguous else xp.asarray(numbers(chosen))
         graphs = Networks(xp, self.settings, ids, self.parent_rows[at], self.states[at])
         if self.probabilities is None or self.offsets is None:
             return graphs

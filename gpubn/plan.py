@@ -138,6 +138,11 @@ class Plan:
             schedule = paper_schedule(space)
         else:
             schedule = chain_schedule(space)
+            if steps is None and schedule.steps > MAX_STEPS:
+                raise ValueError(
+                    f"{space} are so nearly full that a chain needs {schedule.steps:,} steps, and "
+                    f"can make {MAX_STEPS:,}: lower `min_arcs` or `arcs` a little"
+                )
         return cls(
             space,
             Tables.of(states, alpha, min_probability, cpts),

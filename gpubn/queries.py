@@ -1,8 +1,7 @@
 """Statistics and structural queries over a batch; `Networks` documents them."""
 
-import operator
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -10,23 +9,13 @@ from gpubn import bits
 from gpubn.arrays import Array, slices
 from gpubn.backends import choose_backend
 from gpubn.backends.base import Analysis
+from gpubn.names import Node, node_number
 from gpubn.statistics import RAW_STATISTICS, reported
 
 if TYPE_CHECKING:
     from gpubn.networks import Networks
 
-Node: TypeAlias = SupportsIndex | str
 Nodes: TypeAlias = Node | Iterable[Node]
-
-
-def node_number(node: Node, nodes: int) -> int:
-    """From 5 or "node5"."""
-    digits = (
-        node.strip().removeprefix("node") if isinstance(node, str) else str(operator.index(node))
-    )
-    if not digits.isdecimal() or int(digits) >= nodes or isinstance(node, bool):
-        raise ValueError(f"there is no node {node!r}: the nodes are 0 to {nodes - 1}")
-    return int(digits)
 
 
 def _node_set(given: Any, nodes: int) -> set[int]:

@@ -14,7 +14,7 @@ from gpubn.backends import BACKENDS, choose_backend
 from gpubn.backends.base import Backend, Progress
 from gpubn.networks import Networks, concatenate
 from gpubn.plan import MAX_NETWORKS, Plan, PlanOptions, Tables, network_range
-from gpubn.table_sizes import ADVICE, MAX_ENTRIES, check_tables_fit, forecast
+from gpubn.table_sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError, check_tables_fit, forecast
 from gpubn.values import Number, format_bytes, one_of, whole_number
 
 
@@ -162,7 +162,7 @@ def with_tables(
         offsets = to_host(starts[::nodes])
         sizes = offsets[1:] - offsets[:-1]
         if sizes.max() > MAX_ENTRIES:
-            raise ValueError(
+            raise TablesTooLargeError(
                 f"the tables would not fit: network {graphs.ids[sizes.argmax()]} has more than "
                 f"{MAX_ENTRIES:,} probabilities; {ADVICE}"
             )

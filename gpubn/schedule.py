@@ -60,7 +60,7 @@ def _foldings(space: Space) -> float:
 
 def _cycle_and_relaxation(space: Space) -> tuple[tuple[Move, ...], float]:
     if space.trees_only:
-        return (*REDRAWS, Move.SLIDE, Move.SLIDE), 0.4
+        return (*REDRAWS, Move.SLIDE, Move.SLIDE), 0.47
 
     # A round of redraws meets each arc from both ends.
     cycle, relaxation = REDRAWS, 0.5
@@ -68,6 +68,9 @@ def _cycle_and_relaxation(space: Space) -> tuple[tuple[Move, ...], float]:
     if space.connected and space.max_arcs < 1.45 * space.nodes:
         # Many arcs are bridges, which a redraw cannot drop.
         cycle, relaxation = (*REDRAWS, Move.SLIDE), max(0.45, 0.65 - 0.6 * (arcs_per_node - 1))
+    if max(space.max_parents, space.max_children) < space.nodes - 1:
+        # The start is a full band, which takes longer to loosen the wider it is.
+        relaxation += 0.025 * min(6, max(0, arcs_per_node - 2))
     if space.enforced_min_arcs or space.max_arcs < min(space.capacity, 0.3 * space.nodes**2):
         # A redraw cannot change its number of arcs, so degrees even out more slowly.
         relaxation += 1.8 * max(0, arcs_per_node - 1.3) / (arcs_per_node + 14)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import Array, first_true, running_totals, slices, to_host
+from gpubn.arrays import Array, Ids, first_true, numbers, running_totals, slices, to_host
 from gpubn.backends import choose_backend
 from gpubn.backends.base import Backend, Tabled
-from gpubn.queries import Node, node_number
+from gpubn.names import Node, node_number
 from gpubn.values import Number, format_bytes, seed_or_fresh, whole_number
 
 if TYPE_CHECKING:
@@ -30,7 +30,11 @@ def _tabled(backend: Backend, networks: "Networks") -> Tabled:
     rows, states = networks.parent_rows, networks.states
     sizes = backend.count_rows(rows, states) * states if len(networks) else states
     return Tabled(
-        networks.ids, rows, states, networks.probabilities, running_totals(networks.xp, sizes)
+        networks.xp.asarray(numbers(networks.ids)),
+        rows,
+        states,
+        networks.probabilities,
+        running_totals(networks.xp, sizes),
     )
 
 
@@ -76,7 +80,7 @@ def simulate(
 
 def simulate_in_pieces(
     networks: "Networks", rows: int, seed: int, do: Interventions | None
-) -> Iterator[tuple[range, NDArray[np.uint8]]]:
+) -> Iterator[tuple[Ids, NDArray[np.uint8]]]:
     """The same data, in order and on the host, in bounded pieces with their networks' ids."""
     for part in slices(len(networks), rows * networks.nodes, _CELLS_AT_ONCE):
         some = networks[part]

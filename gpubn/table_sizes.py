@@ -22,9 +22,9 @@ ADVICE = (
 )
 
 _ACCEPTED_RISK = 0.01
-_SHORT_RUN = 16
+_SHORT_RUN = 256
 _BINS_PER_DOUBLING = 16
-_BINS = 30 * _BINS_PER_DOUBLING
+_BINS = 31 * _BINS_PER_DOUBLING
 _MOST_PARENTS = 30
 
 
@@ -33,17 +33,23 @@ class Forecast:
     """Per network."""
 
     entries: float
-    """The mean, over tables within the limit."""
-    oversized: float
-    """The expected number of tables that would take their network past MAX_ENTRIES."""
+    """The mean, roughly, over networks within the limit."""
+    risk: float
+    """The chance of more than MAX_ENTRIES."""
+    hopeless: bool
+    """Whether it is so far past the limit that no error in the model could save it."""
+
+
+class TablesTooLargeError(ValueError):
+    pass
 
 
 def check_tables_fit(plan: Plan, count: int) -> None:
     """Refuse a run that is likely to meet a network with more than MAX_ENTRIES."""
-    oversized = forecast(plan).oversized
-    # A short run is refused only if it is sure to fail: its true sizes will soon be known.
-    if oversized > 3 or (count > _SHORT_RUN and oversized * count > _ACCEPTED_RISK):
-        raise ValueError(
+    expected = forecast(plan)
+    # A short run gets the benefit of the doubt: its true sizes will soon be known.
+    if expected.hopeless or (count > _SHORT_RUN and expected.risk * count > _ACCEPTED_RISK):
+        raise TablesTooLargeError(
             f"the tables would not fit: among {plan.space}, a run of {count:,} is likely to meet "
             f"a network with more than {MAX_ENTRIES:,} probabilities; {ADVICE}"
         )
@@ -52,7 +58,7 @@ def check_tables_fit(plan: Plan, count: int) -> None:
 def forecast(plan: Plan) -> Forecast:
     space, tables = plan.space, plan.tables
     if not tables.cpts:
-        return Forecast(0, 0)
+        return Forecast(0, 0, False)
     # Sizes are binned by their logarithm, so a further parent is a convolution.
     choices = np.arange(tables.fewest_states, tables.most_states + 1)
     one_node = np.bincount(np.rint(np.log2(choices) * _BINS_PER_DOUBLING).astype(int)) / len(
@@ -67,10 +73,27 @@ def forecast(plan: Plan) -> Forecast:
 
     sizes = 2 ** (np.arange(_BINS + 1) / _BINS_PER_DOUBLING)
     ceiling = space.nodes * tables.most_states ** (space.max_parents + 1)
-    entries = min(float((expected_tables * sizes)[sizes <= MAX_ENTRIES].sum()), ceiling)
+    legal = sizes <= MAX_ENTRIES
+    entries = min(float(expected_tables[legal] @ sizes[legal]), ceiling, MAX_ENTRIES)
     if ceiling <= MAX_ENTRIES:
-        return Forecast(entries, 0)
-    return Forecast(entries, float(expected_tables[sizes > MAX_ENTRIES - entries].sum()))
+        return Forecast(entries, 0, False)
+    # Too many come from one large table beside the usual rest, or from many middling ones.
+    large = sizes > max(MAX_ENTRIES - entries, MAX_ENTRIES / 4)
+    risk = expected_tables[large].sum() + _chance_of_overflow(
+        expected_tables[~large], sizes[~large]
+    )
+    return Forecast(
+        entries, min(1.0, float(risk)), float(expected_tables @ sizes) > 16 * MAX_ENTRIES
+    )
+
+
+def _chance_of_overflow(expected_tables: NDArray[np.float64], sizes: NDArray[np.float64]) -> float:
+    """That the sizes sum past the limit, from the large-deviation rate of a Poisson sum."""
+    tilts, shares = 2 ** np.arange(-4, 9, 0.25), sizes / MAX_ENTRIES
+    # Tables share their nodes' state counts, which about doubles the variance.
+    shared = tilts**2 * (shares**2 @ expected_tables) / 2
+    rate = (tilts - shared - np.expm1(tilts[:, None] * shares) @ expected_tables).max()
+    return math.erfc(math.sqrt(rate)) / 2 if rate > 0 else 1.0
 
 
 def _nodes_by_parent_count(space: Space) -> NDArray[np.float64]:

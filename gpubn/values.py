@@ -44,7 +44,8 @@ def whole_number(name: str, value: Number, lowest: int, highest: float = math.in
 
 
 def real_number(name: str, value: Number, lowest: float, highest: float) -> float:
-    number = float(_decimal(name, value))
+    power = re.fullmatch(r"2(?:\^|\*\*)(-\d{1,3})", str(value).strip())
+    number = 2.0 ** int(power[1]) if power else float(_decimal(name, value))
     if not lowest <= number <= highest:
         raise ValueError(f"`{name}` must be from {lowest:g} to {highest:g}, not {value}")
     return number

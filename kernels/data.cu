@@ -26,9 +26,8 @@ DEVICE u32 state_at(const float* row, int states, u32 draw, bool& near_boundary)
 // A cell's 24-bit draw is a coarse byte and then 16 fine bits, which seldom need computing.
 // `first_row` is a multiple of 4.
 KERNEL void __launch_bounds__(32)
-simulate(u8* data, const u32* parent_rows, const u8* states, const float* probabilities,
-         const i64* table_starts, const u16* orders, const u8* fixed, u64 seed, i64 first_network,
-         i64 network_step, u64 first_row, u32 rows) {
+simulate(u8* data, const i64* ids, const u32* parent_rows, const u8* states, const float* probabilities,
+         const i64* table_starts, const u16* orders, const u8* fixed, u64 seed, u64 first_row, u32 rows) {
   u32 lane = threadIdx.x, tiles = (rows + TILE_ROWS - 1) / TILE_ROWS;
   u64 network = blockIdx.x / tiles, tables = network * NODES;
   u32 tile_start = blockIdx.x % tiles * TILE_ROWS, tile_rows = min(rows - tile_start, (u32)TILE_ROWS);
@@ -36,7 +35,7 @@ simulate(u8* data, const u32* parent_rows, const u8* states, const float* probab
   u8* mine = out + 4 * lane * NODES;
   int my_rows = (int)tile_rows - 4 * (int)lane;
   u64 quad = (first_row + tile_start) / 4 + lane;
-  Stream stream = {seed, (u64)(first_network + (i64)network * network_step)};
+  Stream stream = {seed, (u64)ids[network]};
 
   for (int place = 0; place < NODES && my_rows > 0; place++) {
     int node = orders[tables + place], own_states = states[tables + node];

@@ -110,11 +110,22 @@ def test_slices_behave_like_a_lists(networks, part):
     assert networks[part].adjacency().shape == (len(expected), 9, 9)
 
 
+def test_networks_can_be_picked_out(networks):
+    arcs, data = networks.statistics()["arcs"], to_host(networks.simulate(5, seed=1))
+    sparse = networks[arcs < 18]
+    assert 0 < len(sparse) < 30
+    assert list(sparse.ids) == np.flatnonzero(to_host(arcs) < 18).tolist()
+    assert np.array_equal(to_host(sparse.simulate(5, seed=1)), data[sparse.ids])
+    assert [network.id for network in networks[[7, -1, 7]][1:]] == [29, 7]
+    assert np.array_equal(networks[[7]][0].cpt("node2"), networks[7].cpt(2))
+    assert len(networks[[]]) == 0
+
+
 def test_bad_indices_and_missing_tables(networks):
     assert networks[-1].id == 29
     with pytest.raises(IndexError, match="network 30 is out of range"):
         networks[30]
-    with pytest.raises(IndexError, match="node 9 is out of range"):
+    with pytest.raises(ValueError, match="no node 9"):
         networks[0].parents(9)
     with pytest.raises(ValueError, match="no tables"):
         networks.without_tables()[0].cpt(0)

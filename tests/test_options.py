@@ -56,6 +56,10 @@ def test_a_floor_too_high_for_the_states_gives_one_that_works():
     assert Plan.of(states="2-5", min_probability=0.1999999).tables.floor * 5 <= 2**24
 
 
+def test_the_floor_as_the_help_prints_it():
+    assert Plan.of(min_probability="2^-24").tables == Plan.of().tables
+
+
 def test_an_unknown_keyword_is_an_error():
     with pytest.raises(TypeError, match="max_degre"):
         gpubn.sample(max_degre=4)

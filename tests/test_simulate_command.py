@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -39,10 +40,12 @@ def test_the_file_holds_what_python_draws(cli, networks, backend, monkeypatch, e
         ("-o a.csv --do 3", "NODE=STATE"),
         ("-o a.csv --do 3=0,3=1", "two different states"),
         ("-o a.csv --do 3=7", "has no state 7"),
+        ("-o a.csv --rows 1e10", "free"),
         ("-o mine.csv", "already exists"),
     ],
 )
-def test_mistakes_leave_nothing(cli, networks, line, message):
+def test_mistakes_leave_nothing(cli, networks, monkeypatch, line, message):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10**9))
     Path("mine.csv").write_text("mine")
     assert message in cli(f"simulate run --rows 5 {line}", code=2).stderr
     assert sorted(path.name for path in Path().iterdir()) == ["mine.csv", "run"]

@@ -101,6 +101,7 @@ def test_numpy_chunks_change_nothing(monkeypatch, alpha):
         {"nodes": 4096},
         {"nodes": 4096, "max_parents": 20},
         {"nodes": 30, "count": 1e9},
+        {"nodes": 80, "max_parents": 2, "states": "2-255", "count": 1000},
         {"nodes": 1000, "max_children": 4, "count": 1e6},
         {"nodes": 37, "max_arcs": 46, "states": "2-30", "count": 1e6},
     ],
@@ -119,6 +120,9 @@ def test_tables_that_cannot_fit_are_refused_before_any_graph_is_drawn(options):
         {"nodes": 37, "max_arcs": 46, "states": "2-4", "count": 1e9},
         {"nodes": 1000, "kind": "polytree", "states": "2-4", "count": 1e6},
         {"nodes": 32, "count": 10},
+        {"nodes": 100, "max_degree": 6, "states": 11},
+        {"nodes": 10, "max_degree": 4, "states": 40, "count": 17},
+        {"nodes": 20, "max_parents": 2, "states": "2-255", "count": 1000},
         {"nodes": 25, "count": 1e12},
     ],
     ids=str,
@@ -149,3 +153,9 @@ def test_a_network_that_proves_too_large_is_named(monkeypatch, backend):
     monkeypatch.setattr(sampling, "MAX_ENTRIES", 10)
     with pytest.raises(ValueError, match=r"network 7 .*--max-parents"):
         gpubn.sample(nodes=8, first=7, backend=backend)
+
+
+def test_a_store_that_proves_impossible_is_not_left_behind(cli, monkeypatch):
+    monkeypatch.setattr(sampling, "MAX_ENTRIES", 10)
+    assert "--no-cpts" in cli("sample -o run", code=2).stderr
+    cli("sample -o run --no-cpts")

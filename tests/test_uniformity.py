@@ -163,3 +163,13 @@ def test_plots(cli, line):
     picture = Path("a.svg").read_text()
     assert ("How long a chain needs" in picture) == ("paper" in line or "degree" in line)
     assert "already exists" in cli("uniformity --count 1e15 --plot a.svg", code=2).stderr
+
+
+def test_one_illegal_graph_fails_the_run():
+    study = Study.of(Run.of(nodes=6, max_parents=2, count=200, seed=1, cpts=False), "numpy")
+    found = study.carry_out(ThisProcess(), no_progress)
+    found.survey.statistics["max_parents"] += histogram(np.array([3]))
+    assert (found.verdict, study._statistics(found.survey, found.expected).p_value) == (
+        "uniform",
+        0,
+    )

@@ -29,7 +29,7 @@ class Tally(Protocol):
 class Tabled(NamedTuple):
     """Networks as simulation and scoring read them."""
 
-    ids: range
+    ids: Array
     parent_rows: Array
     states: Array
     probabilities: Array

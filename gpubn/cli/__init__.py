@@ -2,6 +2,8 @@
 
 import errno
 import re
+import signal
+import threading
 from typing import Any
 
 import click
@@ -29,6 +31,10 @@ _USERS_TO_MEND = (
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Report the library's errors in one line, with its keywords shown as flags."""
+        if threading.current_thread() is threading.main_thread():
+            # A job scheduler's SIGTERM clears away temporary files, as Ctrl-C does.
+            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, earlier))
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:

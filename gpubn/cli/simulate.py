@@ -38,7 +38,7 @@ def simulate(
     Without --index, a first column gives each row's network.
     """
     from gpubn.backends import choose_backend
-    from gpubn.io.data_files import write_data
+    from gpubn.io.data_files import check_room_for_data, write_data
     from gpubn.io.files import user_path
     from gpubn.io.store import load
     from gpubn.simulation import MAX_ROWS, simulate_in_pieces
@@ -51,6 +51,7 @@ def simulate(
         at = whole_number("index", index, 0, len(store) - 1)
         count, batches = 1, iter([store[at : at + 1]])
     held, backend, output = _interventions(do), choose_backend(backend).name, user_path(output)
+    check_room_for_data(output, count, each * store.settings["nodes"])
     pieces = (
         piece
         for batch in batches

@@ -78,7 +78,7 @@ def write_parts(
                     backlog.add(piece.nbytes)
                     queue.put(piece)
                     # Now, since the next piece may be a whole batch of sampling away.
-                    if piece.ids.stop == manifest.networks_of(part).stop:
+                    if piece.ids[-1] == manifest.networks_of(part)[-1]:
                         queue.put(None)
         finally:
             queue.put(None)

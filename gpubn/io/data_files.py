@@ -10,16 +10,22 @@ import pyarrow.csv
 import pyarrow.parquet
 from numpy.typing import NDArray
 
-from gpubn.arrays import numbers
+from gpubn.arrays import Ids, numbers
 from gpubn.backends.base import Progress
+from gpubn.io.disk import check_room
 from gpubn.io.files import check_new_file, whole_file
 from gpubn.names import node_names
 
 _GROUP_CELLS = 2**24
 
 
+def check_room_for_data(path: Path, networks: int, cells_each: int) -> None:
+    """At the least, a cell is a digit and a comma, or in Parquet a bit."""
+    check_room(path, networks, cells_each * (2 if path.suffix.lower() == ".csv" else 1 / 8))
+
+
 def write_data(
-    pieces: Iterable[tuple[range, NDArray[np.uint8]]],
+    pieces: Iterable[tuple[Ids, NDArray[np.uint8]]],
     path: Path,
     nodes: int,
     with_ids: bool,

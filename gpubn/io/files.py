@@ -17,6 +17,8 @@ _PIECES_AT_ONCE = 64
 
 def user_path(path: str | os.PathLike[str]) -> Path:
     """With ~ expanded. Unlike `Path.expanduser`, it takes ~draft for an ordinary name."""
+    if os.fspath(path) == "-":
+        raise ValueError("gpubn does not use standard input or output as a file: give a name")
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

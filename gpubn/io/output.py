@@ -10,7 +10,7 @@ from gpubn.backends.base import Progress
 from gpubn.io.claims import check_claim, scratch_folder
 from gpubn.io.disk import check_room
 from gpubn.io.files import check_new_file, fill_folder, prepare_folder, write_text
-from gpubn.io.formats import Format, choose_format, format_of
+from gpubn.io.formats import FORMATS, Format, choose_format, format_of
 from gpubn.io.resuming import resumed_run
 from gpubn.networks import Networks
 from gpubn.plan import Plan
@@ -18,6 +18,20 @@ from gpubn.sampling import Run
 from gpubn.table_sizes import forecast
 from gpubn.workers import Workers
 
+_OTHER_FILES = [
+    ".gz",
+    ".h5",
+    ".json",
+    ".npy",
+    ".npz",
+    ".pdf",
+    ".pkl",
+    ".png",
+    ".svg",
+    ".txt",
+    ".xdsl",
+    ".zip",
+]
 _BLOCK_BYTES = 4096
 _LEAST_BYTES_PER_NODE = 7
 _LEAST_BYTES_PER_PROBABILITY = 5
@@ -37,6 +51,12 @@ class Destination:
         cls, path: Path, format_name: str | None, overwrite: bool, resume: bool
     ) -> "Destination":
         as_store = format_name is None and format_of(path) is None
+        if as_store and path.suffix.lower() in _OTHER_FILES and not path.is_dir():
+            endings = ", ".join(each.endings[0] for each in FORMATS.values())
+            raise ValueError(
+                f"{path} looks like a file in a format that gpubn does not write: "
+                f"name a folder for a store, or a file ending in {endings}"
+            )
         if resume and overwrite:
             raise ValueError("`resume` keeps a store and `overwrite` replaces it: pass only one")
         if resume and not as_store:

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from gpubn import bits
-from gpubn.arrays import slices
+from gpubn.arrays import numbers, slices
 from gpubn.io.disk import durable_file, flushing_ahead
 from gpubn.io.manifest import Manifest, part_path, resume_command
 from gpubn.networks import Networks
@@ -137,7 +137,7 @@ def _to_table(batch: Networks, schema: pa.Schema) -> pa.Table:
             kind, count, offsets.astype(np.int32), [_wrap(kind.value_type, len(values), values)]
         )
 
-    columns = [fixed("id", batch.ids.start + np.arange(count))]
+    columns = [fixed("id", numbers(batch.ids))]
     if "arcs" in schema.names:
         children, parents = bits.arcs_of(batch.parent_rows)
         offsets = children.searchsorted(np.arange(count + 1) * nodes)

@@ -18,11 +18,17 @@ def resumed_run(folder: Path, asked: dict[str, Any]) -> Run:
     # What auto picks depends on `chains`, which is free to change.
     if str(asked.get("method")).strip().lower() == "auto":
         asked = {name: value for name, value in asked.items() if name != "method"}
+    theirs = _options(stored.settings, stored.networks)
     try:
-        run = Run.of(**_options(stored.settings, stored.networks) | asked)
-    except ValueError:
-        # Either a value is bad in itself, or it clashes with the store and is named below.
-        run = Run.of(**asked)
+        run = Run.of(**theirs | asked)
+    except ValueError as error:
+        typed = [name for name in asked if name in theirs and name not in ("states", "cpts")]
+        changed = [name for name in typed if str(asked[name]) != str(theirs[name])]
+        clashes = "".join(f" ({_clash(name, theirs[name], asked[name])})" for name in changed)
+        raise ValueError(
+            f"{folder} holds another run{clashes}, and with its other settings {error}; "
+            "pass `resume` alone to finish it, or choose another folder"
+        ) from error
     check_same_run(folder, stored, run, [*asked, *["min_arcs", "max_arcs"] * ("arcs" in asked)])
     return run
 

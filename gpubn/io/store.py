@@ -26,7 +26,7 @@ class Store:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The keywords that draw these networks again, the seed among them."""
+        """The keywords, with the seed, that draw its run's networks again."""
         return dict(self._manifest.settings)
 
     @property

@@ -25,6 +25,7 @@ from gpubn.io.parts import is_sound
 from gpubn.io.resuming import check_same_run
 from gpubn.networks import Networks
 from gpubn.sampling import Run, no_progress
+from gpubn.table_sizes import TablesTooLargeError
 from gpubn.workers import Workers
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -48,6 +49,11 @@ def write_store(
         work = partial(fill_parts, folder.absolute(), manifest, scratch)
         try:
             return sum(workers.map(work, _whole_parts(run, manifest, workers), progress))
+        except TablesTooLargeError:
+            if not present_parts(folder):  # it can never be finished, and holds nothing
+                (folder / PARTS).rmdir()
+                (folder / MANIFEST).unlink()
+            raise
         except OSError as error:
             if error.errno not in _NO_ROOM:
                 raise

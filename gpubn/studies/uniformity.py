@@ -97,6 +97,9 @@ class Study:
         return Test("histogram", draws, p_value if seen <= self.graphs else 0.0, detail)
 
     def _statistics(self, survey: Survey, expected: dict[str, Histogram]) -> Test:
+        if broken := _broken_limit(survey, self.run.plan.space):
+            detail = f"some draws are outside the space: see {broken}"
+            return Test("label-free statistics", len(self.questions.measured), 0.0, detail)
         pairs = {name: (survey.statistics[name], expected[name]) for name in LABEL_FREE}
         tests = (p_values.different_means, p_values.different_shapes)
         p_value = p_values.smallest([test(*pair) for pair in pairs.values() for test in tests])
@@ -137,10 +140,12 @@ class Findings:
 
 def least_likely(survey: Survey, expected: dict[str, Histogram]) -> list[str]:
     """The label-free statistics, those with the most surprising means first."""
-    found = survey.statistics
-    return sorted(
-        LABEL_FREE, key=lambda name: p_values.different_means(found[name], expected[name])
-    )
+
+    def surprise(name: str) -> tuple[float, float]:
+        pair = survey.statistics[name], expected[name]
+        return p_values.different_means(*pair), -abs(bias(*pair))  # p-values can all be 0
+
+    return sorted(LABEL_FREE, key=surprise)
 
 
 def bias(sample: Histogram, reference: Histogram) -> float:
@@ -150,13 +155,28 @@ def bias(sample: Histogram, reference: Histogram) -> float:
 
 
 def _symmetry(survey: Survey) -> Test:
-    contrasts = [survey.statistics[name] for name in LABEL_CONTRASTS]
+    found = {name: p_values.lopsided(survey.statistics[name]) for name in LABEL_CONTRASTS}
     arcs = survey.statistics["arcs"]
     rising = 0.5 + survey.statistics["rising_arcs"].mean / (2 * arcs.mean or 1)
-    p_value = p_values.smallest([p_values.lopsided(contrast) for contrast in contrasts])
-    return Test(
-        "label symmetry", int(arcs.total), p_value, f"{rising:.2%} of arcs go to a higher label"
-    )
+    worst = min(found, key=found.__getitem__)
+    detail = f"{rising:.2%} of arcs go to a higher label; least likely: {worst}"
+    return Test("label symmetry", int(arcs.total), p_values.smallest(list(found.values())), detail)
+
+
+def _broken_limit(survey: Survey, space: Space) -> str | None:
+    """A statistic that some draw had outside the space's limits."""
+    allowed = {
+        "arcs": (space.min_arcs, space.max_arcs),
+        "max_degree": (0, space.max_degree),
+        "max_parents": (0, space.max_parents),
+        "max_children": (0, space.max_children),
+        "components": (1, 1 if space.connected else space.nodes),
+    }
+    for name, (lowest, highest) in allowed.items():
+        values = survey.statistics[name].values
+        if values[0] < lowest or values[-1] > highest:
+            return name
+    return None
 
 
 def _size_or_bound(space: Space) -> tuple[int, bool]:

@@ -74,12 +74,12 @@ class CudaAnalysis:
         return found
 
     def simulate(self, networks: Tabled, seed: int, rows: range, fixed: Array) -> Array:
-        ids, (count, nodes) = networks.ids, networks.states.shape
+        count, nodes = networks.states.shape
         data = self._xp.empty((count, len(rows), nodes), np.uint8)
         orders, _ = self._sort(networks.parent_rows)
         self._gpu.kernel(sources.source("data.cu", NODES=nodes), "simulate")(
             32 * count * -(-len(rows) // _TILE_ROWS),
-            *(data, *networks[1:], orders, fixed, seed, ids.start, ids.step, rows.start, len(rows)),
+            *(data, *networks, orders, fixed, seed, rows.start, len(rows)),
             block=32,
         )
         return data

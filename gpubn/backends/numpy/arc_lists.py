@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn import bits
-from gpubn.arrays import running_totals, spans
+from gpubn.arrays import running_totals, slices, spans
 from gpubn.backends.numpy.graphs import Ints
 
 Rows = NDArray[np.uint32]
+
+VALUES_AT_ONCE = 2**22
+"""Bounds what is gathered for arcs: a row for each would be cubic in the nodes."""
 
 
 class Lists(NamedTuple):
@@ -31,11 +34,15 @@ class Lists(NamedTuple):
     ) -> tuple[Ints, NDArray[Any]]:
         """Those of `owners` whose lists are not empty, and their listed values combined."""
         owners = owners[self.counts.take(owners) > 0]
-        counts = self.counts.take(owners)
-        listed = values.take(self.places.take(spans(self.starts.take(owners), counts)), axis=0)
-        return owners, operation.reduceat(listed, counts.cumsum() - counts) if len(
-            owners
-        ) else listed
+        combined = np.empty((len(owners), *values.shape[1:]), values.dtype)
+        longest = self.counts.take(owners).max(initial=0)
+        for part in slices(len(owners), longest * values[0].size, VALUES_AT_ONCE):
+            counts = self.counts.take(owners[part])
+            listed = self.places.take(spans(self.starts.take(owners[part]), counts))
+            combined[part] = operation.reduceat(
+                values.take(listed, axis=0), counts.cumsum() - counts
+            )
+        return owners, combined
 
 
 class ArcLists:

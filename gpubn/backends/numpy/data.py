@@ -1,12 +1,11 @@
 """Drawing data from networks, and scoring it. They mirror kernels/data.cu."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import numbers, running_totals, slices
+from gpubn.arrays import slices
 from gpubn.backends.base import Tabled
 from gpubn.backends.numpy import philox
 from gpubn.backends.numpy.arc_lists import ArcLists
@@ -28,17 +27,16 @@ class _Group:
     def __init__(self, networks: Tabled, part: slice) -> None:
         self.arcs = ArcLists(networks.parent_rows[part])
         nodes = self.arcs.nodes
-        self.ids, self.states = numbers(networks.ids[part]), networks.states[part].ravel()
+        self.ids, self.states = networks.ids[part], networks.states[part].ravel()
         starts = networks.table_starts[part.start * nodes : part.stop * nodes + 1]
         self.probabilities = networks.probabilities[starts[0] : starts[-1]]
         self.starts = starts - starts[0]
-        self.table_rows = np.diff(starts) // self.states
 
-    def rows_in_tables(self, values: Cells, places: Ints) -> NDArray[Any]:
-        """Which row of its table each place is at, given its parents' values."""
+    def first_entries(self, values: Cells, places: Ints) -> Ints:
+        """Where the row starts that each place's parents select."""
         parents = self.arcs.parents
         counts, starts = parents.counts.take(places), parents.starts.take(places)
-        dtype = np.min_scalar_type(self.table_rows.take(places).max())
+        dtype = np.min_scalar_type((self.starts.take(places + 1) - self.starts.take(places)).max())
         index = np.zeros((len(places), values.shape[1]), dtype)
         most = counts.max()
         for turn in range(most):  # short lists start late, from a line of zeros
@@ -46,7 +44,8 @@ class _Group:
             parent = np.where(rank >= 0, parents.places.take(starts + rank, mode="clip"), -1)
             index *= self.states.take(parent).astype(dtype)[:, None]
             index += values.take(parent, axis=0)
-        return index
+        index *= self.states.take(places).astype(dtype)[:, None]
+        return index + self.starts.take(places)[:, None]
 
     def empty_values(self, rows: int) -> Cells:
         return np.zeros((self.arcs.size + 1, rows), np.uint8)
@@ -75,15 +74,10 @@ def simulate(networks: Tabled, seed: int, rows: range, fixed: Cells) -> Cells:
 class _Sampler:
     def __init__(self, group: _Group, seed: int, fixed: Cells) -> None:
         self._group, self._seed, self._fixed = group, seed, fixed
-        self._row_starts = running_totals(np, group.table_rows)
-        # [s, row]: the largest draw that gives state s or less.
-        widths = np.repeat(group.states, group.table_rows).astype(np.int64)
-        entries = widths.cumsum() - widths
-        self._bounds = np.empty((widths.max() - 1, len(widths)), np.uint32)
-        total = np.zeros(len(widths), np.float32)
-        for state, bound in enumerate(self._bounds):
-            total += group.probabilities.take(entries + state, mode="clip") * (state < widths)
-            bound[:] = total * GRID - 1
+        # For each entry, the largest draw that gives its state or a lower one. Every row sums to
+        # GRID, so one running sum serves them all.
+        sums = np.cumsum((group.probabilities * GRID).astype(np.uint32), dtype=np.uint32)
+        self._bounds = sums - 1 & GRID - 1
         self._coarse_bounds = (self._bounds >> 16).astype(np.uint8)
 
     def draw(self, rows: range) -> Cells:
@@ -96,9 +90,8 @@ class _Sampler:
         sixteens = np.arange(rows.start // 16, -(-rows.stop // 16))
         for nodes in group.arcs.orders().T:
             places = origins + nodes
-            table_rows = (
-                group.rows_in_tables(values, places) + self._row_starts.take(places)[:, None]
-            )
+            entries = group.first_entries(values, places)
+            last_states = group.states.take(places) - 1
             words = philox.blocks(
                 self._seed, group.ids[:, None], Purpose.COARSE_CELLS, sixteens, nodes[:, None]
             )
@@ -108,25 +101,26 @@ class _Sampler:
                 .reshape(len(nodes), -1)[:, : len(rows)]
             )
             drawn, unsure = np.zeros(coarse.shape, np.uint8), np.zeros(coarse.shape, bool)
-            for bounds in self._coarse_bounds[: group.states.take(places).max() - 1]:
-                bound = bounds.take(table_rows, mode="clip")
+            for state in range(last_states.max()):
+                bound = self._coarse_bounds[state:].take(entries, mode="clip")
+                bound[last_states <= state] = 255
                 drawn += (coarse > bound).view(np.uint8)
                 unsure |= coarse == bound
 
             which, row = np.divmod(np.flatnonzero(unsure), len(rows))
             if len(which):
+                quads = (rows.start + row) // 4
                 fine = philox.blocks(
-                    self._seed,
-                    group.ids[which],
-                    Purpose.FINE_CELLS,
-                    (rows.start + row) // 4,
-                    nodes[which],
+                    self._seed, group.ids[which], Purpose.FINE_CELLS, quads, nodes[which]
                 )
                 draws = (
                     coarse[which, row].astype(np.uint32) << 16
                     | fine[row % 4, np.arange(len(row))] >> 16
                 )
-                drawn[which, row] = (draws > self._bounds[:, table_rows[which, row]]).sum(axis=0)
+                states = np.minimum(np.arange(last_states.max())[:, None], last_states[which])
+                drawn[which, row] = (draws > self._bounds.take(entries[which, row] + states)).sum(
+                    axis=0
+                )
             forced = np.flatnonzero(self._fixed.take(nodes) != FREE)
             drawn[forced] = self._fixed[nodes[forced], None]
             values[places] = drawn
@@ -142,10 +136,7 @@ def log_prob(networks: Tabled, data: Cells) -> NDArray[np.float64]:
             values = group.empty_values(stretch.stop - stretch.start)
             values[:-1] = data[part, stretch].swapaxes(1, 2).reshape(group.arcs.size, -1)
             for places in np.arange(group.arcs.size).reshape(-1, nodes).T:
-                entries = group.rows_in_tables(values, places) * group.states[places, None].astype(
-                    np.int64
-                )
                 scores[part, stretch] += logs.take(
-                    entries + values[places] + group.starts[places, None]
+                    group.first_entries(values, places) + values[places]
                 )
     return scores

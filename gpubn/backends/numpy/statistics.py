@@ -4,7 +4,7 @@ import numpy as np
 
 from gpubn import bits
 from gpubn.arrays import slices
-from gpubn.backends.numpy.arc_lists import ArcLists, Rows
+from gpubn.backends.numpy.arc_lists import VALUES_AT_ONCE, ArcLists, Rows
 from gpubn.backends.numpy.graphs import Ints, members, sizes
 from gpubn.statistics import RAW_STATISTICS
 
@@ -48,7 +48,12 @@ def _measure(arcs: ArcLists, with_width: bool) -> dict[str, Ints]:
     tail, head = arcs.tail_nodes, arcs.heads % nodes
     paired = np.minimum(np.arange(nodes) ^ 1, nodes - 1)
     adjacent = (abs(tail - head) == 1).astype(np.int64)
-    triangles = sum_over_arcs(sizes(rows.take(arcs.tails, axis=0) & rows.take(arcs.heads, axis=0)))
+    shared_parents = np.empty_like(tail)
+    for part in slices(len(tail), rows.shape[1], VALUES_AT_ONCE):
+        shared_parents[part] = sizes(
+            rows.take(arcs.tails[part], axis=0) & rows.take(arcs.heads[part], axis=0)
+        )
+    triangles = sum_over_arcs(shared_parents)
     return {
         "arcs": np.diff(graph_starts),
         "sources": sum_over_nodes(parents == 0),
