@@ -22,9 +22,12 @@ def resumed_run(folder: Path, asked: dict[str, Any]) -> Run:
     try:
         run = Run.of(**theirs | asked)
     except ValueError as error:
-        typed = [name for name in asked if name in theirs and name not in ("states", "cpts")]
-        changed = [name for name in typed if str(asked[name]) != str(theirs[name])]
-        clashes = "".join(f" ({_clash(name, theirs[name], asked[name])})" for name in changed)
+        typed = {"min_arcs" if name == "arcs" else name: value for name, value in asked.items()}
+        clashes = "".join(
+            f" ({_clash(name, theirs[name], value)})"
+            for name, value in typed.items()
+            if name in theirs and name != "states" and str(value) != str(theirs[name])
+        )
         raise ValueError(
             f"{folder} holds another run{clashes}, and with its other settings {error}; "
             "pass `resume` alone to finish it, or choose another folder"
