@@ -1,5 +1,6 @@
 """Helpers for code that runs on NumPy and CuPy arrays alike; `xp` is the module that holds them."""
 
+import math
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -16,6 +17,21 @@ Ids: TypeAlias = range | NDArray[np.int64]
 def to_host(array: Array) -> NDArray[Any]:
     from_cupy = hasattr(array, "__cuda_array_interface__") and hasattr(array, "get")
     return np.asarray(array.get() if from_cupy else array)
+
+
+def aligned_empty(xp: ModuleType, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """On a 64-byte boundary, which JAX needs in order to share an array instead of copying it."""
+    if xp is not np:
+        return xp.empty(shape, dtype)
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+def aligned_copy(xp: ModuleType, array: Array) -> Array:
+    copy = aligned_empty(xp, array.shape, array.dtype.type)
+    copy[...] = array
+    return copy
 
 
 def running_totals(xp: ModuleType, sizes: Array) -> Array:

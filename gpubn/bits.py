@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import Array
+from gpubn.arrays import Array, aligned_copy
 
 
 def words_per_row(nodes: int) -> int:
@@ -48,7 +48,7 @@ def pack(adjacency: NDArray[np.bool_]) -> NDArray[np.uint32]:
 
 def unpack(xp: ModuleType, rows: Array) -> Array:
     """The inverse of `pack` for a batch, on the device that holds it."""
-    return xp.ascontiguousarray(unpack_sets(xp, rows, rows.shape[1]).swapaxes(1, 2))
+    return aligned_copy(xp, unpack_sets(xp, rows, rows.shape[1]).swapaxes(1, 2))
 
 
 @lru_cache(maxsize=4)

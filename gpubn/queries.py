@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from gpubn import bits
-from gpubn.arrays import Array, slices
+from gpubn.arrays import Array, aligned_copy, slices
 from gpubn.backends import choose_backend
 from gpubn.backends.base import Analysis
 from gpubn.names import Node, node_number
@@ -72,7 +72,7 @@ def d_separated(networks: "Networks", one: Nodes, other: Nodes, given: Nodes | N
 def markov_blanket(networks: "Networks", node: Node) -> Array:
     centre = node_number(node, networks.nodes)
     blankets = _over_graphs(networks, lambda analysis, rows: analysis.blankets(rows, centre))
-    return networks.xp.ascontiguousarray(bits.unpack_sets(networks.xp, blankets, networks.nodes))
+    return aligned_copy(networks.xp, bits.unpack_sets(networks.xp, blankets, networks.nodes))
 
 
 def cpdag(networks: "Networks") -> Array:

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import Array, Ids, first_true, numbers, running_totals, slices, to_host
+from gpubn.arrays import (
+    Array,
+    Ids,
+    aligned_copy,
+    first_true,
+    numbers,
+    running_totals,
+    slices,
+    to_host,
+)
 from gpubn.backends import choose_backend
 from gpubn.backends.base import Backend, Tabled
 from gpubn.names import Node, node_number
@@ -75,7 +84,7 @@ def simulate(
     if not cells:
         return networks.xp.zeros((len(networks), wanted, networks.nodes), np.uint8)
     data = backend.analysis.simulate(tabled, key, range(first - first % 16, first + wanted), fixed)
-    return networks.xp.ascontiguousarray(data[:, first % 16 :])
+    return aligned_copy(networks.xp, data[:, first % 16 :]) if first % 16 else data
 
 
 def simulate_in_pieces(

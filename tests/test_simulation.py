@@ -99,9 +99,12 @@ def test_log_prob_is_the_product_of_the_tables(backend):
         )
 
 
-def test_data_goes_through_dlpack_without_a_copy():
-    data = gpubn.sample(backend="numpy").simulate(10)
-    assert np.shares_memory(np.from_dlpack(data), data)
+@pytest.mark.parametrize("count", range(1, 6))
+def test_results_go_through_dlpack_without_a_copy(count):
+    networks = gpubn.sample(count=count, backend="numpy")
+    for array in (networks.simulate(9), networks.simulate(9, first_row=3), networks.adjacency()):
+        assert np.shares_memory(np.from_dlpack(array), array)
+        assert array.flags.c_contiguous and array.ctypes.data % 64 == 0  # as JAX requires
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,7 @@ def _raw_module(cupy, code):
 
 def _poisoned(shape, dtype):
     array = np.empty(shape, dtype)
-    array.view(np.uint8)[...] = 0xA5
+    array.reshape(-1).view(np.uint8)[...] = 0xA5
     return DeviceArray(array)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import slices
+from gpubn.arrays import aligned_empty, slices
 from gpubn.backends.base import Tabled
 from gpubn.backends.numpy import philox
 from gpubn.backends.numpy.arc_lists import ArcLists
@@ -61,7 +61,7 @@ def _tiles(networks: Tabled, rows: int) -> Iterator[tuple[slice, _Group, list[sl
 
 def simulate(networks: Tabled, seed: int, rows: range, fixed: Cells) -> Cells:
     count, nodes = networks.states.shape
-    data = np.empty((count, len(rows), nodes), np.uint8)
+    data = aligned_empty(np, (count, len(rows), nodes), np.uint8)
     for part, group, stretches in _tiles(networks, len(rows)):
         sampler = _Sampler(group, seed, fixed)
         for stretch in stretches:
