@@ -74,8 +74,8 @@ def _cycle_and_relaxation(space: Space) -> tuple[tuple[Move, ...], float]:
     if space.enforced_min_arcs or space.max_arcs < min(space.capacity, 0.3 * space.nodes**2):
         # A redraw cannot change its number of arcs, so degrees even out more slowly.
         relaxation += 1.8 * max(0, arcs_per_node - 1.3) / (arcs_per_node + 14)
-        if space.connected and cycle == REDRAWS and arcs_per_node < 2.5:
-            relaxation += 0.15  # some arcs are still bridges
+        bridged = space.connected and cycle == REDRAWS and arcs_per_node < 2.5
+        relaxation += 0.15 * (bridged and not space.enforced_min_arcs)  # no slides to move them
     if not space.enforced_min_arcs:
         return cycle, relaxation
     if space.min_arcs <= 0.75 * space.capacity:

@@ -38,10 +38,10 @@ def blocks(
     seed: int, networks: ArrayLike, purpose: int, position: ArrayLike, part: ArrayLike = 0
 ) -> NDArray[np.uint32]:
     """The four words of each counter, along a new first axis. The arguments broadcast."""
-    networks = np.asarray(networks, np.uint64)
+    networks = np.asarray(networks)
     shape = np.broadcast(networks, position, part).shape
     counters = np.empty((4, *shape), np.uint32)
-    counters[0], counters[1], counters[2] = networks & _LOW, networks >> _HALF, position
+    counters[0], counters[1], counters[2] = networks, networks >> 32, position
     counters[3] = np.asarray(part, np.uint32) | np.uint32(purpose << 24)
 
     flat = counters.reshape(4, -1)

@@ -23,7 +23,9 @@ def acyclic(parent_rows: Rows) -> Bools:
 
 def d_separated(parent_rows: Rows, query: Rows) -> Bools:
     parts = slices(len(parent_rows), parent_rows[0].size, _WORDS_AT_ONCE)
-    return np.concatenate([_d_separated(parent_rows[part], *query) for part in parts])
+    with np.errstate():  # which restores the buffer size
+        np.setbufsize(1024)  # or NumPy copies every broadcast operand through its buffer
+        return np.concatenate([_d_separated(parent_rows[part], *query) for part in parts])
 
 
 def _d_separated(rows: Rows, start: Rows, goal: Rows, given: Rows) -> Bools:

@@ -24,6 +24,7 @@ Floats: TypeAlias = NDArray[np.float32]
 
 _TOO_MANY_ROWS = 2**30
 _ENTRIES_AT_ONCE = 2**18
+_GAMMAS_AT_ONCE = 2**16
 
 
 def draw_states(tables: Tables, seed: int, networks: range, nodes: int) -> NDArray[np.uint8]:
@@ -105,13 +106,22 @@ def _draw_entries(
         used[: skipped[0] % 4] = used[spans(spare, ends - spare)] = False
         words = np.stack(list(drawn), axis=1).ravel()[used]
     if tables.alpha != 1:
-        gammas = _scaled_gammas(tables, seed, np.repeat(networks, counts), spans(skipped, counts))
+        owners, entries = np.repeat(networks, counts), spans(skipped, counts)
+        parts = slices(len(entries), 1, _GAMMAS_AT_ONCE)
+        gammas = np.concatenate(
+            [_scaled_gammas(tables, seed, owners[part], entries[part]) for part in parts]
+        )
     return words, gammas
 
 
 def _uniform(words: NDArray[np.uint32]) -> Floats:
     """Strictly between 0 and 1."""
-    return np.minimum((words.astype(np.float32) + 0.5) * 2**-32, np.float32(1 - 2**-24))
+    uniforms = words.astype(np.float32)
+    uniforms += 0.5
+    uniforms *= 2**-32
+    if uniforms.max() == 1:  # seldom, and quicker to look for than to mend
+        uniforms[uniforms == 1] = 1 - 2**-24
+    return uniforms
 
 
 def _scaled_gammas(
@@ -149,7 +159,8 @@ def _weights(alpha: float, words: NDArray[np.uint32], gammas: Floats) -> Floats:
     if alpha > 1:
         return gammas
     if alpha == 1:
-        return -np.log(_uniform(words))
+        uniforms = _uniform(words)
+        return np.log(uniforms, out=uniforms)  # the sign cancels when a row is normalised
     largest = words.max(axis=0)
     shortfall = (largest - words).astype(np.float32) / (largest.astype(np.float32) + 1)
     with np.errstate(divide="ignore", under="ignore"):
@@ -165,9 +176,13 @@ def _normalise(sums: Floats, floor: int) -> Floats:
         for state in range(1, width):
             sums[state] += sums[state - 1]
     spare = np.float32(GRID - width * floor)
-    through: Floats = np.minimum(np.rint(sums * (spare / sums[-1])), spare)
+    through = sums  # worked on in place: the running sums on the grid, then their differences
+    through[:-1] *= spare / sums[-1]
+    np.rint(through[:-1], out=through[:-1])
     through[-1] = spare
-    through[1:] -= through[:-1]
+    np.minimum(through[:-1], through[-1], out=through[:-1])
+    for state in range(width - 1, 0, -1):
+        through[state] -= through[state - 1]
     through += floor
     through *= 1 / GRID
     return through
