@@ -1,13 +1,14 @@
 """python -m scripts.benchmark --help"""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ import click
 
 import gpubn
 from gpubn.backends import choose_backend
+from gpubn.io.background import write_parts
+from gpubn.io.manifest import PARTS, Manifest
 from gpubn.plan import Plan
 from gpubn.sampling import with_tables
 from gpubn.space import Space
@@ -42,6 +45,12 @@ EXACT_SPACES: list[dict[str, Any]] = [
     {"nodes": 100, "kind": "polytree"},
     {"nodes": 1000, "max_parents": 3},
 ]
+STORED: dict[str, dict[str, Any]] = {
+    "100 nodes with tables": {"nodes": 100, "max_parents": 3, "count": 2**13},
+    "graphs of 32 nodes": {"nodes": 32, "cpts": False, "count": 2**18},
+    "graphs of 4 nodes": {"nodes": 4, "cpts": False, "count": 2**21},
+    "polytrees of 1,000 nodes": {"nodes": 1000, "kind": "polytree", "cpts": False, "count": 2**9},
+}
 TYPICAL: dict[str, Any] = {"nodes": 100, "max_parents": 3, "seed": 1}
 
 
@@ -172,20 +181,35 @@ class Bench:
         )
         return time.perf_counter() - began
 
-    def store(self) -> Iterator[Row]:
-        store, count = self.folder / "store", 10**6 if self.on_gpu else 5 * 10**4
-        line = f"sample --nodes 100 --max-parents 3 --count {count} --backend {self.backend}"
-        seconds = self.command(line, "-o", store)
+    def beside_the_disk(self, work: str, store: Path, seconds: float) -> Row:
         size = sum(part.stat().st_size for part in store.rglob("*.parquet"))
-        block, began = os.urandom(2**24), time.perf_counter()
+        shutil.rmtree(store)
+        block, began = os.urandom(2**22), time.perf_counter()
         with (self.folder / "raw").open("wb") as file:
-            for _ in range(size // len(block)):
+            for _ in range(-(-size // len(block))):
                 file.write(block)
             os.fsync(file.fileno())
-        disk = size // len(block) * len(block) / (time.perf_counter() - began)
-        yield Row(
-            "Bytes stored by `gpubn sample -o`, whole process", size / seconds, "the disk", disk
+            disk = file.tell() / (time.perf_counter() - began)
+        (self.folder / "raw").unlink()
+        return Row(f"Bytes stored: {work}", size / seconds, "the disk", disk)
+
+    def store(self) -> Iterator[Row]:
+        store, count = self.folder / "store", 10**6 if self.on_gpu else 10**5
+        line = f"sample --nodes 100 --max-parents 3 --count {count} --backend {self.backend}"
+        yield self.beside_the_disk(
+            "`gpubn sample -o`, whole process", store, self.command(line, "-o", store)
         )
+        for work, options in STORED.items():
+            batch = gpubn.sample(**options, backend=self.backend)
+            plan, size = Plan.of(**batch.settings), len(batch)
+            ids = range(size * (2**30 // batch.nbytes))
+            repeats = (replace(batch, ids=ids[at : at + size]) for at in ids[::size])
+            (store / PARTS).mkdir(parents=True)
+            began = time.perf_counter()
+            write_parts(store, Manifest.describing(plan, ids), repeats, store)
+            yield self.beside_the_disk(
+                f"the writer alone, {work}", store, time.perf_counter() - began
+            )
 
     def commands(self) -> Iterator[Row]:
         lines = ["sample --chains 4096", "sample --nodes 100 --max-degree 4"]
