@@ -67,6 +67,25 @@ def test_workers_write_the_same_store_and_mend_it(cli, address, monkeypatch):
     assert Path("one.bif").read_text() == Path("again.bif").read_text()
 
 
+@pytest.mark.parametrize(
+    ("line", "result"),
+    [
+        ("stats --nodes 8 --count 3000 --first 7 --seed 5", "statistics"),
+        ("stats run", "statistics"),
+        ("uniformity --nodes 4 --count 9000 --seed 5", "tests"),
+        ("uniformity --nodes 8 --max-degree 3 --count 500 --seed 5", "tests"),
+    ],
+)
+def test_studies_are_those_of_one_process(cli, address, line, result):
+    cli(f"{LINE} -o run")
+    here, there = (
+        json.loads(cli(f"{line} --backend numpy --json {more}").stdout)
+        for more in ("", f"--scheduler {address}")
+    )
+    assert there["workers"] == 2
+    assert there[result] == here[result]
+
+
 def test_files_and_shown_graphs_are_those_of_one_process(cli, address):
     cli(f"{LINE} --count 9 --format bif -o here")
     cli(f"{LINE} --count 9 --format bif -o there --scheduler {address}")

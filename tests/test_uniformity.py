@@ -34,7 +34,7 @@ def report(cli, line, code):
         ("--nodes 5 --max-degree 2 --chains 4096 --states 3 --no-cpts", "histogram", "exact laws"),
         ("--nodes 6 --count 20000", "collisions", "exact laws"),
         ("--nodes 12 --chains 2000", "collisions", "an exact sample"),
-        ("--nodes 12 --kind polytree --count 1000", "collisions", "2 differently shaped starts"),
+        ("--nodes 12 --kind polytree --count 1000", "collisions", "1,000 chains"),
         ("--nodes 24 --max-degree 4 --count 1000", "collisions", "3 differently shaped starts"),
     ],
 )

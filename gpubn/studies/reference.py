@@ -41,10 +41,14 @@ def choose_reference(run: Run, backend: str) -> Reference:
             "an exact sample", draws, [Run(exact, range(draws), None, run.backend_name)]
         )
 
-    # The exact samplers cannot vouch for themselves, so they too are held against chains.
-    if plan.method == "exact":
-        draws = min(draws, useful_count(space.nodes, backend))
     schedule = chain_schedule(space)
+    if plan.method == "exact":  # it cannot vouch for itself, and chains share nothing with it
+        chains = replace(other, method="chain", cycle=schedule.cycle, steps=schedule.steps)
+        draws = min(draws, useful_count(space.nodes, backend))
+        return Reference(
+            f"{draws:,} chains", draws, [Run(chains, range(draws), None, run.backend_name)]
+        )
+
     steps = _LONGER * max(schedule.steps, plan.steps if plan.method == "chain" else 0)
     long_chains = replace(other, method="chain", cycle=schedule.cycle, steps=steps)
     shapes = min(draws, sum(1 for _ in starts(space)))
