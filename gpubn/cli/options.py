@@ -38,7 +38,7 @@ _RUN = (
     (
         "--chains",
         "N",
-        "Most chains alive at once; no result depends on it.  [default: fills the device]",
+        "Most chains alive at once; each network has its own.  [default: fills the device]",
     ),
     (
         "--method",

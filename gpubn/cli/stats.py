@@ -96,7 +96,7 @@ def _row(summary: "Summary") -> str:
     values = np.array(summary.values)
     shares = bin_shares(values, np.array(summary.counts), bin_edges(values, _COLUMNS))
     bars = "".join(_BARS[math.ceil(share / shares.max() * (len(_BARS) - 1))] for share in shares)
-    span = f"{summary.values[0]:,.8g} [{bars}] {summary.values[-1]:,.8g}"
+    span = f"{round(summary.values[0], 2):,} [{bars}] {round(summary.values[-1], 2):,}"
     return (
         f"{summary.mean:14,.{decimals}f}{''.join(f'{spread:>12}' for spread in spreads)}   {span}"
     )
