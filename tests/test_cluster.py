@@ -11,8 +11,11 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import distributed
 import pytest
+
+pytest.importorskip("distributed")
+
+import distributed
 
 from gpubn import plan, sampling
 from gpubn.cluster import connecting
