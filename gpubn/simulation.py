@@ -17,7 +17,7 @@ from gpubn.arrays import (
     to_host,
 )
 from gpubn.backends import choose_backend
-from gpubn.backends.base import Backend, Tabled
+from gpubn.backends.base import FREE, Backend, Tabled
 from gpubn.names import Node, node_number
 from gpubn.values import Number, format_bytes, seed_or_fresh, whole_number
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 Interventions: TypeAlias = Mapping[Any, Number]
 
 MAX_ROWS = 2**34
-_FREE = 255
 _CELLS_AT_ONCE = 2**24
 
 
@@ -48,13 +47,13 @@ def _tabled(backend: Backend, networks: "Networks") -> Tabled:
 
 
 def fixed_states(networks: "Networks", do: Interventions | None) -> Array:
-    """Each node's forced state, or 255."""
-    fixed = np.full(networks.nodes, _FREE, np.uint8)
+    """Each node's forced state, or FREE."""
+    fixed = np.full(networks.nodes, FREE, np.uint8)
     name: Node
     for name, wanted in (do or {}).items():
         node = node_number(name, networks.nodes)
-        state = whole_number("do", str(wanted).strip().removeprefix("state"), 0, _FREE - 1)
-        if fixed[node] not in (_FREE, state):
+        state = whole_number("do", str(wanted).strip().removeprefix("state"), 0, FREE - 1)
+        if fixed[node] not in (FREE, state):
             raise ValueError(f"`do` gives node {node} two different states")
         if lacking := first_true(networks.xp, networks.states[:, node] < state + 1):
             raise ValueError(

@@ -6,6 +6,7 @@ close for dense spaces, and within a factor of about 20 far out in the tail for 
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +56,7 @@ def check_tables_fit(plan: Plan, count: int) -> None:
         )
 
 
+@lru_cache(maxsize=4)
 def forecast(plan: Plan) -> Forecast:
     space, tables = plan.space, plan.tables
     if not tables.cpts:

@@ -10,6 +10,9 @@ from gpubn.plan import Plan, Tables
 Progress: TypeAlias = Callable[[float], object]
 """Told how much more work is done."""
 
+FREE = 255
+"""In `Analysis.simulate`, the state of a node that is not intervened on."""
+
 
 class ChainBatch(Protocol):
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
@@ -54,7 +57,7 @@ class Analysis(Protocol):
         """Rows of the parents whose arcs are undirected in the CPDAG."""
 
     def simulate(self, networks: Tabled, seed: int, rows: range, fixed: Array) -> Array:
-        """`rows` starts at a multiple of 16. `fixed` has each node's forced state, or 255."""
+        """`rows` starts at a multiple of 16. `fixed` has each node's forced state, or FREE."""
 
     def log_prob(self, networks: Tabled, data: Array) -> Array:
         """`data` is uint8 (networks or 1, rows, nodes)."""

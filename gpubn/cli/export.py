@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o", "--output", required=True, metavar="PATH", help="A folder, or a file for one network."
 )
-@click.option("--index", metavar="K", help="Only the network at this position, from 0.")
+@shared.index_option
 @shared.overwrite_option
 @shared.json_option
 def export(
@@ -42,16 +42,11 @@ def export(
     from gpubn.io.output import check_room_for_files, write_files
     from gpubn.io.store import load
     from gpubn.plan import Plan
-    from gpubn.values import whole_number
 
     store, path = load(folder), user_path(output)
     file_format = choose_format(path, format_name)
     file_format.check_tables(store.settings["cpts"])
-    if index is None:
-        ids, batches = store.ids, store.batches()
-    else:
-        at = whole_number("index", index, 0, len(store) - 1)
-        ids, batches = store.ids[at : at + 1], iter([store[at : at + 1]])
+    ids, batches = shared.chosen_networks(store, index)
     check_room_for_files(Plan.of(**store.settings), len(ids), path, file_format, overwrite)
     one_file = index is not None and not (path.is_dir() or output.endswith(("/", os.sep)))
     with report.progress_bar(len(ids)) as progress:

@@ -14,7 +14,7 @@ from gpubn.cli import report
 @click.option(
     "-o", "--output", required=True, type=Path, metavar="FILE", help="A .csv or .parquet file."
 )
-@click.option("--index", metavar="K", help="Only the network at this position, from 0.")
+@shared.index_option
 @click.option(
     "--do", multiple=True, metavar="NODE=STATE", help="Hold a node at a state; may be repeated."
 )
@@ -45,11 +45,8 @@ def simulate(
     from gpubn.values import seed_or_fresh, whole_number
 
     store, key, each = load(folder), seed_or_fresh(seed), whole_number("rows", rows, 1, MAX_ROWS)
-    if index is None:
-        count, batches = len(store), store.batches()
-    else:
-        at = whole_number("index", index, 0, len(store) - 1)
-        count, batches = 1, iter([store[at : at + 1]])
+    ids, batches = shared.chosen_networks(store, index)
+    count = len(ids)
     held, backend, output = _interventions(do), choose_backend(backend).name, user_path(output)
     check_room_for_data(output, count, each * store.settings["nodes"])
     pieces = (

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gpubn.arrays import Ids, numbers
 from gpubn.backends.base import Progress
+from gpubn.io.arrow import as_arrow
 from gpubn.io.disk import check_room
 from gpubn.io.files import check_new_file, whole_file
 from gpubn.names import node_names
@@ -52,7 +53,7 @@ def write_data(
             columns = [np.repeat(numbers(ids), data.shape[1])] * with_ids + list(
                 data.reshape(-1, nodes).T.copy()
             )
-            arrays = map(_as_arrow, kinds.values(), columns)
+            arrays = map(as_arrow, kinds.values(), map(len, columns), columns)
             waiting.append(pa.RecordBatch.from_arrays(list(arrays), schema=schema))
             cells += data.size
             if cells >= _GROUP_CELLS:
@@ -61,10 +62,6 @@ def write_data(
             progress(len(columns[0]))
         if waiting:
             writer.write_table(pa.Table.from_batches(waiting))
-
-
-def _as_arrow(kind: pa.DataType, values: NDArray[Any]) -> pa.Array:
-    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
 
 
 def _writer(file: Any, ending: str, schema: pa.Schema) -> Any:

@@ -4,6 +4,7 @@ import itertools
 import json
 import mmap
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 
 from gpubn import bits
 from gpubn.arrays import numbers, slices
+from gpubn.io.arrow import as_arrow
 from gpubn.io.disk import durable_file, flushing_ahead
 from gpubn.io.manifest import Manifest, part_path, resume_command
 from gpubn.networks import Networks
@@ -127,14 +129,13 @@ def _checksum(contents: mmap.mmap) -> tuple[int, bytes]:
 def _to_table(batch: Networks, schema: pa.Schema) -> pa.Table:
     count, nodes = len(batch), batch.nodes
 
-    # From buffers, because pa.array would import pandas.
     def fixed(name: str, values: NDArray[Any]) -> pa.Array:
-        return _wrap(schema.field(name).type, count, values)
+        return as_arrow(schema.field(name).type, count, values)
 
     def ragged(name: str, offsets: NDArray[Any], values: NDArray[Any]) -> pa.Array:
         kind = schema.field(name).type
-        return _wrap(
-            kind, count, offsets.astype(np.int32), [_wrap(kind.value_type, len(values), values)]
+        return as_arrow(
+            kind, count, offsets.astype(np.int32), [as_arrow(kind.value_type, len(values), values)]
         )
 
     columns = [fixed("id", numbers(batch.ids))]
@@ -152,11 +153,6 @@ def _to_table(batch: Networks, schema: pa.Schema) -> pa.Table:
     if batch.offsets is not None and batch.probabilities is not None:
         columns.append(ragged("probabilities", batch.offsets, batch.probabilities))
     return pa.Table.from_arrays(columns, schema=schema)
-
-
-def _wrap(kind: pa.DataType, length: int, values: NDArray[Any], children: Any = None) -> pa.Array:
-    buffer = pa.py_buffer(np.ascontiguousarray(values).reshape(-1))
-    return pa.Array.from_buffers(kind, length, [None, buffer], children=children)
 
 
 def _unwrap(array: pa.Array, dtype: type[np.generic], length: int) -> NDArray[Any]:
@@ -197,11 +193,7 @@ class Part:
             pq.ParquetFile(source, metadata=self._metadata) as file,
         ):
             for group, (begin, end) in enumerate(itertools.pairwise(starts)):
-                here = wanted[
-                    len(range(wanted.start, begin, wanted.step)) : len(
-                        range(wanted.start, end, wanted.step)
-                    )
-                ]
+                here = wanted[bisect_left(wanted, begin) : bisect_left(wanted, end)]
                 if here:
                     table = file.read_row_group(group, use_threads=False)
                     yield from self._decode(table, range(begin, end), here)

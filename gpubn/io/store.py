@@ -1,6 +1,7 @@
 """Reading a store."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -71,7 +72,7 @@ class Store:
         while wanted:
             part = self._part(self._manifest.part_of(wanted[0]))
             yield from part.read(wanted)
-            wanted = wanted[len(range(wanted.start, part.networks.stop, wanted.step)) :]
+            wanted = wanted[bisect_left(wanted, part.networks.stop) :]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Store, (self.path, self._manifest)

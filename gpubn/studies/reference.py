@@ -42,19 +42,18 @@ def choose_reference(run: Run, backend: str) -> Reference:
         )
 
     schedule = chain_schedule(space)
+    chains = replace(other, method="chain", cycle=schedule.cycle, steps=schedule.steps)
     if plan.method == "exact":  # it cannot vouch for itself, and chains share nothing with it
-        chains = replace(other, method="chain", cycle=schedule.cycle, steps=schedule.steps)
         draws = min(draws, useful_count(space.nodes, backend))
         return Reference(
             f"{draws:,} chains", draws, [Run(chains, range(draws), None, run.backend_name)]
         )
 
     steps = _LONGER * max(schedule.steps, plan.steps if plan.method == "chain" else 0)
-    long_chains = replace(other, method="chain", cycle=schedule.cycle, steps=steps)
     shapes = min(draws, sum(1 for _ in starts(space)))
     runs = [
         Run(
-            replace(long_chains, start=at),
+            replace(chains, steps=steps, start=at),
             range(at * draws // shapes, (at + 1) * draws // shapes),
             None,
             run.backend_name,

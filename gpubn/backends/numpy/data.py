@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.arrays import aligned_empty, slices
-from gpubn.backends.base import Tabled
+from gpubn.backends.base import FREE, Tabled
 from gpubn.backends.numpy import philox
 from gpubn.backends.numpy.arc_lists import ArcLists
 from gpubn.backends.numpy.graphs import Ints
@@ -15,7 +15,6 @@ from gpubn.plan import GRID
 
 Cells = NDArray[np.uint8]
 
-FREE = 255
 _LINE = 2**17
 """Networks times rows in one operation."""
 _MOST_CELLS = 2**24

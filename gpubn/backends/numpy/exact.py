@@ -6,13 +6,12 @@ from numpy.typing import NDArray
 from gpubn import bits
 from gpubn.arrays import numbers, slices
 from gpubn.backends.numpy import philox
+from gpubn.backends.numpy.arc_lists import Rows
 from gpubn.backends.numpy.graphs import Bools, Ints
 from gpubn.backends.numpy.labels import draw_labels
 from gpubn.backends.numpy.philox import Purpose
 from gpubn.exact import Doubles, Family, LayerTables, layer_tables, recipe_for
 from gpubn.plan import Plan
-
-Rows = NDArray[np.uint32]
 
 _NODES_AT_ONCE = 2**18
 _WORDS_AT_ONCE = 2**17

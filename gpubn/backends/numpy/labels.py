@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn import bits
+from gpubn.arrays import slices
 from gpubn.backends.numpy import philox
 from gpubn.backends.numpy.graphs import Ints
 
@@ -22,11 +23,10 @@ def draw_labels(seed: int, networks: Ints, nodes: int) -> Ints:
 def relabel(rows: NDArray[np.uint32], seed: int, networks: Ints) -> NDArray[np.uint32]:
     count, nodes, _ = rows.shape
     labels, relabelled = draw_labels(seed, networks, nodes), np.empty_like(rows)
-    stride = max(1, 2**22 // nodes**2)  # bounds the lists of arcs
-    for at in range(0, count, stride):
-        some, label = rows[at : at + stride], labels[at:]
+    for part in slices(count, nodes**2, 2**22):  # bounds the lists of arcs
+        some, label = rows[part], labels[part]
         children, parents = bits.arcs_of(some)
         graph = children - children % nodes
         children, parents = graph + label.take(children), label.take(graph + parents)
-        relabelled[at : at + stride] = bits.rows_from_arcs(len(some), nodes, children, parents)
+        relabelled[part] = bits.rows_from_arcs(len(some), nodes, children, parents)
     return relabelled
