@@ -1,6 +1,8 @@
 """Helpers for code that runs on NumPy and CuPy arrays alike; `xp` is the module that holds them."""
 
+import importlib
 import math
+from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -14,9 +16,50 @@ Ids: TypeAlias = range | NDArray[np.int64]
 """Networks' numbers: a range, unless they were picked out of one."""
 
 
-def to_host(array: Array) -> NDArray[Any]:
-    from_cupy = hasattr(array, "__cuda_array_interface__") and hasattr(array, "get")
-    return np.asarray(array.get() if from_cupy else array)
+_DLPACK_GPU_MEMORY = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
+
+
+def is_on_gpu(array: Any) -> bool:
+    """Whether it is an array in a GPU's memory, from CuPy, PyTorch, JAX or any other library."""
+    if hasattr(array, "__dlpack_device__"):
+        return array.__dlpack_device__()[0] in _DLPACK_GPU_MEMORY
+    return hasattr(array, "__cuda_array_interface__")
+
+
+def as_array(array: Any) -> Array:
+    """A CuPy array if it is on a GPU, and else a NumPy array. It shares the memory it is given."""
+    if isinstance(array, np.ndarray) or not is_on_gpu(array):
+        return np.asarray(array)
+    try:
+        cupy = importlib.import_module("cupy")
+    except ImportError:
+        raise ValueError(
+            "the array is on a GPU, and gpubn needs CuPy to read it: install that (see gpubn "
+            "info), or copy the array to the host"
+        ) from None
+    if isinstance(array, cupy.ndarray):
+        return array
+    if not hasattr(array, "__dlpack__"):
+        return cupy.asarray(array)
+    with cupy.cuda.Device(array.__dlpack_device__()[1]):
+        return cupy.from_dlpack(array)
+
+
+def to_host(array: Any) -> NDArray[Any]:
+    array = as_array(array)
+    return np.asarray(array if isinstance(array, np.ndarray) else array.get())
+
+
+def to_device(xp: ModuleType, array: Any) -> Array:
+    """On the host if `xp` is NumPy, and else on CuPy's current device; copied only if elsewhere."""
+    return to_host(array) if xp is np else xp.asarray(as_array(array))
+
+
+def device_of(array: Array) -> AbstractContextManager[object]:
+    """Inside it, CuPy works on the GPU that holds the array, if one does."""
+    if isinstance(array, np.ndarray):
+        return nullcontext()
+    return importlib.import_module("cupy").cuda.Device(array.device)
 
 
 def aligned_empty(xp: ModuleType, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
@@ -36,16 +79,19 @@ def aligned_copy(xp: ModuleType, array: Array) -> Array:
 
 def running_totals(xp: ModuleType, sizes: Array) -> Array:
     """Where each item starts when all are laid end to end, then where the last one ends."""
-    totals, sizes = xp.zeros(sizes.size + 1, np.int64), sizes.ravel()
+    totals = xp.zeros(sizes.size + 1, np.int64)
+    totals[1:] = sizes.reshape(-1)
     for part in slices(sizes.size, 1, 2**30):  # CuPy's scan counts in 32 bits
-        sums = xp.cumsum(sizes[part], dtype=np.int64)
-        totals[part.start + 1 : part.stop + 1] = sums + totals[part.start] if part.start else sums
+        some = totals[part.start : part.stop + 1]  # it begins with the total so far
+        xp.cumsum(some, out=some)
     return totals
 
 
-def numbers(ids: Ids) -> NDArray[np.int64]:
-    """Unlike `np.arange`, exact for any 64-bit range."""
-    return ids.start + ids.step * np.arange(len(ids)) if isinstance(ids, range) else ids
+def numbers(ids: Ids, xp: ModuleType = np) -> Array:
+    """As int64, made on the device. Unlike `np.arange`, exact for any 64-bit range."""
+    if not isinstance(ids, range):
+        return xp.asarray(ids)
+    return xp.arange(len(ids), dtype=np.int64) * ids.step + ids.start
 
 
 def spans(begins: NDArray[Any], lengths: NDArray[Any], step: int = 1) -> NDArray[np.int64]:
@@ -58,10 +104,3 @@ def slices(count: int, item_size: float, most: float) -> list[slice]:
     """Cut `count` items into runs that each take about `most`, or hold one item."""
     stride = max(1, int(most // max(item_size, 1)))
     return [slice(at, min(at + stride, count)) for at in range(0, count, stride)]
-
-
-def first_true(xp: ModuleType, flags: Array) -> tuple[int, ...]:
-    """The index of the first true flag, or () if there is none."""
-    if not xp.any(flags):
-        return ()
-    return tuple(map(int, np.unravel_index(int(xp.argmax(flags)), flags.shape)))

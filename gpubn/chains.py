@@ -36,7 +36,8 @@ class Chains:
                 f"`chains` {len(self):,} needs about {format_bytes(needed)} "
                 f"and {format_bytes(free)} is free"
             )
-        self._batch = self._backend.start_chains(self._plan, self._networks)
+        with self._backend.selected():
+            self._batch = self._backend.start_chains(self._plan, self._networks)
         self._steps = 0
         self._interrupted = False
 
@@ -56,15 +57,17 @@ class Chains:
 
     def step(self, steps: Number = 1) -> None:
         end = self._steps + whole_number("steps", steps, 0, MAX_STEPS - self._steps)
-        self._recover()
-        self._interrupted = True
-        self._batch.advance(self._steps, end, no_progress)
+        with self._backend.selected():
+            self._recover()
+            self._interrupted = True
+            self._batch.advance(self._steps, end, no_progress)
         self._steps, self._interrupted = end, False
 
     def adjacency(self) -> Array:
         """bool (chains, nodes, nodes), on the chains' backend: [k, i, j] is the arc i → j."""
-        self._recover()
-        return bits.unpack(self._backend.xp, self._batch.parent_rows())
+        with self._backend.selected():
+            self._recover()
+            return bits.unpack(self._backend.xp, self._batch.parent_rows())
 
     def _recover(self) -> None:
         """Ctrl-C can leave a move half made, so replay up to the last finished call."""

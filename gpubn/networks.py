@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import wraps
+from itertools import accumulate
 from types import ModuleType
-from typing import Any, overload
+from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn import bits, queries, simulation
-from gpubn.arrays import Array, Ids, numbers, running_totals, to_host
+from gpubn.arrays import Array, Ids, device_of, is_on_gpu, numbers, running_totals, to_host
 from gpubn.backends import choose_backend
 from gpubn.names import Node
 from gpubn.network import Network, position
@@ -17,6 +19,22 @@ from gpubn.queries import Nodes
 from gpubn.simulation import Interventions
 from gpubn.space import Space
 from gpubn.values import Number
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+def _on_own_device(
+    method: Callable[Concatenate["Networks", Arguments], Answer],
+) -> Callable[Concatenate["Networks", Arguments], Answer]:
+    """Runs a method on the GPU that holds the batch, whichever is CuPy's current one."""
+
+    @wraps(method)
+    def run(self: "Networks", /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Answer:
+        with device_of(self.states):
+            return method(self, *arguments, **named)
+
+    return run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,26 +72,32 @@ class Networks:
         entries = 0 if self.probabilities is None else self.probabilities.size + 2 * len(self)
         return int(4 * (self.parent_rows.size + entries) + self.states.size)
 
+    @_on_own_device
     def adjacency(self) -> Array:
         """bool (count, nodes, nodes): [k, i, j] is the arc i → j."""
         return bits.unpack(self.xp, self.parent_rows)
 
+    @_on_own_device
     def statistics(self) -> dict[str, Array]:
         """Arrays of shape (count,), by name; docs/studies.md defines them."""
         return queries.statistics(self)
 
+    @_on_own_device
     def d_separated(self, one: Nodes, other: Nodes, given: Nodes | None = None) -> Array:
         """bool (count,): whether `given` blocks every path between the two sets of nodes."""
         return queries.d_separated(self, one, other, given)
 
+    @_on_own_device
     def markov_blanket(self, node: Node) -> Array:
         """bool (count, nodes): the node's parents, its children and their other parents."""
         return queries.markov_blanket(self, node)
 
+    @_on_own_device
     def cpdag(self) -> Array:
         """Like `adjacency()`, with an arc that can point either way set both ways."""
         return queries.cpdag(self)
 
+    @_on_own_device
     def simulate(
         self,
         rows: Number,
@@ -87,6 +111,7 @@ class Networks:
         """
         return simulation.simulate(self, rows, seed, do, first_row)
 
+    @_on_own_device
     def log_prob(self, data: Array) -> Array:
         """float64 (count, rows): each row's joint log-probability under its network.
 
@@ -94,12 +119,13 @@ class Networks:
         """
         return simulation.log_prob(self, data)
 
+    @_on_own_device
     def to_numpy(self) -> "Networks":
         """The same networks, on the host."""
         return self._moved(np, to_host)
 
     def to(self, backend: str) -> "Networks":
-        """The same networks on "cuda" or "numpy"; a store's networks arrive on "numpy"."""
+        """The same networks on "numpy", or on "cuda": CuPy's current device."""
         xp = choose_backend(backend).xp
         return self.to_numpy() if xp is np else self._moved(xp, xp.asarray)
 
@@ -129,29 +155,34 @@ class Networks:
         if isinstance(index, slice):
             return self._select(range(len(self))[index], self.ids[index])
         if isinstance(index, list) or getattr(index, "ndim", 0) == 1:
-            chosen = np.arange(len(self))[index if isinstance(index, list) else to_host(index)]
-            return self._select(chosen, numbers(self.ids)[chosen])
-        at = position(int(index) if hasattr(index, "get") else index, len(self), "network")
+            chosen = _positions(index, len(self))
+            ids = self.ids
+            return self._select(
+                chosen, ids.start + ids.step * chosen if isinstance(ids, range) else ids[chosen]
+            )
+        at = position(int(index) if is_on_gpu(index) else index, len(self), "network")
         one = self[at : at + 1].to_numpy()
         return Network(
             int(one.ids[0]), one.parent_rows[0], one.states[0].astype(np.int64), one.probabilities
         )
 
+    @_on_own_device
     def _select(self, chosen: Ids, ids: Ids) -> "Networks":
         xp = self.xp
+        if isinstance(chosen, range) and chosen == range(len(self)):
+            return self
         contiguous = isinstance(chosen, range) and chosen.step == 1 and len(chosen) > 0
-        at = slice(chosen[0], chosen[-1] + 1) if contiguous else xp.asarray(numbers(chosen))
+        at = slice(chosen[0], chosen[-1] + 1) if contiguous else numbers(chosen, xp)
         graphs = Networks(xp, self.settings, ids, self.parent_rows[at], self.states[at])
         if self.probabilities is None or self.offsets is None:
             return graphs
-        begins, ends = self.offsets[:-1][at], self.offsets[1:][at]
-        offsets = running_totals(xp, ends - begins)
         if contiguous:
-            probabilities = self.probabilities[int(begins[0]) : int(ends[-1])]
-        else:
-            entries = xp.arange(int(offsets[-1]))
-            owners = xp.searchsorted(offsets, entries, side="right") - 1
-            probabilities = self.probabilities[entries + (begins - offsets[:-1])[owners]]
+            first, end = int(self.offsets[at.start]), int(self.offsets[at.stop])
+            offsets = self.offsets[at.start : at.stop + 1] - first
+            return replace(graphs, probabilities=self.probabilities[first:end], offsets=offsets)
+        begins = self.offsets[:-1][at]
+        offsets = running_totals(xp, self.offsets[1:][at] - begins)
+        probabilities = choose_backend(self.backend).copy_spans(self.probabilities, begins, offsets)
         return replace(graphs, probabilities=probabilities, offsets=offsets)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -179,6 +210,20 @@ class Networks:
         return f"<Networks: {len(self):,}; {'; '.join(about)}>"
 
 
+def _positions(index: Any, count: int) -> NDArray[np.int64]:
+    """What a mask or some numbers pick out, in time that depends on the index alone."""
+    index = to_host(index)
+    if index.dtype == bool:
+        if index.shape != (count,):
+            raise IndexError(f"the mask has {index.size:,} flags, and there are {count:,} networks")
+        return np.flatnonzero(index)
+    if index.ndim != 1 or (index.size and index.dtype.kind not in "iu"):
+        raise IndexError("networks are picked by a flat list of whole numbers, or by a mask")
+    for extreme in (index.min(), index.max()) if index.size else ():
+        position(extreme, count, "network")
+    return index.astype(np.int64) % max(count, 1)
+
+
 def _on_host(*held: Any) -> Networks:
     return Networks(np, *held)
 
@@ -193,8 +238,8 @@ def concatenate(batches: Sequence[Networks], ids: range) -> Networks:
     offsets = [batch.offsets for batch in batches if batch.offsets is not None]
     if not offsets:
         return Networks(xp, head.settings, ids, parent_rows, states)
-    sizes = xp.concatenate([starts[1:] - starts[:-1] for starts in offsets])
-    probabilities = xp.concatenate([batch.probabilities for batch in batches])
-    return Networks(
-        xp, head.settings, ids, parent_rows, states, probabilities, running_totals(xp, sizes)
-    )
+    probabilities: list[Array] = [batch.probabilities for batch in batches]
+    earlier = accumulate(map(len, probabilities), initial=0)
+    ends = [starts[1:] + before for starts, before in zip(offsets, earlier, strict=False)]
+    tables = xp.concatenate(probabilities), xp.concatenate([offsets[0][:1], *ends])
+    return Networks(xp, head.settings, ids, parent_rows, states, *tables)

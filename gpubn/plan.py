@@ -22,7 +22,7 @@ METHODS = ("auto", "exact", "chain", "paper")
 MAX_STEPS = 4_000_000_000
 MAX_NETWORKS = 2**63 - 1
 
-STREAM = 1
+STREAM = 2
 """Goes up with any change that makes a seed give other networks."""
 
 GRID = 2**24
@@ -93,6 +93,16 @@ class Tables:
         return math.ceil(self.min_probability * GRID)
 
     @property
+    def by_cuts(self) -> bool:
+        """Whether rows are the gaps between sorted uniform cuts, which suits short, flat ones."""
+        return self.alpha == 1 and self.most_states <= 9
+
+    @property
+    def rows_per_draw(self) -> int:
+        """How many rows of a table take their cuts from one block of four random words."""
+        return max(1, 4 // (self.most_states - 1)) if self.by_cuts else 1
+
+    @property
     def gamma_constants(self) -> tuple[float, float]:
         """Marsaglia and Tsang's d and c. Below alpha 1 they draw at alpha + 1."""
         d = self.alpha + (self.alpha < 1) - 1 / 3
@@ -111,6 +121,8 @@ class Plan:
     seed: int
     start: int = 0
     """Which of `gpubn.start.starts` a chain begins from; studies try the others."""
+    stream: int = STREAM
+    """An earlier one, if this describes a store that an earlier release drew."""
 
     @classmethod
     def of(
@@ -161,12 +173,10 @@ class Plan:
         """Why the graphs may not be uniform, if there is a reason."""
         if self.method == "paper":
             return "for study: the paper's algorithm to the letter, which is biased"
+        if self.stream != STREAM:  # its steps were of another kind, with another default
+            return None
         default = default_steps(self.space, self.method)
         return f"may be biased: the default is {default} steps" if self.steps < default else None
-
-    def start_planes(self) -> NDArray[np.uint32]:
-        """The chains' first graph: its rows of parents, then its rows of children."""
-        return _start_planes(self.space, self.method, self.start)
 
     def settings(self) -> dict[str, Any]:
         """The keywords that rebuild this plan."""
@@ -185,7 +195,8 @@ def network_range(first: Number, count: Number) -> range:
 
 
 @lru_cache(maxsize=4)
-def _start_planes(space: Space, method: str, start: int) -> NDArray[np.uint32]:
+def start_planes(space: Space, method: str, start: int) -> NDArray[np.uint32]:
+    """The chains' first graph: its rows of parents, then its rows of children."""
     graph = path(space.nodes) if method == "paper" else next(islice(starts(space), start, None))
     return bits.pack(np.stack([graph, graph.T]))
 

@@ -1,6 +1,5 @@
 """From options to batches of networks."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,8 +8,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from gpubn import bits
-from gpubn.arrays import Array, running_totals, to_host
-from gpubn.backends import BACKENDS, choose_backend
+from gpubn.arrays import Array, running_totals
+from gpubn.backends import BACKENDS, choose_backend, first_true
 from gpubn.backends.base import Backend, Progress
 from gpubn.networks import Networks, concatenate
 from gpubn.plan import MAX_NETWORKS, Plan, PlanOptions, Tables, network_range
@@ -49,8 +48,9 @@ def check_fits_in_memory(count: int, bytes_each: float, free: int, remedy: str) 
 
 
 def chain_bytes(plan: Plan) -> int:
-    """What one live chain takes: its two planes, its result, and the index of its tables."""
-    return 3 * graph_bytes(plan) + plan.space.nodes * (48 if plan.tables.cpts else 12)
+    """What a graph takes while it is drawn: its result, a chain's two planes, its tables' index."""
+    copies = 1 if plan.method == "exact" else 3
+    return copies * graph_bytes(plan) + plan.space.nodes * (48 if plan.tables.cpts else 12)
 
 
 @dataclass(frozen=True)
@@ -105,13 +105,22 @@ class Run:
 
         Batches are sized from free memory, and halved whenever an allocation fails.
         """
+        return self._batches(self.backend.chains_at_once(self.plan), MAX_ENTRIES, progress)
+
+    def all_at_once(self) -> Networks:
+        """In as few batches as memory allows, since joining them costs as much as drawing some."""
+        batches = self._batches(len(self.networks), MAX_NETWORKS, no_progress)
+        with self.backend.selected():
+            return concatenate(list(batches), self.networks)
+
+    def _batches(self, chains: int, most_entries: int, progress: Progress) -> Iterator[Networks]:
         backend, wanted = self.backend, self.networks
-        budget = backend.batch_bytes
-        chains = self.most_chains or backend.chains_at_once(self.plan)
+        budget, chains = backend.batch_bytes, self.most_chains or chains
         while wanted:
             chains = min(chains, max(1, budget // chain_bytes(self.plan)), len(wanted))
+            drawing = self._draw(wanted[:chains], min(budget // 4, most_entries), progress)
             try:
-                for batch in self._draw(wanted[:chains], budget, progress):
+                for batch in _on_device(backend, drawing):
                     wanted = wanted[len(batch) :]
                     yield batch
             except MemoryError:
@@ -119,7 +128,7 @@ class Run:
                     raise
                 budget, chains = budget // 2, chains // 2
 
-    def _draw(self, networks: range, budget: int, progress: Progress) -> Iterator[Networks]:
+    def _draw(self, networks: range, entries: int, progress: Progress) -> Iterator[Networks]:
         plan, backend = self.plan, self.backend
         rows = self._parent_rows(networks, progress)
         states = backend.draw_states(plan.tables, plan.seed, networks, plan.space.nodes)
@@ -127,7 +136,7 @@ class Run:
         if not plan.steps:
             progress(len(networks))
         if plan.tables.cpts:
-            yield from with_tables(backend, plan.tables, graphs, budget)
+            yield from with_tables(backend, plan.tables, graphs, entries)
         else:
             yield graphs
 
@@ -144,41 +153,47 @@ class Run:
         return chains.parent_rows()
 
 
+def _on_device(backend: Backend, batches: Iterator[Networks]) -> Iterator[Networks]:
+    """Draws each batch on the backend's device, and hands it over on the caller's own."""
+    while True:
+        with backend.selected():
+            batch = next(batches, None)
+        if batch is None:
+            return
+        yield batch
+
+
 def with_tables(
-    backend: Backend, tables: Tables, graphs: Networks, batch_bytes: int, all_held: bool = False
+    backend: Backend, tables: Tables, graphs: Networks, most_entries: int, all_held: bool = False
 ) -> Iterator[Networks]:
-    """Draw the graphs' tables, in as many batches as memory requires.
+    """Draw the graphs' tables, in batches of at most `most_entries`, or else of one network.
 
     `all_held` says that the caller will keep and join them.
     """
-    xp, nodes = backend.xp, graphs.nodes
-    rows = backend.count_rows(graphs.parent_rows, graphs.states)
-    starts = running_totals(xp, rows * graphs.states)
-    budget = min(batch_bytes // 4, MAX_ENTRIES)
-    if all_held and 8 * int(starts[-1]) > backend.free_bytes():
-        raise ValueError(f"the tables would not fit in memory: pass fewer graphs, or {ADVICE}")
-    cuts = [0, len(graphs)]
-    if int(starts[-1]) > budget:
-        offsets = to_host(starts[::nodes])
-        sizes = offsets[1:] - offsets[:-1]
-        if sizes.max() > MAX_ENTRIES:
-            raise TablesTooLargeError(
-                f"the tables would not fit: network {graphs.ids[sizes.argmax()]} has more than "
-                f"{MAX_ENTRIES:,} probabilities; {ADVICE}"
-            )
-        cuts = [0]
-        while cuts[-1] < len(graphs):
-            fitting = int(offsets.searchsorted(offsets[cuts[-1]] + budget, "right")) - 1
-            cuts.append(max(fitting, cuts[-1] + 1))
-
-    for begin, end in itertools.pairwise(cuts):
-        part, part_starts = graphs[begin:end], starts[begin * nodes : end * nodes + 1]
-        if begin:
-            part_starts = part_starts - part_starts[0]
-        probabilities = backend.draw_tables(
-            tables, part.seed, part.ids[0], part.states, rows[begin:end], part_starts
+    xp, ends = backend.xp, backend.table_ends(graphs.parent_rows, graphs.states)
+    offsets = running_totals(xp, ends[:, -1])
+    total = int(offsets[-1])
+    if total > MAX_ENTRIES and (huge := first_true(backend, ends[:, -1] > MAX_ENTRIES)):
+        raise TablesTooLargeError(
+            f"the tables would not fit: network {graphs.ids[huge[0]]} has more than "
+            f"{MAX_ENTRIES:,} probabilities; {ADVICE}"
         )
-        yield replace(part, probabilities=probabilities, offsets=part_starts[::nodes].copy())
+    if all_held and 8 * total > backend.free_bytes():
+        raise ValueError(f"the tables would not fit in memory: pass fewer graphs, or {ADVICE}")
+
+    begin = drawn = 0
+    while begin < len(graphs):
+        end, through = len(graphs), total
+        if total - drawn > most_entries:
+            fitting = xp.searchsorted(offsets, offsets[begin : begin + 1] + most_entries, "right")
+            end = max(int(fitting[0]) - 1, begin + 1)
+            through = int(offsets[end])
+        part = graphs[begin:end]
+        own_offsets = offsets[begin : end + 1] - drawn if len(part) < len(graphs) else offsets
+        layout = part.states, ends[begin:end], own_offsets, through - drawn
+        probabilities = backend.draw_tables(tables, part.seed, part.ids[0], *layout)
+        yield replace(part, probabilities=probabilities, offsets=own_offsets)
+        begin, drawn = end, through
 
 
 def stream(**options: Unpack[RunOptions]) -> Iterator[Networks]:
@@ -207,4 +222,4 @@ def sample(**options: Unpack[RunOptions]) -> Networks:
     remedy = f"take them in batches from gpubn.stream{otherwise}"
     free = run.backend.free_bytes()
     check_fits_in_memory(len(run.networks), network_bytes(run.plan), free, remedy)
-    return concatenate(list(run.batches()), run.networks)
+    return run.all_at_once()

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
+from itertools import groupby
 
 from gpubn.space import Space, most_arcs
 
@@ -30,9 +32,15 @@ class Schedule:
     steps: int
 
 
+def stretch_of(cycle: tuple[Move, ...]) -> int:
+    """The most times in a row that every move of the cycle is made."""
+    return math.gcd(*(len(list(repeats)) for _, repeats in groupby(cycle)))
+
+
 def default_steps(space: Space, method: str) -> int:
-    schedules = {"chain": chain_schedule, "paper": paper_schedule}
-    return schedules[method](space).steps if method in schedules else 0
+    if method == "exact":
+        return 0
+    return (paper_schedule(space) if method == "paper" else chain_schedule(space)).steps
 
 
 def paper_schedule(space: Space) -> Schedule:
@@ -40,14 +48,32 @@ def paper_schedule(space: Space) -> Schedule:
     return Schedule((move,), 6 * space.nodes**2)
 
 
+@lru_cache(maxsize=64)
 def chain_schedule(space: Space) -> Schedule:
     """Steps enough for the start to be forgotten; scripts/calibration checks them.
 
     A round is one cycle per node. Bias falls by a factor e every `relaxation` rounds.
     """
     cycle, relaxation = _cycle_and_relaxation(space)
+    stretch = _stretch(space, cycle)
+    if stretch > 1 and space.degree_binds:
+        # About √n nodes have room at a time. They trade a parent for a child, or the reverse,
+        # mostly when the redraws change sides, and stretches make that rarer.
+        relaxation *= 1 + 0.13 * stretch / math.sqrt(space.nodes)
     rounds = 0 if _has_one_shape(space) else relaxation * _foldings(space)
-    return Schedule(cycle, math.ceil(rounds * space.nodes) * len(cycle))
+    stretched = tuple(move for move in cycle for _ in range(stretch))
+    return Schedule(stretched, math.ceil(rounds * space.nodes) * len(cycle))
+
+
+def _stretch(space: Space, cycle: tuple[Move, ...]) -> int:
+    """How many times in a row each move is made.
+
+    Redraws of one side can share their searches (kernels/shared_searches.cuh). That pays where the
+    searches are long: not in small or tree-like graphs, nor where swaps do the work.
+    """
+    if space.nodes <= 64 or space.max_arcs < 1.45 * space.nodes or Move.SWAP in cycle:
+        return 1
+    return 16 if space.nodes <= 256 else 32
 
 
 def _foldings(space: Space) -> float:

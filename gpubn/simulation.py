@@ -6,17 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import (
-    Array,
-    Ids,
-    aligned_copy,
-    first_true,
-    numbers,
-    running_totals,
-    slices,
-    to_host,
-)
-from gpubn.backends import choose_backend
+from gpubn.arrays import Array, Ids, aligned_copy, numbers, slices, to_device, to_host
+from gpubn.backends import choose_backend, first_true
 from gpubn.backends.base import FREE, Backend, Tabled
 from gpubn.names import Node, node_number
 from gpubn.values import Number, format_bytes, seed_or_fresh, whole_number
@@ -36,14 +27,9 @@ def _tabled(backend: Backend, networks: "Networks") -> Tabled:
             "these networks have no tables: they were drawn with cpts=False (--no-cpts)"
         )
     rows, states = networks.parent_rows, networks.states
-    sizes = backend.count_rows(rows, states) * states if len(networks) else states
-    return Tabled(
-        networks.xp.asarray(numbers(networks.ids)),
-        rows,
-        states,
-        networks.probabilities,
-        running_totals(networks.xp, sizes),
-    )
+    ends = backend.table_ends(rows, states) if len(networks) else states
+    ids = numbers(networks.ids, networks.xp)
+    return Tabled(ids, rows, states, networks.probabilities, networks.offsets, ends)
 
 
 def fixed_states(networks: "Networks", do: Interventions | None) -> Array:
@@ -55,7 +41,9 @@ def fixed_states(networks: "Networks", do: Interventions | None) -> Array:
         state = whole_number("do", str(wanted).strip().removeprefix("state"), 0, FREE - 1)
         if fixed[node] not in (FREE, state):
             raise ValueError(f"`do` gives node {node} two different states")
-        if lacking := first_true(networks.xp, networks.states[:, node] < state + 1):
+        if lacking := first_true(
+            choose_backend(networks.backend), networks.states[:, node] <= state
+        ):
             raise ValueError(
                 f"`do`: node {node} of network {networks.ids[lacking[0]]} has no state {state}"
             )
@@ -102,8 +90,7 @@ def simulate_in_pieces(
 
 def log_prob(networks: "Networks", data: Any) -> Array:
     xp, count, nodes = networks.xp, len(networks), networks.nodes
-    if not isinstance(data, xp.ndarray):
-        data = xp.asarray(to_host(data))
+    data = to_device(xp, data)
     if (
         data.ndim not in (2, 3)
         or data.shape[-1] != nodes
@@ -122,7 +109,7 @@ def log_prob(networks: "Networks", data: Any) -> Array:
     with np.errstate(invalid="ignore"):
         cells = xp.ascontiguousarray(data.astype(np.uint8, copy=False))
     limits = networks.states.min(axis=0, keepdims=True) if len(data) == 1 else networks.states
-    if wrong := first_true(xp, (cells != data) | (cells >= limits[:, None])):
+    if wrong := first_true(backend, (cells != data) | (cells >= limits[:, None])):
         whose = "every network" if len(data) < count else f"network {networks.ids[wrong[0]]}"
         raise ValueError(
             f"row {wrong[1]} gives node {wrong[2]} the value {to_host(data[wrong])}, "

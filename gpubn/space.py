@@ -1,6 +1,7 @@
 """Which graphs to draw from."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -71,11 +72,22 @@ class Space:
         return self.connected and self.max_arcs == self.nodes - 1
 
     @property
+    def degree_binds(self) -> bool:
+        """Whether `max_degree` says more than the other limits on a node do."""
+        return self.max_degree < min(self.nodes - 1, self.max_parents + self.max_children)
+
+    @property
     def enforced_min_arcs(self) -> int:
         """`min_arcs`, or 0 where being connected implies it."""
         return 0 if self.connected and self.min_arcs == self.nodes - 1 else self.min_arcs
 
     @property
+    def enforced_max_arcs(self) -> int:
+        """`max_arcs`, or the number of pairs where the limits on nodes imply it."""
+        binds = self.trees_only or self.max_arcs < self.capacity
+        return self.max_arcs if binds else self.nodes * (self.nodes - 1) // 2
+
+    @cached_property
     def capacity(self) -> int:
         """The most arcs that the limits on nodes leave room for."""
         return most_arcs(self.nodes, self.max_degree, self.max_parents, self.max_children)
@@ -106,6 +118,7 @@ class Space:
         return ", ".join(parts)
 
 
+@lru_cache(maxsize=256)
 def most_arcs(nodes: int, max_degree: int, max_parents: int, max_children: int) -> int:
     """The most arcs in any DAG under these limits.
 

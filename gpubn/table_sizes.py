@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.plan import Plan
+from gpubn.plan import Plan, Tables
 from gpubn.space import Space
 
 MAX_ENTRIES = 2**28
@@ -56,9 +56,12 @@ def check_tables_fit(plan: Plan, count: int) -> None:
         )
 
 
-@lru_cache(maxsize=4)
 def forecast(plan: Plan) -> Forecast:
-    space, tables = plan.space, plan.tables
+    return _forecast(plan.space, plan.tables)
+
+
+@lru_cache(maxsize=64)
+def _forecast(space: Space, tables: Tables) -> Forecast:
     if not tables.cpts:
         return Forecast(0, 0, False)
     # Sizes are binned by their logarithm, so a further parent is a convolution.

@@ -1,14 +1,13 @@
 """Networks on graphs that the user supplies."""
 
 import graphlib
-import sys
 from typing import Any
 
 import numpy as np
 
 from gpubn import bits, queries
-from gpubn.arrays import Array, first_true, slices, to_host
-from gpubn.backends import choose_backend
+from gpubn.arrays import Array, as_array, device_of, is_on_gpu, slices, to_host
+from gpubn.backends import choose_backend, first_true
 from gpubn.backends.base import Backend
 from gpubn.networks import Networks, concatenate
 from gpubn.plan import GRID, States, Tables, network_range
@@ -36,21 +35,28 @@ def from_adjacency(
     Raises ValueError, saying where, for a wrong shape or value, a self-loop or a cycle.
     """
     tables, key = Tables.of(states, alpha, min_probability, cpts), seed_or_fresh(seed)
-    on_gpu = isinstance(adjacency, getattr(sys.modules.get("cupy"), "ndarray", ()))
-    chosen = choose_backend(backend or ("cuda" if on_gpu else "numpy"))
-    if not (on_gpu and chosen.name == "cuda"):
-        adjacency = to_host(adjacency)
+    adjacency = as_array(adjacency)
+    with device_of(adjacency):
+        chosen = choose_backend(backend or ("cuda" if is_on_gpu(adjacency) else "numpy"))
+        if chosen.name != "cuda":
+            adjacency = to_host(adjacency)
+        return _networks_on(chosen, adjacency, tables, key, first)
+
+
+def _networks_on(
+    chosen: Backend, adjacency: Array, tables: Tables, key: int, first: Number
+) -> Networks:
     rows = _checked_rows(chosen, adjacency)
     count, nodes, _ = rows.shape
     ids = network_range(first, count)
     settings = {"nodes": nodes, **tables.settings(), "seed": key}
     graphs = Networks(chosen.xp, settings, ids, rows, chosen.draw_states(tables, key, ids, nodes))
-    if cyclic := first_true(chosen.xp, ~queries.acyclic(graphs)):
+    if cyclic := first_true(chosen, ~queries.acyclic(graphs)):
         raise ValueError(f"graph {cyclic[0]} has a cycle: {_a_cycle(graphs, cyclic[0])}")
-    if not cpts:
+    if not tables.cpts:
         return graphs
     return concatenate(
-        list(with_tables(chosen, tables, graphs, chosen.batch_bytes, all_held=True)), ids
+        list(with_tables(chosen, tables, graphs, chosen.batch_bytes // 4, all_held=True)), ids
     )
 
 
@@ -67,12 +73,12 @@ def _checked_rows(backend: Backend, adjacency: Array) -> Array:
     for part in slices(len(adjacency), nodes**2, _CELLS_AT_ONCE):
         some = xp.asarray(adjacency[part])
         arcs = some == 1
-        if wrong := first_true(xp, (some != 0) & ~arcs):
+        if wrong := first_true(backend, (some != 0) & ~arcs):
             (graph, tail, head), value = wrong, to_host(some[wrong])
             raise ValueError(
                 f"graph {part.start + graph} has {value} at [{tail}, {head}], not 0 or 1"
             )
-        if loop := first_true(xp, arcs.reshape(len(arcs), -1)[:, :: nodes + 1]):
+        if loop := first_true(backend, arcs.reshape(len(arcs), -1)[:, :: nodes + 1]):
             raise ValueError(f"graph {part.start + loop[0]} has a self-loop at node {loop[1]}")
         rows[part] = bits.pack_sets(xp, arcs.swapaxes(1, 2))
     return rows

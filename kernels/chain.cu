@@ -2,27 +2,42 @@
 // then every node's children.
 //
 // A layout holds that state during a launch, as a Graph with these methods:
-//   load, store            from and to the planes
-//   neighbours(side, v)    a Set
-//   has_arc(arc)           the only method whose argument may differ between lanes
-//   room(side)             the nodes that may take one more neighbour on that side
-//   set_arc(arc, on)       adds an absent arc, or removes a present one
-//   relink(side, v, dropped, gained)
-//   reach(side, v)         v with its ancestors, or with its descendants
-//   linked(side, a, b)     whether a path leads from a to another node b, by CHILDREN or BOTH
-//   joined(v, targets)     whether v is connected to them all, ignoring directions
+//   load, store              from and to the planes
+//   neighbours(side, v)      a Set
+//   degree(side, v)          its size
+//   has_arc(arc)             the only method whose argument may differ between lanes
+//   room(side)               the nodes that may take one more neighbour on that side
+//   relink(change)           makes a Relinking
+//   linked(side, a, b)       whether a path leads from a to b, by CHILDREN or BOTH
+// and, for redraws alone:
+//   reach(side, v, wanted)   v's ancestors or descendants, with v; it may leave out any not wanted
+//   joined(change, reached)  whether the graph is still connected; `reached` is what `reach` gave
+//   begin_redraws(side, stream, first_step), end_redraw(v)   see shared_searches.cuh
 #include "common.cuh"
 #include "random.cuh"
 #include "space.cuh"
 #include "team.cuh"
 #include "step_words.cuh"
 #include "node_set.cuh"
+#include "subsets.cuh"
+#include "relinking.cuh"
 #include "room.cuh"
+
+// The base of the layouts that keep nothing from one redraw to the next.
+struct SearchesAfresh {
+  DEVICE void begin_redraws(Side, Stream, u32) {}
+  DEVICE void end_redraw(int) {}
+};
+
 #if defined(LAYOUT_TINY)
 #include "layout_tiny.cuh"
+#elif defined(LAYOUT_THREAD)
+#include "layout_thread.cuh"
 #elif defined(LAYOUT_REGISTERS)
 #include "layout_registers.cuh"
 #elif defined(LAYOUT_LISTS)
+#include "neighbour_lists.cuh"
+#include "shared_searches.cuh"
 #include "layout_lists.cuh"
 #else
 #include "layout_rows.cuh"
@@ -30,43 +45,46 @@
 #include "moves.cuh"
 #include "paper.cuh"
 
-// The steps cycle through CYCLE_LENGTH moves, packed in CYCLE at four bits each.
+// The steps go through CYCLE_LENGTH moves, packed in CYCLE at four bits each, making each STRETCH
+// times in a row.
 enum Move { REDRAW_PARENTS, REDRAW_CHILDREN, SLIDE, SWAP, NEARBY_SWAP, TOGGLE, REGRAFT };
 
-DEVICE constexpr Move move_at(u32 step) { return (Move)((u64)CYCLE >> 4 * (step % CYCLE_LENGTH) & 15); }
+DEVICE constexpr bool cycle_has(Move move, int place) { return ((u64)CYCLE >> 4 * place & 15) == move; }
 
-DEVICE constexpr bool cycle_has(Move move) {
-  for (int step = 0; step < CYCLE_LENGTH; step++)
-    if (move_at(step) == move) return true;
-  return false;
-}
-
+// Whether a step makes this move. The compiler drops the places at which the cycle has another.
 template <Move move>
-DEVICE bool is(Move current) {
-  constexpr bool used = cycle_has(move);
-  return used && current == move;
+DEVICE bool makes(u32 step) {
+  bool found = false;
+#pragma unroll
+  for (int place = 0; place < CYCLE_LENGTH; place++)
+    found |= cycle_has(move, place) && step / STRETCH % CYCLE_LENGTH == place;
+  return found;
 }
 
-DEVICE void run_moves(Graph& graph, int& arcs, Stream stream, u32 first_step, u32 end_step) {
+DEVICE void run_moves(Graph& graph, int& arcs, const u32* fewer, Stream stream, u32 first_step, u32 end_step) {
   StepWords words = {stream};
 #pragma unroll 1
   for (u32 step = first_step; step < end_step; step++) {
     words.begin(step, step == first_step);
-    Move move = move_at(step);
+    bool of_parents = makes<REDRAW_PARENTS>(step), redraws = of_parents || makes<REDRAW_CHILDREN>(step);
+    if (redraws && (step % STRETCH == 0 || step == first_step))
+      graph.begin_redraws(of_parents ? PARENTS : CHILDREN, stream, step);
     Rewiring change = {};
-    if (is<REDRAW_PARENTS>(move)) redraw<PARENTS>(graph, arcs, words);
-    else if (is<REDRAW_CHILDREN>(move)) redraw<CHILDREN>(graph, arcs, words);
-    else if (is<SLIDE>(move)) change = propose_slide(graph, words);
-    else if (is<SWAP>(move) || is<NEARBY_SWAP>(move)) change = propose_swap(graph, is<NEARBY_SWAP>(move), words);
-    else if (is<REGRAFT>(move)) change = propose_regraft(graph, words);
-    if (change.count) rewire(graph, change);
+    if (of_parents) redraw<PARENTS>(graph, arcs, fewer, words);
+    else if (redraws) redraw<CHILDREN>(graph, arcs, fewer, words);
+    else if (makes<SLIDE>(step)) change = propose_slide(graph, words);
+    else if (makes<REGRAFT>(step)) change = propose_regraft(graph, words);
+    else if (makes<SWAP>(step) || makes<NEARBY_SWAP>(step)) change = propose_swap(graph, makes<NEARBY_SWAP>(step), words);
+    if (!redraws && any_team(change.stands)) rewire(graph, change);
   }
 }
 
+// `fewer` is the table that `draw_count` reads.
 KERNEL void __launch_bounds__(BLOCK)
-advance_chains(u32* state, const u32* start, u64 seed, u64 first_network, u64 chains, u32 first_step, u32 end_step) {
-  u64 chain = team_number();
-  if (chain >= chains) return;
+advance_chains(u32* state, const u32* start, const u32* fewer, u64 seed, u64 first_network, u64 chains,
+               u32 first_step, u32 end_step) {
+  if (TEAM == 1 && team_number() >= chains) return;
+  u64 chain = min(team_number(), chains - 1);  // in the last warp, spare teams repeat the last chain
   u32* home = state + chain * 2 * PLANE;
   const u32* from = first_step ? home : start;
 
@@ -79,8 +97,8 @@ advance_chains(u32* state, const u32* start, u64 seed, u64 first_network, u64 ch
   graph.load(from, home);
   Stream stream = {seed, first_network + chain};
   if constexpr (NODES > 1) {
-    if constexpr (cycle_has(TOGGLE)) run_toggles(graph, arcs, stream, first_step, end_step);
-    else run_moves(graph, arcs, stream, first_step, end_step);
+    if constexpr (cycle_has(TOGGLE, 0)) run_toggles(graph, arcs, stream, first_step, end_step);
+    else run_moves(graph, arcs, fewer, stream, first_step, end_step);
   }
   graph.store(home);
 }

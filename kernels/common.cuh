@@ -15,4 +15,42 @@ constexpr int PLANE = NODES * WORDS;
 
 DEVICE u64 thread_number() { return (u64)blockIdx.x * blockDim.x + threadIdx.x; }
 
+struct Product {
+  u32 low, high;
+};
+
+// `multiply` and `highest_bit` are one instruction each, which the compiler does not find from C.
+#ifdef __CUDACC_RTC__
+
+DEVICE Product multiply(u32 one, u32 two) {
+  Product product;
+  asm("{ .reg .u64 wide; mul.wide.u32 wide, %2, %3; mov.b64 {%0, %1}, wide; }"
+      : "=r"(product.low), "=r"(product.high) : "r"(one), "r"(two));
+  return product;
+}
+
+DEVICE int highest_bit(u32 word) {
+  int bit;
+  asm("bfind.u32 %0, %1;" : "=r"(bit) : "r"(word));
+  return bit;
+}
+
+#else
+
+DEVICE Product multiply(u32 one, u32 two) { return {one * two, (u32)((u64)one * two >> 32)}; }
+DEVICE int highest_bit(u32 word) { return word ? 31 - __builtin_clz(word) : -1; }
+
+#endif
+
+// Like `highest_bit`, it gives -1 for an empty word.
 DEVICE int lowest_bit(u32 word) { return __ffs(word) - 1; }
+
+// 1 << place, or 0 if the place is outside 0 to 31.
+DEVICE u32 bit_at(int place) { return __funnelshift_lc(0u, 1u, place); }
+
+// How many bits it takes to write `value`.
+DEVICE constexpr int bit_length(int value) {
+  int length = 0;
+  for (; value > 0; value /= 2) length++;
+  return length;
+}

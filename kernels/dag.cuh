@@ -1,29 +1,11 @@
 // A finished graph, read by a team: a thread for small graphs, a warp with SPREAD_SETS for large.
 // In a warp each lane reads and writes only its own words of a row, so rows need no barriers.
-#define EACH_MEMBER(node, nodes) \
-  for (Members members = {nodes}; members.next();) \
-    if (int node = members.current; true)
-
-struct Members {
-  Set left;
-  int current;
-
-  DEVICE bool next() {
-    if (!left.any()) return false;
-    current = left.first();
-    left = left - Set::of(current);
-    return true;
-  }
-};
-
 struct Rows {
   u32* words;
 
   DEVICE Set operator[](int node) const { return Set::read(words + node * WORDS); }
 
-  DEVICE void put(int node, Set nodes) const {
-    EACH_HELD(i) if (word_number(i) < WORDS) words[node * WORDS + word_number(i)] = nodes.word[i];
-  }
+  DEVICE void put(int node, Set nodes) const { nodes.write(words + node * WORDS); }
 };
 
 // A number for each node, the same in every lane. Declare it TEAM_WIDE.

@@ -1,6 +1,7 @@
 // Drawing data from networks, and scoring it. A table is numbered network * NODES + node.
 #include "common.cuh"
 #include "random.cuh"
+#include "table_start.cuh"
 
 constexpr u32 FREE = 255;  // in `fixed`: the node is not intervened on
 
@@ -27,7 +28,7 @@ DEVICE u32 state_at(const float* row, int states, u32 draw, bool& near_boundary)
 // `first_row` is a multiple of 4.
 KERNEL void __launch_bounds__(32)
 simulate(u8* data, const i64* ids, const u32* parent_rows, const u8* states, const float* probabilities,
-         const i64* table_starts, const u16* orders, const u8* fixed, u64 seed, u64 first_row, u32 rows) {
+         const i64* offsets, const u32* table_ends, const u16* orders, const u8* fixed, u64 seed, u64 first_row, u32 rows) {
   u32 lane = threadIdx.x, tiles = (rows + TILE_ROWS - 1) / TILE_ROWS;
   u64 network = blockIdx.x / tiles, tables = network * NODES;
   u32 tile_start = blockIdx.x % tiles * TILE_ROWS, tile_rows = min(rows - tile_start, (u32)TILE_ROWS);
@@ -50,7 +51,7 @@ simulate(u8* data, const i64* ids, const u32* parent_rows, const u8* states, con
           for (int r = 0; r < 4; r++)
             entry[r] = entry[r] * radix + (TILED ? four >> 8 * r & 255 : r < my_rows ? mine[r * NODES + parent] : 0);
         }
-      const float* table = probabilities + table_starts[tables + node];
+      const float* table = probabilities + offsets[network] + table_start(table_ends + tables, node);
       u32 coarse = stream.block(COARSE_CELLS, quad / 4, node).at(quad);
       bool unsure = false;
       drawn = 0;
@@ -80,10 +81,12 @@ simulate(u8* data, const i64* ids, const u32* parent_rows, const u8* states, con
 
 // A thread per row of data. `data_stride` is 0 if all the networks score the same rows.
 KERNEL void score(double* log_probs, const u8* data, const u32* parent_rows, const u8* states,
-                  const float* probabilities, const i64* table_starts, u64 networks, u64 rows, u64 data_stride) {
+                  const float* probabilities, const i64* offsets, const u32* table_ends, u64 networks, u64 rows,
+                  u64 data_stride) {
   u64 network = thread_number() / rows, tables = network * NODES;
   if (network >= networks) return;
   const u8* row = data + network * data_stride + thread_number() % rows * NODES;
+  const float* own = probabilities + offsets[network];
   double total = 0, product = 1;
   for (int node = 0; node < NODES; node++) {
     u32 entry = 0;
@@ -92,7 +95,7 @@ KERNEL void score(double* log_probs, const u8* data, const u32* parent_rows, con
         int parent = 32 * i + lowest_bit(bits);
         entry = entry * states[tables + parent] + row[parent];
       }
-    product *= probabilities[table_starts[tables + node] + entry * states[tables + node] + row[node]];
+    product *= own[table_start(table_ends + tables, node) + entry * states[tables + node] + row[node]];
     if (node % 32 == 31) total += log(product), product = 1;  // 32 factors of 2^-24 fit a double
   }
   log_probs[thread_number()] = total + log(product);

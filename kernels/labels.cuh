@@ -1,10 +1,28 @@
-// A uniformly random label for each node, by the inside-out Fisher-Yates shuffle.
-DEVICE void shuffle_labels(u16* labels, Stream stream) {
-  Block block;
-  for (int node = 0; node < NODES; node++) {
-    if (node % 4 == 0) block = stream.block(LABELS, node / 4);
-    int other = below(block.at(node), node + 1);
-    if (other != node) labels[node] = labels[other];
-    labels[other] = node;
+#if NODES <= 256
+typedef u8 Label;
+#else
+typedef u16 Label;
+#endif
+
+// One graph's labels, STRIDE apart. In shared memory the lanes' labels interleave.
+template <int STRIDE>
+struct Labels {
+  Label* first;
+
+  DEVICE Label& operator[](int node) const { return first[node * STRIDE]; }
+
+  // A uniformly random label for each node, by the inside-out Fisher-Yates shuffle.
+  DEVICE void shuffle(Stream stream) const {
+#pragma unroll 1
+    for (int four = 0; four < NODES; four += 4) {
+      Block block = stream.block(LABELS, four / 4);
+#pragma unroll
+      for (int i = 0; i < 4; i++) {
+        int node = four + i, other = below(block.word[i], node + 1);
+        if (NODES % 4 && node >= NODES) break;
+        if (other != node) (*this)[node] = (*this)[other];
+        (*this)[other] = node;
+      }
+    }
   }
-}
+};

@@ -1,7 +1,9 @@
 // A warp per chain with the graph in registers: lane l keeps the rows of nodes l, l + 32, ...
 // A level of a search is one ballot per word.
-struct Graph {
+struct Graph : SearchesAfresh {
   Set parents[WORDS], children[WORDS];
+
+  static DEVICE u32 own_bit() { return bit_at(lane()); }
 
   DEVICE void load(const u32* from, u32*) {
     EACH_HELD(r) {
@@ -32,6 +34,8 @@ struct Graph {
     return found;
   }
 
+  DEVICE int degree(Side side, int node) const { return neighbours(side, node).count(); }
+
   DEVICE bool has_arc(Arc arc) const {
     u32 found = 0;
     EACH_HELD(r) {
@@ -49,19 +53,14 @@ struct Graph {
     return nodes;
   }
 
-  DEVICE void relink(Side side, int node, Set dropped, Set gained) {
-    Set changed = dropped | gained, centre = Set::of(node);
+  DEVICE void relink(const Relinking& change) {
+    Set changed = change.changed(), centre = Set::of(change.node);
     EACH_HELD(r) {
-      u32 is_centre = -(centre.word[r] >> lane() & 1), is_changed = -(changed.word[r] >> lane() & 1);
-      EACH_HELD(i) {
-        u32 row = changed.word[i] & is_centre, column = centre.word[i] & is_changed;
-        parents[r].word[i] ^= side == PARENTS ? row : column;
-        children[r].word[i] ^= side == PARENTS ? column : row;
-      }
+      Set &same = change.side == PARENTS ? parents[r] : children[r], &other = change.side == PARENTS ? children[r] : parents[r];
+      if (centre.word[r] & own_bit()) same = same ^ changed;
+      if (changed.word[r] & own_bit()) other = other ^ centre;
     }
   }
-
-  DEVICE void set_arc(Arc arc, bool) { relink(PARENTS, arc.head, Set::none(), Set::of(arc.tail)); }
 
   // Grows `seen` until it is closed or, if `stops`, holds all of `targets`.
   template <Side side, bool stops>
@@ -76,7 +75,7 @@ struct Graph {
         EACH_HELD(r) {
           // A node that faces itself stays seen, which saves an instruction between ballots.
           Set row = facing(side, r);
-          row.word[r] |= 1u << lane();
+          row.word[r] |= own_bit();
           seen.word[r] = team_ballot((row & seen).holds_any());
         }
       }
@@ -85,18 +84,17 @@ struct Graph {
     return seen;
   }
 
-  DEVICE Set reach(Side side, int from) const {
+  DEVICE Set reach(Side side, int from, Set) const {
     return side == PARENTS ? flood<PARENTS, false>(Set::of(from), Set::none())
                            : flood<CHILDREN, false>(Set::of(from), Set::none());
   }
 
-  DEVICE bool joined(int from, Set targets) const {
-    return !(targets - flood<BOTH, true>(Set::of(from), targets)).any();
+  DEVICE bool joined(const Relinking& change, Set reached) const {
+    return !(change.dropped - flood<BOTH, true>(reached | change.gained, change.dropped)).any();
   }
 
   DEVICE bool linked(Side side, int from, int to) const {
-    Set target = Set::of(to);
-    if (side == BOTH) return joined(from, target);
-    return (flood<CHILDREN, true>(Set::of(from), target) & target).any();
+    Set start = Set::of(from), target = Set::of(to);
+    return ((side == BOTH ? flood<BOTH, true>(start, target) : flood<CHILDREN, true>(start, target)) & target).any();
   }
 };

@@ -2,14 +2,11 @@
 // load, and a search keeps several such loads in flight.
 constexpr int ROWS_IN_FLIGHT = 4;
 
-// Only the lane that holds a node touches its counts.
-__shared__ u16 counts[2][NODE_LIMITS ? NODES : 1];
-
 struct Flood {
   Set seen, waiting;
 };
 
-struct Graph {
+struct Graph : SearchesAfresh {
   u32* planes;
   Room kept;
 
@@ -20,55 +17,36 @@ struct Graph {
     if (from != home)
       for (int i = lane(); i < 2 * PLANE; i += 32) home[i] = from[i];
     team_sync();
-    kept = {{Set::all(), Set::all()}};
-    if (NODE_LIMITS)
-      for (Set mine = Set::all(); mine.holds_any();) {
-        int node = mine.take_held();
-        for (int side = PARENTS; side <= CHILDREN; side++) {
-          int count = 0;
+    kept.load([&](Side side, int node) {
+      int count = 0;
 #pragma unroll 8
-          for (int i = 0; i < WORDS; i++) count += __popc(row(side, node)[i]);
-          counts[side][node] = count;
-        }
-        recount(PARENTS, node, 0);
-      }
+      for (int i = 0; i < WORDS; i++) count += __popc(row(side, node)[i]);
+      return count;
+    });
   }
 
   DEVICE void store(u32*) const {}
-
-  DEVICE void recount(Side side, int node, int change) {
-    if (!NODE_LIMITS) return;
-    counts[side][node] += change;
-    kept.note(node, counts[PARENTS][node], counts[CHILDREN][node]);
-  }
 
   DEVICE Set neighbours(Side side, int node) const {
     if (side != BOTH) return Set::read(row(side, node));
     return Set::read(row(PARENTS, node)) | Set::read(row(CHILDREN, node));
   }
 
+  DEVICE int degree(Side side, int node) const { return neighbours(side, node).count(); }
+
   DEVICE bool has_arc(Arc arc) const { return row(PARENTS, arc.head)[arc.tail >> 5] >> (arc.tail & 31) & 1; }
 
-  DEVICE Set room(Side side) const { return kept.nodes[side]; }
+  DEVICE Set room(Side side) const { return kept.nodes(side); }
 
   // Atomics here resolve no contention: they spare the wait for a load.
-  DEVICE void relink(Side side, int node, Set dropped, Set gained) {
-    Set changed = dropped | gained;
-    int growth = NODE_LIMITS ? team_sum(gained.held_count() - dropped.held_count()) : 0;
+  DEVICE void relink(const Relinking& change) {
+    Set changed = change.changed();
+    int node = change.node;
     team_sync();
-    EACH_HELD(i) if (changed.word[i]) atomicXor(row(side, node) + word_number(i), changed.word[i]);
-    if (Set::of(node).holds_any()) recount(side, node, growth);
-    while (changed.holds_any()) {
-      int other = changed.take_held();
-      atomicXor(row(opposite(side), other) + (node >> 5), 1u << (node & 31));
-      recount(opposite(side), other, (gained & Set::of(other)).holds_any() ? 1 : -1);
-    }
+    EACH_HELD(i) if (changed.word[i]) atomicXor(row(change.side, node) + word_number(i), changed.word[i]);
+    changed.each_held([&](int other) { atomicXor(row(opposite(change.side), other) + (node >> 5), 1u << (node & 31)); });
     team_sync();
-  }
-
-  DEVICE void set_arc(Arc arc, bool on) {
-    Set tail = Set::of(arc.tail);
-    relink(PARENTS, arc.head, on ? Set::none() : tail, on ? tail : Set::none());
+    kept.note(change);
   }
 
   // Visits one waiting node from each lane that holds any. False once none is left.
@@ -89,15 +67,15 @@ struct Graph {
     return flood.waiting.any();
   }
 
-  DEVICE Set reach(Side side, int from) const {
+  DEVICE Set reach(Side side, int from, Set) const {
     Flood flood = {Set::of(from), Set::of(from)};
     while (grow(side, flood)) {}
     return flood.seen;
   }
 
-  // Grows from `from` and from one target in turn; what has met is the start for the next target.
-  DEVICE bool joined(int from, Set targets) const {
-    Flood near = {Set::of(from), Set::of(from)};
+  // Grows from `start` and from one target in turn; what has met is the start for the next target.
+  DEVICE bool joined(Set start, Set targets) const {
+    Flood near = {start, start};
     while ((targets - near.seen).any()) {
       Set target = Set::of((targets - near.seen).first());
       Flood far = {target, target};
@@ -114,8 +92,12 @@ struct Graph {
     return true;
   }
 
+  DEVICE bool joined(const Relinking& change, Set reached) const {
+    return joined(reached | change.gained, change.dropped);
+  }
+
   DEVICE bool linked(Side side, int from, int to) const {
-    if (side == BOTH) return joined(from, Set::of(to));
+    if (side == BOTH) return joined(Set::of(from), Set::of(to));
     Flood flood = {Set::of(from), Set::of(from)};
     while (grow(side, flood))
       if (flood.waiting.has(to)) return true;

@@ -27,7 +27,7 @@ DEVICE u32 under(Bytes counts, int limit) {
   return (u32)((Bytes)(flags * (Bytes)(0x0102040810204080ull >> SHIFT)) >> (56 - SHIFT));
 }
 
-struct Graph {
+struct Graph : SearchesAfresh {
   Bytes parents, children;
 
   DEVICE void load(const u32* from, u32*) {
@@ -53,6 +53,8 @@ struct Graph {
 
   DEVICE Set neighbours(Side side, int node) const { return {{(u32)(rows(side) >> 8 * node) & 255}}; }
 
+  DEVICE int degree(Side side, int node) const { return neighbours(side, node).count(); }
+
   DEVICE bool has_arc(Arc arc) const { return parents >> (8 * arc.head + arc.tail) & 1; }
 
   DEVICE Set room(Side side) const {
@@ -62,19 +64,15 @@ struct Graph {
     return nodes;
   }
 
-  DEVICE void set_arc(Arc arc, bool) {
-    parents ^= (Bytes)1 << (8 * arc.head + arc.tail);
-    children ^= (Bytes)1 << (8 * arc.tail + arc.head);
-  }
-
-  DEVICE void relink(Side side, int node, Set dropped, Set gained) {
-    u32 changed = (dropped | gained).word[0];
+  DEVICE void relink(const Relinking& change) {
+    Side side = change.side; int node = change.node;
+    u32 changed = change.changed().word[0];
     Bytes row = (Bytes)changed << 8 * node, column = spread(changed) << node;
     parents ^= side == PARENTS ? row : column;
     children ^= side == PARENTS ? column : row;
   }
 
-  DEVICE Set reach(Side side, int from) const {
+  DEVICE Set reach(Side side, int from, Set = {}) const {
     u32 seen = 1u << from | neighbours(side, from).word[0];
 #pragma unroll
     for (int level = 2; level < NODES; level++) {
@@ -88,5 +86,5 @@ struct Graph {
 
   DEVICE bool linked(Side side, int from, int to) const { return reach(side, from).has(to); }
 
-  DEVICE bool joined(int from, Set targets) const { return !(targets - reach(BOTH, from)).any(); }
+  DEVICE bool joined(const Relinking& c, Set) const { return !(c.dropped - reach(BOTH, c.node)).any(); }
 };

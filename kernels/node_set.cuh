@@ -1,31 +1,21 @@
-// A set of nodes. With SPREAD_SETS each lane holds a slice of its words, and the whole warp
+// A set of nodes. With SPREAD_SETS each lane holds a slice of its words, and the whole team
 // must call any method that answers for the set; otherwise every thread holds all of it.
-constexpr int HELD = SPREAD_SETS ? (WORDS + 31) / 32 : WORDS;
+constexpr int HELD = SPREAD_SETS ? (WORDS + TEAM - 1) / TEAM : WORDS;
 
 #define EACH_HELD(i) _Pragma("unroll") for (int i = 0; i < HELD; i++)
 
 // Which word of a row this thread's word `i` is.
 DEVICE int word_number(int i) { return SPREAD_SETS ? lane() * HELD + i : i; }
 
-// The set bit of `word` with `rank` set bits below it, or 0. Every lane passes the same word.
-DEVICE u32 bit_of_rank(u32 word, int rank) {
-#if TEAM == 1
-  for (; rank > 0; rank--) word &= word - 1;
-  return word & -word;
-#else
-  return team_ballot(__popc(word & lower_lanes()) == rank) & word;
-#endif
-}
-
 struct Set {
   u32 word[HELD];
 
   static DEVICE Set none() { return {}; }
 
+  // Empty if `node` is negative.
   static DEVICE Set of(int node) {
     Set set;
-    constexpr bool ONE_WORD = WORDS == 1 && !SPREAD_SETS;
-    EACH_HELD(i) set.word[i] = ONE_WORD || word_number(i) == node >> 5 ? 1u << (node & 31) : 0;
+    EACH_HELD(i) set.word[i] = bit_at(node - 32 * word_number(i));
     return set;
   }
 
@@ -44,6 +34,10 @@ struct Set {
     return set;
   }
 
+  DEVICE void write(u32* row) const {
+    EACH_HELD(i) if (word_number(i) < WORDS) row[word_number(i)] = word[i];
+  }
+
   DEVICE Set operator|(Set other) const {
     EACH_HELD(i) other.word[i] |= word[i];
     return other;
@@ -51,6 +45,11 @@ struct Set {
 
   DEVICE Set operator&(Set other) const {
     EACH_HELD(i) other.word[i] &= word[i];
+    return other;
+  }
+
+  DEVICE Set operator^(Set other) const {
+    EACH_HELD(i) other.word[i] ^= word[i];
     return other;
   }
 
@@ -87,6 +86,19 @@ struct Set {
     return node;
   }
 
+  // Calls `visit` with each member in this thread's words, in no particular order.
+  template <class Visit>
+  DEVICE void each_held(Visit visit) const {
+    EACH_HELD(i) {
+#pragma unroll 1
+      for (u32 left = word[i]; left;) {
+        int bit = highest_bit(left);
+        left ^= 1u << bit;
+        visit(32 * word_number(i) + bit);
+      }
+    }
+  }
+
   DEVICE bool any() const { return SPREAD_SETS ? team_ballot(holds_any()) != 0 : holds_any(); }
 
   DEVICE int count() const { return SPREAD_SETS ? team_sum(held_count()) : held_count(); }
@@ -97,39 +109,38 @@ struct Set {
     return team_read(held_first(), lowest_bit(team_ballot(holds_any())));
   }
 
+  // The highest member, or -1. It is quicker to find than the lowest.
+  DEVICE int last() const {
+    int node = -1;
+    EACH_HELD(i) if (word[i]) node = 32 * word_number(i) + highest_bit(word[i]);
+    return SPREAD_SETS ? team_max(node) : node;
+  }
+
   // `node` may differ between lanes.
   DEVICE bool has(int node) const {
+    if (!SPREAD_SETS) return (*this & of(node)).holds_any();
     u32 bits = 0, number = (u32)node / 32;
     EACH_HELD(i) {
-      u32 candidate = SPREAD_SETS ? team_read(word[i], number / HELD) : word[i];
+      u32 candidate = team_read(word[i], number / HELD);
       bits |= number % HELD == (u32)i ? candidate : 0;
     }
     return bits >> (node & 31) & 1;
   }
+};
 
-  // The set of just the member with `rank` members below it.
-  DEVICE Set only(int rank) const {
-    Set set;
-#if SPREAD_SETS
-    int held = held_count(), through = held;
-#pragma unroll
-    for (int by = 1; by < 32; by *= 2) {
-      int earlier = team_read(through, (lane() - by) & 31);
-      if (lane() >= by) through += earlier;
-    }
-    int owner = lowest_bit(team_ballot(rank < through));
-    rank -= team_read(through - held, owner);
-#endif
-    EACH_HELD(i) {
-#if SPREAD_SETS
-      u32 bits = team_read(word[i], owner), bit = bit_of_rank(bits, rank);
-      set.word[i] = lane() == owner ? bit : 0;
-#else
-      u32 bits = word[i];
-      set.word[i] = bit_of_rank(bits, rank);
-#endif
-      rank -= __popc(bits);
-    }
-    return set;
+// Runs its statement for each member from the highest down, with the whole team. A team that runs
+// out before the others in its warp is given -1.
+#define EACH_MEMBER(node, nodes) \
+  for (Members members = {nodes}; members.next();) \
+    if (int node = members.current; true)
+
+struct Members {
+  Set left;
+  int current;
+
+  DEVICE bool next() {
+    current = left.last();
+    left = left - Set::of(current);
+    return any_team(current >= 0);
   }
 };

@@ -1,4 +1,8 @@
-// Algorithms 1 and 2 of Ide and Cozman, over any layout.
+// Algorithms 1 and 2 of Ide and Cozman, over any layout whose team is a thread or a whole warp.
+
+DEVICE void set_arc(Graph& graph, Arc arc, bool present) {
+  graph.relink(present ? Relinking::adding(arc) : Relinking::adding(arc).undone());
+}
 
 DEVICE Arc distinct_pair(u32 tail_word, u32 head_word) {
   int tail = below(tail_word, NODES), head = below(head_word, NODES - 1);
@@ -7,10 +11,10 @@ DEVICE Arc distinct_pair(u32 tail_word, u32 head_word) {
 
 // Lines 4 to 7 of Algorithm 1, once the limits are known to allow it. True if the graph changed.
 DEVICE bool toggle(Graph& graph, Arc arc, bool removing) {
-  if (removing) graph.set_arc(arc, false);
+  if (removing) set_arc(graph, arc, false);
   bool legal = (removing && !CONNECTED) ||
                graph.linked(removing ? BOTH : CHILDREN, arc.head, arc.tail) == removing;
-  if (legal != removing) graph.set_arc(arc, true);
+  if (legal != removing) set_arc(graph, arc, true);
   return legal;
 }
 
@@ -49,7 +53,7 @@ DEVICE void run_toggles(Graph& graph, int& arcs, Stream stream, u32 first_step, 
     share_blocks(block);
 #pragma unroll 1
     for (u32 window = 0; window < 4; window++) {
-      u32 i = 32 * window + lane();
+      u32 i = TEAM * window + lane();
       run_toggle_window(graph, arcs, shared_word(i), first_step <= base + i && base + i < end_step);
     }
 #endif
@@ -70,10 +74,10 @@ DEVICE Rewiring propose_regraft(Graph& graph, StepWords& words) {
     Arc cut = arc_between(j, side_of(graph, j, k), k);
     bool on_path = !around.any();
     if (!on_path) {
-      graph.set_arc(cut, false);
+      set_arc(graph, cut, false);
       on_path = graph.linked(BOTH, k, i);
-      graph.set_arc(cut, true);
+      set_arc(graph, cut, true);
     }
-    if (on_path) return {1, {cut}, {arc_between(j, (Side)(words.next() & 1), i)}};
+    if (on_path) return {true, 1, {cut}, {arc_between(j, (Side)(words.next() & 1), i)}};
   }
 }

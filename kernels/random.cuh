@@ -1,6 +1,7 @@
 // Philox4x32-10. The counter layout is described in gpubn/backends/numpy/philox.py.
 enum Purpose {
-  STEP, TOGGLES, LABELS, STATES, UNIFORMS, GAMMAS, LAYER_SIZES, PARENT_SETS, TREE_LINKS, COARSE_CELLS, FINE_CELLS
+  STEP, TOGGLES, LABELS, STATES, UNIFORMS, GAMMAS, LAYER_SIZES, PARENT_SETS, TREE_LINKS,
+  COARSE_CELLS, FINE_CELLS, COINS
 };
 
 struct alignas(16) Block {
@@ -22,11 +23,9 @@ struct Stream {
     u32 key0 = (u32)seed, key1 = (u32)(seed >> 32);
 #pragma unroll
     for (int round = 0; round < 10; round++) {
-      u64 p = (u64)0xD2511F53u * a, q = (u64)0xCD9E8D57u * c;
-      a = (u32)(q >> 32) ^ b ^ key0;
-      b = (u32)q;
-      c = (u32)(p >> 32) ^ d ^ key1;
-      d = (u32)p;
+      Product p = multiply(0xD2511F53u, a), q = multiply(0xCD9E8D57u, c);
+      a = q.high ^ b ^ key0, b = q.low;
+      c = p.high ^ d ^ key1, d = p.low;
       key0 += 0x9E3779B9u;
       key1 += 0xBB67AE85u;
     }
@@ -45,6 +44,9 @@ struct Words {
     if (cursor % 4 == 0) block = stream.block(purpose, position, cursor / 4);
     return block.at(cursor++);
   }
+
+  // A word further on, for lanes that each want another.
+  DEVICE u32 peek(u32 offset) const { return stream.block(purpose, position, (cursor + offset) / 4).at(cursor + offset); }
 };
 
 // One of 0 .. range - 1, each within 2^-32 of its fair probability.

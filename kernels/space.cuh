@@ -18,9 +18,14 @@ DEVICE constexpr int most_neighbours(Side side) {
   return side == PARENTS ? MAX_PARENTS : MAX_CHILDREN;
 }
 
+// Whether the limit on a side can stop a node that the limit on its degree would not.
+DEVICE constexpr bool limit_binds(Side side) {
+  return most_neighbours(side) < (DEGREE_BINDS ? MAX_DEGREE : NODES - 1);
+}
+
 // Whether a node with these many neighbours may take one more on `side`.
 DEVICE bool has_room(Side side, int parents, int children) {
-  return (side == PARENTS ? parents : children) < most_neighbours(side) &&
+  return (!limit_binds(side) || (side == PARENTS ? parents : children) < most_neighbours(side)) &&
          (!DEGREE_BINDS || parents + children < MAX_DEGREE);
 }
 

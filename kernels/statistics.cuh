@@ -86,7 +86,7 @@ DEVICE int induced_width(Rows moral, NodeNumbers& degrees) {
   for (int left = NODES; left - 1 > width; left--) {
     int least = GONE << 12;
     for (int node = lane(); node < NODES; node += TEAM) least = min(least, degrees[node] << 12 | node);
-    for (int by = TEAM / 2; by; by /= 2) least = min(least, (int)team_read(least, lane() ^ by));
+    least = -team_max(-least);
     int node = least & 4095;
     width = max(width, least >> 12);
     degrees.put(node, GONE);

@@ -3,25 +3,30 @@
 
 struct StepWords {
   Stream stream;
+  u32 step;
   Words words;
 
-  DEVICE void begin(u32 step, bool) { words = {stream, STEP, step}; }
+  DEVICE void begin(u32 next_step, bool) { words = {stream, STEP, step = next_step}; }
   DEVICE u32 next() { return words.next(); }
+  DEVICE u32 peek(u32 offset) const { return words.peek(offset); }
 };
 
 #else
 
-// One Philox call across the warp yields the first 16 words of 8 steps.
-constexpr u32 STEPS_AHEAD = 8, WORDS_AHEAD = 16;
+// Each lane computes one block, so one Philox call gives a team the first words of several steps.
+constexpr u32 BLOCKS_AHEAD = 2, WORDS_AHEAD = 4 * BLOCKS_AHEAD, STEPS_AHEAD = TEAM / BLOCKS_AHEAD;
+// A redraw takes a word for its node, one for its count, and one for each member. Other moves take
+// at most six.
+constexpr bool NEVER_LATE = 2 + MAX_PARENTS <= WORDS_AHEAD && 2 + MAX_CHILDREN <= WORDS_AHEAD;
 __shared__ Block blocks_ahead[32];
 
 DEVICE void share_blocks(Block mine) {
   team_sync();
-  blocks_ahead[lane()] = mine;
+  blocks_ahead[threadIdx.x] = mine;
   team_sync();
 }
 
-DEVICE u32 shared_word(u32 index) { return ((const u32*)blocks_ahead)[index]; }
+DEVICE u32 shared_word(u32 index) { return ((const u32*)(blocks_ahead + team_in_block() * TEAM))[index]; }
 
 __device__ __noinline__ u32 late_word(Stream stream, u32 step, u32 index) {
   return stream.block(STEP, step, index / 4).at(index);
@@ -34,14 +39,14 @@ struct StepWords {
   DEVICE void begin(u32 next_step, bool first_of_launch) {
     step = next_step, cursor = 0;
     if (first_of_launch || step % STEPS_AHEAD == 0)
-      share_blocks(stream.block(STEP, step - step % STEPS_AHEAD + lane() / 4, lane() % 4));
+      share_blocks(stream.block(STEP, step - step % STEPS_AHEAD + lane() / BLOCKS_AHEAD, lane() % BLOCKS_AHEAD));
   }
 
   // `offset` may differ between lanes.
   DEVICE u32 peek(u32 offset) const {
     u32 index = cursor + offset;
-    return index < WORDS_AHEAD ? shared_word(step % STEPS_AHEAD * WORDS_AHEAD + index)
-                               : late_word(stream, step, index);
+    return NEVER_LATE || index < WORDS_AHEAD ? shared_word(step % STEPS_AHEAD * WORDS_AHEAD + index)
+                                             : late_word(stream, step, index);
   }
 
   DEVICE u32 next() {

@@ -1,104 +1,98 @@
-// State counts and Dirichlet tables. The loader defines MAX_STATES, ROWS_PER_THREAD, and
-// ALPHA_SIGN, the sign of alpha - 1. A table is numbered network * NODES + node within its batch.
-// gpubn/backends/numpy/tables.py explains the arithmetic.
+// Fills a batch's tables. A table is numbered network * NODES + node within its batch.
+//
+// A *draw* is ROWS_PER_DRAW rows of one table, or what is left of it. A warp makes the draws that
+// start in its share of the output, a lane to a draw, so tables of any sizes spread evenly.
 #include "common.cuh"
 #include "random.cuh"
+#include "team.cuh"
+#include "table_start.cuh"
+#include "dirichlet.cuh"
 
-constexpr int GRID = 1 << 24;
+// The 32 draws of a turn are neighbours in the output. They gather here, to be stored in whole lines.
+constexpr int MOST_PER_DRAW = ROWS_PER_DRAW * MAX_STATES;
+__shared__ float stage[33 * MOST_PER_DRAW];
 
-// A thread per four nodes.
-KERNEL void draw_states(u8* states, u64 seed, u64 first_network, u64 networks, u32 fewest, u32 choices) {
-  constexpr int BLOCKS = (NODES + 3) / 4;
-  u64 network = thread_number() / BLOCKS;
-  if (network >= networks) return;
-  int position = thread_number() % BLOCKS;
-  Block block = {};
-  if (choices > 1) block = Stream{seed, first_network + network}.block(STATES, position);
-#pragma unroll
-  for (int i = 0; i < 4; i++)
-    if (4 * position + i < NODES)
-      states[network * NODES + 4 * position + i] = fewest + below(block.word[i], choices);
-}
+struct Staged {
+  u32 first;
 
-// Strictly between 0 and 1.
-DEVICE float uniform(u32 word) { return fminf(((float)word + 0.5f) * 0x1p-32f, 0x1.fffffep-1f); }
-
-// log(1 + y) less the first three terms of its series. A large d means a tiny y.
-DEVICE float log_remainder(float y, float d) {
-  float square = y * y;
-  if (d < 64) return log1pf(y) - y + square * (0.5f - y * (1.0f / 3));
-  return square * square * (-1.0f / 4 + y * (1.0f / 5 + y * (-1.0f / 6 + y * (1.0f / 7 + y * (-1.0f / 8 + y * (1.0f / 9))))));
-}
-
-// Marsaglia and Tsang's Gamma(d + 1/3) draw, over d; c is 1 / sqrt(9 d).
-DEVICE float scaled_gamma(Stream stream, u32 entry, float d, float c) {
-  for (u32 attempt = 0;; attempt++) {
-    Block block = stream.block(GAMMAS, entry, attempt);
-    float y = c * sqrtf(-2 * logf(uniform(block.word[0]))) * cospif(2 * uniform(block.word[1]));
-    if (y > -1 && logf(uniform(block.word[2])) < 3 * d * log_remainder(y, d)) return (1 + y) * (1 + y) * (1 + y);
+  // Where the lanes would be a multiple of 8 apart, a gap after every 32 spreads them over the banks.
+  DEVICE float& operator[](u32 entry) const {
+    return stage[first + entry + (MOST_PER_DRAW % 8 ? 0 : (first + entry) / 32)];
   }
-}
 
-// Short rows are unrolled, to stay in registers.
-#if MAX_STATES <= 8
-#define EACH_STATE(s) _Pragma("unroll") for (int s = 0; s < MAX_STATES; s++) if (s < states)
-#else
-#define EACH_STATE(s) for (int s = 0; s < states; s++)
-#endif
-
-struct Dirichlet {
-  float inverse_alpha, d, c;
-  int floor;
-
-  DEVICE void draw_row(float* row, int states, Stream stream, u32 first_entry) const {
-    u32 words[MAX_STATES], largest = 0;
-    Block block;
-    if (ALPHA_SIGN <= 0) EACH_STATE(s) {
-      u32 entry = first_entry + s;
-      if (s == 0 || entry % 4 == 0) block = stream.block(UNIFORMS, entry / 4);
-      words[s] = block.at(entry);
-      largest = max(largest, words[s]);
-    }
-    float sums[MAX_STATES], total = 0;
-    EACH_STATE(s) {
-      float weight = ALPHA_SIGN == 0 ? -logf(uniform(words[s])) : scaled_gamma(stream, first_entry + s, d, c);
-      if (ALPHA_SIGN < 0)
-        weight *= expf(log1pf(-(float)(largest - words[s]) / ((float)largest + 1)) * inverse_alpha);
-      sums[s] = total += weight;
-    }
-    int spare = GRID - states * floor, given = 0;
-    float scale = spare / total;
-    EACH_STATE(s) {
-      int through = s == states - 1 ? spare : min(spare, __float2int_rn(sums[s] * scale));
-      row[s] = (through - given + floor) * 0x1p-24f;
-      given = through;
-    }
-  }
+  DEVICE Staged operator+(u32 entries) const { return {first + entries}; }
 };
 
-// The last table from `low` to `high` that starts at or before `row`.
-DEVICE u32 find_table(const i64* row_starts, i64 row, u32 low, u32 high) {
-  while (low < high) {
-    u32 middle = (low + high + 1) / 2;
-    if (row_starts[middle] <= row) low = middle;
-    else high = middle - 1;
+// One of the 32 tables that the warp is working through. Entries count from its network's first.
+struct alignas(16) OpenTable {
+  u32 entry_of_draw_0;  // the warp's draw k, if it is in this table, starts k draws after this entry
+  u32 end;
+  int network_start;  // from the start of the warp's share
+  u32 network_and_states;
+};
+__shared__ OpenTable open_tables[32];
+
+// The first index at which an ascending array exceeds `value`. Its last element does.
+template <class Number>
+DEVICE u32 first_above(const Number* array, u32 length, Number value) {
+  u32 low = 0;
+  for (u32 stride; length > 1; length = stride) {
+    stride = (length + 31) / 32;
+    u32 last = (lane() + 1) * stride - 1, passed = __popc(team_ballot(last < length - 1 && array[low + last] <= value));
+    low += passed * stride, stride = min(stride, length - passed * stride);
   }
   return low;
 }
 
-// A thread per row, so ragged tables share the work evenly. A warp takes 32 neighbouring rows,
-// ROWS_PER_THREAD times over; after the first, each row is at most 32 tables further on.
-KERNEL void draw_tables(float* probabilities, const u8* states, const i64* row_starts, const i64* entry_starts,
-                        u32 tables, u64 seed, u64 first_network, float inverse_alpha, float d, float c, u32 floor) {
+KERNEL void __launch_bounds__(32)
+draw_tables(float* probabilities, const u8* states, const u32* table_ends, const i64* offsets, u32 networks,
+            u32 share, u64 seed, u64 first_network, float inverse_alpha, float d, float c, u32 floor) {
   Dirichlet dirichlet = {inverse_alpha, d, c, (int)floor};
-  i64 row = thread_number() / 32 * 32 * ROWS_PER_THREAD + threadIdx.x % 32, rows = row_starts[tables];
-  u32 table = 0;
-#pragma unroll 1
-  for (int turn = 0; turn < ROWS_PER_THREAD && row < rows; turn++, row += 32) {
-    table = find_table(row_starts, row, table, turn ? min(table + 32, tables - 1) : tables - 1);
-    u32 network = table / NODES;
-    i64 entry = entry_starts[table] + (row - row_starts[table]) * states[table];
-    dirichlet.draw_row(probabilities + entry, states[table], {seed, first_network + network},
-                       (u32)(entry - entry_starts[network * NODES]));
+  i64 share_start = (i64)blockIdx.x * share;
+  u32 base = first_above(offsets + 1, networks, share_start);  // from here on, networks count from this one
+  probabilities += share_start, offsets += base, networks -= base, first_network += base;
+  states += (u64)base * NODES, table_ends += (u64)base * NODES;
+
+  u32 table = first_above(table_ends, NODES, (u32)(share_start - offsets[0])) + lane();
+  for (bool more = true; more; table += 32) {
+    u32 network = table / NODES, first_entry = 0, end = 0, own_states = 1, draws = 0;
+    int network_start = network < networks ? min(offsets[network] - share_start, (i64)share) : share;
+    bool goes_on = false;
+    if (network_start < (int)share) {
+      u32 start = table_start(table_ends + network * NODES, table % NODES);
+      end = table_ends[table], own_states = states[table];
+      u32 per_draw = ROWS_PER_DRAW * own_states;
+      auto draws_before = [&](int entry) { return (min(max(entry, (int)start), (int)end) - start + per_draw - 1) / per_draw; };
+      u32 skipped = draws_before(-network_start);
+      draws = draws_before(share - network_start) - skipped, first_entry = start + skipped * per_draw;
+      goes_on = network_start + (int)end < (int)share;
+    }
+    more = team_read(goes_on, 31);
+    int through = team_running_sum(draws), all_draws = team_read(through, 31);
+    open_tables[lane()] = {first_entry - (through - draws) * ROWS_PER_DRAW * own_states, end, network_start,
+                           network << 8 | own_states};
+    team_sync();
+
+    for (int turn = 0; turn < all_draws; turn += 32) {
+      // A draw's table is the number of tables that are through by then.
+      int draw = turn + lane(), last_lane = min(31, all_draws - turn - 1);
+      u32 endings = team_union(bit_at(through - turn - 1));
+      OpenTable own = open_tables[__popc(team_ballot(through <= turn)) + __popc(endings & lower_lanes()) & 31];
+      u32 width = own.network_and_states & 255, entry = own.entry_of_draw_0 + draw * ROWS_PER_DRAW * width;
+      int entries = ROWS_PER_DRAW == 1 ? width : min(ROWS_PER_DRAW * width, own.end - entry);
+      int place = own.network_start + entry, turn_start = team_read(place, 0);
+      int staged = team_read(place + entries, last_lane) - turn_start;
+      if (lane() <= last_lane)
+        dirichlet.draw(Staged{(u32)(place - turn_start)}, width, entries,
+                       {seed, first_network + (own.network_and_states >> 8)}, entry);
+      team_sync();
+      float* out = probabilities + turn_start + lane();
+#pragma unroll(MOST_PER_DRAW <= 9 ? MOST_PER_DRAW : 4)
+      for (int line = 0; line < MOST_PER_DRAW; line++)
+        if (32 * line + lane() < staged) out[32 * line] = Staged{32u * line}[lane()];
+        else if (MOST_PER_DRAW > 9) break;
+      team_sync();
+    }
+    team_sync();
   }
 }

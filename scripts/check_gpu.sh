@@ -17,7 +17,7 @@ stage() {
 stage -m gpubn info
 CUPY_CACHE_DIR=$(mktemp -d) stage -m gpubn sample --chains 4096 --backend cuda  # nothing cached
 [ "$failed" = 0 ] || exit 1
-stage -m pytest -q -n 8 -m gpu --tb=short
+stage -m pytest -q -n auto -p no:benchmark -m gpu --tb=short
 stage -m scripts.benchmark --backend cuda --seconds 0.2
 stage -m gpubn uniformity --nodes 7 --count 1e10 --seed 1 --backend cuda
 exit "$failed"

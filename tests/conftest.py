@@ -53,6 +53,7 @@ def emulate(monkeypatch):
     def install(**options):
         cupy = make_cupy(**options)
         monkeypatch.setitem(sys.modules, "cupy", cupy)
+        monkeypatch.setitem(sys.modules, "cupyx", cupy)
         return cupy
 
     return install

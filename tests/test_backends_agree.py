@@ -6,9 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpubn
+from gpubn import plan as plan_module
+from gpubn.backends import choose_backend
+from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import chains as launching
-from gpubn.backends.cuda import sources
-from gpubn.space import Space
+from gpubn.backends.cuda import layouts
+from gpubn.plan import Plan
+from gpubn.schedule import Move, Schedule
+from gpubn.start import starts
+from gpubn.studies.histogram import Histogram
 from tests.strategies import legal_space_options, seeds
 
 # Network numbers that cross 2^32, and a seed that needs both its words.
@@ -24,46 +30,69 @@ def assert_chains_agree(stops, **options):
         assert np.array_equal(on_cpu.adjacency(), on_gpu.adjacency().get()), f"at {on_cpu.steps}"
 
 
+@pytest.fixture
+def as_if_full(monkeypatch):
+    """A few chains get the layout that a full GPU would use."""
+    choose = layouts.layout_for
+    monkeypatch.setattr(layouts, "layout_for", lambda space, cycle, _: choose(space, cycle, 2**20))
+
+
 BOUNDARIES = [
-    (4, {}, "tiny"),
-    (5, {"max_degree": 3}, "tiny"),
-    (8, {"max_parents": 3, "arcs": 16}, "tiny"),
-    (9, {}, "registers"),
-    (16, {"kind": "dag", "max_children": 2}, "registers"),
-    (17, {"kind": "polytree"}, "registers"),
-    (32, {"max_degree": 4}, "registers"),
-    (33, {"max_parents": 4, "max_arcs": 41}, "registers"),
-    (64, {}, "registers"),
-    (65, {"max_degree": 4, "arcs": 129}, "registers"),
-    (128, {"max_degree": 4}, "registers"),
-    (129, {"max_degree": 4}, "lists"),
+    (4, {}, "thread"),
+    (5, {"max_degree": 3}, "thread"),
+    (8, {"max_parents": 3, "arcs": 16}, "thread"),
+    (16, {"kind": "dag", "max_children": 2}, "thread"),
+    (17, {"kind": "polytree"}, "thread"),
+    (32, {"max_degree": 4}, "thread"),
+    (33, {"max_parents": 4, "max_arcs": 41}, "thread"),
+    (48, {"max_parents": 20, "max_children": 9}, "thread"),
+    (64, {}, "thread"),
+    (65, {"max_degree": 4, "arcs": 129}, "lists"),
+    (65, {}, "registers"),
+    (128, {"max_degree": 4}, "lists"),
     (129, {"max_degree": 5}, "lists"),
-    (129, {"max_degree": 9}, "registers"),
-    (192, {"max_parents": 3}, "registers"),
-    (193, {"max_parents": 3}, "rows"),
+    (129, {"arcs": 300}, "lists"),
+    (192, {"max_parents": 30}, "registers"),
+    (193, {"max_parents": 30}, "rows"),
+    (257, {"max_children": 3}, "lists"),
     (1024, {"max_degree": 8}, "lists"),
     (1025, {"max_degree": 4, "min_arcs": 2040}, "lists"),
-    (1025, {"max_parents": 3, "max_arcs": 1200}, "rows"),
-    (2616, {"max_degree": 8}, "lists"),
-    (2617, {"max_degree": 8}, "rows"),
+    (1025, {"max_parents": 3, "max_arcs": 1200}, "lists"),
+    (3100, {"max_degree": 4}, "lists"),
     (4096, {"max_degree": 4}, "lists"),
+    (4096, {"max_degree": 8}, "rows"),
 ]
 
 
 @pytest.mark.parametrize(("nodes", "limits", "layout"), BOUNDARIES, ids=str)
-def test_at_each_word_boundary_and_change_of_layout(cuda, nodes, limits, layout):
-    assert sources.layout_for(Space.of(nodes, **limits)).name == layout
+def test_at_each_word_boundary_and_change_of_layout(cuda, as_if_full, nodes, limits, layout):
+    plan = Plan.of(nodes=nodes, **limits, method="chain")
+    assert layouts.layout_for(plan.space, plan.cycle, 1).name == layout
     if nodes < 1000:
         assert_chains_agree([0, 3, 2 * nodes], nodes=nodes, **limits)
     else:
-        assert_chains_agree([3, 40], nodes=nodes, **limits, chains=2)
+        assert_chains_agree([3, 70], nodes=nodes, **limits, chains=2)
 
 
-LAYOUTS = [sources.TINY, sources.REGISTERS, sources.LISTS, sources.ROWS]
+@pytest.mark.parametrize("nodes", [10, 32, 33, 64, 100])
+def test_a_small_batch_takes_a_wider_team_and_draws_the_same(cuda, nodes):
+    plan = Plan.of(nodes=nodes, max_degree=4)
+    few, many = (layouts.layout_for(plan.space, plan.cycle, each) for each in (1, 2**20))
+    assert few.team > many.team
+    assert_chains_agree([2 * nodes], nodes=nodes, max_degree=4, chains=2)
+
+
+LAYOUTS = {
+    "thread": lambda space, _: layouts.thread_layout(space.nodes),
+    "registers": lambda *_: layouts.REGISTERS,
+    "lists": lambda space, cycle: layouts.lists_layout(space, cycle, 4),
+    "rows": lambda *_: layouts.ROWS,
+}
 SPACES = [
     {"max_degree": 4},
     {"max_degree": 4, "max_children": 3, "min_arcs": 13},
     {"max_degree": 7, "kind": "dag", "max_arcs": 9},
+    {"nodes": 13, "min_arcs": 30, "max_arcs": 45},
     {"max_degree": 3, "kind": "polytree"},
     {"max_degree": 4, "max_parents": 2, "method": "paper"},
     {"max_degree": 6, "kind": "dag", "min_arcs": 6, "max_arcs": 12, "method": "paper"},
@@ -72,23 +101,54 @@ SPACES = [
 
 
 @pytest.mark.parametrize("options", SPACES, ids=str)
-@pytest.mark.parametrize("layout", LAYOUTS, ids=lambda layout: layout.name)
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_move_in_every_layout(cuda, monkeypatch, layout, options):
     """Small graphs meet the rare cases often, so each layout is made to run one."""
-    monkeypatch.setattr(sources, "layout_for", lambda _: layout)
-    assert_chains_agree([1, 130, 170], nodes=8, **options)
+    monkeypatch.setattr(layouts, "layout_for", lambda *both: LAYOUTS[layout](*both[:2]))
+    assert_chains_agree([1, 130, 170], **{"nodes": 8} | options)
+
+
+@pytest.mark.parametrize(
+    ("space", "team"),
+    [
+        ({"nodes": 6, "max_degree": 2}, 4),
+        ({"nodes": 20, "max_degree": 3}, 8),
+        ({"nodes": 40, "max_arcs": 42}, 16),
+        ({"nodes": 40, "kind": "dag", "max_arcs": 30}, 32),
+        ({"nodes": 14}, 4),
+    ],
+    ids=str,
+)
+def test_shared_searches_where_graphs_split_easily(cuda, monkeypatch, space, team):
+    """Here the core is small, most nodes are members, and many redraws must be undone."""
+    cycle = (Move.REDRAW_PARENTS,) * 16 + (Move.REDRAW_CHILDREN,) * 16
+    monkeypatch.setattr(plan_module, "chain_schedule", lambda _: Schedule(cycle, 0))
+    layout = layouts.lists_layout(Plan.of(**space).space, cycle, team)
+    assert layout.shared_searches
+    monkeypatch.setattr(layouts, "layout_for", lambda *_: layout)
+    assert_chains_agree([21, 200], **space)
+
+
+@given(legal_space_options(st.integers(2, 60)))
+def test_lists_have_records_enough_for_any_start(options):
+    space = Plan.of(**options).space
+    for graph in starts(space):
+        degrees = graph.sum(axis=0) + graph.sum(axis=1)
+        assert np.maximum(1, (degrees + 1) // 3).sum() <= layouts.list_records(space)
 
 
 @pytest.mark.parametrize(
     "options",
     [
+        {"nodes": 40, "max_degree": 4, "min_arcs": 75},
         {"nodes": 70, "max_degree": 4, "min_arcs": 130},
-        {"nodes": 140, "max_degree": 4, "min_arcs": 270},
+        {"nodes": 70, "max_degree": 4},
+        {"nodes": 140, "arcs": 400},
         {"nodes": 140, "max_degree": 2},
         {"nodes": 200, "max_parents": 30, "min_arcs": 5000},
         {"nodes": 70, "max_degree": 4, "method": "paper"},
         {"nodes": 140, "max_degree": 6, "method": "paper"},
-        {"nodes": 200, "max_parents": 2, "method": "paper"},
+        {"nodes": 200, "max_parents": 20, "method": "paper"},
     ],
     ids=str,
 )
@@ -98,8 +158,8 @@ def test_with_lanes_in_reverse_on_an_older_gpu(emulate, options):
 
 
 @settings(max_examples=20)
-@given(legal_space_options(st.integers(1, 45)), seeds)
-def test_in_any_space(cuda, space, seed):
+@given(legal_space_options(st.integers(1, 80)), seeds)
+def test_in_any_space(cuda, as_if_full, space, seed):
     assert_chains_agree([120], **space, seed=seed)
 
 
@@ -120,16 +180,70 @@ def test_launches_settle_near_their_target_time():
     assert pace.steps(4096) * seconds_per_step == pytest.approx(launching.LAUNCH_SECONDS, rel=0.01)
 
 
-@pytest.mark.parametrize(
-    ("states", "alpha"),
-    [(2, 1), ((2, 5), 1), ((2, 5), 0.5), (3, 1e-6), ((2, 9), 7), (4, 1e6), ((250, 255), 0.01)],
-    ids=str,
-)
-def test_tables_agree_to_rounding(cuda, states, alpha):
-    options = RUN | {"nodes": 9, "max_parents": 1 if states == (250, 255) else 3}
-    options |= {"count": 2 if states == (250, 255) else 150, "states": states, "alpha": alpha}
+def test_the_host_does_not_wait_for_a_launch_known_to_be_brief():
+    pace = launching.Pace(32, ())
+    assert not pace.is_brief(4096, 264)
+    pace.observe(4096, 264, 2e-4)
+    assert pace.is_brief(4096, 264)
+    assert not pace.is_brief(10**6, 264)
+
+
+def tables_on_both(**options):
+    options = RUN | {"nodes": 9, "max_parents": 3, "count": 150} | options
     on_cpu = gpubn.sample(**options, backend="numpy")
     on_gpu = gpubn.sample(**options, backend="cuda").to_numpy()
     for name in ("parent_rows", "states", "offsets"):
         assert np.array_equal(getattr(on_cpu, name), getattr(on_gpu, name))
-    assert abs(on_cpu.probabilities - on_gpu.probabilities).max() < 1e-5
+    return on_cpu.probabilities, on_gpu.probabilities
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"states": 2},
+        {"states": 2, "nodes": 1, "chains": None, "count": 3000},
+        {"states": (2, 3), "min_probability": 0.1},
+        {"states": (2, 5)},
+        {"states": (2, 9), "nodes": 70, "count": 3},
+        {"states": 2, "nodes": 16, "max_parents": None, "count": 5},
+    ],
+    ids=str,
+)
+def test_short_flat_rows_agree_bit_for_bit(cuda, options):
+    assert np.array_equal(*tables_on_both(**options))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"states": (2, 10)},
+        {"states": (2, 5), "alpha": 0.5},
+        {"states": (2, 5), "alpha": 0.25},
+        {"states": 3, "alpha": 1e-6},
+        {"states": (2, 9), "alpha": 7},
+        {"states": 4, "alpha": 1e6},
+        {"states": (250, 255), "alpha": 0.01, "max_parents": 1, "count": 2},
+    ],
+    ids=str,
+)
+def test_other_tables_agree_to_rounding(cuda, options):
+    on_cpu, on_gpu = tables_on_both(**options)
+    assert abs(on_cpu - on_gpu).max() < 1e-5
+
+
+def test_values_are_counted_alike(cuda):
+    values = np.random.default_rng(1).geometric(0.01, 10_000) - 50
+    on_cpu, on_gpu = Histogram.of(np, values), Histogram.of(cuda, cuda.asarray(values))
+    for found in (on_cpu, on_gpu):
+        assert np.array_equal((found.values, found.counts), np.unique(values, return_counts=True))
+
+
+@pytest.mark.parametrize("nodes", [3, 31, 200])
+def test_table_sizes_agree_even_past_counting(cuda, nodes):
+    graphs = gpubn.sample(
+        nodes=nodes, states=(2, 255), cpts=False, count=21, seed=1, backend="cuda"
+    )
+    host = graphs.to_numpy()
+    ends = choose_backend("cuda").table_ends(graphs.parent_rows, graphs.states).get()
+    assert np.array_equal(ends, choose_backend("numpy").table_ends(host.parent_rows, host.states))
+    assert (ends.max() == TOO_MANY_ENTRIES) == (nodes > 3)

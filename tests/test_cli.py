@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import gpubn
+from tests.helpers import assert_same
 
 
 def test_the_main_job(cli, backend):
@@ -93,3 +94,16 @@ def test_a_terminal_gets_a_progress_bar():
             process.kill()
     os.close(ours)
     assert b"%|" in shown
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--chains 4096",
+        "--nodes 37 --max-parents 4 --max-arcs 46 --states 2-4 --count 300",
+    ],
+)
+def test_the_readmes_jobs_store_the_same_networks_on_both_backends(cli, cuda, line):
+    for backend in ("cuda", "numpy"):
+        cli(f"sample {line} --seed 1 --backend {backend} -o {backend}")
+    assert_same(gpubn.load("cuda")[:], gpubn.load("numpy")[:])

@@ -117,7 +117,7 @@ def test_each_worker_sees_its_own_gpu(client, address):
 
 
 def test_gpus_are_dealt_out_in_turn(emulate, monkeypatch):
-    emulate().cuda.runtime.getDeviceCount = lambda: 2
+    cupy = emulate()
 
     def dealt(workers):
         environments = connecting.worker_environments(workers, "auto")
@@ -128,6 +128,20 @@ def test_gpus_are_dealt_out_in_turn(emulate, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "6,3")
     assert dealt("3") == ["6", "3", "6"]
     assert connecting.worker_environments("auto", "numpy") == [{}] * connecting.CPU_COUNT
+    assert not cupy.contexts, "in exclusive mode, a GPU that the leader opens is lost to its worker"
+
+
+def test_without_a_gpu_workers_are_dealt_cores_unless_cuda_is_asked_for(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    assert connecting.worker_environments(3, "auto") == [{}] * 3
+    with pytest.raises(ValueError, match="CuPy is not installed"):
+        connecting.worker_environments(3, "cuda")
+
+
+def test_tasks_are_sized_for_the_weakest_worker(address, monkeypatch):
+    with open_workers(address, None, "numpy") as workers:
+        monkeypatch.setattr(workers, "_ask_every_worker", lambda _: [10**7, 1000])
+        assert len(next(workers.split(Run.of(count=1e12))).networks) <= 32 * 1000
 
 
 def test_a_worker_with_another_stream_is_refused(cli, address, monkeypatch):

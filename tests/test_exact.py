@@ -52,6 +52,12 @@ def test_means_in_larger_spaces(space, means):
         {"nodes": 128, "max_parents": 40},
         {"nodes": 129, "max_parents": 2},
         {"nodes": 129},
+        {"nodes": 5, "max_children": 2, "count": 700},
+        {"nodes": 33, "max_parents": 2, "count": 2000},
+        {"nodes": 257, "count": 9},
+        {"nodes": 257, "max_children": 2, "count": 30},
+        {"nodes": 257, "kind": "polytree", "count": 9},
+        {"nodes": 12, "max_parents": 1, "kind": "dag"},
         {"nodes": 100, "kind": "polytree"},
         {"nodes": 40, "max_children": 1},
         {"nodes": 40, "max_parents": 1, "kind": "dag"},
@@ -67,6 +73,13 @@ def test_backends_agree(cuda, space):
         "first": 2**32 - 9,
         "cpts": False,
     } | space
+    assert_same(gpubn.sample(**options, backend="cuda"), gpubn.sample(**options, backend="numpy"))
+
+
+@pytest.mark.parametrize("space", [{"nodes": 70}, {"nodes": 70, "max_parents": 2}], ids=str)
+def test_with_lanes_in_reverse(emulate, space):
+    emulate(lanes_backwards=True, arch=750)
+    options = space | {"count": 40, "seed": 1, "states": "2-3", "cpts": "max_parents" in space}
     assert_same(gpubn.sample(**options, backend="cuda"), gpubn.sample(**options, backend="numpy"))
 
 

@@ -39,6 +39,9 @@ def test_without_cupy_auto_says_why_and_cuda_fails(cli, monkeypatch):
         ("cudaErrorInsufficientDriver: ...", 12040, "supports CUDA 12.4"),
         ("cudaErrorNoDevice: ...", 13000, "CUDA_VISIBLE_DEVICES"),
         ("cudaErrorMemoryAllocation: ...", 13000, "full or taken"),
+        ("cudaErrorInitializationError: initialization error", 13000, '"spawn"'),
+        ("cudaErrorIllegalAddress: an illegal memory access", 13000, "restart the process"),
+        ("cudaErrorSystemDriverMismatch: ...", 13000, "reboot"),
     ],
 )
 def test_driver_faults_are_explained(cli, emulate, message, driver, expected):
@@ -53,6 +56,14 @@ def test_a_gpu_that_cannot_compile_is_not_taken(cli, emulate):
     facts = json.loads(cli("info --json").stdout)
     assert facts["backend"] == "numpy"
     assert "libnvrtc" in facts["problem"]
+    assert "uninstall" in facts["fix"]
+
+
+def test_an_unknown_fault_is_quoted_and_not_blamed_on_cupy(cli, emulate):
+    emulate().cuda.Device = failing("cudaErrorECCUncorrectable: uncorrectable ECC error")
+    facts = json.loads(cli("info --json").stdout)
+    assert "ECCUncorrectable" in facts["problem"]
+    assert "install" not in facts["fix"]
 
 
 def test_kernel_arguments_are_checked(cuda):

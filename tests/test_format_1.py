@@ -58,3 +58,13 @@ def test_checksums_and_labels_are_as_documented(cli):
     assert int(digits, 16) == zlib.crc32(before + after)
     label = {name: fields[name] for name in ("format", "stream", "settings", "first", "count")}
     assert pq.read_metadata(part).metadata[b"gpubn"] == json.dumps(label, sort_keys=True).encode()
+
+
+def test_an_earlier_streams_steps_are_not_judged_by_todays_default(cli, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("gpubn.io.manifest.STREAM", 1)
+        cli("sample --nodes 70 --max-degree 4 --steps 604 --no-cpts -o old")
+    cli("sample --nodes 70 --max-degree 4 --steps 604 --no-cpts -o new")
+    for command in ("info", "stats"):
+        assert "may be biased" not in cli(f"{command} old").stdout
+        assert "may be biased" in cli(f"{command} new").stdout

@@ -163,3 +163,19 @@ def test_chains_survive_ctrl_c_in_mid_move(monkeypatch):
 def test_numpy_needs_no_cupy():
     program = "import sys, gpubn; gpubn.sample(backend='numpy'); assert 'cupy' not in sys.modules"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    ("index", "message"),
+    [
+        ([3, 30], "network 30 is out of range"),
+        ([-31], "network -31 is out of range"),
+        (np.ones(29, bool), "29 flags, and there are 30"),
+        ([0.5], "whole numbers"),
+        ([[0, 1]], "flat list"),
+    ],
+    ids=repr,
+)
+def test_bad_selections(networks, index, message):
+    with pytest.raises(IndexError, match=message):
+        networks[index]

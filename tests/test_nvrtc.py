@@ -1,6 +1,8 @@
+from bisect import bisect_left
+
 import pytest
 
-from gpubn.backends.cuda import sources
+from gpubn.backends.cuda import layouts, sources
 from gpubn.plan import Plan
 from gpubn.space import Space
 
@@ -15,11 +17,10 @@ ARCHITECTURES = pytest.mark.parametrize("arch", [75, 90])
     "space",
     [
         {"nodes": 4},
-        {"nodes": 8, "max_degree": 4},
         {"nodes": 32, "max_degree": 4},
         {"nodes": 100, "max_parents": 3},
         {"nodes": 1000, "max_degree": 4},
-        {"nodes": 2616, "max_degree": 8},
+        {"nodes": 150, "max_parents": 20},
         {"nodes": 4096, "max_parents": 3},
     ],
     ids=str,
@@ -27,9 +28,28 @@ ARCHITECTURES = pytest.mark.parametrize("arch", [75, 90])
 def test_every_layout_compiles_with_every_move(space, arch):
     tight = {"min_arcs": Plan.of(**space).space.capacity - 1}
     for variant in ({}, tight, {"method": "paper"}, {"method": "paper", "kind": "polytree"}):
-        source = sources.chain_source(Plan.of(**space, **({"method": "chain"} | variant)))
-        usage = compile_kernels(source, arch)["advance_chains"]
-        assert usage.stack_bytes <= 128, f"the graph has left the registers: {variant}"
+        plan = Plan.of(**space, **({"method": "chain"} | variant))
+        for layout in {layouts.layout_for(plan.space, plan.cycle, each) for each in (1, 2**20)}:
+            source = sources.chain_source(plan.space, plan.cycle, layout)
+            usage = compile_kernels(source, arch)["advance_chains"]
+            assert usage.stack_bytes <= 128, f"the graph has left the registers: {variant}"
+
+
+@pytest.mark.parametrize(
+    "limits", [{"max_degree": 4}, {"max_degree": 7}, {"max_parents": 2}], ids=str
+)
+@pytest.mark.parametrize("shared_searches", [False, True])
+def test_the_largest_lists_fit_in_shared_memory(limits, shared_searches):
+    def layout_at(nodes):
+        plan = Plan.of(nodes=nodes, **limits, method="chain")
+        return plan.space, plan.cycle, layouts.layout_for(plan.space, plan.cycle, 2**20)
+
+    def too_large(nodes):
+        layout = layout_at(nodes)[2]
+        return not layout.shared_searches if shared_searches else layout.name != "lists"
+
+    largest = 999 + bisect_left(range(1000, 4097), True, key=too_large)
+    assert compile_kernels(sources.chain_source(*layout_at(largest)), 75)
 
 
 @ARCHITECTURES
@@ -43,14 +63,12 @@ def test_tables_compile(states, alpha, arch):
 
 
 @ARCHITECTURES
-@pytest.mark.parametrize("nodes", [1, 100, 4096])
+@pytest.mark.parametrize("nodes", [1, 32, 256, 4096])
 def test_the_rest_compile(nodes, arch):
-    files = ["probe.cu", "relabel.cu", "table_rows.cu", "tally.cu", "data.cu"]
+    files = ["probe.cu", "states.cu", "gather.cu", "tally.cu", "data.cu"]
     texts = [sources.source(file, NODES=nodes) for file in files]
-    texts += [
-        sources.analysis_source(nodes),
-        sources.chain_source(Plan.of(nodes=nodes, method="chain")),
-    ]
+    makers = ["analysis_source", "relabel_source", "table_ends_source", "arc_lists_source"]
+    texts += [getattr(sources, maker)(nodes) for maker in makers]
     if nodes > 1:
         limits = [
             {},

@@ -13,8 +13,8 @@ def test_a_wheel_carries_the_kernels(tmp_path):
     [wheel] = builders.WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path)
     program = (
-        "from gpubn.backends.cuda import sources; from gpubn.plan import Plan\n"
-        "assert 'advance_chains' in sources.chain_source(Plan.of()); print(sources.KERNELS)"
+        "from gpubn.backends.cuda import sources\n"
+        "assert 'draw_tables' in sources.source('tables.cu'); print(sources.KERNELS)"
     )
     found = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert Path(found.strip()) == tmp_path.resolve() / "gpubn" / "kernels"

@@ -10,7 +10,7 @@ from gpubn.plan import STREAM
 
 
 def test_the_pins_are_for_this_stream():
-    assert STREAM == 1
+    assert STREAM == 2
 
 
 @pytest.mark.parametrize(
@@ -20,8 +20,9 @@ def test_the_pins_are_for_this_stream():
         ({"nodes": 40, "max_children": 3, "states": (2, 5)}, "9c023346d57e14f2"),
         ({"nodes": 12, "kind": "polytree"}, "3e5cb3269113dfa5"),
         ({"nodes": 10, "method": "chain"}, "735647e59a4cba49"),
-        ({"nodes": 37, "max_parents": 4, "max_arcs": 46}, "1312033ef263b35d"),
-        ({"nodes": 12, "max_degree": 4, "arcs": 23}, "d32f89797e6a30a9"),
+        ({"nodes": 37, "max_parents": 4, "max_arcs": 46}, "3472770d3b06252a"),
+        ({"nodes": 12, "max_degree": 4, "arcs": 23}, "5443bbeac6b2e1a6"),
+        ({"nodes": 70, "max_degree": 4}, "1e218f36e5f0cfae"),
         ({"nodes": 6, "method": "paper"}, "3d3306e00962df6d"),
         ({"nodes": 6, "kind": "polytree", "method": "paper"}, "1a74d8e6efebbd23"),
     ],
@@ -36,9 +37,9 @@ def test_graphs_and_states(options, digest, backend):
 @pytest.mark.parametrize(
     ("alpha", "row", "data"),
     [
-        (0.5, [0.000644, 0.113273, 0.886083], "22222122222222221222"),
-        (1, [0.777362, 0.170509, 0.052129], "00111001000100000001"),
-        (3, [0.374866, 0.223201, 0.401932], "11222012212210210102"),
+        (0.5, [0.000724, 0.558485, 0.440791], "11222122212221211112"),
+        (1, [0.021953, 0.410779, 0.567268], "22222122222221210212"),
+        (3, [0.307633, 0.499916, 0.192451], "11222012111211110102"),
     ],
     ids=str,
 )

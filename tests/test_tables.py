@@ -46,6 +46,26 @@ def test_entries_have_their_beta_law(alpha, backend):
         assert fit(np.histogram(column, wrong_edges)[0]) < P_PASS
 
 
+@pytest.mark.parametrize("states", [2, 5, 9, 10, 40])
+def test_flat_rows_have_their_law_by_cuts_and_by_exponentials(states, backend):
+    drawn = rows(states, backend, count=2500)
+    for law, fits in ((stats.beta(1, states - 1), True), (stats.beta(1.1, states - 1), False)):
+        edges = law.ppf(np.linspace(0, 1, 21))
+        for column in drawn.T[[0, states // 2, -1]]:
+            assert (fit(np.histogram(column, edges)[0]) > P_PASS) == fits
+
+
+@pytest.mark.parametrize(("states", "alpha"), [(2, 1), (3, 1), (3, 0.5), (4, 3)])
+def test_the_entries_of_a_table_are_related_only_within_a_row(states, alpha, backend):
+    options = {"states": states, "alpha": alpha, "seed": 1, "backend": backend}
+    graph = np.zeros((8000, 3, 3))
+    graph[:, :2, 2] = 1
+    entries = gpubn.from_adjacency(graph, **options).to_numpy().probabilities.reshape(8000, -1)
+    same_row = np.kron(np.eye(entries.shape[1] // states), np.ones((states, states)))
+    expected = (np.eye(len(same_row)) * states - same_row) / (states - 1)
+    assert abs(np.corrcoef(entries.T) - expected).max() < 4.5 / 8000**0.5
+
+
 @pytest.mark.parametrize("alpha", [1e-6, 1e-4, 1e-3])
 def test_tiny_alphas(alpha, backend):
     drawn = rows(3, backend, count=60_000, alpha=alpha)
@@ -91,6 +111,7 @@ def test_numpy_chunks_change_nothing(monkeypatch, alpha):
     }
     whole = gpubn.sample(**options)
     monkeypatch.setattr(tables, "_ENTRIES_AT_ONCE", 37)
+    monkeypatch.setattr(tables, "_DRAWS_AT_ONCE", 11)
     assert np.array_equal(gpubn.sample(**options).probabilities, whole.probabilities)
 
 
@@ -145,7 +166,7 @@ def test_the_forecast_is_near_the_truth(space):
     options = space | {"states": "2-3", "seed": 1}
     run = sampling.Run.of(**options, count=1000, cpts=False, backend="numpy")
     [graphs] = run.batches()
-    entries = (tables.count_rows(graphs.parent_rows, graphs.states) * graphs.states).sum() / 1000
+    entries = tables.table_ends(graphs.parent_rows, graphs.states)[:, -1].mean()
     assert 0.4 < table_sizes.forecast(Plan.of(**options)).entries / entries < 2.5
 
 

@@ -2,6 +2,9 @@
 
 import logging
 
+import numpy as np
+
+from gpubn.arrays import Array
 from gpubn.backends.base import Backend
 from gpubn.backends.cuda.gpu import GpuUnavailableError, find_gpu
 from gpubn.values import one_of
@@ -31,3 +34,9 @@ def choose_backend(name: str) -> Backend:
     from gpubn.backends.numpy.backend import NumpyBackend
 
     return NumpyBackend(why_not_gpu)
+
+
+def first_true(backend: Backend, flags: Array) -> tuple[int, ...]:
+    """The index of the first true flag, or () if there is none."""
+    found = backend.find_first(flags)
+    return () if found is None else tuple(map(int, np.unravel_index(found, flags.shape)))

@@ -1,8 +1,11 @@
 """What a backend provides: the hot loops, and nothing else."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from numpy.typing import NDArray
 
 from gpubn.arrays import Array
 from gpubn.plan import Plan, Tables
@@ -12,6 +15,9 @@ Progress: TypeAlias = Callable[[float], object]
 
 FREE = 255
 """In `Analysis.simulate`, the state of a node that is not intervened on."""
+
+TOO_MANY_ENTRIES = 2**30
+"""Where `Backend.table_ends` stops counting. It is more than any network may hold."""
 
 
 class ChainBatch(Protocol):
@@ -36,7 +42,8 @@ class Tabled(NamedTuple):
     parent_rows: Array
     states: Array
     probabilities: Array
-    table_starts: Array
+    offsets: Array
+    table_ends: Array
 
 
 class Analysis(Protocol):
@@ -76,7 +83,16 @@ class Backend(Protocol):
     @property
     def analysis(self) -> Analysis: ...
 
+    def selected(self) -> AbstractContextManager[object]:
+        """Inside it, `xp` works on this backend's device. The methods below need that."""
+
     def free_bytes(self) -> int: ...
+
+    def wait(self) -> None:
+        """Until the work asked for so far is done."""
+
+    def fetch(self, array: Array) -> NDArray[Any]:
+        """A finished array on the host. Any thread may call it, and it holds up no other work."""
 
     def chains_at_once(self, plan: Plan) -> int:
         """Enough to keep the device busy."""
@@ -89,10 +105,29 @@ class Backend(Protocol):
     def draw_states(self, tables: Tables, seed: int, networks: range, nodes: int) -> Array:
         """uint8 (networks, nodes)."""
 
-    def count_rows(self, parent_rows: Array, states: Array) -> Array:
-        """int64 (networks, nodes): the rows in each table, or 2^30 if more."""
+    def table_ends(self, parent_rows: Array, states: Array) -> Array:
+        """uint32 (networks, nodes): where each table ends among its network's probabilities."""
 
     def draw_tables(
-        self, tables: Tables, seed: int, first: int, states: Array, rows: Array, starts: Array
+        self,
+        tables: Tables,
+        seed: int,
+        first: int,
+        states: Array,
+        ends: Array,
+        offsets: Array,
+        entries: int,
     ) -> Array:
-        """float32: the tables end to end. `starts` has their first entries, then the total."""
+        """float32: the tables end to end. `offsets` has each network's start, then `entries`."""
+
+    def find_first(self, flags: Array) -> int | None:
+        """The flat index of the first true flag."""
+
+    def count_values(self, values: Array, lowest: int, bins: int) -> Array:
+        """int64 (bins,): how many of the int64 values are `lowest`, `lowest + 1`, and so on."""
+
+    def copy_spans(self, values: Array, begins: Array, offsets: Array) -> Array:
+        """float32: span k, from `values[begins[k]:]`, at `offsets[k]` to `offsets[k + 1]`."""
+
+    def list_arcs(self, parent_rows: Array) -> tuple[Array, Array]:
+        """uint32: every arc in order, as child * nodes + parent; and each graph's offset."""

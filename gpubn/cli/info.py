@@ -53,7 +53,6 @@ def _about_store(store: Path) -> tuple[dict[str, Any], dict[str, str]]:
     from gpubn.io.files import user_path
     from gpubn.io.manifest import Manifest, part_path, present_parts, resume_command
     from gpubn.io.parts import is_sound
-    from gpubn.plan import Plan
 
     folder = user_path(store)
     manifest = Manifest.read(folder)
@@ -73,7 +72,7 @@ def _about_store(store: Path) -> tuple[dict[str, Any], dict[str, str]]:
         "damaged": damaged,
         "complete": complete,
     }
-    lines = report.plan_lines(Plan.of(**manifest.settings)) | {
+    lines = report.plan_lines(manifest.plan()) | {
         "networks": f"{manifest.count:,}, from number {manifest.first:,}",
         "format": f"{manifest.format}, written by gpubn {manifest.version}",
         "state": f"{state}: {sound:,} of {manifest.parts:,} parts",

@@ -106,11 +106,9 @@ def sample(
 
 def _first_few(run: "Run", progress: "Progress") -> "list[Network]":
     """Draw every batch, and keep the first few graphs."""
-    from gpubn.arrays import to_host
-
     kept: list[Network] = []
     for batch in run.batches(progress):
         if len(kept) < _GRAPHS_SHOWN:
             kept.extend(batch.without_tables()[: _GRAPHS_SHOWN - len(kept)])
-    to_host(batch.states[-1])  # waits for the GPU, so that the rate is true
+    run.backend.wait()  # so that the rate is true
     return kept

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -72,6 +72,7 @@ def stats(
 
 
 def _stored_run(folder: Path, given: dict[str, Any]) -> "Run":
+    from gpubn.io.manifest import Manifest
     from gpubn.io.store import load
     from gpubn.sampling import Run
 
@@ -79,7 +80,8 @@ def _stored_run(folder: Path, given: dict[str, Any]) -> "Run":
         raise ValueError(f"`{clashing[0]}` describes a new run, so it cannot go with a store")
     store = load(folder)
     given = given | store.settings | {"cpts": False, "first": store.ids[0], "count": len(store)}
-    return Run.of(**given)
+    run = Run.of(**given)
+    return replace(run, plan=replace(run.plan, stream=Manifest.read(store.path).stream))
 
 
 def _row(summary: "Summary") -> str:

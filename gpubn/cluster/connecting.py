@@ -10,7 +10,7 @@ import dask.config
 from dask.system import CPU_COUNT
 from distributed import Client, Nanny, Scheduler, SpecCluster
 
-from gpubn.backends import choose_backend
+from gpubn.backends.cuda.gpu import GpuUnavailableError, count_gpus
 from gpubn.cluster import preload
 from gpubn.values import Number, whole_number
 
@@ -69,10 +69,16 @@ def worker_environments(workers: Number, backend: str) -> list[dict[str, str]]:
     """One for each local worker. GPUs are dealt out in turn."""
     automatic = str(workers).strip().lower() == "auto"
     count = None if automatic else whole_number("workers", workers, 1, _MOST_WORKERS)
-    found = choose_backend(backend)
-    if found.name == "numpy":
+    gpus = 0
+    # Counted, not opened: in exclusive mode, a GPU that this process opens is lost to its worker.
+    if backend != "numpy":
+        try:
+            gpus = count_gpus()
+        except GpuUnavailableError:
+            if backend == "cuda":
+                raise
+    if not gpus:
         return [{} for _ in range(count or CPU_COUNT)]
-    gpus = found.xp.cuda.runtime.getDeviceCount()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = visible.split(",") if visible else [str(gpu) for gpu in range(gpus)]
     return [{"CUDA_VISIBLE_DEVICES": names[at % gpus].strip()} for at in range(count or gpus)]

@@ -43,8 +43,11 @@ class DaskWorkers:
         }
 
     def split(self, run: Run) -> Iterable[Run]:
-        """Large enough to fill a device; small enough to share out evenly, and to lose little."""
-        batch = max(self._ask_every_worker(partial(_chains_at_once, run)))
+        """Large enough to fill a device; small enough to share out evenly, and to lose little.
+
+        The weakest worker decides: a task sized for a GPU could take a worker without one hours.
+        """
+        batch = min(self._ask_every_worker(partial(_chains_at_once, run)))
         each = -(-len(run.networks) // self._threads())
         batches = min(max(1, each // (batch * _TASKS_PER_THREAD)), _MOST_BATCHES_PER_TASK)
         size = min(each, batch * batches)

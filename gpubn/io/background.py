@@ -10,7 +10,8 @@ from queue import SimpleQueue
 import psutil
 
 from gpubn.io.manifest import Manifest
-from gpubn.io.parts import host_pieces, write_part
+from gpubn.io.parts import write_part
+from gpubn.io.pieces import Piece, pieces_of
 from gpubn.networks import Networks
 
 _WRITERS = 4
@@ -56,19 +57,19 @@ def write_parts(
     """
     backlog = _Backlog()
 
-    def taken_from(queue: SimpleQueue[Networks | None]) -> Iterator[Networks]:
+    def taken_from(queue: SimpleQueue[Piece | None]) -> Iterator[Piece]:
         while (piece := queue.get()) is not None:
             yield piece
             backlog.remove(piece.nbytes)
 
-    def write(part: int, queue: SimpleQueue[Networks | None]) -> None:
+    def write(part: int, queue: SimpleQueue[Piece | None]) -> None:
         try:
             write_part(folder, manifest, part, taken_from(queue), scratch)
         except Exception as error:
             backlog.fail(error)
 
-    all_pieces = _pieces_within_parts(manifest, batches)
-    queue: SimpleQueue[Networks | None] = SimpleQueue()
+    all_pieces = (piece for batch in batches for piece in pieces_of(manifest, batch))
+    queue: SimpleQueue[Piece | None] = SimpleQueue()
     with ThreadPoolExecutor(_WRITERS) as writers:
         try:
             for part, pieces in groupby(all_pieces, lambda piece: manifest.part_of(piece.ids[0])):
@@ -83,13 +84,3 @@ def write_parts(
         finally:
             queue.put(None)
     backlog.check()
-
-
-def _pieces_within_parts(manifest: Manifest, batches: Iterable[Networks]) -> Iterator[Networks]:
-    """The copy is made here, so that the writers never wait behind a kernel."""
-    for batch in batches:
-        begin = 0
-        while begin < len(batch):
-            end = manifest.networks_of(manifest.part_of(batch.ids[begin])).stop - batch.ids[0]
-            yield from host_pieces(batch[begin:end])
-            begin = end

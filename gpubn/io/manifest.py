@@ -6,7 +6,7 @@ import re
 import shlex
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +77,9 @@ class Manifest:
     def to_json(self) -> str:
         fields = asdict(self)
         return json.dumps(fields | {"checksum": _checksum(fields)}, indent=2) + "\n"
+
+    def plan(self) -> Plan:
+        return replace(Plan.of(**self.settings), stream=self.stream)
 
     @property
     def networks(self) -> range:

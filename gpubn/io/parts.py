@@ -15,14 +15,12 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from gpubn import bits
-from gpubn.arrays import numbers, slices
-from gpubn.io.arrow import as_arrow
 from gpubn.io.disk import durable_file, flushing_ahead
 from gpubn.io.manifest import Manifest, part_path, resume_command
+from gpubn.io.pieces import Piece
 from gpubn.networks import Networks
 
 _ROW_GROUP_BYTES = 2**20
-_PIECE_BYTES = 2**23
 _BYTES_AT_ONCE = 2**25
 _CHECKSUM_PREFIX = b"gpubn-crc32:"
 _CHECKSUM_DIGITS = 8
@@ -63,14 +61,8 @@ def _schema(manifest: Manifest) -> pa.Schema:
     return pa.schema([pa.field(name, kind, nullable=False) for name, kind in columns.items()])
 
 
-def host_pieces(batch: Networks) -> Iterator[Networks]:
-    """The batch, copied to the host a little at a time."""
-    cuts = slices(len(batch), batch.nbytes / len(batch), _PIECE_BYTES)
-    return ((batch[cut] if len(cuts) > 1 else batch).to_numpy() for cut in cuts)
-
-
 def write_part(
-    folder: Path, manifest: Manifest, part: int, batches: Iterable[Networks], scratch: Path
+    folder: Path, manifest: Manifest, part: int, pieces: Iterable[Piece], scratch: Path
 ) -> None:
     """The part appears whole or not at all. It is built in `scratch`."""
     path, schema = part_path(folder, part), _schema(manifest)
@@ -87,7 +79,7 @@ def write_part(
             write_batch_size=2**14,
             store_schema=False,
         ) as writer:
-            for table in _tables(batches, schema):
+            for table in _tables(pieces, schema):
                 groups = max(1, table.nbytes // _ROW_GROUP_BYTES)
                 writer.write_table(table, -(-len(table) // groups))
                 lacking -= len(table)
@@ -105,12 +97,12 @@ def write_part(
         file.write(digits)
 
 
-def _tables(batches: Iterable[Networks], schema: pa.Schema) -> Iterator[pa.Table]:
-    """Small batches are joined, so that `chains` cannot make row groups tiny."""
+def _tables(pieces: Iterable[Piece], schema: pa.Schema) -> Iterator[pa.Table]:
+    """Small pieces are joined, so that `chains` cannot make row groups tiny."""
     held: list[pa.Table] = []
     size = 0
-    for piece in itertools.chain.from_iterable(map(host_pieces, batches)):
-        held.append(_to_table(piece, schema))
+    for piece in pieces:
+        held.append(piece.to_table(schema))
         size += held[-1].nbytes
         if size >= _ROW_GROUP_BYTES:
             yield pa.concat_tables(held)
@@ -124,35 +116,6 @@ def _checksum(contents: mmap.mmap) -> tuple[int, bytes]:
     at = contents.rfind(_CHECKSUM_PREFIX) + len(_CHECKSUM_PREFIX)
     with memoryview(contents) as view:
         return at, b"%08x" % zlib.crc32(view[at + _CHECKSUM_DIGITS :], zlib.crc32(view[:at]))
-
-
-def _to_table(batch: Networks, schema: pa.Schema) -> pa.Table:
-    count, nodes = len(batch), batch.nodes
-
-    def fixed(name: str, values: NDArray[Any]) -> pa.Array:
-        return as_arrow(schema.field(name).type, count, values)
-
-    def ragged(name: str, offsets: NDArray[Any], values: NDArray[Any]) -> pa.Array:
-        kind = schema.field(name).type
-        return as_arrow(
-            kind, count, offsets.astype(np.int32), [as_arrow(kind.value_type, len(values), values)]
-        )
-
-    columns = [fixed("id", numbers(batch.ids))]
-    if "arcs" in schema.names:
-        children, parents = bits.arcs_of(batch.parent_rows)
-        offsets = children.searchsorted(np.arange(count + 1) * nodes)
-        columns.append(
-            ragged("arcs", offsets, (children % nodes * nodes + parents).astype(np.int32))
-        )
-    else:
-        columns.append(
-            fixed("parents", batch.parent_rows.view(np.uint8)[:, :, : bits.bytes_per_row(nodes)])
-        )
-    columns.append(fixed("states", batch.states))
-    if batch.offsets is not None and batch.probabilities is not None:
-        columns.append(ragged("probabilities", batch.offsets, batch.probabilities))
-    return pa.Table.from_arrays(columns, schema=schema)
 
 
 def _unwrap(array: pa.Array, dtype: type[np.generic], length: int) -> NDArray[Any]:

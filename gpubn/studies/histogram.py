@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.arrays import Array, slices, to_host
+from gpubn.backends import choose_backend
 
 _VALUES_AT_ONCE = 2**25
 _MOST_BINS = 2**20
@@ -23,12 +24,12 @@ class Histogram:
     @classmethod
     def of(cls, xp: ModuleType, values: Array) -> "Histogram":
         """Counted on the device that holds the values."""
-        total = cls()
+        total, backend = cls(), choose_backend("numpy" if xp is np else "cuda")
         for part in slices(len(values), 1, _VALUES_AT_ONCE):
             some = xp.ascontiguousarray(values[part])  # or CuPy reduces it slowly
-            lowest = int(some.min())
-            if int(some.max()) - lowest < _MOST_BINS:
-                counts = to_host(xp.bincount(some - lowest)).astype(np.int64)
+            lowest, highest = int(some.min()), int(some.max())
+            if highest - lowest < _MOST_BINS:
+                counts = to_host(backend.count_values(some, lowest, highest - lowest + 1))
                 total += cls(lowest + np.flatnonzero(counts), counts[counts > 0])
             else:
                 total += cls(*np.unique(to_host(some), return_counts=True))

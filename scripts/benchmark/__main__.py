@@ -20,7 +20,6 @@ from gpubn.backends import choose_backend
 from gpubn.io.background import write_parts
 from gpubn.io.manifest import PARTS, Manifest
 from gpubn.plan import Plan
-from gpubn.sampling import with_tables
 from gpubn.space import Space
 from scripts.benchmark import peers
 from scripts.benchmark.timing import Timer, short
@@ -32,8 +31,11 @@ CHAIN_SPACES: list[dict[str, Any]] = [
     {"nodes": 32, "max_degree": 4},
     {"nodes": 37, "max_parents": 4, "max_arcs": 46},
     {"nodes": 53, "max_parents": 2, "max_children": 5},
+    {"nodes": 64, "max_degree": 4},
     {"nodes": 100, "max_parents": 3},
     {"nodes": 100, "max_degree": 4},
+    {"nodes": 150, "arcs": 300},
+    {"nodes": 256, "max_degree": 8},
     {"nodes": 500, "max_degree": 4},
     {"nodes": 1000, "max_degree": 4},
     {"nodes": 1041, "max_parents": 3, "max_arcs": 1397},
@@ -45,6 +47,12 @@ EXACT_SPACES: list[dict[str, Any]] = [
     {"nodes": 100, "kind": "polytree"},
     {"nodes": 1000, "max_parents": 3},
 ]
+TABLES: dict[str, dict[str, Any]] = {
+    "2 states": {},
+    "2-5 states": {"states": (2, 5)},
+    "2-5 states, alpha 0.5": {"states": (2, 5), "alpha": 0.5},
+    "2 states, one parent a node": {"max_parents": 1},
+}
 STORED: dict[str, dict[str, Any]] = {
     "100 nodes with tables": {"nodes": 100, "max_parents": 3, "count": 2**13},
     "graphs of 32 nodes": {"nodes": 32, "cpts": False, "count": 2**18},
@@ -77,26 +85,27 @@ class Bench:
         return measure(*arguments) if self.with_peers else None
 
     def stream(self, count: int, **options: Any) -> None:
-        for _ in gpubn.stream(**options, count=count, seed=1, backend=self.backend):
+        options["seed"] = 1
+        for _ in gpubn.stream(**options, count=count, backend=self.backend):
             pass
 
-    def graph_rate(self, first_count: int, fixed: bool = False, **options: Any) -> float:
-        return self.timer.rate(partial(self.stream, cpts=False, **options), first_count, fixed)
+    def graph_rate(self, first_count: int, **options: Any) -> float:
+        return self.timer.rate(partial(self.stream, cpts=False, **options), first_count)
 
     def chains(self) -> Iterator[Row]:
         for space in CHAIN_SPACES:
             name, batch = f"Chains: {Space.of(**space)}", max(128, 2**17 // space["nodes"])
-            rate = self.graph_rate(4096 if self.on_gpu else batch, **space, method="chain")
+            rate = self.graph_rate(batch * (128 if self.on_gpu else 1), **space, method="chain")
             yield Row(name, rate, "bnlearn", self.peer(peers.bnlearn_graphs, space))
             if self.on_gpu:
-                yield Row(
-                    "the same, 4,096 chains", self.graph_rate(4096, True, **space, chains=4096)
-                )
-                steps = 8 * space["nodes"] ** 2
-                yield Row(
-                    "the same, Algorithm 1 at 8n² steps",
-                    self.graph_rate(4096, **space, method="paper", steps=steps),
-                )
+                yield Row("the same, 4,096 at a time", self.graph_rate(4096, **space, chains=4096))
+
+    def paper(self) -> Iterator[Row]:
+        for space in CHAIN_SPACES:
+            if space.get("max_degree") == 4:
+                options = {"method": "paper", "steps": 8 * space["nodes"] ** 2}
+                rate = self.graph_rate(4096 if self.on_gpu else 16, **space, **options)
+                yield Row(f"Algorithm 1, 8n² steps: {Space.of(**space)}", rate)
 
     def exact(self) -> Iterator[Row]:
         for space in EXACT_SPACES:
@@ -113,30 +122,18 @@ class Bench:
         return items * self.timer.rate(lambda times: [work() is None for _ in range(times)])
 
     def tables(self) -> Iterator[Row]:
-        backend, xp, rows = (
-            choose_backend(self.backend),
-            self.timer.xp,
-            2 ** (24 if self.on_gpu else 18),
-        )
-        for states, alpha in (("2", 1.0), ("2-5", 1.0), ("2-5", 0.5)):
-            graphs, tables = (
-                self.batch(states=states, cpts=False),
-                Plan.of(states=states, alpha=alpha).tables,
+        """Their graphs are drawn too, and that time is included."""
+        xp, rows = self.timer.xp, 2 ** (24 if self.on_gpu else 18)
+        generator = xp.random if self.on_gpu else xp.random.default_rng(1)
+        for name, options in TABLES.items():
+            batch = self.batch(**options)
+            entries_each = len(batch.probabilities) / len(batch)  # type: ignore[arg-type]
+            rate = self.timer.rate(partial(self.stream, **TYPICAL | options), len(batch))
+            alphas = xp.full(4 if "states" in options else 2, options.get("alpha", 1.0))
+            flat = self.repeated(partial(generator.dirichlet, alphas, rows), len(alphas) * rows)
+            yield Row(
+                f"Table entries: {name}", rate * entries_each, f"{xp.__name__} dirichlet", flat
             )
-
-            def draw(graphs: gpubn.Networks = graphs, tables: Any = tables) -> int:
-                batches = with_tables(backend, tables, graphs, backend.batch_bytes)
-                return sum(
-                    batch.probabilities.size for batch in batches if batch.probabilities is not None
-                )
-
-            width = 2 if states == "2" else 4
-            generator = xp.random if self.on_gpu else xp.random.default_rng(1)
-            flat = self.repeated(
-                partial(generator.dirichlet, xp.full(width, alpha), rows), width * rows
-            )
-            name = f"Table entries: {states} states, alpha {alpha:g}"
-            yield Row(name, self.repeated(draw, draw()), f"{xp.__name__} dirichlet", flat)
 
     def analysis(self) -> Iterator[Row]:
         networks, query = self.batch(), ([0], [5], [2, 3])
@@ -216,9 +213,11 @@ class Bench:
         for line in ["--help", *(f"{line} --backend {self.backend}" for line in lines)]:
             seconds = statistics.median(self.command(line) for _ in range(3))
             yield Row(f"Runs of `gpubn {line}` ({seconds:.2f} s each)", 1 / seconds)
+        call = partial(gpubn.sample, chains=4096, backend=self.backend)
+        yield Row("Calls of `gpubn.sample(chains=4096)`", self.repeated(call, 1))
 
 
-SECTIONS = ("chains", "exact", "tables", "analysis", "files", "store", "commands")
+SECTIONS = ("chains", "paper", "exact", "tables", "analysis", "files", "store", "commands")
 
 
 @click.command()

@@ -23,7 +23,7 @@ class Timer:
             self.xp.cuda.Device().synchronize()
         return max(clock() - began, 1e-6)
 
-    def rate(self, work: Callable[[int], object], count: int = 1, fixed: bool = False) -> float:
+    def rate(self, work: Callable[[int], object], count: int = 1) -> float:
         """Items a second: the median of three runs, once `count` makes a run long enough.
 
         On NumPy, a first run that is far too long to repeat stands alone.
@@ -33,7 +33,7 @@ class Timer:
             seconds = self._time(work, count)  # the first run compiled
         elif seconds > 5 * self.seconds:
             return count / seconds
-        while not fixed and seconds < self.seconds / 2:
+        while seconds < self.seconds / 2:
             count = int(count * min(16, self.seconds / seconds))
             seconds = self._time(work, count)
         return count / statistics.median(self._time(work, count) for _ in range(3))

@@ -35,15 +35,21 @@ SPACES: list[dict[str, Any]] = [
     {"nodes": 64, "kind": "polytree"},
     {"nodes": 64, "max_parents": 1},
     {"nodes": 64, "max_degree": 16},
+    {"nodes": 65, "max_degree": 3},
+    {"nodes": 65, "max_degree": 4},
     {"nodes": 100, "max_degree": 4},
+    {"nodes": 100, "arcs": 200},
     {"nodes": 100, "max_parents": 3},
     {"nodes": 256, "max_degree": 8},
+    {"nodes": 257, "max_degree": 4},
     {"nodes": 500, "kind": "polytree", "max_degree": 3},
     {"nodes": 1000, "max_degree": 4},
     {"nodes": 1041, "max_parents": 3, "max_arcs": 1397},
 ]
 STAGES = 16
 """Checkpoints in a default run."""
+MOST_CHAINS = 2**17
+"""Every chain's statistics at every checkpoint are held on the host."""
 
 backend_option = click.option("--backend", default="auto")
 
@@ -86,7 +92,7 @@ def bias(effort: float, rows: str, backend: str) -> None:
     worst = 0.0
     for options in SPACES[slice(*(int(end) if end else None for end in rows.split(":")))]:
         steps = chain_schedule(Space.of(**options)).steps
-        chains = max(128, int(effort / steps / options["nodes"] ** 0.5))
+        chains = min(max(128, int(effort / steps / options["nodes"] ** 0.5)), MOST_CHAINS)
         run = Run.of(**options, chains=chains, seed=1, cpts=False, backend=backend)
         checkpoints = [run.plan.steps * at // STAGES for at in range(2 * STAGES + 1)]
         found = trajectories(checkpoints, run, no_progress)[:, : len(LABEL_FREE)].astype(float)

@@ -106,17 +106,6 @@ def _redraws(classes: Classes, of_children: bool) -> list[NDArray[Any]]:
     return _columns(rows)
 
 
-@cache
-def _subset_chances(size: int, fewest: int, most: int) -> tuple[float, float]:
-    """The chance of each legal subset, and the further chance that only the old count is kept."""
-    low, high = (size - most, size - fewest) if fewest + most > size else (fewest, most)
-    legal = sum(comb(size, count) for count in range(low, high + 1))
-    each = 0.5**size if 3 * high >= size else 0
-    if low < high and 2 * high <= size:
-        each += (1 - each * legal) * (1 - high / (size - high + 1)) / comb(size, high)
-    return each, 1 - each * legal
-
-
 def _redraw_proposals(classes: Classes, space: Space, of_children: bool) -> tuple[Any, Any, Floats]:
     graphs = classes.graphs.swapaxes(1, 2) if of_children else classes.graphs
     had, others = graphs.sum(axis=1), graphs.sum(axis=2)
@@ -131,19 +120,16 @@ def _redraw_proposals(classes: Classes, space: Space, of_children: bool) -> tupl
     )
     fewest = (space.enforced_min_arcs - elsewhere).clip(0, most)
 
+    # [size, k]: how many subsets of `size` things have fewer than k members.
     span = range(classes.nodes)
-    chances = np.zeros((classes.nodes,) * 3 + (2,))
-    for key in product(span, repeat=3):
-        if key[1] <= key[2] <= key[0]:
-            chances[key] = _subset_chances(*key)
-    each, kept = np.moveaxis(chances[size, fewest, most], -1, 0)
-    kept = kept / np.array([[max(1, comb(n, k)) for k in span] for n in span])[size, had]
+    fewer = np.cumsum([[0, *(comb(among, count) for count in span)] for among in span], axis=1)
+    choices = fewer[size, most + 1] - fewer[size, fewest]
 
     inside = classes.inside(space)
     proposals = _redraws(classes, of_children)
     legal = np.flatnonzero(inside[proposals[0]] & inside[proposals[3]])
-    old, node, count, new = (column[legal] for column in proposals)
-    return old, new, (each[old, node] + kept[old, node] * (count == had[old, node])) / classes.nodes
+    old, node, _, new = (column[legal] for column in proposals)
+    return old, new, 1 / (choices[old, node] * classes.nodes)
 
 
 @cache

@@ -15,95 +15,15 @@ from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
+from tests.emulator import arrays
+from tests.emulator.arrays import DeviceArray
+
 HEADER = Path(__file__).with_name("warp.h")
 BUILDS = Path(__file__).parents[2] / "build" / "emulator"
 FLAGS = [
     *("-std=c++17", "-O1", "-shared", "-fPIC", "-fno-gnu-unique", "-U_FORTIFY_SOURCE"),
     *("-fno-strict-aliasing", "-ffp-contract=off", *os.environ.get("EMULATOR_FLAGS", "").split()),
 ]
-FUNCTIONS = [
-    "any",
-    "arange",
-    "argmax",
-    "ascontiguousarray",
-    "bincount",
-    "concatenate",
-    "cumsum",
-    "minimum",
-    "packbits",
-    "searchsorted",
-    "unpackbits",
-    "zeros",
-]
-METHODS = [
-    "__getitem__",
-    "__setitem__",
-    "__len__",
-    "__int__",
-    "__bool__",
-    "__add__",
-    "__sub__",
-    "__mul__",
-    "__truediv__",
-    "__or__",
-    "__ior__",
-    "__and__",
-    "__invert__",
-    "__eq__",
-    "__ne__",
-    "__lt__",
-    "__ge__",
-    "astype",
-    "copy",
-    "max",
-    "min",
-    "ravel",
-    "reshape",
-    "swapaxes",
-    "view",
-]
-
-
-def _on_host(value):
-    if isinstance(value, list | tuple):
-        return type(value)(map(_on_host, value))
-    if isinstance(value, np.ndarray):
-        raise TypeError("a host array was given to the device")
-    return value.held if isinstance(value, DeviceArray) else value
-
-
-def _on_device(value):
-    return DeviceArray(np.asarray(value)) if isinstance(value, np.ndarray | np.generic) else value
-
-
-def _forward(function):
-    def forwarded(*arguments, **keywords):
-        return _on_device(function(*_on_host(arguments), **keywords))
-
-    return forwarded
-
-
-class DeviceArray:
-    __array_ufunc__ = __cuda_array_interface__ = None
-
-    def __init__(self, held):
-        self.held, self.ndim = held, held.ndim
-        self.shape, self.size, self.dtype, self.flags = (
-            held.shape,
-            held.size,
-            held.dtype,
-            held.flags,
-        )
-
-    def get(self):
-        return self.held.copy()
-
-    def __array__(self, *_, **__):
-        raise TypeError("a device array was used on the host without .get()")
-
-
-for _name in METHODS:
-    setattr(DeviceArray, _name, _forward(getattr(np.ndarray, _name)))
 
 
 @cache
@@ -126,13 +46,16 @@ def _build(source, arch):
 def _raw_module(cupy, code):
     def get_function(name):
         entry = getattr(_build(code, cupy.arch), f"launch_{name}")
+        loaded_on = arrays.current.device
+        cupy.contexts.add(loaded_on)
 
         def launch(grid, block, arguments):
             assert 0 < grid[0] < 2**31 and block[0] % 32 == 0
             assert all(isinstance(value, DeviceArray | np.generic) for value in arguments)
+            assert arrays.current.device == loaded_on
             cells = [
-                np.array(value.held.ctypes.data if isinstance(value, DeviceArray) else value)
-                for value in arguments
+                np.array(value.ctypes.data if isinstance(value, np.ndarray) else value)
+                for value in arrays.on_host(arguments)
             ]
             pointers = (ctypes.c_void_p * len(cells))(*(cell.ctypes.data for cell in cells))
             cupy.launches.append(name)
@@ -143,34 +66,38 @@ def _raw_module(cupy, code):
     return SimpleNamespace(get_function=get_function)
 
 
-def _poisoned(shape, dtype):
-    array = np.empty(shape, dtype)
-    array.reshape(-1).view(np.uint8)[...] = 0xA5
-    return DeviceArray(array)
+def _stream(**_):
+    return SimpleNamespace(device=arrays.current.device, synchronize=lambda: None)
 
 
 def make_cupy(*, arch=900, lanes_backwards=False, free_bytes=2**32):
+    """It has two devices, of two multiprocessors each. It serves as `cupyx` too."""
     cupy = ModuleType("cupy")
-    for name in FUNCTIONS:
-        setattr(cupy, name, _forward(getattr(np, name)))
-    device = SimpleNamespace(id=0, synchronize=lambda: None, mem_info=(free_bytes, free_bytes))
+    for name in arrays.FUNCTIONS:
+        setattr(cupy, name, arrays.forward(getattr(np, name)))
     properties = {"name": b"Emulated GPU", "multiProcessorCount": 2}
     vars(cupy).update(
         __version__="emulated",
         arch=arch,
         lanes_backwards=lanes_backwards,
         launches=[],
+        contexts=set(),
         ndarray=DeviceArray,
-        empty=_poisoned,
-        asarray=lambda array: (
-            array if isinstance(array, DeviceArray) else DeviceArray(np.array(array))
-        ),
+        empty=arrays.poisoned,
+        empty_pinned=np.empty,
+        asarray=arrays.asarray,
+        from_dlpack=lambda array: array.__dlpack__(),
         RawModule=lambda code, options: _raw_module(cupy, code),
         get_default_memory_pool=lambda: SimpleNamespace(
             free_bytes=lambda: 0, free_all_blocks=lambda: None
         ),
         cuda=SimpleNamespace(
-            Device=lambda: device, runtime=SimpleNamespace(getDeviceProperties=lambda _: properties)
+            Device=type("Device", (arrays.Device,), {"mem_info": (free_bytes, free_bytes)}),
+            Stream=_stream,
+            get_current_stream=_stream,
+            runtime=SimpleNamespace(
+                getDeviceCount=lambda: 2, getDeviceProperties=lambda _: properties
+            ),
         ),
     )
     return cupy

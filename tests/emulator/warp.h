@@ -7,6 +7,9 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #define __device__
@@ -22,21 +25,41 @@ using std::min;
 
 static struct { unsigned x; } threadIdx, blockIdx, blockDim;
 
+typedef unsigned long long Wide;
+
 static int __ffs(unsigned x) { return __builtin_ffs(x); }
 static int __popc(unsigned x) { return __builtin_popcount(x); }
-static unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
-static int __float2int_rn(float x) { return std::lrintf(x); }
-#define cospif(x) ((float)std::cos(M_PI * (x)))
-static unsigned atomicOr(unsigned* at, unsigned x) { return std::exchange(*at, *at | x); }
-typedef unsigned long long Wide;
+static int __popcll(Wide x) { return __builtin_popcountll(x); }
+static unsigned __umulhi(unsigned a, unsigned b) { return (Wide)a * b >> 32; }
 static Wide __umul64hi(Wide a, Wide b) { return (unsigned __int128)a * b >> 64; }
-static Wide atomicAdd(Wide* at, Wide x) { return std::exchange(*at, *at + x); }
-static Wide atomicCAS(Wide* at, Wide was, Wide x) { return std::exchange(*at, *at == was ? x : *at); }
-static unsigned atomicXor(unsigned* at, unsigned x) { return std::exchange(*at, *at ^ x); }
+static int __float2int_rn(float x) { return std::lrintf(x); }
+#define __logf logf
+#define __expf expf
+#define __sinf sinf
+#define __cosf cosf
+#define rsqrtf(x) (1 / std::sqrt(x))
+#define __ldg(at) (*(at))
+
+static unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned by) {
+  return ((Wide)high << 32 | low) << min(by, 32u) >> 32;
+}
+
+static double __hiloint2double(unsigned high, unsigned low) {
+  Wide bits = (Wide)high << 32 | low;
+  double number;
+  return *(double*)std::memcpy(&number, &bits, sizeof number);
+}
+
+template <class T> T atomicAdd(T* at, T x) { return std::exchange(*at, *at + x); }
+template <class T> T atomicSub(T* at, T x) { return std::exchange(*at, *at - x); }
+template <class T> T atomicMin(T* at, T x) { return std::exchange(*at, min(*at, x)); }
+template <class T> T atomicOr(T* at, T x) { return std::exchange(*at, *at | x); }
+template <class T> T atomicXor(T* at, T x) { return std::exchange(*at, *at ^ x); }
+template <class T> T atomicCAS(T* at, T was, T x) { return std::exchange(*at, *at == was ? x : *at); }
 
 namespace emulator {
 
-enum Meeting { SYNC, BALLOT, SHUFFLE, SUM, EXIT };
+enum Meeting { SYNC, BALLOT, SHUFFLE, SUM, MOST, UNION, EXIT };
 constexpr int HOST = 32;
 
 struct Fiber {
@@ -115,22 +138,27 @@ static void launch(void (*body)(void**), void** pointers, unsigned grid, unsigne
 
 static void __syncwarp() { emulator::meet(emulator::SYNC, 0); }
 
-static unsigned __shfl_sync(unsigned, unsigned value, int from) {
-  return emulator::meet(emulator::SHUFFLE, value)[from & 31];
+static unsigned __shfl_sync(unsigned, unsigned value, int from, int width) {
+  int source = (emulator::current & -width) + (from & (width - 1));
+  return emulator::meet(emulator::SHUFFLE, value)[source];
+}
+
+template <class Combine>
+unsigned reduce_lanes(emulator::Meeting kind, unsigned value, Combine combine) {
+  const unsigned* values = emulator::meet(kind, value);
+  return std::accumulate(values + 1, values + 32, values[0], combine);
 }
 
 static unsigned __ballot_sync(unsigned, bool vote) {
-  const unsigned* votes = emulator::meet(emulator::BALLOT, vote);
-  unsigned mask = 0;
-  for (int lane = 0; lane < 32; lane++) mask |= votes[lane] << lane;
-  return mask;
+  return reduce_lanes(emulator::BALLOT, (unsigned)vote << emulator::current, std::bit_or<>());
 }
 
-static int __reduce_add_sync(unsigned, int value) {
-  const unsigned* values = emulator::meet(emulator::SUM, value);
-  unsigned sum = 0;
-  for (int lane = 0; lane < 32; lane++) sum += values[lane];
-  return sum;
+static bool __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote); }
+static int __reduce_add_sync(unsigned, int value) { return reduce_lanes(emulator::SUM, value, std::plus<>()); }
+static unsigned __reduce_or_sync(unsigned, unsigned bits) { return reduce_lanes(emulator::UNION, bits, std::bit_or<>()); }
+
+static int __reduce_max_sync(unsigned, int value) {
+  return reduce_lanes(emulator::MOST, value, [](int one, int two) { return max(one, two); });
 }
 
 #define EXPORT_KERNEL(name)                                                                   \

@@ -1,25 +1,30 @@
 """Launch code for drawing networks. Arrays stay on the GPU throughout."""
 
+from contextlib import AbstractContextManager
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubn import exact
 from gpubn.arrays import Array, running_totals
-from gpubn.backends.cuda import sources
+from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.analysis import CudaAnalysis
 from gpubn.backends.cuda.chains import CudaChains
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.bits import words_per_row
 from gpubn.plan import Plan, Tables
 
+_ENTRIES_PER_WARP = (256, 16384)
+"""The least and the most. More spreads the cost of finding the first; fewer fills the GPU."""
+
 
 @lru_cache(maxsize=4)
 def _layer_tables(gpu: Gpu, nodes: int, recipe: exact.Recipe) -> list[Array]:
     if recipe.family != exact.Family.LAYERS:
         return [gpu.xp.empty(1, dtype) for dtype in [np.float64] * 3 + [np.uint32]]
-    tables = exact.layer_tables(nodes, recipe.max_parents)
-    return [gpu.xp.asarray(table) for table in vars(tables).values()]
+    return gpu.upload(*vars(exact.layer_tables(nodes, recipe.max_parents)).values())
 
 
 class CudaBackend:
@@ -29,74 +34,113 @@ class CudaBackend:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self.xp, self.device = gpu.xp, gpu.name
-        self.batch_bytes = gpu.free_bytes() // 4
         self.analysis = CudaAnalysis(gpu)
+        self.batch_bytes = gpu.free_bytes() // 4
+
+    def selected(self) -> AbstractContextManager[object]:
+        return self._gpu.selected()
 
     def free_bytes(self) -> int:
         return self._gpu.free_bytes()
 
+    def wait(self) -> None:
+        self._gpu.wait()
+
+    def fetch(self, array: Array) -> NDArray[Any]:
+        return self._gpu.fetch(array)
+
     def chains_at_once(self, plan: Plan) -> int:
-        # A multiprocessor holds 2,048 threads or 32 one-warp blocks; many waves hide the last one.
-        by_thread = plan.method == "exact" or sources.layout_for(plan.space).team == 1
-        waves = max(2, (256 if by_thread else 2048) // max(4, plan.space.nodes))
-        return self._gpu.multiprocessors * (2048 if by_thread else 32) * waves
+        # Many times what a multiprocessor holds at once, so that the last, part-empty turn is a
+        # small share of the time.
+        nodes = plan.space.nodes
+        each = 2**19 // nodes if plan.method == "exact" or nodes <= 64 else 2**17 // nodes
+        return self._gpu.multiprocessors * max(128, each)
 
     def start_chains(self, plan: Plan, networks: range) -> CudaChains:
         return CudaChains(self._gpu, plan, networks)
 
     def draw_exactly(self, plan: Plan, networks: range) -> Array:
-        count, nodes, recipe = len(networks), plan.space.nodes, exact.recipe_for(plan.space)
-        source, shape = sources.exact_source(plan.space), (count, nodes, words_per_row(nodes))
-        rows = (self.xp.empty if recipe.family == exact.Family.LAYERS else self.xp.zeros)(
-            shape, np.uint32
+        count, nodes = len(networks), plan.space.nodes
+        graphs_each = layouts.exact_layout(nodes).graphs
+        rows = self.xp.empty((count, nodes, words_per_row(nodes)), np.uint32)
+        tables = _layer_tables(self._gpu, nodes, exact.recipe_for(plan.space))
+        self._gpu.kernel(sources.exact_source(plan.space), "draw_exactly")(
+            32 * -(-count // graphs_each), rows, *tables, plan.seed, networks.start, count, block=32
         )
-        tables = _layer_tables(self._gpu, nodes, recipe)
-        draw = self._gpu.kernel(source, "draw_exactly")
-        draw(
-            count,
-            rows,
-            *tables,
-            plan.seed,
-            networks.start,
-            count,
-            block=128 if count > 2**15 else 32,
-        )
-        if not recipe.turned_round:
-            return rows
-        turned = self.xp.zeros(shape, np.uint32)
-        self._gpu.kernel(source, "turn_round")(count * nodes, turned, rows, count * nodes)
-        return turned
+        return rows
 
     def draw_states(self, tables: Tables, seed: int, networks: range, nodes: int) -> Array:
         count, choices = len(networks), tables.most_states - tables.fewest_states + 1
         states = self.xp.empty((count, nodes), np.uint8)
-        draw = self._gpu.kernel(sources.tables_source(tables, nodes), "draw_states")
-        draw(
-            count * -(-nodes // 4),
-            states,
-            seed,
-            networks.start,
-            count,
-            tables.fewest_states,
-            choices,
-        )
+        source = sources.source("states.cu", NODES=nodes)
+        if choices == 1:
+            fill = self._gpu.kernel(source, "fill_states")
+            fill(-(-states.size // 16), states, states.size, tables.fewest_states)
+        else:
+            self._gpu.kernel(source, "draw_states")(
+                count * -(-nodes // 4),
+                *(states, seed, networks.start, count, tables.fewest_states, choices),
+            )
         return states
 
-    def count_rows(self, parent_rows: Array, states: Array) -> Array:
-        rows = self.xp.empty(states.shape, np.int64)
-        source = sources.source("table_rows.cu", NODES=states.shape[1])
-        self._gpu.kernel(source, "count_rows")(rows.size, rows, parent_rows, states, rows.size)
-        return rows
+    def table_ends(self, parent_rows: Array, states: Array) -> Array:
+        count, nodes = states.shape
+        ends, layout = self.xp.empty((count, nodes), np.uint32), layouts.table_ends_layout(nodes)
+        self._gpu.kernel(sources.table_ends_source(nodes), "find_table_ends")(
+            count * layout.team, ends, parent_rows, states, count, block=layout.block
+        )
+        return ends
 
     def draw_tables(
-        self, tables: Tables, seed: int, first: int, states: Array, rows: Array, starts: Array
+        self,
+        tables: Tables,
+        seed: int,
+        first: int,
+        states: Array,
+        ends: Array,
+        offsets: Array,
+        entries: int,
     ) -> Array:
-        row_starts = running_totals(self.xp, rows)
-        probabilities = self.xp.empty(int(starts[-1]), np.float32)
-        warps = -(-int(row_starts[-1]) // (32 * sources.ROWS_PER_THREAD))
+        probabilities = self.xp.empty(entries, np.float32)
+        fewest, most = _ENTRIES_PER_WARP
+        share = min(max(fewest, entries // (256 * self._gpu.multiprocessors)), most)
         self._gpu.kernel(sources.tables_source(tables, states.shape[1]), "draw_tables")(
-            32 * warps,
-            *(probabilities, states, row_starts, starts, rows.size, seed, first),
+            32 * -(-entries // share),
+            *(probabilities, states, ends, offsets, len(states), share, seed, first),
             *(1 / tables.alpha, *tables.gamma_constants, tables.floor),
+            block=32,
         )
         return probabilities
+
+    def find_first(self, flags: Array) -> int | None:
+        if not flags.size:
+            return None
+        first = self.xp.asarray(np.array([flags.size], np.uint64))
+        flat = self.xp.ascontiguousarray(flags).view(np.uint8)
+        find = self._gpu.kernel(sources.source("gather.cu", NODES=1), "find_first")
+        find(32 * -(-flags.size // 512), first, flat, flags.size)
+        found = int(first[0])
+        return found if found < flags.size else None
+
+    def count_values(self, values: Array, lowest: int, bins: int) -> Array:
+        counts = self.xp.zeros(bins, np.uint64)
+        count = self._gpu.kernel(sources.source("gather.cu", NODES=1), "count_values")
+        count(32 * -(-len(values) // 4096), counts, values, len(values), lowest, block=32)
+        return counts.view(np.int64)
+
+    def copy_spans(self, values: Array, begins: Array, offsets: Array) -> Array:
+        copied = self.xp.empty(int(offsets[-1]), np.float32)
+        if copied.size:
+            copy = self._gpu.kernel(sources.source("gather.cu", NODES=1), "copy_spans")
+            copy(32 * -(-copied.size // 256), copied, values, begins, offsets, len(begins))
+        return copied
+
+    def list_arcs(self, parent_rows: Array) -> tuple[Array, Array]:
+        count, nodes, _ = parent_rows.shape
+        source = sources.arc_lists_source(nodes)
+        counts = self.xp.empty(count, np.int64)
+        self._gpu.kernel(source, "count_arcs")(32 * count, counts, parent_rows, block=32)
+        offsets = running_totals(self.xp, counts)
+        arcs = self.xp.empty(int(offsets[-1]), np.uint32)
+        self._gpu.kernel(source, "list_arcs")(32 * count, arcs, offsets, parent_rows, block=32)
+        return arcs, offsets

@@ -7,15 +7,19 @@ import numpy as np
 
 from gpubn.arrays import Array
 from gpubn.backends.base import Progress
-from gpubn.backends.cuda import sources
+from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.bits import words_per_row
-from gpubn.plan import Plan
+from gpubn.plan import Plan, start_planes
 from gpubn.schedule import Move
 from gpubn.space import Space
+from gpubn.subset_sizes import chances_of_fewer
 
-LAUNCH_SECONDS = 0.1
+LAUNCH_SECONDS = 0.25
 """Short enough for Ctrl-C and a progress bar; long enough to hide loading the graphs."""
+
+_UNWATCHED_SHARE = 1 / 64
+"""The host goes on without waiting for a launch known to take under this share of that time."""
 
 
 class Pace:
@@ -24,6 +28,7 @@ class Pace:
     def __init__(self, nodes: int, cycle: tuple[Move, ...]) -> None:
         self._fewest_steps = 128 if Move.TOGGLE in cycle else max(16, nodes // 16)
         self._chain_steps = LAUNCH_SECONDS * 2e10 / (nodes * words_per_row(nodes))
+        self._brief_chain_steps = 0
 
     def steps(self, chains: int) -> int:
         return max(self._fewest_steps, int(self._chain_steps / self._load(chains)))
@@ -33,6 +38,11 @@ class Pace:
         growth = LAUNCH_SECONDS / max(seconds, LAUNCH_SECONDS / 8)
         # A quick launch may have been short of steps, so it never slows the pace.
         self._chain_steps = done * growth if growth < 1 else max(self._chain_steps, done * growth)
+        if seconds < LAUNCH_SECONDS * _UNWATCHED_SHARE:
+            self._brief_chain_steps = max(self._brief_chain_steps, done)
+
+    def is_brief(self, chains: int, steps: int) -> bool:
+        return self._load(chains) * steps <= self._brief_chain_steps
 
     @staticmethod
     def _load(chains: int) -> int:
@@ -40,51 +50,64 @@ class Pace:
 
 
 @lru_cache(maxsize=64)
-def _pace(_gpu: Gpu, space: Space, cycle: tuple[Move, ...]) -> Pace:
+def _pace(_gpu: Gpu, space: Space, cycle: tuple[Move, ...], _layout: layouts.Layout) -> Pace:
     return Pace(space.nodes, cycle)
+
+
+@lru_cache(maxsize=4)
+def _start_and_chances(gpu: Gpu, space: Space, method: str, start: int) -> list[Array]:
+    return gpu.upload(start_planes(space, method, start), chances_of_fewer(space))
 
 
 class CudaChains:
     def __init__(self, gpu: Gpu, plan: Plan, networks: range) -> None:
         self._gpu, self._plan, self._networks = gpu, plan, networks
-        self._start = gpu.xp.asarray(plan.start_planes())
-        self._state = gpu.xp.empty((len(networks), *self._start.shape), np.uint32)
-        self._kernel = gpu.kernel(sources.chain_source(plan), "advance_chains")
+        space, chains = plan.space, len(networks)
+        self._start, self._fewer = _start_and_chances(gpu, space, plan.method, plan.start)
+        self._state = gpu.xp.empty((chains, *self._start.shape), np.uint32)
+        self._layout = layouts.layout_for(space, plan.cycle, -(-chains // gpu.multiprocessors))
+        source = sources.chain_source(space, plan.cycle, self._layout)
+        self._kernel = gpu.kernel(source, "advance_chains")
+        self._pace = _pace(gpu, space, plan.cycle, self._layout)
         self._begun = False
 
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
-        chains = len(self._networks)
-        pace = _pace(self._gpu, self._plan.space, self._plan.cycle)
+        chains, pace = len(self._networks), self._pace
         while first_step < end_step:
             steps = min(pace.steps(chains), end_step - first_step)
             began = time.perf_counter()
             self._launch(first_step, first_step + steps)
-            self._gpu.wait()
-            pace.observe(chains, steps, time.perf_counter() - began)
-            progress(chains * steps)
             first_step += steps
+            if first_step < end_step or not pace.is_brief(chains, steps):
+                self._gpu.wait()
+                pace.observe(chains, steps, time.perf_counter() - began)
+            progress(chains * steps)
 
     def parent_rows(self) -> Array:
         if not self._begun:
             self._launch(0, 0)
-        plan, xp = self._plan, self._gpu.xp
+        plan, gpu = self._plan, self._gpu
         if not plan.relabels:
             return self._state[:, 0].copy()
         chains, _, nodes, words = self._state.shape
-        source = sources.source("relabel.cu", NODES=nodes)
-        labels = xp.empty((chains, nodes), np.uint16)
-        rows = xp.empty((chains, nodes, words), np.uint32)
-        draw_labels = self._gpu.kernel(source, "draw_labels")
-        draw_labels(chains, labels, plan.seed, self._networks.start, chains, block=64)
-        self._gpu.kernel(source, "apply_labels")(chains * nodes, rows, self._state, labels, chains)
+        rows = (gpu.xp.empty if words == 1 else gpu.xp.zeros)((chains, nodes, words), np.uint32)
+        # In a small batch a warp takes fewer graphs, so that more warps share the work.
+        graphs_each = min(
+            layouts.relabelled_at_once(nodes), -(-chains // (16 * gpu.multiprocessors))
+        )
+        gpu.kernel(sources.relabel_source(nodes), "relabel")(
+            32 * -(-chains // graphs_each),
+            *(rows, self._state, plan.seed, self._networks.start, chains, graphs_each),
+            block=32,
+        )
         return rows
 
     def _launch(self, first_step: int, end_step: int) -> None:
-        layout, chains = sources.layout_for(self._plan.space), len(self._networks)
+        chains = len(self._networks)
         self._kernel(
-            chains * layout.team,
-            *(self._state, self._start, self._plan.seed, self._networks.start, chains),
+            chains * self._layout.team,
+            *(self._state, self._start, self._fewer, self._plan.seed, self._networks.start, chains),
             *(first_step, end_step),
-            block=layout.block,
+            block=self._layout.block,
         )
         self._begun = True

@@ -3,12 +3,13 @@
 import importlib
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, partial
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache, cached_property, partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubn.arrays import Array
 from gpubn.backends.cuda import sources
@@ -71,7 +72,7 @@ class Kernel:
 
 
 class Gpu:
-    """CuPy's current device."""
+    """The device that was CuPy's current one when this was made."""
 
     def __init__(self, cupy: ModuleType) -> None:
         self.xp = cupy
@@ -99,25 +100,60 @@ class Gpu:
         with _driver_memory_errors():
             return call(*arguments)
 
+    def selected(self) -> AbstractContextManager[object]:
+        """Makes this CuPy's current device. A Device of its own, as threads may nest these."""
+        return self.xp.cuda.Device(self._device.id)
+
     def wait(self) -> None:
-        self._device.synchronize()
+        self.xp.cuda.get_current_stream().synchronize()
+
+    def upload(self, *arrays: NDArray[Any]) -> list[Array]:
+        """Copies to keep. They have arrived on return, so any stream may read them."""
+        copies = [self.xp.asarray(array) for array in arrays]
+        self.wait()
+        return copies
+
+    @cached_property
+    def _copy_stream(self) -> Any:
+        return self.xp.cuda.Stream(non_blocking=True)
+
+    def fetch(self, array: Array) -> NDArray[Any]:
+        """Into pinned memory and on a stream of its own, so the copy runs beside any kernel."""
+        with self.selected():
+            pinned = importlib.import_module("cupyx").empty_pinned(array.shape, array.dtype)
+            array.get(stream=self._copy_stream, out=pinned)
+        return np.asarray(pinned)
 
     def free_bytes(self) -> int:
-        return int(self._device.mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
+        with self.selected():
+            return int(self._device.mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
 
 
 def find_gpu() -> Gpu:
     """The current GPU, once it has compiled and run a kernel. Raises GpuUnavailableError."""
-    try:
-        cupy = importlib.import_module("cupy")
-    except ImportError as error:
-        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
-            raise GpuUnavailableError("CuPy is not installed", _INSTALL) from None
-        raise GpuUnavailableError(f"CuPy fails to import ({_gist(error)})", _REINSTALL) from error
+    cupy = _import_cupy()
     try:
         return _probed(cupy, cupy.cuda.Device().id)
     except Exception as error:  # CuPy and its loaders raise a dozen unrelated types
         raise _diagnose(cupy, error) from error
+
+
+def count_gpus() -> int:
+    """How many the driver shows. It opens none, so each stays free for another process."""
+    cupy = _import_cupy()
+    try:
+        return int(cupy.cuda.runtime.getDeviceCount())
+    except Exception as error:
+        raise _diagnose(cupy, error) from error
+
+
+def _import_cupy() -> ModuleType:
+    try:
+        return importlib.import_module("cupy")
+    except ImportError as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            raise GpuUnavailableError("CuPy is not installed", _INSTALL) from None
+        raise GpuUnavailableError(f"CuPy fails to import ({_gist(error)})", _REINSTALL) from error
 
 
 @cache
@@ -153,7 +189,24 @@ def _diagnose(cupy: ModuleType, error: Exception) -> GpuUnavailableError:
         return GpuUnavailableError(
             "the GPU is full or taken", "free it, or pick another with CUDA_VISIBLE_DEVICES"
         )
-    return GpuUnavailableError(f"a test kernel failed ({_gist(error)})", _REINSTALL)
+    if re.search("InitializationError|NOT_INITIALIZED", message):
+        return GpuUnavailableError(
+            "CUDA cannot start in this process, as happens in one forked from a user of the GPU",
+            'start worker processes with multiprocessing\'s "spawn" method',
+        )
+    if re.search("IllegalAddress|ILLEGAL_ADDRESS|LaunchFailure|LAUNCH_FAILED|Assert", message):
+        return GpuUnavailableError(
+            f"a kernel has crashed in this process ({_gist(error)})", "restart the process"
+        )
+    if "SystemDriverMismatch" in message:
+        return GpuUnavailableError(
+            "the driver's library and its kernel module differ, as after an update", "reboot"
+        )
+    about_the_install = re.search("nvrtc|NVRTC|CUDA headers|DynamicLib", f"{error!r}")
+    return GpuUnavailableError(
+        f"a test kernel failed ({_gist(error)})",
+        _REINSTALL if about_the_install else "look that error up, and see if nvidia-smi works",
+    )
 
 
 def _gist(error: Exception) -> str:

@@ -1,60 +1,28 @@
 """Kernel sources, specialised for a plan."""
 
 import re
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from gpubn import exact
-from gpubn.plan import Plan, Tables
+from gpubn.backends.base import TOO_MANY_ENTRIES
+from gpubn.backends.cuda import layouts
+from gpubn.backends.cuda.layouts import Layout
+from gpubn.plan import Tables
+from gpubn.schedule import Move, stretch_of
 from gpubn.space import Space
+from gpubn.subset_sizes import FEW_MEMBERS
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries kernels/ inside the package; a checkout has it alongside.
 KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"
 
 OPTIONS = ("--std=c++17", "--fmad=false")
-ROWS_PER_THREAD = 16
-
-# Of the 48 KiB of shared memory that a block may declare, lists and their queue get this much.
-_LIST_BYTES = 46 * 1024
 
 
-@dataclass(frozen=True)
-class Layout:
-    """How a chain is laid out on the GPU; kernels/layout_<name>.cuh has the details."""
-
-    name: str
-    team: int = 32
-    block: int = 32
-    spread_sets: bool = False
-
-    @property
-    def macros(self) -> dict[str, int]:
-        return {"TEAM": self.team, "BLOCK": self.block, "SPREAD_SETS": self.spread_sets}
-
-
-TINY = Layout("tiny", team=1, block=128)
-REGISTERS = Layout("registers")
-LISTS = Layout("lists", spread_sets=True)
-ROWS = Layout("rows", spread_sets=True)
-
-
-def layout_for(space: Space) -> Layout:
-    if space.nodes <= 8:
-        return TINY
-    if space.nodes <= 128:
-        return REGISTERS
-    slots = 4 if space.max_degree <= 4 else 8
-    if space.max_degree <= slots and 2 * (slots + 1) * space.nodes <= _LIST_BYTES:
-        return LISTS
-    return REGISTERS if space.nodes <= 192 else ROWS
-
-
-def chain_source(plan: Plan) -> str:
-    space = plan.space
-    layout = layout_for(space)
-    all_pairs = space.nodes * (space.nodes - 1) // 2
+@lru_cache(maxsize=64)
+def chain_source(space: Space, cycle: tuple[Move, ...], layout: Layout) -> str:
+    stretch = stretch_of(cycle)
     return source(
         "chain.cu",
         NODES=space.nodes,
@@ -63,14 +31,17 @@ def chain_source(plan: Plan) -> str:
         MAX_PARENTS=space.max_parents,
         MAX_CHILDREN=space.max_children,
         MIN_ARCS=space.enforced_min_arcs,
-        MAX_ARCS=space.max_arcs
-        if space.trees_only or space.max_arcs < space.capacity
-        else all_pairs,
-        CYCLE=sum(move << 4 * place for place, move in enumerate(plan.cycle)),
-        CYCLE_LENGTH=len(plan.cycle),
+        MAX_ARCS=space.enforced_max_arcs,
+        CYCLE=sum(move << 4 * place for place, move in enumerate(cycle[::stretch])),
+        CYCLE_LENGTH=len(cycle) // stretch,
+        STRETCH=stretch,
+        FEW_MEMBERS=FEW_MEMBERS,
         **layout.macros,
-        **{f"LAYOUT_{layout.name.upper()}": True},
     )
+
+
+def relabel_source(nodes: int) -> str:
+    return source("relabel.cu", NODES=nodes, MOST_GRAPHS=layouts.relabelled_at_once(nodes))
 
 
 def exact_source(space: Space) -> str:
@@ -81,26 +52,37 @@ def exact_source(space: Space) -> str:
         CONNECTED=space.connected,
         FAMILY=recipe.family,
         MAX_PARENTS=recipe.max_parents,
+        TURNED_ROUND=recipe.turned_round,
         WIDEST=exact.widest_layer(space.nodes, recipe.max_parents),
+        **layouts.exact_layout(space.nodes).macros,
     )
+
+
+def table_ends_source(nodes: int) -> str:
+    layout = layouts.table_ends_layout(nodes)
+    return source("table_ends.cu", NODES=nodes, TOO_MANY=TOO_MANY_ENTRIES, **layout.macros)
 
 
 def tables_source(tables: Tables, nodes: int) -> str:
     return source(
         "tables.cu",
         NODES=nodes,
+        TEAM=32,
+        BLOCK=32,
         MAX_STATES=tables.most_states,
         ALPHA_SIGN=(tables.alpha > 1) - (tables.alpha < 1),
-        ROWS_PER_THREAD=ROWS_PER_THREAD,
+        ALPHA_IS_SMALL=tables.alpha < 0.25,
+        BY_CUTS=tables.by_cuts,
+        ROWS_PER_DRAW=tables.rows_per_draw,
     )
 
 
-def analysis_layout(nodes: int) -> Layout:
-    return TINY if nodes <= 128 else ROWS
+def arc_lists_source(nodes: int) -> str:
+    return source("arc_lists.cu", NODES=nodes, TEAM=32, BLOCK=32)
 
 
 def analysis_source(nodes: int) -> str:
-    return source("analysis.cu", NODES=nodes, **analysis_layout(nodes).macros)
+    return source("analysis.cu", NODES=nodes, **layouts.analysis_layout(nodes).macros)
 
 
 @cache

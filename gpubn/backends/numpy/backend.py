@@ -1,12 +1,15 @@
 """The NumPy backend's hot loops, gathered under the names that `Backend` gives them."""
 
 import platform
+from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import psutil
+from numpy.typing import NDArray
 
-from gpubn.backends.numpy import data, exact, queries, statistics, tables
+from gpubn.backends.numpy import data, exact, gather, queries, statistics, tables
 from gpubn.backends.numpy.chains import NumpyChains, group_size
 from gpubn.backends.numpy.tally import NumpyTally
 from gpubn.plan import Plan
@@ -31,15 +34,28 @@ class NumpyBackend:
     analysis = NumpyAnalysis()
     draw_exactly = staticmethod(exact.draw_exactly)
     draw_states = staticmethod(tables.draw_states)
-    count_rows = staticmethod(tables.count_rows)
+    table_ends = staticmethod(tables.table_ends)
     draw_tables = staticmethod(tables.draw_tables)
+    find_first = staticmethod(gather.find_first)
+    count_values = staticmethod(gather.count_values)
+    copy_spans = staticmethod(gather.copy_spans)
+    list_arcs = staticmethod(gather.list_arcs)
 
     def __init__(self, why_not_gpu: str | None) -> None:
         self.device, self.why_not_gpu = f"{platform.machine()} CPU", why_not_gpu
         self.batch_bytes = min(2**28, self.free_bytes() // 4)
 
+    def selected(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
     def free_bytes(self) -> int:
         return int(psutil.virtual_memory().available)
+
+    def wait(self) -> None:
+        pass
+
+    def fetch(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array
 
     def chains_at_once(self, plan: Plan) -> int:
         return group_size(plan.space.nodes)

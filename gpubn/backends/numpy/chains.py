@@ -6,14 +6,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn import bits
 from gpubn.arrays import numbers
 from gpubn.backends.base import Progress
 from gpubn.backends.numpy import moves, paper
 from gpubn.backends.numpy.graphs import CHILDREN, PARENTS, Graphs
 from gpubn.backends.numpy.labels import relabel
 from gpubn.backends.numpy.step_words import StepWords, words_by_step
-from gpubn.plan import Plan
+from gpubn.plan import Plan, start_planes
 from gpubn.schedule import Move
 
 MOVES: dict[Move, Callable[[Graphs, StepWords], None]] = {
@@ -39,18 +38,14 @@ class NumpyChains:
         groups = np.array_split(
             numbers(networks), -(-len(networks) // group_size(plan.space.nodes))
         )
-        self._groups = [
-            (group, Graphs(plan.space, plan.start_planes(), len(group))) for group in groups
-        ]
+        start = start_planes(plan.space, plan.method, plan.start)
+        self._groups = [(group, Graphs(plan.space, start, len(group))) for group in groups]
 
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
         plan, steps = self._plan, range(first_step, end_step)
-        space = plan.space
-        if space.nodes == 1:
+        if plan.space.nodes == 1:
             return
-        unlimited = (
-            space.min_arcs < space.nodes and space.max_arcs == space.nodes * (space.nodes - 1) // 2
-        )
+        usual_words = 8 if Move.NEARBY_SWAP in plan.cycle else 4
         for networks, graphs in self._groups:
             if plan.cycle == (Move.TOGGLE,):
                 stride = 4 * max(1, _TOGGLES_AT_ONCE // (4 * len(networks)))
@@ -58,7 +53,6 @@ class NumpyChains:
                     paper.run_toggles(graphs, plan.seed, networks, steps[at : at + stride])
                     progress(len(networks) * len(steps[at : at + stride]))
                 continue
-            usual_words = 1 + bits.words_per_row(space.nodes) if unlimited else 8
             for step, words in zip(
                 steps, words_by_step(plan.seed, networks, steps, usual_words), strict=True
             ):

@@ -11,6 +11,7 @@ from gpubn.backends.numpy import philox
 from gpubn.backends.numpy.arc_lists import ArcLists
 from gpubn.backends.numpy.graphs import Ints
 from gpubn.backends.numpy.philox import Purpose
+from gpubn.backends.numpy.tables import table_starts
 from gpubn.plan import GRID
 
 Cells = NDArray[np.uint8]
@@ -25,9 +26,10 @@ class _Group:
 
     def __init__(self, networks: Tabled, part: slice) -> None:
         self.arcs = ArcLists(networks.parent_rows[part])
-        nodes = self.arcs.nodes
         self.ids, self.states = networks.ids[part], networks.states[part].ravel()
-        starts = networks.table_starts[part.start * nodes : part.stop * nodes + 1]
+        starts = table_starts(
+            networks.table_ends[part], networks.offsets[part.start : part.stop + 1]
+        )
         self.probabilities = networks.probabilities[starts[0] : starts[-1]]
         self.starts = starts - starts[0]
 

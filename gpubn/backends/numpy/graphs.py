@@ -74,14 +74,15 @@ class Graphs:
         )
         self.arcs = np.full(count, start_degrees[PARENTS].sum(), np.int64)
         self.limits = (space.max_parents, space.max_children)
-        self.degree_binds = space.max_degree < min(space.nodes - 1, sum(self.limits))
         self.singles = self.from_flags(np.eye(self.width, dtype=bool))
         self._everyone = np.bitwise_or.reduce(self.singles[: space.nodes])
 
     def from_flags(self, flags: Bools) -> Sets:
         return np.packbits(flags, bitorder="little").view(self.dtype).reshape(-1, self.words)
 
-    def from_bytes(self, set_bytes: NDArray[np.uint8]) -> Sets:
+    def from_words(self, words: NDArray[np.uint32]) -> Sets:
+        """From 32-bit words, a column of them for each set."""
+        set_bytes = np.ascontiguousarray(words.T).view(np.uint8)
         fitted = np.zeros((len(set_bytes), self.width // 8), np.uint8)
         used = min(set_bytes.shape[1], self.width // 8)
         fitted[:, :used] = set_bytes[:, :used]
@@ -107,7 +108,7 @@ class Graphs:
     def has_room(self, side: int, places: Ints | slice) -> Bools:
         degrees = self.degrees[side][places]
         room: Bools = degrees < self.limits[side]
-        if self.degree_binds:
+        if self.space.degree_binds:
             room &= degrees + self.degrees[1 - side][places] < self.space.max_degree
         return room
 

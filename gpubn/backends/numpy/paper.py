@@ -59,7 +59,8 @@ def _toggle(graphs: Graphs, chains: Ints, tails: Ints, heads: Ints, present: Boo
     graphs.arcs[chains[removing]] -= 1
     adding = adding[~leads_to(graphs, origins[adding], heads[adding], tails[adding])]
     if graphs.space.connected:
-        whole = joined(graphs, origins[removing], heads[removing], graphs.single(tails[removing]))
+        ends = graphs.single(heads[removing]), graphs.single(tails[removing])
+        whole = joined(graphs, origins[removing], *ends)
         adding = np.concatenate([adding, removing[~whole]])
     graphs.set_arcs(origins[adding], tails[adding], heads[adding], +1)
     graphs.arcs[chains[adding]] += 1

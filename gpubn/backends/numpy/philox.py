@@ -32,6 +32,7 @@ class Purpose(IntEnum):
     TREE_LINKS = 8
     COARSE_CELLS = 9
     FINE_CELLS = 10
+    COINS = 11
 
 
 def blocks(

@@ -47,17 +47,16 @@ def leads_to(graphs: Graphs, origins: Ints, starts: Ints, ends: Ints) -> Bools:
     return occupied(reach(graphs, CHILDREN, origins, graphs.single(starts), targets) & targets)
 
 
-def joined(graphs: Graphs, origins: Ints, nodes: Ints, targets: Sets) -> Bools:
-    """Whether each node is connected to all its targets, ignoring directions."""
-    near = graphs.single(nodes)
+def joined(graphs: Graphs, origins: Ints, near: Sets, targets: Sets) -> Bools:
+    """Whether each connected set `near` is joined to all its targets, ignoring directions."""
     if graphs.width <= 32:
         return ~occupied(targets & ~reach(graphs, BOTH, origins, near, targets))
 
-    # Grow from the node and from one target at once; what has met is the start for the next.
-    result, searches = np.ones(len(nodes), bool), np.arange(len(nodes))
+    # Grow from the set and from one target at once; what has met is the start for the next.
+    result, searches = np.ones(len(near), bool), np.arange(len(near))
     seen = np.stack([near, np.zeros_like(near)])
     waiting = seen.copy()
-    met = np.ones(len(nodes), bool)
+    met = np.ones(len(near), bool)
     while len(searches) > FEW:
         merging = met.nonzero()[0]
         for sets in (seen, waiting):

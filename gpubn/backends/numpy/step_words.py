@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.numpy.graphs import Ints
-from gpubn.backends.numpy.philox import Purpose, blocks
+from gpubn.backends.numpy.philox import Purpose, blocks, words_at
 
 _BLOCKS_AT_ONCE = 16384
 
@@ -16,33 +16,29 @@ class StepWords:
 
     def __init__(self, seed: int, networks: Ints, step: int, early: NDArray[np.uint32]) -> None:
         self._seed, self._networks, self._step, self._early = seed, networks, step, early
-        self._taken_by_all = 0
-        self._cursors: Ints | None = None
+        self._taken = 0
 
     def next(self) -> NDArray[np.uint32]:
-        """A word for every chain. Call it before any `take`."""
-        self._taken_by_all += 1
-        return self._early[self._taken_by_all - 1]
+        """A word for every chain."""
+        self._taken += 1
+        return self._early[self._taken - 1]
 
-    def take(self, chains: Ints, counts: int | Ints = 1) -> NDArray[np.uint32]:
-        """The next words of some chains, a column each. Rows past a chain's count are junk."""
-        if self._cursors is None:
-            self._cursors = np.full(len(self._networks), self._taken_by_all)
-        cursors = self._cursors[chains]
-        self._cursors[chains] = ends = cursors + counts
-        count = counts if isinstance(counts, int) else int(counts.max())
-        wanted = cursors + np.arange(count)[:, None]
-        words = self._early.take(wanted * len(self._networks) + chains, mode="clip")
-        late = (ends > len(self._early)).nonzero()[0]
-        if len(late):
-            first_part, skipped = np.divmod(cursors[late], 4)
-            parts = first_part + np.arange((count + int(skipped.max()) + 3) // 4)[:, None]
-            drawn = blocks(
-                self._seed, self._networks[chains[late]], Purpose.STEP, self._step, parts
-            )
-            in_order = drawn.swapaxes(0, 1).reshape(-1, len(late))
-            words[:, late] = in_order[skipped + np.arange(count)[:, None], np.arange(len(late))]
-        return words
+    def following(self, chains: Ints, counts: int | Ints) -> NDArray[np.uint32]:
+        """The last words that some chains take, a column each. Those past its count are junk."""
+        end, held = self._taken + int(np.max(counts)), len(self._early)
+        words = self._early[self._taken : end].take(chains, axis=1)
+        if end <= held:
+            return words
+        late = np.flatnonzero(np.broadcast_to(self._taken + counts > held, chains.shape))
+        parts = np.arange(held // 4, -(-end // 4))[:, None]
+        drawn = blocks(self._seed, self._networks[chains[late]], Purpose.STEP, self._step, parts)
+        later = np.zeros((end - held, len(chains)), np.uint32)
+        later[:, late] = drawn.swapaxes(0, 1).reshape(-1, len(late))[: end - held]
+        return np.concatenate([words, later])
+
+    def coins(self, chains: Ints, count: int) -> NDArray[np.uint32]:
+        """Words apart from the step's others, a column for each of some chains."""
+        return words_at(self._seed, self._networks[chains], Purpose.COINS, self._step, count)
 
 
 def words_by_step(seed: int, networks: Ints, steps: range, usual_words: int) -> Iterator[StepWords]:

@@ -1,0 +1,103 @@
+// A thread per chain, with the bit rows in shared memory, for up to 64 nodes. The threads' copies
+// of a row lie side by side, so no two threads of a warp ever ask for the same bank.
+struct alignas(4 * WORDS) Row : Set {};
+
+// An empty place comes before each word's 32 nodes. A search reads it where a word has no node
+// waiting, and so needs no branch.
+__shared__ Row all_rows[NODES + WORDS][2][BLOCK];
+
+DEVICE int place_of(int word, int bit) { return 33 * word + bit + 1; }
+DEVICE int place_of(int node) { return node + (WORDS > 1 ? node >> 5 : 0) + 1; }
+DEVICE Row& row_at(int place, Side side) { return all_rows[place][side][threadIdx.x]; }
+
+DEVICE Set read_at(int place, Side side) {
+  Row parents = row_at(place, PARENTS), children = row_at(place, CHILDREN);  // an unused load is dropped
+  return side == PARENTS ? parents : side == CHILDREN ? children : parents | children;
+}
+
+#ifndef TURNS
+#define TURNS (NODES > 16 ? 3 : 1)
+#endif
+#ifndef CTURNS
+#define CTURNS TURNS
+#endif
+
+struct Graph : SearchesAfresh {
+  Room kept;
+
+  DEVICE void load(const u32* from, u32*) {
+    EACH_HELD(i) row_at(place_of(i, -1), PARENTS) = row_at(place_of(i, -1), CHILDREN) = {};
+#pragma unroll 4
+    for (int node = 0; node < NODES; node++) {
+      row_at(place_of(node), PARENTS) = {Set::read(from + node * WORDS)};
+      row_at(place_of(node), CHILDREN) = {Set::read(from + PLANE + node * WORDS)};
+    }
+    kept.load([&](Side side, int node) { return degree(side, node); });
+  }
+
+  DEVICE void store(u32* to) const {
+#pragma unroll 4
+    for (int node = 0; node < NODES; node++) {
+      neighbours(PARENTS, node).write(to + node * WORDS);
+      neighbours(CHILDREN, node).write(to + PLANE + node * WORDS);
+    }
+  }
+
+  DEVICE Set neighbours(Side side, int node) const { return read_at(place_of(node), side); }
+  DEVICE int degree(Side side, int node) const { return neighbours(side, node).count(); }
+  DEVICE bool has_arc(Arc arc) const { return neighbours(PARENTS, arc.head).has(arc.tail); }
+  DEVICE Set room(Side side) const { return kept.nodes(side); }
+
+  DEVICE void relink(const Relinking& change) {
+    Set changed = change.changed();
+    row_at(place_of(change.node), change.side) = {neighbours(change.side, change.node) ^ changed};
+    // The atomic resolves no contention: it is one instruction, and needs no wait for a load.
+    auto flip = [&](int place) {
+      atomicXor(&row_at(place, opposite(change.side)).word[WORDS > 1 ? change.node >> 5 : 0], 1u << (change.node & 31));
+    };
+#if defined(STATIC_FLIP)
+#pragma unroll
+    for (int other = 0; other < NODES; other++) if (changed.has(other)) flip(place_of(other));
+#elif defined(SELECT_FLIP)
+#pragma unroll
+    for (int other = 0; other < NODES; other++) 
+      atomicXor(&row_at(place_of(other), opposite(change.side)).word[0], (changed.word[0] >> other & 1) << change.node);
+#else
+    changed.each_held([&](int other) { flip(place_of(other)); });
+#endif
+    kept.note(change);
+  }
+
+  // Grows `seen` until it is closed or, if `stops`, holds all of `targets`. A turn visits the
+  // highest and the lowest waiting node of each word, whose loads overlap.
+  template <bool stops>
+  DEVICE Set flood(Side side, int from, Set known, Set targets) const {
+    Set visited = Set::of(from), seen = visited | known | neighbours(side, from);
+    while ((seen - visited).any() && (!stops || (targets - seen).any())) {
+#pragma unroll
+      for (int turn = 0; turn < (side == BOTH ? CTURNS : TURNS); turn++) {
+        Set waiting = seen - visited;
+        EACH_HELD(i) {
+          int highest = highest_bit(waiting.word[i]);
+          seen = seen | read_at(place_of(i, highest), side);
+          visited.word[i] |= bit_at(highest);
+          if (i > 0 && NODES - 32 * i < 12) continue;  // too few nodes to be worth two visits
+          u32 lowest = waiting.word[i] & -waiting.word[i];
+          seen = seen | read_at(place_of(i, highest_bit(lowest)), side);
+          visited.word[i] |= lowest;
+        }
+      }
+    }
+    return seen;
+  }
+
+  DEVICE Set reach(Side side, int from, Set) const { return flood<false>(side, from, Set::none(), Set::none()); }
+
+  DEVICE bool linked(Side side, int from, int to) const {
+    return flood<true>(side, from, Set::none(), Set::of(to)).has(to);
+  }
+
+  DEVICE bool joined(const Relinking& change, Set reached) const {
+    return !(change.dropped - flood<true>(BOTH, change.node, reached, change.dropped)).any();
+  }
+};

@@ -1,0 +1,147 @@
+"""The emulator's arrays. Each is on one device, and mixes with no other's, nor the host's."""
+
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+
+# CuPy takes seconds to compile `any`, `argmax` and `bincount`, so they are left out on purpose.
+FUNCTIONS = [
+    "arange",
+    "ascontiguousarray",
+    "concatenate",
+    "cumsum",
+    "minimum",
+    "packbits",
+    "searchsorted",
+    "unpackbits",
+    "zeros",
+]
+OPERATORS = [
+    "setitem",
+    "int",
+    "bool",
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "or",
+    "ior",
+    "and",
+    "invert",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+]
+METHODS = ["astype", "copy", "max", "min", "ravel"]
+VIEWS = ["__len__", "reshape", "swapaxes", "view"]
+DLPACK_CUDA = 2
+
+
+class _Current(threading.local):
+    device = 0
+
+
+current = _Current()
+
+
+class Device:
+    def __init__(self, device=None):
+        self.id = current.device if device is None else getattr(device, "id", device)
+
+    def __enter__(self):
+        self._earlier, current.device = current.device, self.id
+        return self
+
+    def __exit__(self, *_):
+        current.device = self._earlier
+
+
+def on_host(value):
+    """What a kernel on the current device would see of an argument."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(on_host, value))
+    if isinstance(value, np.ndarray):
+        raise TypeError("a host array was given to the device")
+    if not isinstance(value, DeviceArray):
+        return value
+    if value.device.id != current.device:
+        raise ValueError(f"an array of device {value.device.id} was used on {current.device}")
+    return value.held
+
+
+def forward(function):
+    def forwarded(*arguments, **keywords):
+        result = function(*on_host(arguments), **{k: on_host(v) for k, v in keywords.items()})
+        return DeviceArray(result) if isinstance(result, np.ndarray | np.generic) else result
+
+    return forwarded
+
+
+def _anywhere(method):
+    """For what needs no kernel, and so works whichever device is current."""
+
+    def run(self, *arguments):
+        with Device(self.device):
+            return forward(method)(self, *arguments)
+
+    return run
+
+
+class DeviceArray:
+    __array_ufunc__ = __cuda_array_interface__ = None
+
+    def __init__(self, held):
+        self.held, self.device = np.asarray(held), SimpleNamespace(id=current.device)
+        for name in ("ndim", "shape", "size", "dtype", "flags"):
+            setattr(self, name, getattr(self.held, name))
+
+    def get(self, stream=None, out=None):
+        if out is None:
+            return self.held.copy()
+        assert self.flags.c_contiguous and stream.device == self.device.id
+        out[...] = self.held
+        return out
+
+    def __getitem__(self, index):
+        gathers = isinstance(index, DeviceArray)
+        return (forward if gathers else _anywhere)(np.ndarray.__getitem__)(self, index)
+
+    def __dlpack_device__(self):
+        return DLPACK_CUDA, self.device.id
+
+    def __array__(self, *_, **__):
+        raise TypeError("a device array was used on the host without .get()")
+
+
+for _name in [*METHODS, *(f"__{name}__" for name in OPERATORS)]:
+    setattr(DeviceArray, _name, forward(getattr(np.ndarray, _name)))
+for _name in VIEWS:
+    setattr(DeviceArray, _name, _anywhere(getattr(np.ndarray, _name)))
+
+
+class ForeignArray:
+    """Another library's array on the GPU: it speaks DLPack, and nothing else."""
+
+    def __init__(self, array):
+        self._array, self.ndim = array, array.ndim
+        self.__dlpack_device__ = array.__dlpack_device__
+
+    def __dlpack__(self):
+        return self._array
+
+
+def asarray(array):
+    """As in CuPy, an array of another device is copied to the current one."""
+    if not isinstance(array, DeviceArray):
+        return DeviceArray(np.array(array))
+    return array if array.device.id == current.device else DeviceArray(array.get())
+
+
+def poisoned(shape, dtype):
+    array = np.empty(shape, dtype)
+    array.reshape(-1).view(np.uint8)[...] = 0xA5
+    return DeviceArray(array)
