@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gpubn.studies.counting import count
     from gpubn.user_graphs import from_adjacency
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Chains",
     "Network",

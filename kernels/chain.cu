@@ -16,6 +16,7 @@
 #include "common.cuh"
 #include "random.cuh"
 #include "space.cuh"
+#include "cycle.cuh"
 #include "team.cuh"
 #include "step_words.cuh"
 #include "node_set.cuh"
@@ -23,15 +24,13 @@
 #include "relinking.cuh"
 #include "room.cuh"
 
-// The base of the layouts that keep nothing from one redraw to the next.
+// The base of every layout. One that keeps something from redraw to redraw replaces these.
 struct SearchesAfresh {
   DEVICE void begin_redraws(Side, Stream, u32) {}
   DEVICE void end_redraw(int) {}
 };
 
-#if defined(LAYOUT_TINY)
-#include "layout_tiny.cuh"
-#elif defined(LAYOUT_THREAD)
+#if defined(LAYOUT_THREAD)
 #include "layout_thread.cuh"
 #elif defined(LAYOUT_REGISTERS)
 #include "layout_registers.cuh"
@@ -44,22 +43,6 @@ struct SearchesAfresh {
 #endif
 #include "moves.cuh"
 #include "paper.cuh"
-
-// The steps go through CYCLE_LENGTH moves, packed in CYCLE at four bits each, making each STRETCH
-// times in a row.
-enum Move { REDRAW_PARENTS, REDRAW_CHILDREN, SLIDE, SWAP, NEARBY_SWAP, TOGGLE, REGRAFT };
-
-DEVICE constexpr bool cycle_has(Move move, int place) { return ((u64)CYCLE >> 4 * place & 15) == move; }
-
-// Whether a step makes this move. The compiler drops the places at which the cycle has another.
-template <Move move>
-DEVICE bool makes(u32 step) {
-  bool found = false;
-#pragma unroll
-  for (int place = 0; place < CYCLE_LENGTH; place++)
-    found |= cycle_has(move, place) && step / STRETCH % CYCLE_LENGTH == place;
-  return found;
-}
 
 DEVICE void run_moves(Graph& graph, int& arcs, const u32* fewer, Stream stream, u32 first_step, u32 end_step) {
   StepWords words = {stream};

@@ -5,7 +5,7 @@ __shared__ Lists team_lists[BLOCK / TEAM];
 __shared__ StretchTables team_tables[BLOCK / TEAM];
 #endif
 
-struct Graph {
+struct Graph : SearchesAfresh {
   Room kept;
 
   static DEVICE Lists& lists() { return team_lists[team_in_block()]; }
@@ -57,41 +57,37 @@ struct Graph {
 
   DEVICE Set room(Side side) const { return kept.nodes(side); }
 
-  // For each arc in turn, lane 0 edits the centre's list and lane 1 the other node's.
-  template <bool adding>
-  DEVICE void edit_in_turn(Side side, int centre, Set others) {
-    EACH_MEMBER(other, others) {
-      int node = lane() ? other : centre;
-      u32 slot = lane() ? slot_for(centre, opposite(side)) : slot_for(other, side);
-      if (lane() < 2 && other >= 0) adding ? lists().add(node, slot) : lists().remove(node, slot);
-      team_sync();
-    }
-  }
-
-  // Where every list is one record, all the arcs can change at once. Four lanes close the gaps in
-  // the centre's record, and each lane adds the nodes that it holds after those that stay.
-  DEVICE void edit_at_once(const Relinking& change) {
-    u16* centre = (u16*)&lists().records[change.node];
-    u32 slot = lists().slot_of(change.node), back = slot_for(change.node, opposite(change.side));
+  // Where the centre's list is one record before and after, its arcs all change at once: a lane for
+  // each slot closes the gaps, and each lane adds the nodes that it holds after those that stay.
+  // Returns false, having changed nothing, if that is not so for every team.
+  DEVICE bool edit_centre_at_once(const Relinking& change) {
+    u32 slot = lists().slot_of(change.node);
     bool stays = !change.dropped.has(slot >> 2) && slot && lane() < SLOTS;
     u32 staying = team_ballot(stays);
-    int gained = change.gained.held_count(), place = __popc(staying) + team_running_sum(gained) - gained;
-    if (lane() == 0) lists().records[change.node] = 0;
+    int gained = change.gained.held_count(), end = __popc(staying) + team_running_sum(gained);
+    if (SPARE_RECORDS && __any_sync(ALL_LANES, is_link(slot) || end > SLOTS)) return false;
+
+    u16* slots = (u16*)(lists().records + change.node);
+    if (lane() < SLOTS) slots[lane()] = 0;
     team_sync();
-    if (stays) centre[__popc(staying & lower_lanes())] = slot;
-    change.dropped.each_held([&](int other) { lists().remove(other, back); });
-    change.gained.each_held([&](int other) { lists().add(other, back), centre[place++] = slot_for(other, change.side); });
-    team_sync();
+    if (stays) slots[__popc(staying & lower_lanes())] = slot;
+    change.gained.each_held([&](int other) { slots[--end] = slot_for(other, change.side); });
+    return true;
   }
 
+  // Each lane edits the lists of the nodes that it holds. Removals come first, to free records.
   DEVICE void relink(const Relinking& change) {
     team_sync();
-    if constexpr (SPARE_RECORDS) {
-      edit_in_turn<false>(change.side, change.node, change.dropped);
-      edit_in_turn<true>(change.side, change.node, change.gained);
-    } else {
-      edit_at_once(change);
-    }
+    bool in_turn = !edit_centre_at_once(change);
+    u32 back = slot_for(change.node, opposite(change.side));
+    change.dropped.each_held([&](int other) { lists().remove(other, back); });
+    if (in_turn) EACH_MEMBER(other, change.dropped)
+      if (lane() == 0 && other >= 0) lists().remove(change.node, slot_for(other, change.side));
+    if (SPARE_RECORDS) team_sync();
+    change.gained.each_held([&](int other) { lists().add(other, back); });
+    if (in_turn) EACH_MEMBER(other, change.gained)
+      if (lane() == 0 && other >= 0) lists().add(change.node, slot_for(other, change.side));
+    team_sync();
     kept.note(change);
   }
 
@@ -117,15 +113,12 @@ struct Graph {
     return stretch.touch_core(lists(), tables(), change.dropped | Set::of(change.node));
   }
 #else
-  DEVICE void begin_redraws(Side, Stream, u32) {}
-  DEVICE void end_redraw(int) {}
-
   DEVICE Set reach(Side side, int from, Set) const { return lists().flood<PATHS>(side, from, Set::none()); }
 
   DEVICE bool joined(const Relinking& change, Set) const {
     // In a tree-like graph most splits leave a node on its own, which needs no search to see.
     bool stranded = false;
-    (change.dropped | Set::of(change.node)).each_held([&](int node) { stranded |= !lists().records[node]; });
+    (change.dropped | Set::of(change.node)).each_held([&](int node) { stranded |= !lists().records[node][0]; });
     bool whole = !team_ballot(stranded);
     for (Members targets = {change.dropped}; any_team(whole) && targets.next();)
       whole &= lists().meet(change.node, whole && targets.current >= 0 ? targets.current : change.node);

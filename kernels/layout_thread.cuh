@@ -15,12 +15,7 @@ DEVICE Set read_at(int place, Side side) {
   return side == PARENTS ? parents : side == CHILDREN ? children : parents | children;
 }
 
-#ifndef TURNS
-#define TURNS (NODES > 16 ? 3 : 1)
-#endif
-#ifndef CTURNS
-#define CTURNS TURNS
-#endif
+constexpr int TURNS = NODES > 16 ? 3 : 1;  // of a search, between tests for its end
 
 struct Graph : SearchesAfresh {
   Room kept;
@@ -52,19 +47,16 @@ struct Graph : SearchesAfresh {
     Set changed = change.changed();
     row_at(place_of(change.node), change.side) = {neighbours(change.side, change.node) ^ changed};
     // The atomic resolves no contention: it is one instruction, and needs no wait for a load.
-    auto flip = [&](int place) {
-      atomicXor(&row_at(place, opposite(change.side)).word[WORDS > 1 ? change.node >> 5 : 0], 1u << (change.node & 31));
+    auto flip = [&](int other, u32 changes) {
+      u32* row = row_at(place_of(other), opposite(change.side)).word;
+      atomicXor(row + (WORDS > 1 ? change.node >> 5 : 0), changes << (change.node & 31));
     };
-#if defined(STATIC_FLIP)
+    if constexpr (NODES <= 12 && ONLY_REDRAWS) {  // some thread changes most rows, so all skip the loop's tests
 #pragma unroll
-    for (int other = 0; other < NODES; other++) if (changed.has(other)) flip(place_of(other));
-#elif defined(SELECT_FLIP)
-#pragma unroll
-    for (int other = 0; other < NODES; other++) 
-      atomicXor(&row_at(place_of(other), opposite(change.side)).word[0], (changed.word[0] >> other & 1) << change.node);
-#else
-    changed.each_held([&](int other) { flip(place_of(other)); });
-#endif
+      for (int other = 0; other < NODES; other++) flip(other, changed.word[0] >> other & 1);
+    } else {
+      changed.each_held([&](int other) { flip(other, 1); });
+    }
     kept.note(change);
   }
 
@@ -75,7 +67,7 @@ struct Graph : SearchesAfresh {
     Set visited = Set::of(from), seen = visited | known | neighbours(side, from);
     while ((seen - visited).any() && (!stops || (targets - seen).any())) {
 #pragma unroll
-      for (int turn = 0; turn < (side == BOTH ? CTURNS : TURNS); turn++) {
+      for (int turn = 0; turn < TURNS; turn++) {
         Set waiting = seen - visited;
         EACH_HELD(i) {
           int highest = highest_bit(waiting.word[i]);

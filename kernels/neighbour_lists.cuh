@@ -1,96 +1,129 @@
 // A sparse graph as lists of neighbours in shared memory, and breadth-first searches over them.
-// The loader defines RECORDS: one for each node, and enough spare ones for any graph of the space.
+// The loader defines SLOTS, 4 or 8, and RECORDS: one for each node, and enough spare ones for any
+// graph of the space.
 //
-// A record is a stack of four 16-bit slots, with its top in the low bits. A slot is 0 if empty, and
-// otherwise a number above two bits that say which side that neighbour is on. A node with more
-// than four neighbours continues in spare records, through a link: a slot that is on both sides.
-// So a search follows a link as it does any neighbour. Only a node's first record has empty slots.
-constexpr int SLOTS = 4, SPARE_RECORDS = RECORDS - NODES, RECORDS_AT_ONCE = TEAM / SLOTS;
+// A slot is 0 if empty, and otherwise a number above two bits that say which side that neighbour is
+// on. A node with more neighbours than slots continues in spare records, through a link: a slot that
+// is on both sides. So a search follows a link as it does any neighbour. A link is the last filled
+// slot of its record, and only a node's first record has empty ones.
+constexpr int SPARE_RECORDS = RECORDS - NODES;
 constexpr int MARK_WORDS = 2 * ((RECORDS + 31) / 32);
 constexpr u32 LINK = 3;
 constexpr u32 BLANK = RECORDS;  // a record that stays empty, for lanes with nothing to read
 
 DEVICE u32 side_bits(Side side) { return side + 1; }
-DEVICE u32 slot_for(int node, Side side) { return node << 2 | side_bits(side); }
-DEVICE u32 slot_in(u64 record, int place) { return record >> 16 * place & 0xffff; }
+DEVICE u32 slot_for(u32 node, Side side) { return node << 2 | side_bits(side); }
 DEVICE bool is_link(u32 slot) { return SPARE_RECORDS && (slot & 3) == LINK; }
+
+#define EACH_SLOT(place) _Pragma("unroll") for (int place = 0; place < SLOTS; place++)
+
+// A stack of 16-bit slots, with its top at place 0. It is read and written whole.
+struct alignas(2 * SLOTS) Record {
+  static constexpr int PAIRS = SLOTS / 2;
+  u32 pairs[PAIRS];
+
+  DEVICE u32 operator[](int place) const { return pairs[place / 2] >> place % 2 * 16 & 0xffff; }
+  DEVICE void flip(int place, u32 bits) { pairs[place / 2] ^= bits << place % 2 * 16; }
+
+  DEVICE void push(u32 slot) {
+#pragma unroll
+    for (int i = PAIRS - 1; i >= 0; i--) pairs[i] = pairs[i] << 16 | (i ? pairs[i - 1] >> 16 : slot);
+  }
+
+  DEVICE u32 pop() {
+    u32 top = (*this)[0];
+#pragma unroll
+    for (int i = 0; i < PAIRS; i++) pairs[i] = pairs[i] >> 16 | (i + 1 < PAIRS ? pairs[i + 1] << 16 : 0);
+    return top;
+  }
+
+  // The record that it links to, or -1.
+  DEVICE int next() const {
+    int found = -1;
+    EACH_SLOT(place) if (is_link((*this)[place])) found = (*this)[place] >> 2;
+    return found;
+  }
+
+  // How many of its slots are on `side`. A link is on both.
+  DEVICE int count(Side side) const {
+    u32 flags = 0;
+#pragma unroll
+    for (int i = 0; i < PAIRS; i++) flags += (pairs[i] & side_bits(side) * 0x10001) << 2 * i;
+    return __popc(flags);
+  }
+};
 
 // What a search does about a slot that it has come to.
 enum Verdict { PASS, ENQUEUE, STOP };
 
-// A search with many records waiting gives each lane a record. One with few gives it a slot.
+// A search with many records waiting gives each lane four slots. One with few gives it one.
 enum Breadth { NARROW, WIDE };
 
 // In tree-like graphs, paths branch little.
 constexpr Breadth PATHS = 2 * MAX_ARCS < 3 * NODES ? NARROW : WIDE;
 
 struct Lists {
-  u64 records[RECORDS + 1];
+  Record records[RECORDS + 1];
   u32 marks[MARK_WORDS], spares_left;
   u16 queue[RECORDS], spares[SPARE_RECORDS + 1];
 
   // The methods down to `remove` are for one lane alone; lanes may call them for different nodes.
 
   template <class Visit>
-  DEVICE void each_slot(int node, Visit visit) const {
+  DEVICE void each_record(int node, Visit visit) const {
     for (int at = node; at >= 0;) {
-      u64 record = records[at];
-      at = -1;
-#pragma unroll
-      for (int place = 0; place < SLOTS; place++) {
-        u32 slot = slot_in(record, place);
-        if (is_link(slot)) at = slot >> 2;
-        visit(is_link(slot) ? 0 : slot);
-      }
+      Record record = records[at];
+      at = record.next();
+      visit(record, at >= 0);
     }
   }
 
+  // Empty slots are visited too, and links as if they were empty.
+  template <class Visit>
+  DEVICE void each_slot(int node, Visit visit) const {
+    each_record(node, [&](Record record, bool) { EACH_SLOT(place) visit(is_link(record[place]) ? 0 : record[place]); });
+  }
+
+  // On one side.
   DEVICE int degree(Side side, int node) const {
-    if (!SPARE_RECORDS) return __popcll(records[node] & side_bits(side) * 0x0001000100010001ull);
     int count = 0;
-    each_slot(node, [&](u32 slot) { count += (slot & side_bits(side)) != 0; });
+    each_record(node, [&](Record record, bool linked) { count += record.count(side) - linked; });
     return count;
   }
 
   // While one lane adds, no other may remove.
   DEVICE void add(int node, u32 slot) {
-    u64 record = records[node];
-    if (SPARE_RECORDS && slot_in(record, SLOTS - 1)) {
+    Record record = records[node];
+    if (SPARE_RECORDS && record[SLOTS - 1]) {
       u32 spare = spares[atomicSub(&spares_left, 1u) - 1];
       records[spare] = record;
-      record = spare << 2 | LINK;
+      record = {{spare << 2 | LINK}};
     }
-    records[node] = record << 16 | slot;
+    record.push(slot);
+    records[node] = record;
   }
 
   // Pops the top slot, and puts it in the place of the one that is to go.
   DEVICE void remove(int node, u32 slot) {
-    u64 record = records[node];
-    u32 top = slot_in(record, 0);
-    record >>= 16;
-    if (is_link(record)) {
-      u32 spare = record >> 2;
+    Record record = records[node];
+    u32 top = record.pop();
+    if (is_link(record[0])) {
+      u32 spare = record[0] >> 2;
       record = records[spare];
       spares[atomicAdd(&spares_left, 1u)] = spare;
     }
     for (int at = node;; record = records[at]) {
-      int next = -1;
-#pragma unroll
-      for (int place = 0; place < SLOTS; place++) {
-        u32 held = slot_in(record, place);
-        if (is_link(held)) next = held >> 2;
-        if (held == slot) record ^= (u64)(slot ^ top) << 16 * place, top = slot;
-      }
+      EACH_SLOT(place) if (record[place] == slot) record.flip(place, slot ^ top), top = slot;
       records[at] = record;
       if (!SPARE_RECORDS || top == slot) return;
-      at = next;
+      at = record.next();
     }
   }
 
   DEVICE void clear() {
-    for (int node = lane(); node < NODES; node += TEAM) records[node] = 0;
+    for (int node = lane(); node < NODES; node += TEAM) records[node] = {};
     for (int spare = lane(); spare < SPARE_RECORDS; spare += TEAM) spares[spare] = NODES + spare;
-    if (lane() == 0) spares_left = SPARE_RECORDS, records[BLANK] = 0;
+    if (lane() == 0) spares_left = SPARE_RECORDS, records[BLANK] = {};
     team_sync();
   }
 
@@ -107,7 +140,7 @@ struct Lists {
 
   DEVICE bool marks_anew(u32 place) { return !(mark(place) >> place % 32 & 1); }
 
-  // This lane's slot of a record that four lanes share.
+  // This lane's slot of a record that SLOTS lanes share.
   DEVICE u32 slot_of(u32 record) const { return ((const u16*)records)[record * SLOTS + lane() % SLOTS]; }
 
   // Appends the entries of the lanes that have one, and returns the queue's new end.
@@ -123,23 +156,23 @@ struct Lists {
   // Returns how many records were queued in all, or -1 if a verdict was STOP.
   template <Breadth breadth, bool stops, class Judge>
   DEVICE int search(Side side, int end, Judge judge) {
-    constexpr int OWN_SLOTS = breadth == WIDE ? SLOTS : 1, LANES_EACH = SLOTS / OWN_SLOTS;
+    constexpr int OWN_SLOTS = breadth == WIDE ? 4 : 1, LANES_EACH = SLOTS / OWN_SLOTS;
     for (int at = 0; any_team(at < end);) {
       int mine = at + lane() / LANES_EACH;
       u32 record = mine < end ? queue[mine] : BLANK;
-      u64 slots = breadth == WIDE ? records[record] : slot_of(record);
+      u64 slots = breadth == WIDE ? ((const u64*)(records + record))[lane() % LANES_EACH] : slot_of(record);
       at = min(at + TEAM / LANES_EACH, end);
       Verdict verdicts[OWN_SLOTS];
       bool stop = false;
 #pragma unroll
       for (int place = 0; place < OWN_SLOTS; place++) {
-        u32 slot = slot_in(slots, place);
+        u32 slot = (u16)(slots >> 16 * place);
         verdicts[place] = slot & side_bits(side) ? judge(record, slot >> 2) : PASS;
         stop |= verdicts[place] == STOP;
       }
 #pragma unroll
       for (int place = 0; place < OWN_SLOTS; place++)
-        end = enqueue(end, verdicts[place] == ENQUEUE, slot_in(slots, place) >> 2);
+        end = enqueue(end, verdicts[place] == ENQUEUE, (u16)(slots >> 16 * place) >> 2);
       if (stops && team_ballot(stop)) end = -1;
     }
     return end;
@@ -179,7 +212,7 @@ struct Lists {
       bool met = before >> (place ^ 1) % 32 & 1, fresh = slot && !met && !(before >> place % 32 & 1);
       // One sum serves twice: a meeting outweighs any change in the number waiting.
       far_waiting += team_sum(met ? MET : origin * (fresh - (lane() % SLOTS == 0)));
-      if (going) at = min(at + RECORDS_AT_ONCE, end);
+      if (going) at = min(at + TEAM / SLOTS, end);
       end = enqueue(end, fresh, place);
     }
   }

@@ -17,9 +17,12 @@ typedef u16 Wait;
 constexpr u32 WAITS_PER_WORD = 4 / sizeof(Wait), READY = 1u << (8 * sizeof(Wait) - 1);
 
 struct StretchTables {
-  u32 led_by[RECORDS];  // bit j: member j leads here
+  u32 leaders[RECORDS + RECORDS / 32];
   u32 core[WORDS];
   Wait waits[RECORDS + WAITS_PER_WORD];
+
+  // Bit j: member j leads here. Lanes hold nodes 32 apart, so a gap after every 32 spares them a bank conflict.
+  DEVICE u32& led_by(u32 record) { return leaders[record + record / 32]; }
 
   // Adds one, and returns the count before. Atomics work only on whole words.
   DEVICE Wait note_arrival(u32 record) {
@@ -41,23 +44,18 @@ struct Stretch {
   DEVICE void begin(Lists& lists, StretchTables& tables, Side redrawn, Stream stream, u32 first_step) {
     side = redrawn;
     team_sync();
-    for (int record = lane(); record < RECORDS; record += TEAM) tables.led_by[record] = 0;
+    for (int record = lane(); record < RECORDS; record += TEAM) tables.led_by(record) = 0;
     lists.mark_only(Set::none());
     EACH_OWN(k) {
       members[k] = below(stream.block(STEP, first_step + k * TEAM + lane()).word[0], NODES);
-      atomicOr(&tables.led_by[members[k]], member_bit(k));
+      atomicOr(&tables.led_by(members[k]), member_bit(k));
       lists.mark(members[k]);
     }
     team_sync();
     Set all_members = Set::read(lists.marks);
 
     int deepest = follow_members(lists, tables);
-    EACH_OWN(k) {
-      feeders[k] = 0;
-      lists.each_slot(members[k], [&](u32 slot) {
-        if (slot & side_bits(side)) feeders[k] |= tables.led_by[slot >> 2];
-      });
-    }
+    EACH_OWN(k) feeders[k] = find_feeders(lists, tables, members[k]);
     if (!CONNECTED) return;
     // A member's arcs may change, so it can be the core only on its own.
     core = lists.flood<WIDE>(BOTH, all_members.has(deepest) ? -1 : deepest, all_members) | Set::of(deepest);
@@ -71,14 +69,14 @@ struct Stretch {
     int end = 0;
     for (int first = 0; first < RECORDS; first += TEAM) {
       int record = first + lane(), awaited = record >= NODES;  // a spare record waits for its link
-      if (record < NODES && !tables.led_by[record]) awaited = lists.degree(side, record);
+      if (record < NODES && !tables.led_by(record)) awaited = lists.degree(side, record);
       if (record < RECORDS) tables.waits[record] = READY - awaited;
       end = lists.enqueue(end, !awaited, record);
     }
-    // Few records are ready at a time: enough for a small team to take one a lane, but no more.
-    end = lists.search<(TEAM < 16 ? WIDE : NARROW), false>(opposite(side), end, [&](u32 record, u32 next) {
-      u32 leaders = tables.led_by[record], wait = tables.note_arrival(next);
-      if (wait < READY) atomicOr(&tables.led_by[next], leaders);
+    // Few records are ready at a time: so the search is wide only for a small team.
+    end = lists.search<(TEAM / SLOTS < 4 ? WIDE : NARROW), false>(opposite(side), end, [&](u32 record, u32 next) {
+      u32 leaders = tables.led_by(record), wait = tables.note_arrival(next);
+      if (wait < READY) atomicOr(&tables.led_by(next), leaders);
       return wait == READY - 1 ? ENQUEUE : PASS;
     });
     while (SPARE_RECORDS && lists.queue[end - 1] >= NODES) end--;
@@ -86,8 +84,8 @@ struct Stretch {
   }
 
   // Those of `wanted` that a member leads to.
-  DEVICE Set reach(const StretchTables& tables, int member, Set wanted) const {
-    u32 reached = tables.led_by[member];
+  DEVICE Set reach(StretchTables& tables, int member, Set wanted) const {
+    u32 reached = tables.led_by(member);
     for (u32 before = 0; any_team(reached != before);) {
       u32 fed = 0;
       EACH_OWN(k) if (feeders[k] & reached) fed |= member_bit(k);
@@ -95,22 +93,27 @@ struct Stretch {
     }
     Set found = Set::none();
     wanted.each_held([&](int node) {
-      if (tables.led_by[node] & reached) found = found | Set::of(node);
+      if (tables.led_by(node) & reached) found = found | Set::of(node);
+    });
+    return found;
+  }
+
+  DEVICE u32 find_feeders(const Lists& lists, StretchTables& tables, int member) const {
+    u32 found = 0;
+    lists.each_slot(member, [&](u32 slot) {
+      if (slot & side_bits(side)) found |= tables.led_by(slot >> 2);
     });
     return found;
   }
 
   // A member's neighbours on `side` have changed.
-  DEVICE void note(const Lists& lists, const StretchTables& tables, int member) {
-    u32 leaders = 0;
-    lists.each_slot(member, [&](u32 slot) {
-      if (slot & side_bits(side)) leaders |= tables.led_by[slot >> 2];
-    });
-    EACH_OWN(k) if (members[k] == member) feeders[k] = leaders;
+  DEVICE void note(const Lists& lists, StretchTables& tables, int member) {
+    u32 found = find_feeders(lists, tables, member);
+    EACH_OWN(k) if (members[k] == member) feeders[k] = found;
   }
 
   // Whether each of `nodes` is connected to the core.
-  DEVICE bool touch_core(Lists& lists, const StretchTables& tables, Set nodes) const {
+  DEVICE bool touch_core(Lists& lists, StretchTables& tables, Set nodes) const {
     auto node_in_core = [&](u32 node) -> bool { return tables.core[node / 32] >> node % 32 & 1; };
     auto in_core = [&](u32 record) { return (!SPARE_RECORDS || record < NODES) && node_in_core(record); };
     // Most have a neighbour in it, which each lane can see for itself.

@@ -25,7 +25,9 @@ struct Staged {
 
 // One of the 32 tables that the warp is working through. Entries count from its network's first.
 struct alignas(16) OpenTable {
-  u32 entry_of_draw_0;  // the warp's draw k, if it is in this table, starts k draws after this entry
+  // The warp numbers its draws across all 32 tables. If draw k is in this one, its first entry is
+  // this plus k times the entries in a draw.
+  u32 entry_of_draw_0;
   u32 end;
   int network_start;  // from the start of the warp's share
   u32 network_and_states;

@@ -47,11 +47,13 @@ BOUNDARIES = [
     (33, {"max_parents": 4, "max_arcs": 41}, "thread"),
     (48, {"max_parents": 20, "max_children": 9}, "thread"),
     (64, {}, "thread"),
-    (65, {"max_degree": 4, "arcs": 129}, "lists"),
+    (65, {"max_degree": 4}, "lists"),
+    (65, {"max_degree": 4, "arcs": 129}, "registers"),
     (65, {}, "registers"),
     (128, {"max_degree": 4}, "lists"),
     (129, {"max_degree": 5}, "lists"),
-    (129, {"arcs": 300}, "lists"),
+    (160, {"arcs": 300}, "registers"),
+    (161, {"arcs": 300}, "lists"),
     (192, {"max_parents": 30}, "registers"),
     (193, {"max_parents": 30}, "rows"),
     (257, {"max_children": 3}, "lists"),
@@ -78,7 +80,7 @@ def test_at_each_word_boundary_and_change_of_layout(cuda, as_if_full, nodes, lim
 def test_a_small_batch_takes_a_wider_team_and_draws_the_same(cuda, nodes):
     plan = Plan.of(nodes=nodes, max_degree=4)
     few, many = (layouts.layout_for(plan.space, plan.cycle, each) for each in (1, 2**20))
-    assert few.team > many.team
+    assert few.teams.team > many.teams.team
     assert_chains_agree([2 * nodes], nodes=nodes, max_degree=4, chains=2)
 
 
@@ -93,6 +95,8 @@ SPACES = [
     {"max_degree": 4, "max_children": 3, "min_arcs": 13},
     {"max_degree": 7, "kind": "dag", "max_arcs": 9},
     {"nodes": 13, "min_arcs": 30, "max_arcs": 45},
+    {"nodes": 20, "arcs": 31},
+    {"nodes": 22},
     {"max_degree": 3, "kind": "polytree"},
     {"max_degree": 4, "max_parents": 2, "method": "paper"},
     {"max_degree": 6, "kind": "dag", "min_arcs": 6, "max_arcs": 12, "method": "paper"},
@@ -134,16 +138,18 @@ def test_lists_have_records_enough_for_any_start(options):
     space = Plan.of(**options).space
     for graph in starts(space):
         degrees = graph.sum(axis=0) + graph.sum(axis=1)
-        assert np.maximum(1, (degrees + 1) // 3).sum() <= layouts.list_records(space)
+        for slots in (4, 8):
+            needed = np.maximum(1, np.ceil((degrees - 1) / (slots - 1))).sum()
+            assert needed <= layouts.list_records(space, slots)
 
 
 @pytest.mark.parametrize(
     "options",
     [
-        {"nodes": 40, "max_degree": 4, "min_arcs": 75},
+        {"nodes": 100, "max_degree": 4},
         {"nodes": 70, "max_degree": 4, "min_arcs": 130},
-        {"nodes": 70, "max_degree": 4},
-        {"nodes": 140, "arcs": 400},
+        {"nodes": 130, "max_degree": 4},
+        {"nodes": 170, "arcs": 700},
         {"nodes": 140, "max_degree": 2},
         {"nodes": 200, "max_parents": 30, "min_arcs": 5000},
         {"nodes": 70, "max_degree": 4, "method": "paper"},
@@ -152,7 +158,7 @@ def test_lists_have_records_enough_for_any_start(options):
     ],
     ids=str,
 )
-def test_with_lanes_in_reverse_on_an_older_gpu(emulate, options):
+def test_with_lanes_in_reverse_on_an_older_gpu(emulate, as_if_full, options):
     emulate(lanes_backwards=True, arch=750)
     assert_chains_agree([5, 5000 if "method" in options else 300], **options, chains=4)
 

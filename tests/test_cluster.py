@@ -118,6 +118,7 @@ def test_each_worker_sees_its_own_gpu(client, address):
 
 def test_gpus_are_dealt_out_in_turn(emulate, monkeypatch):
     cupy = emulate()
+    monkeypatch.setattr(connecting, "_gpu_works", lambda: True)
 
     def dealt(workers):
         environments = connecting.worker_environments(workers, "auto")
@@ -136,6 +137,12 @@ def test_without_a_gpu_workers_are_dealt_cores_unless_cuda_is_asked_for(monkeypa
     assert connecting.worker_environments(3, "auto") == [{}] * 3
     with pytest.raises(ValueError, match="CuPy is not installed"):
         connecting.worker_environments(3, "cuda")
+
+
+def test_a_gpu_that_is_shown_but_does_not_work_leaves_a_worker_for_each_core(emulate, monkeypatch):
+    emulate()  # in this process alone
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert connecting.worker_environments("auto", "auto") == [{}] * connecting.CPU_COUNT
 
 
 def test_tasks_are_sized_for_the_weakest_worker(address, monkeypatch):

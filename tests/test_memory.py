@@ -82,8 +82,15 @@ def test_peak_memory_is_flat_in_the_count(cli, monkeypatch):
     assert peak(100_000) < 1.5 * peak(10_000)
 
 
-def test_drawing_runs_ahead_of_a_stalled_disk_but_not_far(tmp_path, monkeypatch):
-    run = Run.of(nodes=6, count=100, chains=1, method="exact", cpts=False, backend="numpy")
+@pytest.mark.parametrize("scarce", ["host", "gpu"])
+def test_drawing_runs_ahead_of_a_stalled_disk_but_not_far(tmp_path, monkeypatch, emulate, scarce):
+    options = {"nodes": 6, "count": 100, "chains": 1, "method": "exact", "cpts": False}
+    room = 3 * gpubn.sample(**options, backend="numpy")[:1].nbytes
+    if scarce == "host":
+        monkeypatch.setattr(background, "_BACKLOG_BYTES", room)
+    else:
+        emulate(free_bytes=4 * room)
+    run = Run.of(**options, backend="numpy" if scarce == "host" else "cuda")
     drawn, ahead = [], threading.Event()
 
     def batches():
@@ -97,7 +104,6 @@ def test_drawing_runs_ahead_of_a_stalled_disk_but_not_far(tmp_path, monkeypatch)
         ahead.wait(60)
         raise OSError(errno.EIO, "the disk gave up")
 
-    monkeypatch.setattr(background, "_BACKLOG_BYTES", 3 * next(run.batches()).nbytes)
     monkeypatch.setattr(background, "write_part", stalled)
     described = manifest.Manifest.describing(run.plan, run.networks)
     with pytest.raises(OSError, match="gave up"):

@@ -20,7 +20,7 @@ ARCHITECTURES = pytest.mark.parametrize("arch", [75, 90])
         {"nodes": 32, "max_degree": 4},
         {"nodes": 100, "max_parents": 3},
         {"nodes": 1000, "max_degree": 4},
-        {"nodes": 150, "max_parents": 20},
+        {"nodes": 300, "max_parents": 3},
         {"nodes": 4096, "max_parents": 3},
     ],
     ids=str,
@@ -50,6 +50,13 @@ def test_the_largest_lists_fit_in_shared_memory(limits, shared_searches):
 
     largest = 999 + bisect_left(range(1000, 4097), True, key=too_large)
     assert compile_kernels(sources.chain_source(*layout_at(largest)), 75)
+
+
+def test_a_block_of_threads_fits_in_shared_memory_at_every_size():
+    for nodes in {layouts.thread_layout(nodes): nodes for nodes in range(1, 65)}.values():
+        plan = Plan.of(nodes=nodes, method="chain")  # the largest for its size of block
+        source = sources.chain_source(plan.space, plan.cycle, layouts.thread_layout(nodes))
+        assert compile_kernels(source, 75)
 
 
 @ARCHITECTURES

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -77,11 +79,21 @@ def worker_environments(workers: Number, backend: str) -> list[dict[str, str]]:
         except GpuUnavailableError:
             if backend == "cuda":
                 raise
-    if not gpus:
+    if not gpus or (automatic and backend == "auto" and not _gpu_works()):
         return [{} for _ in range(count or CPU_COUNT)]
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     names = visible.split(",") if visible else [str(gpu) for gpu in range(gpus)]
     return [{"CUDA_VISIBLE_DEVICES": names[at % gpus].strip()} for at in range(count or gpus)]
+
+
+def _gpu_works() -> bool:
+    """Tried in a process that has ended, and so let go of the GPU, before any worker starts."""
+    program = "from gpubn.backends.cuda.gpu import find_gpu; find_gpu()"
+    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    trial = subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | paths, capture_output=True
+    )
+    return trial.returncode == 0
 
 
 @contextmanager

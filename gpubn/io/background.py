@@ -27,11 +27,13 @@ class _Backlog:
         self._error: Exception | None = None
         self._changed = threading.Condition()
 
-    def add(self, size: int) -> None:
+    def add(self, piece: Piece) -> None:
+        # Pieces wait on their device, where the next batch needs room too.
+        limit = min(self._limit, max(1, piece.backend.free_bytes() // 4))
         with self._changed:
-            self._changed.wait_for(lambda: self._error or self._waiting < self._limit)
+            self._changed.wait_for(lambda: self._error or self._waiting < limit)
             self.check()
-            self._waiting += size
+            self._waiting += piece.nbytes
 
     def remove(self, size: int) -> None:
         with self._changed:
@@ -76,7 +78,7 @@ def write_parts(
                 queue = SimpleQueue()
                 writers.submit(write, part, queue)
                 for piece in pieces:
-                    backlog.add(piece.nbytes)
+                    backlog.add(piece)
                     queue.put(piece)
                     # Now, since the next piece may be a whole batch of sampling away.
                     if piece.ids[-1] == manifest.networks_of(part)[-1]:

@@ -17,6 +17,8 @@ from gpubn.io.manifest import Manifest
 from gpubn.networks import Networks
 
 _PIECE_BYTES = 2**23
+_ARCS_SHARE = 1 / 16
+"""A guess at the size of a list of arcs, over that of the bit rows that it comes from."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ def pieces_of(manifest: Manifest, batch: Networks) -> Iterator[Piece]:
         backend = choose_backend(batch.backend)
     bytes_each = batch.nbytes / len(batch)
     if manifest.graph_column == "arcs" and backend.name == "cuda":
-        # The bit rows stay behind, and few arcs stand for very many of those.
-        bytes_each -= 4 * batch.parent_rows[0].size * (1 - 1 / 16)
+        # Only the arcs leave a GPU, and a piece of few graphs would not keep it busy.
+        bytes_each -= 4 * batch.parent_rows[0].size * (1 - _ARCS_SHARE)
     begin = 0
     while begin < len(batch):
         part = manifest.networks_of(manifest.part_of(batch.ids[begin]))

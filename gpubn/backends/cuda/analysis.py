@@ -31,9 +31,9 @@ class CudaAnalysis:
 
     def _per_graph(self, name: str, parent_rows: Array, *arguments: Array | int) -> None:
         count, nodes, _ = parent_rows.shape
-        layout = layouts.analysis_layout(nodes)
+        teams = layouts.analysis_teams(nodes)
         kernel = self._gpu.kernel(sources.analysis_source(nodes), name)
-        kernel(count * layout.team, *arguments, block=layout.block)
+        kernel(count * teams.team, *arguments, block=teams.block)
 
     def _sort(self, rows: Array) -> tuple[Array, Array]:
         orders, acyclic = (
@@ -49,7 +49,7 @@ class CudaAnalysis:
     def statistics(self, parent_rows: Array, with_width: bool) -> Array:
         count, nodes, _ = parent_rows.shape
         found = self._xp.empty((len(RAW_STATISTICS), count), np.int64)
-        in_local_memory = layouts.analysis_layout(nodes).team == 1
+        in_local_memory = layouts.analysis_teams(nodes).team == 1
         scratch = self._xp.empty(1 if in_local_memory else 2 * parent_rows.size, np.uint32)
         orders, _ = self._sort(parent_rows)
         self._per_graph(

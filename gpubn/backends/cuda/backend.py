@@ -85,9 +85,9 @@ class CudaBackend:
 
     def table_ends(self, parent_rows: Array, states: Array) -> Array:
         count, nodes = states.shape
-        ends, layout = self.xp.empty((count, nodes), np.uint32), layouts.table_ends_layout(nodes)
+        ends, teams = self.xp.empty((count, nodes), np.uint32), layouts.table_ends_teams(nodes)
         self._gpu.kernel(sources.table_ends_source(nodes), "find_table_ends")(
-            count * layout.team, ends, parent_rows, states, count, block=layout.block
+            count * teams.team, ends, parent_rows, states, count, block=teams.block
         )
         return ends
 

@@ -105,9 +105,9 @@ class CudaChains:
     def _launch(self, first_step: int, end_step: int) -> None:
         chains = len(self._networks)
         self._kernel(
-            chains * self._layout.team,
+            chains * self._layout.teams.team,
             *(self._state, self._start, self._fewer, self._plan.seed, self._networks.start, chains),
             *(first_step, end_step),
-            block=self._layout.block,
+            block=self._layout.teams.block,
         )
         self._begun = True

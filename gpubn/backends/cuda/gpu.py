@@ -1,4 +1,4 @@
-"""Finding a GPU that works, and launching kernels on it. CuPy is imported here alone."""
+"""Finding a GPU that works, and launching kernels on it."""
 
 import importlib
 import re
@@ -101,7 +101,7 @@ class Gpu:
             return call(*arguments)
 
     def selected(self) -> AbstractContextManager[object]:
-        """Makes this CuPy's current device. A Device of its own, as threads may nest these."""
+        """Inside it, this is CuPy's current device. It is new each time, so threads share none."""
         return self.xp.cuda.Device(self._device.id)
 
     def wait(self) -> None:

@@ -1,78 +1,100 @@
-"""How work is laid out on the GPU: which threads share a graph, and where they keep it."""
+"""How work is laid out on the GPU: which threads share a graph, and where they keep it.
 
+No choice here changes a result. The thresholds are where one layout overtakes another on an H100.
+"""
+
+import math
 from dataclasses import dataclass
 
 from gpubn.bits import words_per_row
 from gpubn.schedule import Move, stretch_of
 from gpubn.space import Space
 
-SHARED_BYTES = 47 * 1024
+_BLOCK_BYTES = 47 * 1024
 """What a block's graphs may take of the 48 KiB of shared memory that every GPU allows it."""
+
+_WARP_BYTES = 16 * 1024
+"""If each warp took more, a multiprocessor would hold too few to hide their waits."""
+
+
+@dataclass(frozen=True)
+class Teams:
+    """kernels/team.cuh and kernels/node_set.cuh have the details."""
+
+    team: int
+    """The threads that share one graph."""
+    block: int = 32
+    spread_sets: bool = False
+    """Whether each of them holds only a slice of a set of nodes."""
+
+    @property
+    def macros(self) -> dict[str, int]:
+        return {"TEAM": self.team, "BLOCK": self.block, "SPREAD_SETS": self.spread_sets}
+
+
+WARPS = Teams(32, spread_sets=True)
+
+
+def _team_for(lanes: int) -> int:
+    """The smallest team with that many lanes, or else a whole warp."""
+    return min(32, 1 << (lanes - 1).bit_length())
 
 
 @dataclass(frozen=True)
 class Layout:
-    """kernels/layout_<name>.cuh has the details."""
+    """Of a chain; kernels/layout_<name>.cuh has the details. The last fields are for lists."""
 
     name: str
-    team: int = 32
-    """The threads that share one graph."""
-    block: int = 32
-    spread_sets: bool = False
+    teams: Teams
+    slots: int = 0
     records: int = 0
     shared_searches: bool = False
-    extra: tuple[tuple[str, int], ...] = ()
 
     @property
     def macros(self) -> dict[str, int]:
-        return {
+        return self.teams.macros | {
             f"LAYOUT_{self.name.upper()}": True,
-            "TEAM": self.team,
-            "BLOCK": self.block,
-            "SPREAD_SETS": self.spread_sets,
+            "SLOTS": self.slots,
             "RECORDS": self.records,
             "SHARED_SEARCHES": self.shared_searches,
-            **dict(self.extra),
         }
 
 
-TINY = Layout("tiny", team=1, block=128)
-REGISTERS = Layout("registers")
-ROWS = Layout("rows", spread_sets=True)
+REGISTERS = Layout("registers", Teams(32))
+ROWS = Layout("rows", WARPS)
 
 
 def thread_layout(nodes: int) -> Layout:
-    return Layout("thread", team=1, block=128 if nodes <= 16 else 64 if nodes <= 48 else 32)
+    return Layout("thread", Teams(1, block=128 if nodes <= 16 else 64 if nodes <= 32 else 32))
 
 
-def team_for(items: int) -> int:
-    """The smallest team with a lane for each item, or else a whole warp."""
-    return min(32, 1 << (items - 1).bit_length())
-
-
-def list_records(space: Space) -> int:
+def list_records(space: Space, slots: int) -> int:
     """The most records that any graph's lists need; see kernels/neighbour_lists.cuh.
 
-    A node of degree d needs ceil((d - 4) / 3) spare ones, which is at most (d - 1) / 3.
+    A node of degree d > 1 needs (d - 2) // (slots - 1) spare ones. Summed over a connected graph,
+    d - 1 comes to 2 * arcs - nodes; two more records cover a graph that is split in mid-move.
     """
-    by_degree = space.nodes * max(0, (space.max_degree - 2) // 3)
-    by_arcs = (2 * space.max_arcs - space.nodes * space.connected) // 3 + 2
+    by_degree = space.nodes * max(0, (space.max_degree - 2) // (slots - 1))
+    by_arcs = (2 * space.max_arcs - space.nodes * space.connected) // (slots - 1) + 2
     return space.nodes + min(by_degree, by_arcs)
 
 
-def lists_layout(space: Space, cycle: tuple[Move, ...], team: int) -> Layout | None:
-    """None if the lists do not fit."""
-    if cycle[0] in (Move.TOGGLE, Move.REGRAFT):  # the paper's moves are written for whole warps
-        team = 32
-    records, teams = list_records(space), 32 // team
+def lists_layout(space: Space, cycle: tuple[Move, ...], narrowest: int) -> Layout | None:
+    """With a team no narrower than that; None if the lists do not fit."""
+    slots = 4 if space.max_degree <= 4 or space.max_arcs < 1.6 * space.nodes else 8
+    records = list_records(space, slots)
     # A record, its place in the queue and two marks; a spare one also stands in a free list.
-    list_bytes = 10.25 * records + 2 * (records - space.nodes) + 40
+    size = (2 * slots + 2.25) * records + 2 * (records - space.nodes) + 64
     # The members that lead to it, a count of one byte or two, and a bit for the core.
-    table_bytes = (5.125 + (space.max_degree >= 128)) * records + 16
-    if teams * list_bytes > SHARED_BYTES:
+    with_tables = size + (5.25 + (space.max_degree >= 128)) * records + 16
+    shares = stretch_of(cycle) > 1 and with_tables <= _BLOCK_BYTES
+    size = with_tables if shares else size
+    if size > _BLOCK_BYTES:
         return None
-    shares = stretch_of(cycle) > 1 and teams * (list_bytes + table_bytes) <= SHARED_BYTES
-    return Layout("lists", team, spread_sets=True, records=records, shared_searches=shares)
+    lanes = max(narrowest, slots, words_per_row(space.nodes), math.ceil(32 * size / _WARP_BYTES))
+    is_papers = cycle[0] in (Move.TOGGLE, Move.REGRAFT)  # its moves are written for whole warps
+    teams = Teams(32 if is_papers else _team_for(lanes), spread_sets=True)
+    return Layout("lists", teams, slots, records, shares)
 
 
 def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layout:
@@ -80,46 +102,47 @@ def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layou
 
     Narrow teams do the least work in all, but need many chains to keep a multiprocessor busy.
     """
-    nodes = space.nodes
+    nodes, crowded = space.nodes, chains_each > 96
     if nodes <= 64:
-        return thread_layout(nodes) if nodes <= 8 or chains_each > 80 else REGISTERS
-    if space.max_arcs <= 8 * nodes:
-        team = team_for(max(4, words_per_row(nodes), 256 // chains_each))
-        if lists := lists_layout(space, cycle, team):
-            return lists
-    return REGISTERS if nodes <= 192 else ROWS
+        return thread_layout(nodes) if crowded else REGISTERS
+    lists = lists_layout(space, cycle, 256 // chains_each) if space.max_arcs <= 8 * nodes else None
+    if lists and lists.records == nodes:  # no list ever overflows its record
+        wins = nodes > 128 or (crowded and lists.shared_searches)
+    else:
+        # Long searches through long lists are slower than through rows, unless they are shared.
+        wins = bool(lists and nodes > 160 and (lists.shared_searches or lists.slots == 4))
+    return lists if lists and wins else REGISTERS if nodes <= 192 else ROWS
 
 
-def analysis_layout(nodes: int) -> Layout:
-    return Layout("thread", team=1, block=128) if nodes <= 128 else ROWS
+def analysis_teams(nodes: int) -> Teams:
+    return Teams(1, block=128) if nodes <= 128 else WARPS
 
 
-def table_ends_layout(nodes: int) -> Layout:
+def table_ends_teams(nodes: int) -> Teams:
     """With a few tables to a lane, few lanes go without in the last round."""
-    return Layout("rows", team_for(-(-nodes // 4)), block=256)
+    return Teams(_team_for(-(-nodes // 4)), block=256)
 
 
 @dataclass(frozen=True)
 class ExactLayout:
     """kernels/exact.cu has the details."""
 
-    team: int
+    teams: Teams
     graphs: int
     """How many a warp draws."""
     staged: bool
 
     @property
     def macros(self) -> dict[str, int]:
-        team = {"TEAM": self.team, "BLOCK": 32, "SPREAD_SETS": self.team > 1}
-        return team | {"GRAPHS": self.graphs, "STAGED": self.staged}
+        return self.teams.macros | {"GRAPHS": self.graphs, "STAGED": self.staged}
 
 
 def exact_layout(nodes: int) -> ExactLayout:
-    """A warp takes about 6 kB of shared memory, so that a multiprocessor can hold many."""
+    """A warp takes 5 to 15 kB of shared memory, so that a multiprocessor can hold many."""
     if nodes <= 32:
         # The smallest graphs are often drawn again, and more to a warp evens that out.
-        return ExactLayout(1, 32 * max(1, 32 // nodes), staged=True)
-    return ExactLayout(32, max(1, min(32, 2048 // nodes)), staged=nodes <= 256)
+        return ExactLayout(Teams(1), 32 * max(1, 32 // nodes), staged=True)
+    return ExactLayout(WARPS, max(1, min(32, 2048 // nodes)), staged=nodes <= 256)
 
 
 def relabelled_at_once(nodes: int) -> int:

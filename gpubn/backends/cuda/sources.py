@@ -59,30 +59,29 @@ def exact_source(space: Space) -> str:
 
 
 def table_ends_source(nodes: int) -> str:
-    layout = layouts.table_ends_layout(nodes)
-    return source("table_ends.cu", NODES=nodes, TOO_MANY=TOO_MANY_ENTRIES, **layout.macros)
+    teams = layouts.table_ends_teams(nodes)
+    return source("table_ends.cu", NODES=nodes, TOO_MANY=TOO_MANY_ENTRIES, **teams.macros)
 
 
 def tables_source(tables: Tables, nodes: int) -> str:
     return source(
         "tables.cu",
         NODES=nodes,
-        TEAM=32,
-        BLOCK=32,
         MAX_STATES=tables.most_states,
         ALPHA_SIGN=(tables.alpha > 1) - (tables.alpha < 1),
         ALPHA_IS_SMALL=tables.alpha < 0.25,
         BY_CUTS=tables.by_cuts,
         ROWS_PER_DRAW=tables.rows_per_draw,
+        **layouts.WARPS.macros,
     )
 
 
 def arc_lists_source(nodes: int) -> str:
-    return source("arc_lists.cu", NODES=nodes, TEAM=32, BLOCK=32)
+    return source("arc_lists.cu", NODES=nodes, **layouts.WARPS.macros)
 
 
 def analysis_source(nodes: int) -> str:
-    return source("analysis.cu", NODES=nodes, **layouts.analysis_layout(nodes).macros)
+    return source("analysis.cu", NODES=nodes, **layouts.analysis_teams(nodes).macros)
 
 
 @cache
