@@ -28,15 +28,16 @@ class Piece:
     backend: Backend
     ids: range
     columns: dict[str, tuple[Array, ...]]
-    """Each column's values, with their offsets if it is a column of lists."""
+    """Each column's values, with their offsets if it is a column of lists. The graphs may be
+    bit rows, under "parents", even for a store of arcs."""
 
     @classmethod
-    def of(cls, backend: Backend, networks: Networks, graph_column: str) -> "Piece":
+    def of(cls, backend: Backend, networks: Networks, list_arcs: bool) -> "Piece":
         rows = networks.parent_rows
-        columns: dict[str, tuple[Array, ...]] = {
-            graph_column: backend.list_arcs(rows) if graph_column == "arcs" else (rows,),
-            "states": (networks.states,),
-        }
+        columns: dict[str, tuple[Array, ...]] = (
+            {"arcs": backend.list_arcs(rows)} if list_arcs else {"parents": (rows,)}
+        )
+        columns["states"] = (networks.states,)
         if networks.probabilities is not None:
             columns["probabilities"] = (networks.probabilities, networks.offsets)
         backend.wait()
@@ -57,9 +58,12 @@ class Piece:
                 values = values.view(np.uint8)[:, :, : bits.bytes_per_row(values.shape[1])]
             return as_arrow(kind, count, values)
 
-        fetch = self.backend.fetch
-        fetched = [column(name, *map(fetch, held)) for name, held in self.columns.items()]
-        return pa.Table.from_arrays([column("id", numbers(self.ids)), *fetched], schema=schema)
+        held = {name: tuple(map(self.backend.fetch, each)) for name, each in self.columns.items()}
+        held["id"] = (numbers(self.ids),)
+        if "arcs" in schema.names and "arcs" not in held:
+            held["arcs"] = self.backend.list_arcs(*held["parents"])
+        columns = [column(name, *held[name]) for name in schema.names]
+        return pa.Table.from_arrays(columns, schema=schema)
 
 
 def pieces_of(manifest: Manifest, batch: Networks) -> Iterator[Piece]:
@@ -67,8 +71,10 @@ def pieces_of(manifest: Manifest, batch: Networks) -> Iterator[Piece]:
     with device_of(batch.states):
         backend = choose_backend(batch.backend)
     bytes_each = batch.nbytes / len(batch)
-    if manifest.graph_column == "arcs" and backend.name == "cuda":
-        # Only the arcs leave a GPU, and a piece of few graphs would not keep it busy.
+    # A GPU lists the arcs at once, so that the far larger bit rows need not be kept or copied.
+    # On the host that is left to the writers, who work in parallel.
+    list_arcs = manifest.graph_column == "arcs" and backend.name == "cuda"
+    if list_arcs:
         bytes_each -= 4 * batch.parent_rows[0].size * (1 - _ARCS_SHARE)
     begin = 0
     while begin < len(batch):
@@ -77,6 +83,6 @@ def pieces_of(manifest: Manifest, batch: Networks) -> Iterator[Piece]:
         for cut in slices(end - begin, bytes_each, _PIECE_BYTES):
             with backend.selected():
                 some = batch[begin + cut.start : begin + cut.stop]
-                piece = Piece.of(backend, some, manifest.graph_column)
+                piece = Piece.of(backend, some, list_arcs)
             yield piece
         begin = end
