@@ -68,10 +68,13 @@ def chain_schedule(space: Space) -> Schedule:
 def _stretch(space: Space, cycle: tuple[Move, ...]) -> int:
     """How many times in a row each move is made.
 
-    Redraws of one side can share their searches (kernels/shared_searches.cuh). That pays where the
-    searches are long: not in small or tree-like graphs, nor where swaps do the work.
+    Redraws of one side can share their searches (kernels/shared_searches.cuh). That pays in large
+    sparse graphs, the sooner the lower their degree; not in tree-like ones, whose searches are
+    short, nor where swaps do the work.
     """
-    if space.nodes <= 64 or space.max_arcs < 1.45 * space.nodes or Move.SWAP in cycle:
+    too_small = 64 if space.max_degree <= 4 else 128 if space.max_degree <= 8 else 256
+    sparse = 1.45 <= space.max_arcs / space.nodes <= 8
+    if space.nodes <= too_small or not sparse or Move.SWAP in cycle:
         return 1
     return 16 if space.nodes <= 256 else 32
 

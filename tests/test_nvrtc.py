@@ -18,7 +18,8 @@ ARCHITECTURES = pytest.mark.parametrize("arch", [75, 90])
     [
         {"nodes": 4},
         {"nodes": 32, "max_degree": 4},
-        {"nodes": 100, "max_parents": 3},
+        {"nodes": 100, "max_degree": 4},
+        {"nodes": 256, "max_parents": 3},
         {"nodes": 1000, "max_degree": 4},
         {"nodes": 300, "max_parents": 3},
         {"nodes": 4096, "max_parents": 3},

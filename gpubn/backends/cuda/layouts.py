@@ -107,11 +107,12 @@ def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layou
         return thread_layout(nodes) if crowded else REGISTERS
     lists = lists_layout(space, cycle, 256 // chains_each) if space.max_arcs <= 8 * nodes else None
     if lists and lists.records == nodes:  # no list ever overflows its record
-        wins = nodes > 128 or (crowded and lists.shared_searches)
-    else:
-        # Long searches through long lists are slower than through rows, unless they are shared.
-        wins = bool(lists and nodes > 160 and (lists.shared_searches or lists.slots == 4))
-    return lists if lists and wins else REGISTERS if nodes <= 192 else ROWS
+        if nodes > 128 or (crowded and lists.shared_searches):
+            return lists
+    # Searches through long lists are slower than through rows, unless they are shared.
+    elif lists and nodes > 192 and (lists.shared_searches or lists.slots == 4):
+        return lists
+    return REGISTERS if nodes <= 256 else ROWS
 
 
 def analysis_teams(nodes: int) -> Teams:
