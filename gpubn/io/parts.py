@@ -153,7 +153,9 @@ class Part:
         starts = self._group_starts.tolist()
         with (
             self._path.open("rb") as source,
-            pq.ParquetFile(source, metadata=self._metadata) as file,
+            # Reading ahead hands the file to Arrow's threads, and one that lets go of it while
+            # Python is exiting aborts the process.
+            pq.ParquetFile(source, metadata=self._metadata, pre_buffer=False) as file,
         ):
             for group, (begin, end) in enumerate(itertools.pairwise(starts)):
                 here = wanted[bisect_left(wanted, begin) : bisect_left(wanted, end)]
