@@ -54,9 +54,9 @@ def test_a_killed_run_is_finished_by_the_same_line(cli, moment):
 
 def test_a_kill_while_replacing_a_store_mixes_nothing(cli):
     cli(LINE)
-    prelude = signal_before("os.remove", 3, "SIGKILL")
+    prelude = signal_before("os.remove", 4, "SIGKILL")
     run_process("sample --seed 6 -o run --overwrite", prelude=prelude, code=-signal.SIGKILL)
-    assert "unfinished" in cli("info run").stdout
+    assert "unfinished" in cli("info run", code=1).stdout
     cli(RESUME)
     assert_holds("run", **RUN)
 
@@ -67,7 +67,7 @@ def test_ctrl_c_keeps_whole_parts_and_nothing_else(cli):
         "sample --count 1e5 --chains 50 --steps 5 -o run", prelude=prelude, code=130
     )
     assert_one_line(result, "Interrupted")
-    facts = json.loads(cli("info run --json").stdout)
+    facts = json.loads(cli("info run --json", code=1).stdout)
     assert 2 <= facts["parts_present"] < facts["parts"]
     assert not facts["damaged"]
     assert not list(Path("run").glob("*.tmp"))
@@ -87,9 +87,9 @@ def test_a_full_disk_gets_one_line_and_loses_nothing(cli):
 def test_only_missing_and_damaged_parts_are_drawn_again(cli):
     cli(LINE)
     flip_a_bit(part(1))
-    facts = json.loads(cli("info run --json").stdout)
+    facts = json.loads(cli("info run --json", code=1).stdout)
     assert (facts["complete"], facts["damaged"]) == (False, [part(1).name])
-    assert "--resume" in cli("info run").stdout
+    assert "--resume" in cli("info run", code=1).stdout
     assert_one_line(cli("export run --format dot -o out", code=2), part(1).name, "--resume")
     part(3).unlink()
     part(4).write_bytes(b"")

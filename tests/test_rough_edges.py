@@ -31,7 +31,7 @@ def obey_permissions():
 def test_awkward_paths(cli, name):
     cli("sample --nodes 4 --count 3 --json -o", name)
     Path(name, "parts/part-00000000.parquet").unlink()
-    assert "unfinished" in run_process("info", name).stdout
+    assert "unfinished" in run_process("info", name, code=1).stdout
     run_process("sample --resume -o", name, env=os.environ | {"PYTHONIOENCODING": "utf-8:strict"})
     assert "complete" in cli("info", name).stdout
     cli("export --json --format bif -o", f"{name}/é à", name)

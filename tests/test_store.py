@@ -91,6 +91,26 @@ def test_a_store_is_replaced_only_when_asked(cli):
     assert Path("run/notes.txt").read_text() == "mine"
 
 
+def test_a_store_outlives_a_replacement_that_proves_impossible(cli):
+    cli("sample --nodes 10 --count 1000 --seed 1 -o keep")
+    before = gpubn.load("keep")[:]
+    assert "would not fit" in cli("sample --nodes 50 --seed 1 -o keep --overwrite", code=2).stderr
+    assert_same(gpubn.load("keep")[:], before)
+
+
+@pytest.mark.parametrize("text", ['{"theme": "dark"}', "[1]", "not JSON"])
+def test_another_programs_file_is_not_taken_for_a_manifest(cli, text):
+    Path("work").mkdir()
+    Path("work/gpubn.json").write_text(text)
+    assert "not a manifest of gpubn's" in cli("sample -o work --overwrite", code=2).stderr
+    assert [file.read_text() for file in Path("work").iterdir()] == [text]
+
+
+def test_resuming_a_mistyped_folder_starts_nothing(cli):
+    assert "no store at typo" in cli("sample -o typo --resume --backend numpy", code=2).stderr
+    assert not Path("typo").exists()
+
+
 @pytest.mark.parametrize("flag", ["", "--overwrite"])
 def test_a_store_is_not_started_among_other_things(cli, flag):
     Path("work").mkdir()
@@ -104,7 +124,7 @@ def test_an_unfinished_store_does_not_load(cli):
     cli(f"sample {DENSE} -o run")
     assert json.loads(cli("info run --json").stdout)["complete"]
     Path("run/parts/part-00000001.parquet").unlink()
-    assert "unfinished" in cli("info run").stdout
+    assert "unfinished" in cli("info run", code=1).stdout
     with pytest.raises(ValueError, match=r"part-00000001\.parquet is missing"):
         gpubn.load("run")
 

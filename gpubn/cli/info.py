@@ -17,12 +17,17 @@ _NAMES_SHOWN = 5
 @click.argument("store", type=Path, required=False)
 @shared.json_option
 def info(store: Path | None, as_json: bool) -> None:
-    """Test the GPU and say how to mend it, or describe and check a STORE."""
+    """Test the GPU and say how to mend it, or describe and check a STORE.
+
+    Exits 1 if the store is unfinished or damaged.
+    """
     facts, lines = _about_store(store) if store else _about_machine()
     if as_json:
         report.print_json(facts)
     else:
         report.print_lines(lines)
+    if store and not facts["complete"]:
+        click.get_current_context().exit(1)
 
 
 def _about_machine() -> tuple[dict[str, Any], dict[str, str]]:

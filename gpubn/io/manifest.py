@@ -105,6 +105,16 @@ def holds_store(folder: Path) -> bool:
     return (folder / MANIFEST).exists()
 
 
+def has_own_manifest(folder: Path) -> bool:
+    """Whether gpubn wrote the file of that name, in any format, and sound or not."""
+    try:
+        return {"format", "stream", "settings"} <= json.loads(
+            (folder / MANIFEST).read_bytes()
+        ).keys()
+    except (ValueError, AttributeError, RecursionError, IsADirectoryError):
+        return False
+
+
 def resume_command(folder: Path) -> str:
     return f"gpubn sample -o {shlex.quote(str(folder))} --resume"
 

@@ -13,6 +13,11 @@ from gpubn.sampling import Run
 def resumed_run(folder: Path, asked: dict[str, Any]) -> Run:
     """The stored run, if `asked` contradicts none of it; the run asked for, if there is none."""
     if not holds_store(folder):
+        if not set(asked) - {"backend"}:
+            raise FileNotFoundError(
+                f"there is no store at {folder} to resume: check the name, or give the options "
+                "of a run to start one"
+            )
         return Run.of(**asked)
     stored = Manifest.read(folder)
     # What auto picks depends on `chains`, which is free to change.

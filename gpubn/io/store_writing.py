@@ -15,6 +15,7 @@ from gpubn.io.manifest import (
     MANIFEST,
     PARTS,
     Manifest,
+    has_own_manifest,
     holds_store,
     least_stored_bytes,
     part_path,
@@ -40,15 +41,16 @@ def write_store(
     make_durable_folder(folder)
     with sole_writer(folder), scratch_folder(folder) as scratch:
         manifest = _admit(run, folder, overwrite, resume)
+        drawn = 0
         if manifest is None:
-            # An earlier store must not be given up for workers that cannot write a new one.
-            list(workers.map(partial(_probe, scratch), [run], no_progress))
             manifest = Manifest.describing(run.plan, run.networks)
-            _start_afresh(folder, manifest, scratch)
+            drawn = _start(run, folder, manifest, scratch, workers, progress)
         make_durable_folder(folder / PARTS)
         work = partial(fill_parts, folder.absolute(), manifest, scratch)
+        rest = run.part(run.networks[drawn:])
         try:
-            return sum(workers.map(work, _whole_parts(run, manifest, workers), progress))
+            shares = _whole_parts(rest, manifest, workers) if rest.networks else []
+            return drawn + sum(workers.map(work, shares, progress))
         except TablesTooLargeError:
             if not present_parts(folder):  # it can never be finished, and holds nothing
                 (folder / PARTS).rmdir()
@@ -84,6 +86,11 @@ def _check_folder(folder: Path, may_hold_store: bool) -> None:
     others = (path for path in folder.iterdir() if path.name != LOCK and not is_temporary(path))
     other = next(others, None)
     if holds_store(folder):
+        if not (present_parts(folder) or has_own_manifest(folder)):
+            raise FileExistsError(
+                f"{folder / MANIFEST} is not a manifest of gpubn's, so it is not replaced: "
+                "move it, or choose another folder"
+            )
         if not may_hold_store:
             raise FileExistsError(
                 f"{folder} already holds a store: pass `resume` to finish it or `overwrite` to "
@@ -111,6 +118,27 @@ def _size(path: Path) -> int:
 
 def _probe(scratch: Path, _run: Run, _progress: Progress) -> None:
     check_claim(scratch)
+
+
+def _start(
+    run: Run, folder: Path, manifest: Manifest, scratch: Path, workers: Workers, progress: Progress
+) -> int:
+    """Put the manifest in place. Returns how many networks had to be drawn for that.
+
+    An earlier store goes only once the first part of the new one is on the disk.
+    """
+    if not holds_store(folder):
+        list(workers.map(partial(_probe, scratch), [run], no_progress))
+        _start_afresh(folder, manifest, scratch)
+        return 0
+    (scratch / PARTS).mkdir()
+    work = partial(fill_parts, scratch, manifest, scratch)
+    [drawn] = workers.map(work, [run.part(manifest.networks_of(0))], progress)
+    _start_afresh(folder, manifest, scratch)
+    make_durable_folder(folder / PARTS)
+    part_path(scratch, 0).replace(part_path(folder, 0))
+    sync_folder(folder / PARTS)
+    return drawn
 
 
 def _start_afresh(folder: Path, manifest: Manifest, scratch: Path) -> None:
