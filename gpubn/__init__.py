@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gpubn.chains import Chains
-    from gpubn.io.store import Store, load
-    from gpubn.network import Network
-    from gpubn.networks import Networks
-    from gpubn.sampling import sample, stream
-    from gpubn.studies.counting import count
-    from gpubn.user_graphs import from_adjacency
+    from gpubn.graphs.counting import count
+    from gpubn.model.network import Network
+    from gpubn.model.networks import Networks
+    from gpubn.model.user_graphs import from_adjacency
+    from gpubn.runs.chains import Chains
+    from gpubn.runs.sampling import sample, stream
+    from gpubn.store.reading import Store, load
 
 __version__ = "0.2.0"
 __all__ = [
@@ -27,15 +27,15 @@ __all__ = [
 
 # Imported on first use, so that `gpubn --help` need not wait for NumPy.
 _MODULES = {
-    "Chains": "chains",
-    "Network": "network",
-    "Networks": "networks",
-    "Store": "io.store",
-    "count": "studies.counting",
-    "from_adjacency": "user_graphs",
-    "load": "io.store",
-    "sample": "sampling",
-    "stream": "sampling",
+    "Chains": "runs.chains",
+    "Network": "model.network",
+    "Networks": "model.networks",
+    "Store": "store.reading",
+    "count": "graphs.counting",
+    "from_adjacency": "model.user_graphs",
+    "load": "store.reading",
+    "sample": "runs.sampling",
+    "stream": "runs.sampling",
 }
 
 

@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 from scipy import stats
 
-from gpubn.arrays import to_host
+from gpubn.support.arrays import to_host
 
 P_PASS = 1e-6
 """Hundreds of seeded tests share this threshold, so it is low; controls fall far below it."""

@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 
 import gpubn
-from gpubn.arrays import to_host
+from gpubn.support.arrays import to_host
 from tests.brute_force import fit, graphs_in, histogram, longest_paths
 
 # Arcs, sources and longest path: exact for the first five, from very long chains for the rest.

@@ -7,7 +7,7 @@ from pathlib import Path
 import gpubn
 from tests.helpers import assert_same
 
-SMALL_PARTS = "from gpubn.io import manifest; manifest._PART_BYTES = (2**16, 2**16)\n"
+SMALL_PARTS = "from gpubn.store import manifest; manifest._PART_BYTES = (2**16, 2**16)\n"
 
 
 def command(line, *more, prelude=""):

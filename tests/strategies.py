@@ -1,6 +1,6 @@
 from hypothesis import strategies as st
 
-from gpubn.space import KINDS, Space
+from gpubn.graphs.space import KINDS, Space
 
 
 @st.composite

@@ -14,7 +14,7 @@ def test_a_wheel_carries_the_kernels(tmp_path):
     zipfile.ZipFile(wheel).extractall(tmp_path)
     program = (
         "from gpubn.backends.cuda import sources\n"
-        "assert 'draw_tables' in sources.source('tables.cu'); print(sources.KERNELS)"
+        "assert 'draw_tables' in sources.source('tables/tables.cu'); print(sources.KERNELS)"
     )
     found = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert Path(found.strip()) == tmp_path.resolve() / "gpubn" / "kernels"

@@ -4,10 +4,10 @@ import logging
 
 import numpy as np
 
-from gpubn.arrays import Array
 from gpubn.backends.base import Backend
 from gpubn.backends.cuda.gpu import GpuUnavailableError, find_gpu
-from gpubn.values import one_of
+from gpubn.support.arrays import Array
+from gpubn.support.values import one_of
 
 BACKENDS = ("auto", "cuda", "numpy")
 

@@ -1,17 +1,14 @@
 """What a backend provides: the hot loops, and nothing else."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
-from gpubn.arrays import Array
-from gpubn.plan import Plan, Tables
-
-Progress: TypeAlias = Callable[[float], object]
-"""Told how much more work is done."""
+from gpubn.runs.plan import Plan, Tables
+from gpubn.support.arrays import Array
+from gpubn.support.progress import Progress
 
 FREE = 255
 """In `Analysis.simulate`, the state of a node that is not intervened on."""
@@ -25,7 +22,7 @@ class ChainBatch(Protocol):
         """Continue from `first_step`, where the last call ended. Progress is in chain-steps."""
 
     def parent_rows(self) -> Array:
-        """A copy of the graphs (see `gpubn.bits`), relabelled if the plan says so."""
+        """A copy of the graphs (see `gpubn.support.bits`), relabelled if the plan says so."""
 
 
 class Tally(Protocol):
@@ -52,7 +49,7 @@ class Analysis(Protocol):
     def acyclic(self, parent_rows: Array) -> Array: ...
 
     def statistics(self, parent_rows: Array, with_width: bool) -> Array:
-        """int64 (statistics, graphs), in the order of `gpubn.statistics.RAW_STATISTICS`."""
+        """int64 (statistics, graphs), in the order of `gpubn.graphs.statistics.RAW_STATISTICS`."""
 
     def d_separated(self, parent_rows: Array, query: Array) -> Array:
         """`query` is three rows: one side, the other side, and what is given."""

@@ -11,7 +11,7 @@ from gpubn.cli import options as shared
 from gpubn.cli import report
 
 if TYPE_CHECKING:
-    from gpubn.networks import Networks
+    from gpubn.model.networks import Networks
 
 
 @click.command()
@@ -37,11 +37,11 @@ def export(
     as_json: bool,
 ) -> None:
     """Write a STORE's networks as files for other programs."""
-    from gpubn.io.files import user_path
-    from gpubn.io.formats import choose_format
-    from gpubn.io.output import check_room_for_files, write_files
-    from gpubn.io.store import load
-    from gpubn.plan import Plan
+    from gpubn.formats.registry import choose_format
+    from gpubn.runs.plan import Plan
+    from gpubn.store.output import check_room_for_files, write_files
+    from gpubn.store.reading import load
+    from gpubn.support.files import user_path
 
     store, path = load(folder), user_path(output)
     file_format = choose_format(path, format_name)

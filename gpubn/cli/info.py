@@ -34,7 +34,7 @@ def _about_machine() -> tuple[dict[str, Any], dict[str, str]]:
     import numpy as np
 
     from gpubn.backends.cuda.gpu import GpuUnavailableError, find_gpu
-    from gpubn.values import format_bytes
+    from gpubn.support.values import format_bytes
 
     versions = {"gpubn": __version__, "python": platform.python_version(), "numpy": np.__version__}
     try:
@@ -55,9 +55,9 @@ def _about_machine() -> tuple[dict[str, Any], dict[str, str]]:
 def _about_store(store: Path) -> tuple[dict[str, Any], dict[str, str]]:
     from dataclasses import asdict
 
-    from gpubn.io.files import user_path
-    from gpubn.io.manifest import Manifest, part_path, present_parts, resume_command
-    from gpubn.io.parts import is_sound
+    from gpubn.store.manifest import Manifest, part_path, present_parts, resume_command
+    from gpubn.store.parts import is_sound
+    from gpubn.support.files import user_path
 
     folder = user_path(store)
     manifest = Manifest.read(folder)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from gpubn.io.store import Store
-    from gpubn.networks import Networks
+    from gpubn.model.networks import Networks
+    from gpubn.store.reading import Store
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -80,7 +80,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 def chosen_networks(store: "Store", index: str | None) -> "tuple[range, Iterator[Networks]]":
     """The ids and the batches that --index picks: one network, or without it all."""
-    from gpubn.values import whole_number
+    from gpubn.support.values import whole_number
 
     if index is None:
         return store.ids, store.batches()

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from gpubn.plan import Plan
-    from gpubn.sampling import Run
+    from gpubn.runs.plan import Plan
+    from gpubn.runs.sampling import Run
 
 
 @contextmanager

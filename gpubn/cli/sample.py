@@ -12,9 +12,9 @@ from gpubn.cli import options as shared
 from gpubn.cli import report
 
 if TYPE_CHECKING:
-    from gpubn.backends.base import Progress
-    from gpubn.network import Network
-    from gpubn.sampling import Run
+    from gpubn.model.network import Network
+    from gpubn.runs.sampling import Run
+    from gpubn.support.progress import Progress
 
 _GRAPHS_SHOWN = 3
 _ARCS_SHOWN = 40
@@ -52,10 +52,10 @@ def sample(
     **options: Any,
 ) -> None:
     """Draw networks. With -o DIR, stream them to a Parquet store."""
-    from gpubn.io.files import user_path
-    from gpubn.io.output import Destination
-    from gpubn.sampling import Run
-    from gpubn.workers import open_workers
+    from gpubn.runs.sampling import Run
+    from gpubn.runs.workers import open_workers
+    from gpubn.store.output import Destination
+    from gpubn.support.files import user_path
 
     if not output and (file_format or resume):
         raise ValueError(

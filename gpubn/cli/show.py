@@ -20,11 +20,11 @@ from gpubn.cli import report
 @shared.json_option
 def show(folder: Path, index: str, output: Path, overwrite: bool, as_json: bool) -> None:
     """Draw a network of a STORE, with its tables if it is small."""
-    from gpubn.figures import check_picture_path, save_figure
-    from gpubn.io.files import user_path
-    from gpubn.io.store import load
     from gpubn.pictures.drawing import check_drawable, draw_network
-    from gpubn.values import whole_number
+    from gpubn.store.reading import load
+    from gpubn.support.figures import check_picture_path, save_figure
+    from gpubn.support.files import user_path
+    from gpubn.support.values import whole_number
 
     store, output = load(folder), user_path(output)
     network = store[whole_number("index", index, 0, len(store) - 1)]

@@ -37,12 +37,12 @@ def simulate(
 
     Without --index, a first column gives each row's network.
     """
+    from gpubn.analysis.simulation import MAX_ROWS, simulate_in_pieces
     from gpubn.backends import choose_backend
-    from gpubn.io.data_files import check_room_for_data, write_data
-    from gpubn.io.files import user_path
-    from gpubn.io.store import load
-    from gpubn.simulation import MAX_ROWS, simulate_in_pieces
-    from gpubn.values import seed_or_fresh, whole_number
+    from gpubn.formats.data_files import check_room_for_data, write_data
+    from gpubn.store.reading import load
+    from gpubn.support.files import user_path
+    from gpubn.support.values import seed_or_fresh, whole_number
 
     store, key, each = load(folder), seed_or_fresh(seed), whole_number("rows", rows, 1, MAX_ROWS)
     ids, batches = shared.chosen_networks(store, index)

@@ -11,7 +11,7 @@ import click
 from gpubn.cli import report, study
 
 if TYPE_CHECKING:
-    from gpubn.sampling import Run
+    from gpubn.runs.sampling import Run
     from gpubn.studies.summary import Summary
 
 _BARS = " .:-=+*#%@"
@@ -31,11 +31,11 @@ def stats(
     **options: Any,
 ) -> None:
     """Describe the graphs of a STORE, or of a run that is never stored."""
-    from gpubn.io.files import user_path
-    from gpubn.sampling import Run
+    from gpubn.runs.sampling import Run
+    from gpubn.runs.workers import open_workers
     from gpubn.studies import survey
     from gpubn.studies.summary import summarise
-    from gpubn.workers import open_workers
+    from gpubn.support.files import user_path
 
     given = study.graph_options(options)
     run = _stored_run(store, given) if store else Run.of(cpts=False, **given)
@@ -65,16 +65,16 @@ def stats(
         for name, summary in summaries.items():
             click.echo(f"{name:20}{_row(summary)}")
     if plot:
-        from gpubn.figures import save_figure
         from gpubn.studies.plots import plot_statistics
+        from gpubn.support.figures import save_figure
 
         save_figure(plot_statistics(summaries, f"{len(run.networks):,} {run.plan.space}"), plot)
 
 
 def _stored_run(folder: Path, given: dict[str, Any]) -> "Run":
-    from gpubn.io.manifest import Manifest
-    from gpubn.io.store import load
-    from gpubn.sampling import Run
+    from gpubn.runs.sampling import Run
+    from gpubn.store.manifest import Manifest
+    from gpubn.store.reading import load
 
     if clashing := sorted(set(given) - {"backend"}):
         raise ValueError(f"`{clashing[0]}` describes a new run, so it cannot go with a store")

@@ -9,7 +9,7 @@ from gpubn.cli import options as shared
 from gpubn.cli import report
 
 if TYPE_CHECKING:
-    from gpubn.sampling import Run
+    from gpubn.runs.sampling import Run
 
 _TABLE_OPTIONS = ("states", "alpha", "min_probability", "no_cpts")
 
@@ -40,8 +40,8 @@ def graph_options(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def checked_plot(plot: Path | None, overwrite: bool) -> Path | None:
-    from gpubn.figures import check_picture_path
-    from gpubn.io.files import user_path
+    from gpubn.support.figures import check_picture_path
+    from gpubn.support.files import user_path
 
     if plot:
         plot = user_path(plot)
@@ -50,7 +50,7 @@ def checked_plot(plot: Path | None, overwrite: bool) -> Path | None:
 
 
 def with_useful_count(run: "Run", options: dict[str, Any], backend: str) -> "Run":
-    from gpubn.plan import network_range
+    from gpubn.runs.plan import network_range
     from gpubn.studies.survey import useful_count
 
     if options["count"] or options["chains"]:

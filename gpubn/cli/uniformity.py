@@ -11,8 +11,8 @@ import click
 from gpubn.cli import report, study
 
 if TYPE_CHECKING:
+    from gpubn.runs.workers import Workers
     from gpubn.studies.uniformity import Findings
-    from gpubn.workers import Workers
 
 _CHECKPOINTS = 16
 _MOST_WATCHED = 2**14
@@ -29,9 +29,9 @@ def uniformity(
     **options: Any,
 ) -> None:
     """Test a run against the uniform law. Exits 0 if it passes, and 1 if not."""
-    from gpubn.sampling import Run
+    from gpubn.runs.sampling import Run
+    from gpubn.runs.workers import open_workers
     from gpubn.studies.uniformity import Study
-    from gpubn.workers import open_workers
 
     run = Run.of(cpts=False, **study.graph_options(options))
     plot = study.checked_plot(plot, overwrite)
@@ -86,10 +86,10 @@ def _print_text(findings: "Findings", device: dict[str, Any], seconds: float) ->
 
 
 def _plot(findings: "Findings", workers: "Workers", path: Path) -> None:
-    from gpubn.figures import save_figure
-    from gpubn.schedule import default_steps
+    from gpubn.graphs.schedule import default_steps
     from gpubn.studies.convergence import trajectories
     from gpubn.studies.plots import plot_uniformity
+    from gpubn.support.figures import save_figure
 
     run = findings.study.run
     last = max(run.plan.steps, default_steps(run.plan.space, run.plan.method))

@@ -3,10 +3,10 @@
 import io
 from typing import TYPE_CHECKING
 
-from gpubn.figures import new_figure
-from gpubn.network import Network
+from gpubn.model.network import Network
 from gpubn.pictures.graph import INK, GraphPicture, Point
 from gpubn.pictures.tables import shows_tables, table_lines
+from gpubn.support.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpubn.names import node_names
-from gpubn.network import Network
+from gpubn.model.names import node_names
+from gpubn.model.network import Network
 from gpubn.pictures.layout import lay_out
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import product
 
-from gpubn.names import node_names, state_names
-from gpubn.network import Network
+from gpubn.model.names import node_names, state_names
+from gpubn.model.network import Network
 
 _MOST_NODES = 10
 _MOST_PROBABILITIES = 200

@@ -1,1 +1,1 @@
-"""Counting graphs, summarising samples, and testing them for uniformity."""
+"""Summarising samples, and testing them for uniformity."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import slices, to_host
-from gpubn.backends.base import Progress
-from gpubn.sampling import Run, chain_bytes
-from gpubn.statistics import RAW_STATISTICS
+from gpubn.graphs.statistics import RAW_STATISTICS
+from gpubn.runs.sampling import Run, chain_bytes
+from gpubn.support.arrays import slices, to_host
+from gpubn.support.progress import Progress
 
 
 def trajectories(checkpoints: Sequence[int], run: Run, progress: Progress) -> NDArray[np.int64]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import Array, slices, to_host
 from gpubn.backends import choose_backend
+from gpubn.support.arrays import Array, slices, to_host
 
 _VALUES_AT_ONCE = 2**25
 _MOST_BINS = 2**20

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from gpubn.figures import new_figure
-from gpubn.statistics import LABEL_FREE, RAW_STATISTICS
+from gpubn.graphs.statistics import LABEL_FREE, RAW_STATISTICS
 from gpubn.studies.histogram import Histogram, bin_edges, bin_shares
 from gpubn.studies.summary import Summary
 from gpubn.studies.uniformity import Findings, bias, least_likely
+from gpubn.support.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpubn.backends.base import Progress
-from gpubn.backends.numpy.statistics import measure
-from gpubn.exact import obstacle
-from gpubn.sampling import Run
-from gpubn.schedule import chain_schedule
-from gpubn.start import starts
-from gpubn.statistics import RAW_STATISTICS
-from gpubn.studies import enumeration
+from gpubn.backends.numpy.analysis.statistics import measure
+from gpubn.graphs import enumeration
+from gpubn.graphs.exact import obstacle
+from gpubn.graphs.schedule import chain_schedule
+from gpubn.graphs.start import starts
+from gpubn.graphs.statistics import RAW_STATISTICS
+from gpubn.runs.sampling import Run
+from gpubn.runs.workers import Workers
 from gpubn.studies.histogram import Histogram
 from gpubn.studies.survey import Questions, survey_run, useful_count
-from gpubn.workers import Workers
+from gpubn.support.progress import Progress
 
 _ENUMERATED_NODES = 6
 _LONGER = 3

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from gpubn.statistics import reported
+from gpubn.graphs.statistics import reported
 from gpubn.studies.histogram import Histogram
 
 

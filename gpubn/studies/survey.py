@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import slices, to_host
-from gpubn.backends.base import Progress, Tally
-from gpubn.backends.numpy.tally import NumpyTally
-from gpubn.networks import Networks
-from gpubn.plan import Plan
-from gpubn.queries import raw_statistics
-from gpubn.sampling import Run, network_bytes
+from gpubn.analysis.queries import raw_statistics
+from gpubn.backends.base import Tally
+from gpubn.backends.numpy.analysis.tally import NumpyTally
+from gpubn.model.networks import Networks
+from gpubn.runs.plan import Plan
+from gpubn.runs.sampling import Run, network_bytes
+from gpubn.runs.workers import Workers
 from gpubn.studies.histogram import Histogram
-from gpubn.workers import Workers
+from gpubn.support.arrays import slices, to_host
+from gpubn.support.progress import Progress
 
 PORTABLE_TALLY = 2**22
 """A tally of up to this many graphs is small enough to send between machines."""
@@ -95,7 +96,7 @@ def _read_tally(survey: Survey, tally: Tally, run: Run, portable: bool) -> None:
 
 
 def _survey_stored_part(folder: Path, run: Run, progress: Progress) -> Survey:
-    from gpubn.io.store import load
+    from gpubn.store.reading import load
 
     survey, store = Survey(), load(folder)
     size = network_bytes(Plan.of(**store.settings))

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from scipy import special
 
-from gpubn.backends.base import Progress
-from gpubn.sampling import Run
-from gpubn.space import Space
-from gpubn.statistics import LABEL_CONTRASTS, LABEL_FREE
+from gpubn.graphs.counting import CountNotKnownError, size_of
+from gpubn.graphs.space import Space
+from gpubn.graphs.statistics import LABEL_CONTRASTS, LABEL_FREE
+from gpubn.runs.sampling import Run
+from gpubn.runs.workers import Workers
 from gpubn.studies import p_values
-from gpubn.studies.counting import CountNotKnownError, size_of
 from gpubn.studies.histogram import Histogram
 from gpubn.studies.reference import Reference, choose_reference, reference_statistics
 from gpubn.studies.survey import PORTABLE_TALLY, Questions, Survey, survey_run
-from gpubn.workers import Workers
+from gpubn.support.progress import Progress
 
 FALSE_ALARM_RATE = 0.001
 FEWEST_DRAWS = 100

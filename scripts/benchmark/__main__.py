@@ -17,10 +17,10 @@ import click
 
 import gpubn
 from gpubn.backends import choose_backend
-from gpubn.io.background import write_parts
-from gpubn.io.manifest import PARTS, Manifest
-from gpubn.plan import Plan
-from gpubn.space import Space
+from gpubn.graphs.space import Space
+from gpubn.runs.plan import Plan
+from gpubn.store.background import write_parts
+from gpubn.store.manifest import PARTS, Manifest
 from scripts.benchmark import peers
 from scripts.benchmark.timing import Timer, short
 

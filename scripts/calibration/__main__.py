@@ -8,13 +8,14 @@ from typing import Any
 import click
 import numpy as np
 
-from gpubn.sampling import Run, no_progress
-from gpubn.schedule import chain_schedule
-from gpubn.space import Space
-from gpubn.statistics import LABEL_FREE
+from gpubn.graphs.schedule import chain_schedule
+from gpubn.graphs.space import Space
+from gpubn.graphs.statistics import LABEL_FREE
+from gpubn.runs.sampling import Run
+from gpubn.runs.workers import ThisProcess
 from gpubn.studies.convergence import trajectories
 from gpubn.studies.uniformity import FALSE_ALARM_RATE, Study
-from gpubn.workers import ThisProcess
+from gpubn.support.progress import no_progress
 from scripts.calibration import transitions
 
 SPACES: list[dict[str, Any]] = [

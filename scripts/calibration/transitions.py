@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gpubn.schedule import Move
-from gpubn.space import Space
-from gpubn.start import typical_graph
+from gpubn.graphs.schedule import Move
+from gpubn.graphs.space import Space
+from gpubn.graphs.start import typical_graph
 
 MAX_NODES = 6
 Floats = NDArray[np.float64]

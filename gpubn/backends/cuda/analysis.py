@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gpubn.arrays import Array
 from gpubn.backends.base import Tabled
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu
-from gpubn.statistics import RAW_STATISTICS
+from gpubn.graphs.statistics import RAW_STATISTICS
+from gpubn.support.arrays import Array
 
 _TILE_ROWS = 128
 
@@ -18,7 +18,7 @@ class CudaTally:
 
     def add(self, parent_rows: Array) -> None:
         count, nodes, _ = parent_rows.shape
-        tally = self._gpu.kernel(sources.source("tally.cu", NODES=nodes), "tally")
+        tally = self._gpu.kernel(sources.source("analysis/tally.cu", NODES=nodes), "tally")
         tally(count, self._slots, len(self._slots), parent_rows, count)
 
     def entries(self) -> tuple[Array, Array]:
@@ -77,7 +77,7 @@ class CudaAnalysis:
         count, nodes = networks.states.shape
         data = self._xp.empty((count, len(rows), nodes), np.uint8)
         orders, _ = self._sort(networks.parent_rows)
-        self._gpu.kernel(sources.source("data.cu", NODES=nodes), "simulate")(
+        self._gpu.kernel(sources.source("analysis/data.cu", NODES=nodes), "simulate")(
             32 * count * -(-len(rows) // _TILE_ROWS),
             *(data, *networks, orders, fixed, seed, rows.start, len(rows)),
             block=32,
@@ -87,7 +87,7 @@ class CudaAnalysis:
     def log_prob(self, networks: Tabled, data: Array) -> Array:
         count, (_, rows, nodes) = len(networks.ids), data.shape
         scores = self._xp.empty((count, rows), np.float64)
-        score = self._gpu.kernel(sources.source("data.cu", NODES=nodes), "score")
+        score = self._gpu.kernel(sources.source("analysis/data.cu", NODES=nodes), "score")
         score(scores.size, scores, data, *networks[1:], count, rows, rows * nodes * (len(data) > 1))
         return scores
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn import exact
-from gpubn.arrays import Array, running_totals
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.analysis import CudaAnalysis
 from gpubn.backends.cuda.chains import CudaChains
 from gpubn.backends.cuda.gpu import Gpu
-from gpubn.bits import words_per_row
-from gpubn.plan import Plan, Tables
+from gpubn.graphs import exact
+from gpubn.runs.plan import Plan, Tables
+from gpubn.support.arrays import Array, running_totals
+from gpubn.support.bits import words_per_row
 
 _ENTRIES_PER_WARP = (256, 16384)
 """The least and the most. More spreads the cost of finding the first; fewer fills the GPU."""
@@ -72,7 +72,7 @@ class CudaBackend:
     def draw_states(self, tables: Tables, seed: int, networks: range, nodes: int) -> Array:
         count, choices = len(networks), tables.most_states - tables.fewest_states + 1
         states = self.xp.empty((count, nodes), np.uint8)
-        source = sources.source("states.cu", NODES=nodes)
+        source = sources.source("tables/states.cu", NODES=nodes)
         if choices == 1:
             fill = self._gpu.kernel(source, "fill_states")
             fill(-(-states.size // 16), states, states.size, tables.fewest_states)
@@ -117,21 +117,21 @@ class CudaBackend:
             return None
         first = self.xp.asarray(np.array([flags.size], np.uint64))
         flat = self.xp.ascontiguousarray(flags).view(np.uint8)
-        find = self._gpu.kernel(sources.source("gather.cu", NODES=1), "find_first")
+        find = self._gpu.kernel(sources.source("common/gather.cu", NODES=1), "find_first")
         find(32 * -(-flags.size // 512), first, flat, flags.size)
         found = int(first[0])
         return found if found < flags.size else None
 
     def count_values(self, values: Array, lowest: int, bins: int) -> Array:
         counts = self.xp.zeros(bins, np.uint64)
-        count = self._gpu.kernel(sources.source("gather.cu", NODES=1), "count_values")
+        count = self._gpu.kernel(sources.source("common/gather.cu", NODES=1), "count_values")
         count(32 * -(-len(values) // 4096), counts, values, len(values), lowest, block=32)
         return counts.view(np.int64)
 
     def copy_spans(self, values: Array, begins: Array, offsets: Array) -> Array:
         copied = self.xp.empty(int(offsets[-1]), np.float32)
         if copied.size:
-            copy = self._gpu.kernel(sources.source("gather.cu", NODES=1), "copy_spans")
+            copy = self._gpu.kernel(sources.source("common/gather.cu", NODES=1), "copy_spans")
             copy(32 * -(-copied.size // 256), copied, values, begins, offsets, len(begins))
         return copied
 

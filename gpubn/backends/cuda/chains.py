@@ -5,15 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from gpubn.arrays import Array
-from gpubn.backends.base import Progress
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu
-from gpubn.bits import words_per_row
-from gpubn.plan import Plan, start_planes
-from gpubn.schedule import Move
-from gpubn.space import Space
-from gpubn.subset_sizes import chances_of_fewer
+from gpubn.graphs.schedule import Move
+from gpubn.graphs.space import Space
+from gpubn.graphs.subset_sizes import chances_of_fewer
+from gpubn.runs.plan import Plan, start_planes
+from gpubn.support.arrays import Array
+from gpubn.support.bits import words_per_row
+from gpubn.support.progress import Progress
 
 LAUNCH_SECONDS = 0.25
 """Short enough for Ctrl-C and a progress bar; long enough to hide loading the graphs."""

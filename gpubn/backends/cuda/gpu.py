@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.arrays import Array
 from gpubn.backends.cuda import sources
+from gpubn.support.arrays import Array
 
 _DTYPES = {
     "u8": np.uint8,
@@ -160,7 +160,7 @@ def _import_cupy() -> ModuleType:
 def _probed(cupy: ModuleType, _device_id: int) -> Gpu:
     gpu = Gpu(cupy)
     squares = cupy.empty(32, np.uint32)
-    gpu.kernel(sources.source("probe.cu", NODES=1), "probe")(32, squares, block=32)
+    gpu.kernel(sources.source("common/probe.cu", NODES=1), "probe")(32, squares, block=32)
     # CuPy's own kernels need CUDA's headers, which ours do not.
     if (squares + 1).get().tolist() != [lane**2 + 1 for lane in range(32)]:
         raise RuntimeError("wrong results")

@@ -6,9 +6,9 @@ No choice here changes a result. The thresholds are where one layout overtakes a
 import math
 from dataclasses import dataclass
 
-from gpubn.bits import words_per_row
-from gpubn.schedule import Move, stretch_of
-from gpubn.space import Space
+from gpubn.graphs.schedule import Move, stretch_of
+from gpubn.graphs.space import Space
+from gpubn.support.bits import words_per_row
 
 _BLOCK_BYTES = 47 * 1024
 """What a block's graphs may take of the 48 KiB of shared memory that every GPU allows it."""
@@ -19,7 +19,7 @@ _WARP_BYTES = 16 * 1024
 
 @dataclass(frozen=True)
 class Teams:
-    """kernels/team.cuh and kernels/node_set.cuh have the details."""
+    """kernels/common/team.cuh and kernels/common/node_set.cuh have the details."""
 
     team: int
     """The threads that share one graph."""
@@ -69,7 +69,7 @@ def thread_layout(nodes: int) -> Layout:
 
 
 def list_records(space: Space, slots: int) -> int:
-    """The most records that any graph's lists need; see kernels/neighbour_lists.cuh.
+    """The most records that any graph's lists need; see kernels/chain/neighbour_lists.cuh.
 
     A node of degree d > 1 needs (d - 2) // (slots - 1) spare ones. Summed over a connected graph,
     d - 1 comes to 2 * arcs - nodes; two more records cover a graph that is split in mid-move.
@@ -126,7 +126,7 @@ def table_ends_teams(nodes: int) -> Teams:
 
 @dataclass(frozen=True)
 class ExactLayout:
-    """kernels/exact.cu has the details."""
+    """kernels/exact/exact.cu has the details."""
 
     teams: Teams
     graphs: int

@@ -4,14 +4,14 @@ import re
 from functools import cache, lru_cache
 from pathlib import Path
 
-from gpubn import exact
 from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import layouts
 from gpubn.backends.cuda.layouts import Layout
-from gpubn.plan import Tables
-from gpubn.schedule import Move, stretch_of
-from gpubn.space import Space
-from gpubn.subset_sizes import FEW_MEMBERS
+from gpubn.graphs import exact
+from gpubn.graphs.schedule import Move, stretch_of
+from gpubn.graphs.space import Space
+from gpubn.graphs.subset_sizes import FEW_MEMBERS
+from gpubn.runs.plan import Tables
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries kernels/ inside the package; a checkout has it alongside.
@@ -24,7 +24,7 @@ OPTIONS = ("--std=c++17", "--fmad=false")
 def chain_source(space: Space, cycle: tuple[Move, ...], layout: Layout) -> str:
     stretch = stretch_of(cycle)
     return source(
-        "chain.cu",
+        "chain/chain.cu",
         NODES=space.nodes,
         CONNECTED=space.connected,
         MAX_DEGREE=space.max_degree,
@@ -41,13 +41,13 @@ def chain_source(space: Space, cycle: tuple[Move, ...], layout: Layout) -> str:
 
 
 def relabel_source(nodes: int) -> str:
-    return source("relabel.cu", NODES=nodes, MOST_GRAPHS=layouts.relabelled_at_once(nodes))
+    return source("chain/relabel.cu", NODES=nodes, MOST_GRAPHS=layouts.relabelled_at_once(nodes))
 
 
 def exact_source(space: Space) -> str:
     recipe = exact.recipe_for(space)
     return source(
-        "exact.cu",
+        "exact/exact.cu",
         NODES=space.nodes,
         CONNECTED=space.connected,
         FAMILY=recipe.family,
@@ -60,12 +60,12 @@ def exact_source(space: Space) -> str:
 
 def table_ends_source(nodes: int) -> str:
     teams = layouts.table_ends_teams(nodes)
-    return source("table_ends.cu", NODES=nodes, TOO_MANY=TOO_MANY_ENTRIES, **teams.macros)
+    return source("tables/table_ends.cu", NODES=nodes, TOO_MANY=TOO_MANY_ENTRIES, **teams.macros)
 
 
 def tables_source(tables: Tables, nodes: int) -> str:
     return source(
-        "tables.cu",
+        "tables/tables.cu",
         NODES=nodes,
         MAX_STATES=tables.most_states,
         ALPHA_SIGN=(tables.alpha > 1) - (tables.alpha < 1),
@@ -77,11 +77,11 @@ def tables_source(tables: Tables, nodes: int) -> str:
 
 
 def arc_lists_source(nodes: int) -> str:
-    return source("arc_lists.cu", NODES=nodes, **layouts.WARPS.macros)
+    return source("common/arc_lists.cu", NODES=nodes, **layouts.WARPS.macros)
 
 
 def analysis_source(nodes: int) -> str:
-    return source("analysis.cu", NODES=nodes, **layouts.analysis_teams(nodes).macros)
+    return source("analysis/analysis.cu", NODES=nodes, **layouts.analysis_teams(nodes).macros)
 
 
 @cache

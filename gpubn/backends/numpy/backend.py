@@ -9,10 +9,13 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy import data, exact, gather, queries, statistics, tables
-from gpubn.backends.numpy.chains import NumpyChains, group_size
-from gpubn.backends.numpy.tally import NumpyTally
-from gpubn.plan import Plan
+from gpubn.backends.numpy.analysis import data, queries, statistics
+from gpubn.backends.numpy.analysis.tally import NumpyTally
+from gpubn.backends.numpy.chain.chains import NumpyChains, group_size
+from gpubn.backends.numpy.common import gather
+from gpubn.backends.numpy.exact import draws
+from gpubn.backends.numpy.tables import batches
+from gpubn.runs.plan import Plan
 
 
 class NumpyAnalysis:
@@ -32,10 +35,10 @@ class NumpyBackend:
     name = "numpy"
     xp: ModuleType = np
     analysis = NumpyAnalysis()
-    draw_exactly = staticmethod(exact.draw_exactly)
-    draw_states = staticmethod(tables.draw_states)
-    table_ends = staticmethod(tables.table_ends)
-    draw_tables = staticmethod(tables.draw_tables)
+    draw_exactly = staticmethod(draws.draw_exactly)
+    draw_states = staticmethod(batches.draw_states)
+    table_ends = staticmethod(batches.table_ends)
+    draw_tables = staticmethod(batches.draw_tables)
     find_first = staticmethod(gather.find_first)
     count_values = staticmethod(gather.count_values)
     copy_spans = staticmethod(gather.copy_spans)

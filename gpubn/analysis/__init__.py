@@ -1,0 +1,1 @@
+"""Questions about a batch, written once for both backends: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Work on finished networks. It mirrors kernels/analysis/."""

@@ -1,0 +1,91 @@
+"""A batch of finished graphs as lists of arcs. A *place* is graph * nodes + node."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.support import bits
+from gpubn.support.arrays import Ints, running_totals, slices, spans
+
+Rows = NDArray[np.uint32]
+
+VALUES_AT_ONCE = 2**22
+"""Bounds what is gathered for arcs: a row for each would be cubic in the nodes."""
+
+
+class Lists(NamedTuple):
+    """A list of places for each place, end to end."""
+
+    counts: Ints
+    starts: Ints
+    places: Ints
+
+    @classmethod
+    def of(cls, owners: Ints, places: Ints, size: int) -> "Lists":
+        """`places` must be grouped by `owners`, in order."""
+        counts = np.bincount(owners, minlength=size)
+        return cls(counts, running_totals(np, counts), places)
+
+    def reduce(
+        self, operation: np.ufunc, values: NDArray[Any], owners: Ints
+    ) -> tuple[Ints, NDArray[Any]]:
+        """Those of `owners` whose lists are not empty, and their listed values combined."""
+        owners = owners[self.counts.take(owners) > 0]
+        combined = np.empty((len(owners), *values.shape[1:]), values.dtype)
+        longest = self.counts.take(owners).max(initial=0)
+        for part in slices(len(owners), longest * values[0].size, VALUES_AT_ONCE):
+            counts = self.counts.take(owners[part])
+            listed = self.places.take(spans(self.starts.take(owners[part]), counts))
+            combined[part] = operation.reduceat(
+                values.take(listed, axis=0), counts.cumsum() - counts
+            )
+        return owners, combined
+
+
+class ArcLists:
+    def __init__(self, parent_rows: Rows) -> None:
+        self.count, self.nodes, words = parent_rows.shape
+        self.size = self.count * self.nodes
+        self.rows = parent_rows.reshape(self.size, words)
+        self.heads, self.tail_nodes = bits.arcs_of(parent_rows)
+        self.tails = self.heads - self.heads % self.nodes + self.tail_nodes
+        self.parents = Lists.of(self.heads, self.tails, self.size)
+
+    @cached_property
+    def children(self) -> Lists:
+        return Lists.of(self.tails, self.heads[self.tails.argsort(kind="stable")], self.size)
+
+    @cached_property
+    def selves(self) -> Rows:
+        """Each place's row of just itself."""
+        return np.tile(bits.singles(self.nodes), (self.count, 1))
+
+    @cached_property
+    def levels(self) -> list[Ints]:
+        """Places by their longest path to a sink, longest first, less any that lead to a cycle."""
+        waiting = np.bincount(self.tails, minlength=self.size)
+        levels, level, latest = [], np.flatnonzero(waiting == 0), np.empty(self.size, np.int64)
+        while len(level):
+            levels.append(level)
+            above = self.tails.take(
+                spans(self.parents.starts.take(level), self.parents.counts.take(level))
+            )
+            np.subtract.at(waiting, above, 1)
+            freed = above[waiting.take(above) == 0]
+            latest[freed] = turn = np.arange(len(freed))
+            level = freed[latest.take(freed) == turn]  # once each
+        return levels[::-1]
+
+    @cached_property
+    def heights(self) -> Ints:
+        """(graphs, nodes): the longest path from each node, or -1 if `levels` leaves it out."""
+        heights = np.full(self.size, -1)
+        for height, level in enumerate(reversed(self.levels)):
+            heights[level] = height
+        return heights.reshape(self.count, self.nodes)
+
+    def orders(self) -> Ints:
+        """(graphs, nodes): a topological order of each graph's nodes."""
+        return np.argsort(-self.heights.astype(np.int16), axis=1, kind="stable")

@@ -1,0 +1,1 @@
+"""The Markov chains. Read moves.py first. It mirrors kernels/chain/."""

@@ -1,0 +1,125 @@
+"""Uniform members and subsets of a set, one set for each chain. They mirror kernels/chain/subsets.cuh.
+
+A subset with `fewest` to `most` members is drawn in two parts: how many (`gpubn.graphs.subset_sizes`),
+and then which, by Floyd's sampling (Bentley and Floyd 1987, "A sample of brilliance"). That takes a
+word a member, so two shortcuts serve large subsets, and neither changes the law:
+- if most members are to be in, those left out are drawn;
+- if about half are, a coin is first tossed for each, and the result kept if its size is allowed.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.backends.numpy.chain.graphs import Graphs
+from gpubn.backends.numpy.chain.step_words import StepWords
+from gpubn.backends.numpy.common.philox import below
+from gpubn.backends.numpy.common.sets import Sets, members, sizes
+from gpubn.graphs.subset_sizes import FEW_MEMBERS, chances_of_fewer
+from gpubn.support.arrays import Ints
+from gpubn.support.bits import words_per_row
+
+_CERTAIN = 2**32 - 1
+
+
+def pick(graphs: Graphs, sets: Sets, words: StepWords, otherwise: Ints) -> Ints:
+    """A random member of each chain's set, or `otherwise` where it has none."""
+    size, word = sizes(sets), words.next()
+    listed = np.append(members(sets), 0)
+    picked = listed.take(size.cumsum() - size + below(word, size)) - graphs.origins
+    return np.where(size > 0, picked, otherwise)
+
+
+def draw_any_subsets(graphs: Graphs, candidates: Sets, words: StepWords) -> Sets:
+    """A fair coin for each candidate."""
+    coins = words.following(graphs.chains, words_per_row(graphs.space.nodes))
+    return candidates & graphs.from_words(coins)
+
+
+def draw_subsets(
+    graphs: Graphs, candidates: Sets, fewest: Ints, most: Ints, words: StepWords
+) -> Sets:
+    size = sizes(candidates)
+    most = np.minimum(most, size)
+    mirrored = fewest + most > size
+    low, high = np.where(mirrored, size - most, fewest), np.where(mirrored, size - fewest, most)
+
+    chosen = np.zeros_like(candidates)
+    tossing = np.flatnonzero((high > FEW_MEMBERS) & (3 * high >= size))
+    if len(tossing):
+        coins = words.coins(tossing, words_per_row(graphs.space.nodes))
+        heads = candidates[tossing] & graphs.from_words(coins)
+        count = sizes(heads)
+        allowed = (fewest[tossing] <= count) & (count <= most[tossing])
+        settled = tossing[allowed]
+        chosen[settled] = heads[allowed]
+        low[settled], high[settled], mirrored[settled] = 0, 0, False  # nothing is left to draw
+
+    counts = _draw_counts(chances_of_fewer(graphs.space), size, low, high, words.next())
+    picking = np.flatnonzero(counts)
+    if len(picking):
+        chosen[picking] = _draw_members(graphs, picking, candidates, size, counts, words)
+    chosen[mirrored] ^= candidates[mirrored]
+    return chosen
+
+
+def _draw_counts(
+    fewer: NDArray[np.uint32], size: Ints, low: Ints, high: Ints, word: NDArray[np.uint32]
+) -> Ints:
+    """Count down from `high` for as long as the word is under the chance of getting that far."""
+    draws = word.astype(np.uint64)
+    if len(floored := np.flatnonzero((low > 0) & (low < high))):
+        # Spread the word over the counts that are allowed.
+        too_few = _chance_of_under(fewer, size[floored], low[floored], high[floored])
+        draws[floored] = too_few + (draws[floored] * (_CERTAIN - too_few) >> 32)
+
+    counts, going = high.copy(), np.flatnonzero(high > low)
+    chance: NDArray[Any] = np.full(len(going), _CERTAIN, np.uint64)
+    while len(going):
+        chance = chance * fewer[counts[going], size[going]] >> 32
+        descends = draws[going] < chance
+        counts[going] -= descends
+        more = np.flatnonzero(descends & (counts[going] > low[going]))
+        going, chance = going[more], chance[more]
+    return counts
+
+
+def _chance_of_under(
+    fewer: NDArray[np.uint32], size: Ints, low: Ints, high: Ints
+) -> NDArray[np.uint64]:
+    """That counting down from `high` would pass `low`."""
+    chance, going, descent = np.full(len(size), _CERTAIN, np.uint64), np.arange(len(size)), 0
+    while len(going):
+        count = high[going] - descent
+        chance[going] = chance[going] * fewer[count, size[going]] >> 32
+        going, descent = going[(count > low[going]) & (chance[going] > 0)], descent + 1
+    return chance
+
+
+def _draw_members(
+    graphs: Graphs, chains: Ints, candidates: Sets, size: Ints, counts: Ints, words: StepWords
+) -> Sets:
+    """Floyd's sampling, for some chains.
+
+    Turn t takes one of the lowest `size - count + t + 1` candidates, or, if that one is already
+    taken, the highest of them.
+    """
+    listed = members(candidates.take(chains, axis=0))
+    size = size.take(chains)
+    list_starts = size.cumsum() - size
+    # Those wanting most come first, so that each turn works on a prefix.
+    order = np.argsort(-counts.take(chains).astype(np.int16), kind="stable")
+    chains, list_starts = chains.take(order), list_starts.take(order)
+    counts = counts.take(chains)
+    first_top = size.take(order) - counts
+    still_picking = len(chains) - np.bincount(counts).cumsum()[:-1]
+
+    taken = np.zeros(len(chains) * graphs.width, bool)
+    drawn = words.following(chains, counts)
+    for turn, picking in enumerate(still_picking.tolist()):
+        top, starts = first_top[:picking] + turn, list_starts[:picking]
+        rank = below(drawn[turn, :picking], top + 1)
+        repeats = taken.take(listed.take(starts + rank))
+        taken[listed.take(starts + np.where(repeats, top, rank))] = True
+    return graphs.from_flags(taken)

@@ -1,0 +1,1 @@
+"""What the other hot loops share. It mirrors kernels/common/."""

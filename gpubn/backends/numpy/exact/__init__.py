@@ -1,0 +1,1 @@
+"""Graphs drawn directly, with no chain. It mirrors kernels/exact/."""

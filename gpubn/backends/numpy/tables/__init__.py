@@ -1,0 +1,1 @@
+"""State counts and probability tables. It mirrors kernels/tables/."""

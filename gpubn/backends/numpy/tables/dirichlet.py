@@ -1,0 +1,131 @@
+"""Dirichlet rows. They mirror kernels/tables/dirichlet.cuh.
+
+A row's random words are those at the position of its first entry in its network. Arrays here have
+a line for each state and a column for each row.
+
+- alpha = 1, short rows: the gaps between sorted uniform cuts of the interval from 0 to 1. These
+  have the law of exponentials over their sum (Devroye 1986, chapter V), and need only integers.
+- alpha = 1, long rows: exponentials over their sum, which need no sorting.
+- alpha > 1: Gamma draws over their sum, by Marsaglia and Tsang's method (2000).
+- alpha < 1: those at alpha + 1, each times u^(1 / alpha) for a uniform u. Each u is first divided
+  by the row's largest, in integers, so the power neither underflows nor loses its precision.
+
+Rounding the running sums, not the entries, makes each row sum to exactly 1.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.backends.numpy.common import philox
+from gpubn.backends.numpy.common.philox import Purpose
+from gpubn.runs.plan import GRID, Tables
+from gpubn.support.arrays import Floats, Ints
+
+
+def draw_rows(tables: Tables, seed: int, networks: Ints, entries: Ints, states: int) -> Floats:
+    """For each network and entry, the `tables.rows_per_draw` rows that start there, end to end."""
+    if tables.by_cuts:
+        words_each = tables.most_states - 1
+        words = philox.words_at(
+            seed, networks, Purpose.UNIFORMS, entries, tables.rows_per_draw * words_each
+        )
+        by_row = words.reshape(tables.rows_per_draw, words_each, -1)
+        return np.concatenate([_gaps(row[: states - 1], tables.floor) for row in by_row])
+
+    if tables.alpha == 1:
+        words = philox.words_at(seed, networks, Purpose.UNIFORMS, entries, states)
+        weights = np.log(_uniform(words))  # the sign cancels when a row is normalised
+    else:
+        weights = _scaled_gammas(tables, seed, networks, entries, states)
+    if tables.alpha < 1:
+        words = philox.words_at(seed, networks, Purpose.UNIFORMS, entries, states)
+        weights *= _powers(words, tables.alpha)
+    return _normalise(weights, tables.floor)
+
+
+def _gaps(words: NDArray[np.uint32], floor: int) -> Floats:
+    states = len(words) + 1
+    spare = GRID - states * floor
+    through = np.full((states, words.shape[1]), spare, np.float32)
+    through[:-1] = philox.below(words, spare + 1)
+    for state in range(1, states - 1):  # insertion sort: np.sort is slow along short columns
+        for at in range(state, 0, -1):
+            smaller = np.minimum(through[at - 1], through[at])
+            np.maximum(through[at - 1], through[at], out=through[at])
+            through[at - 1] = smaller
+    return _probabilities(through, floor)
+
+
+def _uniform(words: NDArray[np.uint32]) -> Floats:
+    """Strictly between 0 and 1."""
+    uniforms = words.astype(np.float32)
+    uniforms += 0.5
+    uniforms *= 2**-32
+    if uniforms.max() == 1:  # seldom, and quicker to look for than to mend
+        uniforms[uniforms == 1] = 1 - 2**-24
+    return uniforms
+
+
+def _scaled_gammas(tables: Tables, seed: int, networks: Ints, entries: Ints, states: int) -> Floats:
+    """Gamma draws over d. Each attempt gives two candidates, and a row takes those accepted."""
+    d, c = map(np.float32, tables.gamma_constants)
+    # A candidate is written to the next free place, and counted only if it is accepted.
+    gammas = np.empty((states + 1, len(entries)), np.float32)
+    rows, filled, attempt = np.arange(len(entries)), np.zeros(len(entries), np.int64), 0
+    while len(rows):
+        block = philox.blocks(seed, networks, Purpose.GAMMAS, entries, attempt)
+        # Box and Muller's pair of normal draws, times c.
+        radius = c * np.sqrt(-2 * np.log(_uniform(block[0])))
+        angle = block[1].view(np.int32).astype(np.float32) * np.float32(np.pi * 2**-31)
+        pair = radius * np.cos(angle), radius * np.sin(angle)
+        for y, test in zip(pair, _uniform(block[2:]), strict=True):
+            gammas.reshape(-1)[filled * gammas.shape[1] + rows] = (1 + y) * (1 + y) * (1 + y)
+            with np.errstate(invalid="ignore", divide="ignore"):  # y <= -1, which fails the test
+                filled += np.log(test) < 3 * d * _log_remainder(y, d)
+        unfilled, attempt = np.flatnonzero(filled < states), attempt + 1
+        if len(unfilled) < len(rows):
+            rows, filled = rows[unfilled], filled[unfilled]
+            networks, entries = networks[unfilled], entries[unfilled]
+    return gammas[:states]
+
+
+def _log_remainder(y: Floats, d: np.float32) -> Floats:
+    """log(1 + y) less the first three terms of its series. A large d means a tiny y."""
+    square = y * y
+    if d < 64:
+        return np.log1p(y) - y + square * (0.5 - y * (1 / 3))
+    series: Any = -1 / 4 + y * (1 / 5 + y * (-1 / 6 + y * (1 / 7 + y * (-1 / 8 + y * (1 / 9)))))
+    return square * square * series
+
+
+def _powers(words: NDArray[np.uint32], alpha: float) -> Floats:
+    """(u / the row's largest u)^(1 / alpha)."""
+    largest = words.max(axis=0)
+    shortfall = (largest - words).astype(np.float32) * (1 / (largest.astype(np.float32) + 1))
+    with np.errstate(divide="ignore", under="ignore"):
+        powers: Floats = np.exp(np.log1p(-shortfall) * np.float32(1 / alpha))
+    return powers
+
+
+def _normalise(sums: Floats, floor: int) -> Floats:
+    """From weights, worked on in place."""
+    states = len(sums)
+    for state in range(1, states):  # cumsum is slow along short columns
+        sums[state] += sums[state - 1]
+    spare = np.float32(GRID - states * floor)
+    sums[:-1] *= spare / sums[-1]
+    np.rint(sums[:-1], out=sums[:-1])
+    sums[-1] = spare
+    np.minimum(sums[:-1], sums[-1], out=sums[:-1])
+    return _probabilities(sums, floor)
+
+
+def _probabilities(through: Floats, floor: int) -> Floats:
+    """From running sums on the grid, worked on in place."""
+    for state in range(len(through) - 1, 0, -1):
+        through[state] -= through[state - 1]
+    through += floor
+    through *= 1 / GRID
+    return through

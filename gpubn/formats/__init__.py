@@ -1,0 +1,1 @@
+"""Other programs' files and objects. Each format has a module, with its reader and its writer."""

@@ -1,0 +1,1 @@
+"""Which graphs to draw, and by what method. No device is involved."""

@@ -1,0 +1,90 @@
+"""The exact number of graphs in a space."""
+
+from fractions import Fraction
+from math import comb, factorial
+from typing import Unpack
+
+import numpy as np
+
+from gpubn.graphs import enumeration
+from gpubn.graphs.exact import Family, obstacle, parent_set_counts, recipe_for
+from gpubn.graphs.space import Space
+from gpubn.runs.plan import SpaceOptions
+
+MAX_RECURRENCE_NODES = 400
+
+
+class CountNotKnownError(ValueError):
+    pass
+
+
+def count(**space: Unpack[SpaceOptions]) -> int:
+    """How many labelled graphs there are; takes the keywords of `sample` that say which graphs.
+
+    Raises ValueError if the space is empty, or if its size is not known.
+    """
+    return size_of(Space.of(**space))
+
+
+def size_of(space: Space) -> int:
+    nodes, limit = space.nodes, obstacle(space)
+    if space.max_arcs == 0:
+        return 1
+    if limit and nodes <= enumeration.MAX_NODES:
+        return size_by_enumeration(space)
+    if limit:
+        raise CountNotKnownError(
+            f"the number of {space} is not known: {limit} rules out the formulas, "
+            f"and enumeration stops at {enumeration.MAX_NODES} nodes"
+        )
+    recipe = recipe_for(space)
+    if recipe.family == Family.POLYTREES:
+        return int(nodes ** (nodes - 2) * 2 ** (nodes - 1))
+    if recipe.family != Family.LAYERS:
+        return int((nodes + (recipe.family == Family.FORESTS)) ** (nodes - 1))
+    if nodes > MAX_RECURRENCE_NODES:
+        raise CountNotKnownError(
+            f"the number of {space} is not known: "
+            f"the recurrence stops at {MAX_RECURRENCE_NODES} nodes"
+        )
+    dags = _count_dags(nodes, recipe.max_parents)
+    return _count_connected(dags) if space.connected else dags[-1]
+
+
+def size_by_enumeration(space: Space) -> int:
+    _, orders = enumeration.rising_graphs(space)
+    shares = (
+        Fraction(graphs, ways) for ways, graphs in enumerate(np.bincount(orders).tolist()) if graphs
+    )
+    return int(sum(shares) * factorial(space.nodes))
+
+
+def _count_dags(nodes: int, max_parents: int) -> list[int]:
+    """On 0, 1, … nodes, by inclusion and exclusion over the sinks (Robinson's recurrence)."""
+    parent_sets = parent_set_counts(nodes, max_parents)
+    dags = [1]
+    with_sinks: list[int] = []
+    for size in range(1, nodes + 1):
+        # [rest]: a DAG on `rest` nodes, with parents chosen among them for all the others.
+        with_sinks = [
+            ways * sets for ways, sets in zip([*with_sinks, dags[-1]], parent_sets, strict=False)
+        ]
+        dags.append(
+            sum(
+                (-1) ** (size - rest + 1) * comb(size, rest) * ways
+                for rest, ways in enumerate(with_sinks)
+            )
+        )
+    return dags
+
+
+def _count_connected(graphs: list[int]) -> int:
+    """Take away the graphs in which node 0's component is not everything."""
+    connected = [0]
+    for size in range(1, len(graphs)):
+        split = sum(
+            comb(size - 1, part - 1) * connected[part] * graphs[size - part]
+            for part in range(1, size)
+        )
+        connected.append(graphs[size] - split)
+    return connected[-1]

@@ -1,0 +1,135 @@
+"""What the exact samplers share between backends: where they apply, and their tables.
+
+Both draw a graph on positions 0 .. n - 1, each attached only to earlier ones, and label it at
+random. Trees use Aldous's construction. Other DAGs are built by source layers: a node must have
+a parent in the layer before its own. docs/uniformity.md gives the argument.
+"""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.graphs.space import Space
+
+Doubles = NDArray[np.float64]
+
+
+class Family(IntEnum):
+    """Numbered as in kernels/exact/exact.cu."""
+
+    LAYERS = 0
+    POLYTREES = 1
+    ROOTED_TREES = 2
+    FORESTS = 3
+
+
+@dataclass(frozen=True)
+class Recipe:
+    family: Family
+    max_parents: int
+    turned_round: bool
+    """The limit is on children, so every arc is reversed at the end."""
+
+
+def obstacle(space: Space) -> str | None:
+    """The limit that rules out the exact samplers and the counting formulas, if one does."""
+    narrow, wide = sorted((space.max_parents, space.max_children))
+    if space.max_arcs == 0:
+        return None
+    if space.enforced_min_arcs:
+        return "a lower limit on arcs (`min_arcs` or `arcs`)"
+    if space.max_arcs < space.capacity and not space.trees_only:
+        return "`max_arcs`"
+    if wide < space.nodes - 1:
+        both = "`max_parents` together with `max_children`"
+        return "`max_degree`" if space.max_degree < narrow + wide else f"{both}, or `max_degree`,"
+    if space.trees_only and 1 < narrow < wide:
+        return f"`max_{'parents' if space.max_parents == narrow else 'children'}` on polytrees"
+    return None
+
+
+def recipe_for(space: Space) -> Recipe:
+    limit = min(space.max_parents, space.max_children)
+    if limit == 1:
+        family = Family.ROOTED_TREES if space.connected else Family.FORESTS
+    else:
+        family = Family.POLYTREES if space.trees_only else Family.LAYERS
+    return Recipe(family, limit, space.max_children < space.max_parents)
+
+
+def parent_set_counts(nodes: int, max_parents: int) -> list[int]:
+    """F(u), the number of legal sets of parents among u nodes, for u up to `nodes`."""
+    counts = [1]
+    for among in range(nodes):
+        counts.append(2 * counts[-1] - math.comb(among, max_parents))
+    return counts
+
+
+@dataclass(frozen=True)
+class LayerTables:
+    """Indexed [u, s] when u nodes are placed, the last s of them forming a layer.
+
+    The next layer has k nodes with probability `share[u, s]**k * weight[u, k] / total[u, s]`.
+    Only IEEE's four operations go into these, so every machine gets the same bits.
+    """
+
+    share: Doubles
+    """In proportion to the number of parent sets that meet the last s nodes."""
+    weight: Doubles
+    total: Doubles
+    count_thresholds: NDArray[np.uint32]
+    """[h, j]: a word up to this gives at most j parents besides the latest, at position h."""
+
+    @property
+    def widest_layer(self) -> int:
+        return int(self.share.shape[1] - 1)
+
+
+def widest_layer(nodes: int, max_parents: int) -> int:
+    """Graphs with a wider layer, which are left out, have a total probability under 1e-12."""
+    return min(nodes, 10 + round(8 * (nodes / max_parents) ** (1 / 3)))
+
+
+@lru_cache(maxsize=4)
+def layer_tables(nodes: int, max_parents: int) -> LayerTables:
+    widest = widest_layer(nodes, max_parents)
+    sets = parent_set_counts(nodes, max_parents)
+    shrinkage = np.array([sets[u] / sets[u + 1] for u in range(nodes)])
+    share, weight, total = np.zeros((3, nodes + 1, widest + 1))
+    total[nodes] = 1
+    # Totals span more than a double can, so row u is scaled by 2^-exponents[u].
+    exponents = np.zeros(nodes + 1, np.int64)
+    for placed in reversed(range(nodes)):
+        meeting = 1 - np.cumprod(shrinkage[:placed][::-1][:widest]) if placed else np.ones(1)
+        last_sizes = slice(1, len(meeting) + 1)
+        share[placed, last_sizes] = meeting / meeting[-1]
+
+        sizes = np.arange(1, min(widest, nodes - placed) + 1)
+        # Each further node of the layer is denied the earlier ones as parents.
+        denied = np.cumprod(np.append(1, shrinkage[placed : placed + len(sizes) - 1]))
+        weights = np.cumprod(meeting[-1] * denied / sizes) * total[placed + sizes, sizes]
+        weights = np.ldexp(weights, exponents[placed + sizes] - exponents[placed + 1])
+        powers = np.cumprod(np.repeat(share[placed, last_sizes, None], len(sizes), axis=1), axis=1)
+        totals = np.cumsum(powers * weights, axis=1)[:, -1]
+
+        _, scale = math.frexp(totals[-1])
+        exponents[placed] = exponents[placed + 1] + scale
+        weight[placed, sizes] = np.ldexp(weights, -scale)
+        total[placed, last_sizes] = np.ldexp(totals, -scale)
+    return LayerTables(share, weight, total, _count_thresholds(nodes, max_parents))
+
+
+def _count_thresholds(nodes: int, max_parents: int) -> NDArray[np.uint32]:
+    if max_parents == nodes - 1:  # no limit: a coin for each node does it
+        return np.zeros((1, 1), np.uint32)
+    thresholds = np.empty((nodes, max_parents), np.uint32)
+    law = np.eye(1, max_parents)[0]
+    for among in range(nodes):
+        cumulative = np.cumsum(law)
+        thresholds[among] = np.maximum(np.rint(cumulative / cumulative[-1] * 2**32) - 1, 0)
+        law = (law + np.append(0, law[:-1])) / cumulative[-1]  # Pascal's rule
+    return thresholds

@@ -1,0 +1,150 @@
+"""Which graphs to draw from."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from gpubn.support.values import Number, one_of, whole_number
+
+KINDS = ("connected", "polytree", "dag")
+MAX_NODES = 4096
+
+
+@dataclass(frozen=True)
+class Space:
+    """A non-empty set of labelled DAGs. Build one with `Space.of`.
+
+    Each limit is tightened to what the others imply, so a limit that cannot bind changes nothing.
+    """
+
+    nodes: int
+    kind: str
+    max_degree: int
+    max_parents: int
+    max_children: int
+    min_arcs: int
+    max_arcs: int
+
+    @classmethod
+    def of(
+        cls,
+        nodes: Number = 10,
+        kind: str = "connected",
+        max_degree: Number | None = None,
+        max_parents: Number | None = None,
+        max_children: Number | None = None,
+        min_arcs: Number | None = None,
+        max_arcs: Number | None = None,
+        arcs: Number | None = None,
+    ) -> "Space":
+        """Raises ValueError, naming the clash, if no graph meets the limits."""
+        size = whole_number("nodes", nodes, 1, MAX_NODES)
+        kind = one_of("kind", kind, KINDS)
+        per_node = _given(max_degree=max_degree, max_parents=max_parents, max_children=max_children)
+        at_least = _given(min_arcs=min_arcs, arcs=arcs)
+        at_most = _given(max_arcs=max_arcs, arcs=arcs)
+
+        # Each bound on the number of arcs, with the reason for it.
+        lower = [(limit, f"`{name}` asks for {limit}") for name, limit in at_least.items()]
+        upper = [(limit, f"`{name}` allows {limit}") for name, limit in at_most.items()]
+        if kind != "dag":
+            lower.insert(0, (size - 1, f"a connected graph on {size} nodes needs {size - 1}"))
+        if kind == "polytree":
+            upper.append((size - 1, f"a polytree on {size} nodes has {size - 1}"))
+        upper.append(_bound_from_node_limits(size, per_node))
+        fewest, why_fewest = max(lower, key=lambda bound: bound[0], default=(0, ""))
+        most, why_most = min(upper, key=lambda bound: bound[0])
+        if fewest > most:
+            raise ValueError(f"no graph has a legal number of arcs: {why_fewest}, but {why_most}")
+
+        degree = min(per_node.get("max_degree", size), size - 1, most)
+        parents = min(per_node.get("max_parents", size), degree)
+        children = min(per_node.get("max_children", size), degree)
+        return cls(size, kind, min(degree, parents + children), parents, children, fewest, most)
+
+    @property
+    def connected(self) -> bool:
+        return self.kind != "dag"
+
+    @property
+    def trees_only(self) -> bool:
+        return self.connected and self.max_arcs == self.nodes - 1
+
+    @property
+    def degree_binds(self) -> bool:
+        """Whether `max_degree` says more than the other limits on a node do."""
+        return self.max_degree < min(self.nodes - 1, self.max_parents + self.max_children)
+
+    @property
+    def enforced_min_arcs(self) -> int:
+        """`min_arcs`, or 0 where being connected implies it."""
+        return 0 if self.connected and self.min_arcs == self.nodes - 1 else self.min_arcs
+
+    @property
+    def enforced_max_arcs(self) -> int:
+        """`max_arcs`, or the number of pairs where the limits on nodes imply it."""
+        binds = self.trees_only or self.max_arcs < self.capacity
+        return self.max_arcs if binds else self.nodes * (self.nodes - 1) // 2
+
+    @cached_property
+    def capacity(self) -> int:
+        """The most arcs that the limits on nodes leave room for."""
+        return most_arcs(self.nodes, self.max_degree, self.max_parents, self.max_children)
+
+    @property
+    def typical_arcs(self) -> int:
+        """A rough guess: half of all pairs are joined, unless a limit says otherwise."""
+        return min(max(self.nodes**2 // 4, self.min_arcs), self.max_arcs)
+
+    def __str__(self) -> str:
+        noun = {"connected": "connected DAGs", "polytree": "polytrees", "dag": "DAGs"}[self.kind]
+        parts = [f"{noun} on {self.nodes} node{'s' * (self.nodes != 1)}"]
+        if self.max_degree < min(
+            self.nodes - 1, self.max_arcs, self.max_parents + self.max_children
+        ):
+            parts.append(f"degree <= {self.max_degree}")
+        if self.max_parents < self.max_degree:
+            parts.append(f"parents <= {self.max_parents}")
+        if self.max_children < self.max_degree:
+            parts.append(f"children <= {self.max_children}")
+        if self.enforced_min_arcs and self.min_arcs == self.max_arcs:
+            parts.append(f"arcs = {self.min_arcs}")
+        else:
+            if self.enforced_min_arcs:
+                parts.append(f"arcs >= {self.min_arcs}")
+            if self.max_arcs < self.capacity and self.kind != "polytree":
+                parts.append(f"arcs <= {self.max_arcs}")
+        return ", ".join(parts)
+
+
+@lru_cache(maxsize=256)
+def most_arcs(nodes: int, max_degree: int, max_parents: int, max_children: int) -> int:
+    """The most arcs in any DAG under these limits.
+
+    In a topological order node j has at most j parents and n - 1 - j children. Summing parents,
+    children and degrees gives three bounds, and `gpubn.graphs.start` builds a graph that meets the least.
+    """
+    earlier = np.arange(nodes)
+    parents = np.minimum(earlier, min(max_parents, nodes))
+    children = np.minimum(earlier[::-1], min(max_children, nodes))
+    degrees = np.minimum(parents + children, min(max_degree, nodes))
+    return int(min(parents.sum(), children.sum(), degrees.sum() // 2))
+
+
+def _given(**limits: Number | None) -> dict[str, int]:
+    return {name: whole_number(name, at, 0) for name, at in limits.items() if at is not None}
+
+
+def _bound_from_node_limits(nodes: int, limits: dict[str, int]) -> tuple[int, str]:
+    def bound(kept: dict[str, int]) -> int:
+        unlimited = dict.fromkeys(("max_degree", "max_parents", "max_children"), nodes)
+        return most_arcs(nodes, **(unlimited | kept))
+
+    most = bound(limits)
+    for name in list(limits):  # blame only the limits that matter
+        others = {other: limit for other, limit in limits.items() if other != name}
+        if bound(others) == most:
+            limits = others
+    named = " and ".join(f"`{name}` {limit}" for name, limit in limits.items())
+    return most, f"{nodes} nodes{' with ' + named if named else ''} have room for {most}"

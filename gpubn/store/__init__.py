@@ -1,0 +1,1 @@
+"""Output that lasts: the Parquet store, and folders of files."""

@@ -1,0 +1,88 @@
+"""Batches cut into pieces for a store's writers, and the pieces as Arrow tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from gpubn.backends import choose_backend
+from gpubn.backends.base import Backend
+from gpubn.model.networks import Networks
+from gpubn.store.manifest import Manifest
+from gpubn.support import bits
+from gpubn.support.arrays import Array, device_of, numbers, slices
+from gpubn.support.arrow import as_arrow
+
+_PIECE_BYTES = 2**23
+_ARCS_SHARE = 1 / 16
+"""A guess at the size of a list of arcs, over that of the bit rows that it comes from."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some networks of one part, still on their device. The writer's thread copies them over."""
+
+    backend: Backend
+    ids: range
+    columns: dict[str, tuple[Array, ...]]
+    """Each column's values, with their offsets if it is a column of lists. The graphs may be
+    bit rows, under "parents", even for a store of arcs."""
+
+    @classmethod
+    def of(cls, backend: Backend, networks: Networks, list_arcs: bool) -> "Piece":
+        rows = networks.parent_rows
+        columns: dict[str, tuple[Array, ...]] = (
+            {"arcs": backend.list_arcs(rows)} if list_arcs else {"parents": (rows,)}
+        )
+        columns["states"] = (networks.states,)
+        if networks.probabilities is not None:
+            columns["probabilities"] = (networks.probabilities, networks.offsets)
+        backend.wait()
+        return cls(backend, range(networks.ids[0], networks.ids[-1] + 1), columns)
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (array for column in self.columns.values() for array in column)
+        return sum(array.size * array.dtype.itemsize for array in arrays)
+
+    def to_table(self, schema: pa.Schema) -> pa.Table:
+        def column(name: str, values: NDArray[Any], offsets: Any = None) -> pa.Array:
+            kind, count = schema.field(name).type, len(self.ids)
+            if offsets is not None:
+                items = as_arrow(kind.value_type, len(values), values)
+                return as_arrow(kind, count, offsets.astype(np.int32), [items])
+            if name == "parents":  # a store keeps whole bytes, not whole words
+                values = values.view(np.uint8)[:, :, : bits.bytes_per_row(values.shape[1])]
+            return as_arrow(kind, count, values)
+
+        held = {name: tuple(map(self.backend.fetch, each)) for name, each in self.columns.items()}
+        held["id"] = (numbers(self.ids),)
+        if "arcs" in schema.names and "arcs" not in held:
+            held["arcs"] = self.backend.list_arcs(*held["parents"])
+        columns = [column(name, *held[name]) for name in schema.names]
+        return pa.Table.from_arrays(columns, schema=schema)
+
+
+def pieces_of(manifest: Manifest, batch: Networks) -> Iterator[Piece]:
+    """In order; none crosses the end of a part."""
+    with device_of(batch.states):
+        backend = choose_backend(batch.backend)
+    bytes_each = batch.nbytes / len(batch)
+    # A GPU lists the arcs at once, so that the far larger bit rows need not be kept or copied.
+    # On the host that is left to the writers, who work in parallel.
+    list_arcs = manifest.graph_column == "arcs" and backend.name == "cuda"
+    if list_arcs:
+        bytes_each -= 4 * batch.parent_rows[0].size * (1 - _ARCS_SHARE)
+    begin = 0
+    while begin < len(batch):
+        part = manifest.networks_of(manifest.part_of(batch.ids[begin]))
+        end = min(part.stop - batch.ids[0], len(batch))
+        for cut in slices(end - begin, bytes_each, _PIECE_BYTES):
+            with backend.selected():
+                some = batch[begin + cut.start : begin + cut.stop]
+                piece = Piece.of(backend, some, list_arcs)
+            yield piece
+        begin = end

@@ -1,0 +1,110 @@
+"""Helpers for code that runs on NumPy and CuPy arrays alike; `xp` is the module that holds them."""
+
+import importlib
+import math
+from contextlib import AbstractContextManager, nullcontext
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = Any
+"""A NumPy or a CuPy array."""
+
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float32]
+
+Ids: TypeAlias = range | NDArray[np.int64]
+"""Networks' numbers: a range, unless they were picked out of one."""
+
+
+_DLPACK_GPU_MEMORY = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
+
+
+def is_on_gpu(array: Any) -> bool:
+    """Whether it is an array in a GPU's memory, from CuPy, PyTorch, JAX or any other library."""
+    if hasattr(array, "__dlpack_device__"):
+        return array.__dlpack_device__()[0] in _DLPACK_GPU_MEMORY
+    return hasattr(array, "__cuda_array_interface__")
+
+
+def as_array(array: Any) -> Array:
+    """A CuPy array if it is on a GPU, and else a NumPy array. It shares the memory it is given."""
+    if isinstance(array, np.ndarray) or not is_on_gpu(array):
+        return np.asarray(array)
+    try:
+        cupy = importlib.import_module("cupy")
+    except ImportError:
+        raise ValueError(
+            "the array is on a GPU, and gpubn needs CuPy to read it: install that (see gpubn "
+            "info), or copy the array to the host"
+        ) from None
+    if isinstance(array, cupy.ndarray):
+        return array
+    if not hasattr(array, "__dlpack__"):
+        return cupy.asarray(array)
+    with cupy.cuda.Device(array.__dlpack_device__()[1]):
+        return cupy.from_dlpack(array)
+
+
+def to_host(array: Any) -> NDArray[Any]:
+    array = as_array(array)
+    return np.asarray(array if isinstance(array, np.ndarray) else array.get())
+
+
+def to_device(xp: ModuleType, array: Any) -> Array:
+    """On the host if `xp` is NumPy, and else on CuPy's current device; copied only if elsewhere."""
+    return to_host(array) if xp is np else xp.asarray(as_array(array))
+
+
+def device_of(array: Array) -> AbstractContextManager[object]:
+    """Inside it, CuPy works on the GPU that holds the array, if one does."""
+    if isinstance(array, np.ndarray):
+        return nullcontext()
+    return importlib.import_module("cupy").cuda.Device(array.device)
+
+
+def aligned_empty(xp: ModuleType, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """On a 64-byte boundary, which JAX needs in order to share an array instead of copying it."""
+    if xp is not np:
+        return xp.empty(shape, dtype)
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+def aligned_copy(xp: ModuleType, array: Array) -> Array:
+    copy = aligned_empty(xp, array.shape, array.dtype.type)
+    copy[...] = array
+    return copy
+
+
+def running_totals(xp: ModuleType, sizes: Array) -> Array:
+    """Where each item starts when all are laid end to end, then where the last one ends."""
+    totals = xp.zeros(sizes.size + 1, np.int64)
+    totals[1:] = sizes.reshape(-1)
+    for part in slices(sizes.size, 1, 2**30):  # CuPy's scan counts in 32 bits
+        some = totals[part.start : part.stop + 1]  # it begins with the total so far
+        xp.cumsum(some, out=some)
+    return totals
+
+
+def numbers(ids: Ids, xp: ModuleType = np) -> Array:
+    """As int64, made on the device. Unlike `np.arange`, exact for any 64-bit range."""
+    if not isinstance(ids, range):
+        return xp.asarray(ids)
+    return xp.arange(len(ids), dtype=np.int64) * ids.step + ids.start
+
+
+def spans(begins: NDArray[Any], lengths: NDArray[Any], step: int = 1) -> NDArray[np.int64]:
+    """The ranges of these beginnings and lengths, end to end."""
+    earlier = lengths.cumsum() - lengths
+    return np.repeat(begins - earlier * step, lengths) + np.arange(0, lengths.sum() * step, step)
+
+
+def slices(count: int, item_size: float, most: float) -> list[slice]:
+    """Cut `count` items into runs that each take about `most`, or hold one item."""
+    stride = max(1, int(most // max(item_size, 1)))
+    return [slice(at, min(at + stride, count)) for at in range(0, count, stride)]

@@ -1,0 +1,74 @@
+"""Room on a disk, and writes that outlast a power cut."""
+
+import errno
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from gpubn.support.files import whole_file
+from gpubn.support.values import format_bytes
+
+
+def _nearest_existing(path: Path) -> Path:
+    path = path.absolute()
+    return next(place for place in (path, *path.parents) if place.exists())
+
+
+def check_room(path: Path, count: int, bytes_each: float, reclaimed: float = 0) -> None:
+    """`reclaimed` is what the run will free by replacing earlier output."""
+    free = shutil.disk_usage(_nearest_existing(path)).free + reclaimed
+    if count * bytes_each > free:
+        raise ValueError(
+            f"{count:,} networks need {format_bytes(count * bytes_each)} or more, and the disk of "
+            f"{path} has {format_bytes(free)} free: make room, or write fewer or smaller networks"
+        )
+
+
+def sync_folder(folder: Path) -> None:
+    """Make its list of names durable, where the system can."""
+    if os.name != "posix":
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def make_durable_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_durable_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_folder(folder.parent)
+
+
+@contextmanager
+def durable_file(path: Path, scratch: Path) -> Iterator[BinaryIO]:
+    """As `whole_file`, with the contents on the disk before the name, and then the name too."""
+    with whole_file(path, scratch) as temporary, temporary.open("w+b") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    sync_folder(path.parent)
+
+
+@contextmanager
+def flushing_ahead(file: BinaryIO) -> Iterator[Callable[[], None]]:
+    """A call that sets the disk to work on what is written so far, and does not wait for it."""
+    flushes: list[Future[None]] = []
+
+    def start_flush() -> None:
+        if not flushes or flushes[-1].done():
+            flushes.append(thread.submit(os.fsync, file.fileno()))
+
+    with ThreadPoolExecutor(1) as thread:
+        yield start_flush
+    for flush in flushes:
+        flush.result()  # the system reports a failed write to one fsync only

@@ -1,0 +1,126 @@
+"""Foreseeing how large a run's tables will be, before any graph is drawn.
+
+The model puts the nodes in order and lets each earlier node be a parent independently. That is
+close for dense spaces, and within a factor of about 20 far out in the tail for sparse ones.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.graphs.space import Space
+from gpubn.runs.plan import Plan, Tables
+
+MAX_ENTRIES = 2**28
+"""In one network: 1 GiB of probabilities."""
+
+ADVICE = (
+    "lower max_parents (--max-parents) or states (--states), "
+    "or draw only the graphs with cpts=False (--no-cpts)"
+)
+
+_ACCEPTED_RISK = 0.01
+_SHORT_RUN = 256
+_BINS_PER_DOUBLING = 16
+_BINS = 31 * _BINS_PER_DOUBLING
+_MOST_PARENTS = 30
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Per network."""
+
+    entries: float
+    """The mean, roughly, over networks within the limit."""
+    risk: float
+    """The chance of more than MAX_ENTRIES."""
+    hopeless: bool
+    """Whether it is so far past the limit that no error in the model could save it."""
+
+
+class TablesTooLargeError(ValueError):
+    pass
+
+
+def check_tables_fit(plan: Plan, count: int) -> None:
+    """Refuse a run that is likely to meet a network with more than MAX_ENTRIES."""
+    expected = forecast(plan)
+    # A short run gets the benefit of the doubt: its true sizes will soon be known.
+    if expected.hopeless or (count > _SHORT_RUN and expected.risk * count > _ACCEPTED_RISK):
+        raise TablesTooLargeError(
+            f"the tables would not fit: among {plan.space}, a run of {count:,} is likely to meet "
+            f"a network with more than {MAX_ENTRIES:,} probabilities; {ADVICE}"
+        )
+
+
+def forecast(plan: Plan) -> Forecast:
+    return _forecast(plan.space, plan.tables)
+
+
+@lru_cache(maxsize=64)
+def _forecast(space: Space, tables: Tables) -> Forecast:
+    if not tables.cpts:
+        return Forecast(0, 0, False)
+    # Sizes are binned by their logarithm, so a further parent is a convolution.
+    choices = np.arange(tables.fewest_states, tables.most_states + 1)
+    one_node = np.bincount(np.rint(np.log2(choices) * _BINS_PER_DOUBLING).astype(int)) / len(
+        choices
+    )
+    size_law = one_node
+    expected_tables = np.zeros(_BINS + 1)
+    for nodes in _nodes_by_parent_count(space):
+        expected_tables[: len(size_law)] += nodes * size_law
+        size_law = np.convolve(size_law, one_node)
+        size_law = np.append(size_law[:_BINS], size_law[_BINS:].sum())
+
+    sizes = 2 ** (np.arange(_BINS + 1) / _BINS_PER_DOUBLING)
+    ceiling = space.nodes * tables.most_states ** (space.max_parents + 1)
+    legal = sizes <= MAX_ENTRIES
+    entries = min(float(expected_tables[legal] @ sizes[legal]), ceiling, MAX_ENTRIES)
+    if ceiling <= MAX_ENTRIES:
+        return Forecast(entries, 0, False)
+    # Too many come from one large table beside the usual rest, or from many middling ones.
+    large = sizes > max(MAX_ENTRIES - entries, MAX_ENTRIES / 4)
+    risk = expected_tables[large].sum() + _chance_of_overflow(
+        expected_tables[~large], sizes[~large]
+    )
+    return Forecast(
+        entries, min(1.0, float(risk)), float(expected_tables @ sizes) > 16 * MAX_ENTRIES
+    )
+
+
+def _chance_of_overflow(expected_tables: NDArray[np.float64], sizes: NDArray[np.float64]) -> float:
+    """That the sizes sum past the limit, from the large-deviation rate of a Poisson sum."""
+    tilts, shares = 2 ** np.arange(-4, 9, 0.25), sizes / MAX_ENTRIES
+    # Tables share their nodes' state counts, which about doubles the variance.
+    shared = tilts**2 * (shares**2 @ expected_tables) / 2
+    rate = (tilts - shared - np.expm1(tilts[:, None] * shares) @ expected_tables).max()
+    return math.erfc(math.sqrt(rate)) / 2 if rate > 0 else 1.0
+
+
+def _nodes_by_parent_count(space: Space) -> NDArray[np.float64]:
+    """How many nodes are expected to have 0, 1, ... parents; the last count includes all above."""
+    nodes = space.nodes
+    chance = max(0.5, space.min_arcs / max(1, math.comb(nodes, 2)))
+    if space.max_arcs < min(space.capacity, nodes**2 / 4):
+        # The rate at which a random digraph, given that it is acyclic, has this many arcs.
+        excess = space.max_arcs / nodes - 1
+        chance = (excess + 1 if excess < 0 else excess + math.hypot(excess, 1)) / nodes
+    if space.max_degree < space.max_parents + space.max_children:
+        chance = min(chance, space.max_degree / max(1, nodes - 1))
+
+    unlimited = space.max_children == space.max_degree
+    law = np.zeros(min(space.max_parents, _MOST_PARENTS) + 1)
+    law[0] = 1
+    totals = law.copy()
+    for later_nodes in range(nodes - 1, 0, -1):
+        # Nodes beside this one in the order can be its children too.
+        share = space.max_children / (later_nodes + space.max_children + 1)
+        moving = law[:-1] * (chance if unlimited else min(chance, share))
+        law[:-1] -= moving
+        law[1:] += moving
+        totals += law
+    return totals

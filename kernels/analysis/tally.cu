@@ -1,0 +1,28 @@
+// Counts how often each graph is seen, in a hash table of (fingerprint, count) pairs.
+// A pair shares one memory sector, so a draw costs about one random access.
+#include "common/common.cuh"
+
+// The finaliser of SplitMix64, a bijection.
+DEVICE u64 scramble(u64 x) {
+  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ull;
+  x = (x ^ x >> 27) * 0x94D049BB133111EBull;
+  return x ^ x >> 31;
+}
+
+// A thread per graph. The table must have more slots than there are distinct graphs to come;
+// one that finds it full is dropped, which the total shows.
+KERNEL void tally(u64* slots, u64 capacity, const u32* parent_rows, u64 graphs) {
+  u64 graph = thread_number(), fingerprint = 0;
+  if (graph >= graphs) return;
+  for (int i = 0; i < PLANE; i++) fingerprint += scramble((u64)(i + 1) << 32 | parent_rows[graph * PLANE + i]);
+  fingerprint += !fingerprint;  // 0 marks an empty slot
+  u64 slot = __umul64hi(fingerprint, capacity);
+  for (u64 probes = 0; probes < capacity; probes++, slot = slot + 1 < capacity ? slot + 1 : 0) {
+    u64 held = slots[2 * slot];
+    if (!held) held = atomicCAS(slots + 2 * slot, 0ull, fingerprint);
+    if (!held || held == fingerprint) {
+      atomicAdd(slots + 2 * slot + 1, 1ull);
+      return;
+    }
+  }
+}

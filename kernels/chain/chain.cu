@@ -1,0 +1,87 @@
+// Advances a batch of chains. A chain's state is two planes of rows: every node's parents,
+// then every node's children.
+//
+// A layout holds that state during a launch, as a Graph with these methods:
+//   load, store              from and to the planes
+//   neighbours(side, v)      a Set
+//   degree(side, v)          its size
+//   has_arc(arc)             the only method whose argument may differ between lanes
+//   room(side)               the nodes that may take one more neighbour on that side
+//   relink(change)           makes a Relinking
+//   linked(side, a, b)       whether a path leads from a to b, by CHILDREN or BOTH
+// and, for redraws alone:
+//   reach(side, v, wanted)   v's ancestors or descendants, with v; it may leave out any not wanted
+//   joined(change, reached)  whether the graph is still connected; `reached` is what `reach` gave
+//   begin_redraws(side, stream, first_step), end_redraw(v)   see shared_searches.cuh
+#include "common/common.cuh"
+#include "common/random.cuh"
+#include "chain/space.cuh"
+#include "chain/cycle.cuh"
+#include "common/team.cuh"
+#include "chain/step_words.cuh"
+#include "common/node_set.cuh"
+#include "chain/subsets.cuh"
+#include "chain/relinking.cuh"
+#include "chain/room.cuh"
+
+// The base of every layout. One that keeps something from redraw to redraw replaces these.
+struct SearchesAfresh {
+  DEVICE void begin_redraws(Side, Stream, u32) {}
+  DEVICE void end_redraw(int) {}
+};
+
+#if defined(LAYOUT_THREAD)
+#include "chain/layout_thread.cuh"
+#elif defined(LAYOUT_REGISTERS)
+#include "chain/layout_registers.cuh"
+#elif defined(LAYOUT_LISTS)
+#include "chain/neighbour_lists.cuh"
+#include "chain/shared_searches.cuh"
+#include "chain/layout_lists.cuh"
+#else
+#include "chain/layout_rows.cuh"
+#endif
+#include "chain/moves.cuh"
+#include "chain/paper.cuh"
+
+DEVICE void run_moves(Graph& graph, int& arcs, const u32* fewer, Stream stream, u32 first_step, u32 end_step) {
+  StepWords words = {stream};
+#pragma unroll 1
+  for (u32 step = first_step; step < end_step; step++) {
+    words.begin(step, step == first_step);
+    bool of_parents = makes<REDRAW_PARENTS>(step), redraws = of_parents || makes<REDRAW_CHILDREN>(step);
+    if (redraws && (step % STRETCH == 0 || step == first_step))
+      graph.begin_redraws(of_parents ? PARENTS : CHILDREN, stream, step);
+    Rewiring change = {};
+    if (of_parents) redraw<PARENTS>(graph, arcs, fewer, words);
+    else if (redraws) redraw<CHILDREN>(graph, arcs, fewer, words);
+    else if (makes<SLIDE>(step)) change = propose_slide(graph, words);
+    else if (makes<REGRAFT>(step)) change = propose_regraft(graph, words);
+    else if (makes<SWAP>(step) || makes<NEARBY_SWAP>(step)) change = propose_swap(graph, makes<NEARBY_SWAP>(step), words);
+    if (!redraws && any_team(change.stands)) rewire(graph, change);
+  }
+}
+
+// `fewer` is the table that `draw_count` reads.
+KERNEL void __launch_bounds__(BLOCK)
+advance_chains(u32* state, const u32* start, const u32* fewer, u64 seed, u64 first_network, u64 chains,
+               u32 first_step, u32 end_step) {
+  if (TEAM == 1 && team_number() >= chains) return;
+  u64 chain = min(team_number(), chains - 1);  // in the last warp, spare teams repeat the last chain
+  u32* home = state + chain * 2 * PLANE;
+  const u32* from = first_step ? home : start;
+
+  int arcs = 0;  // meaningful only under ARC_LIMITS
+  if (ARC_LIMITS) {
+    for (int i = lane(); i < PLANE; i += TEAM) arcs += __popc(from[i]);
+    arcs = team_sum(arcs);
+  }
+  Graph graph;
+  graph.load(from, home);
+  Stream stream = {seed, first_network + chain};
+  if constexpr (NODES > 1) {
+    if constexpr (cycle_has(TOGGLE, 0)) run_toggles(graph, arcs, stream, first_step, end_step);
+    else run_moves(graph, arcs, fewer, stream, first_step, end_step);
+  }
+  graph.store(home);
+}

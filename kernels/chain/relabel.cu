@@ -1,0 +1,31 @@
+// Gives each chain's graph uniformly random labels.
+#include "common/common.cuh"
+#include "common/random.cuh"
+#include "common/labels.cuh"
+
+// A warp takes `graphs_each` graphs, at most MOST_GRAPHS: a lane shuffles the labels of each, and
+// then all the lanes move their rows. Rows of several words must start empty.
+constexpr int STRIDE = MOST_GRAPHS | 1;
+__shared__ Label all_labels[NODES * STRIDE];
+
+KERNEL void __launch_bounds__(32)
+relabel(u32* parents, const u32* state, u64 seed, u64 first_network, u64 chains, u32 graphs_each) {
+  u64 first = (u64)blockIdx.x * graphs_each;
+  u32 graphs = min((u64)graphs_each, chains - first);
+  if (threadIdx.x < graphs) Labels<STRIDE>{all_labels + threadIdx.x}.shuffle({seed, first_network + first + threadIdx.x});
+  __syncwarp();
+  parents += first * PLANE, state += first * 2 * PLANE;
+#pragma unroll 4
+  for (u32 at = threadIdx.x; at < graphs * PLANE; at += 32) {
+    u32 graph = at / PLANE, word = at % PLANE, relabelled = 0;
+    Labels<STRIDE> labels = {all_labels + graph};
+    u32* row = parents + graph * PLANE + labels[word / WORDS] * WORDS;
+    for (u32 bits = __ldg(state + graph * 2 * PLANE + word); bits;) {
+      int bit = highest_bit(bits), parent = labels[word % WORDS * 32 + bit];
+      bits ^= 1u << bit;
+      if (WORDS == 1) relabelled |= 1u << parent;
+      else atomicOr(row + parent / 32, 1u << parent % 32);
+    }
+    if (WORDS == 1) *row = relabelled;
+  }
+}

@@ -1,0 +1,120 @@
+// Drawing members and subsets of a set, uniformly. gpubn/backends/numpy/chain/subsets.py explains how.
+
+// The set bit of `word` that has `rank` set bits below it, or 0. The lanes of a warp, which all pass
+// the same word, each test one bit.
+DEVICE u32 bit_of_rank_by_warp(u32 word, int rank) { return team_ballot(__popc(word & lower_lanes()) == rank) & word; }
+
+// The same by binary search, in one thread. There must be such a bit.
+DEVICE u32 bit_of_rank(u32 word, int rank) {
+  int above = 32;  // how many bits are at or above the one that is sought
+#pragma unroll
+  for (int half = 16; half; half /= 2)
+    if (half < NODES && __popc(word << (above - half)) <= rank) above -= half;
+  return 0x80000000u >> (above - 1);
+}
+
+// A set whose members can be looked up by rank: the number of members below them.
+struct Ranked {
+  Set nodes;
+  int size, ranks_before[HELD];
+
+  DEVICE Ranked(Set members) : nodes(members), size(0) {
+    if (SPREAD_SETS) size = team_running_sum(nodes.held_count()) - nodes.held_count();
+    EACH_HELD(i) ranks_before[i] = size, size += __popc(nodes.word[i]);
+    if (SPREAD_SETS) size = team_read(size, TEAM - 1);
+  }
+
+  // The set of just that member.
+  DEVICE Set only(int rank) const {
+    Set found;
+    if (TEAM == 32 && !SPREAD_SETS) {
+      EACH_HELD(i) found.word[i] = bit_of_rank_by_warp(nodes.word[i], rank - ranks_before[i]);
+      return found;
+    }
+    int at = 0, skipped = ranks_before[0];
+    u32 word = nodes.word[0];
+    EACH_HELD(i) if (i && rank >= ranks_before[i]) at = i, skipped = ranks_before[i], word = nodes.word[i];
+    bool held = !SPREAD_SETS || (u32)(rank - skipped) < (u32)__popc(word);
+    u32 bit = TEAM == 32 ? bit_of_rank_by_warp(team_union(held ? word : 0), team_union(held ? rank - skipped : 0))
+                         : bit_of_rank(word, rank - skipped);
+    EACH_HELD(i) found.word[i] = held && i == at ? bit : 0;
+    return found;
+  }
+};
+
+// A random member of `nodes`, or `otherwise` if it has none.
+DEVICE int pick(Set nodes, u32 word, int otherwise) {
+  Ranked ranked = nodes;
+  int picked = ranked.only(below(word, ranked.size)).last();
+  return ranked.size ? picked : otherwise;
+}
+
+// A fair coin for every node, from consecutive words.
+template <class Source>
+DEVICE Set toss_coins(Source& words) {
+  Set heads;
+  EACH_HELD(i) heads.word[i] = SPREAD_SETS ? words.peek(word_number(i)) : words.next();
+  return heads;
+}
+
+// How many members a uniform subset of `size` things has, given that it has `low` to `high`.
+// `fewer[count * NODES + size]` is the chance of under `count` members, given at most `count`.
+DEVICE int draw_count(const u32* fewer, int size, int low, int high, u32 word) {
+  auto descend = [&](u32 chance, int count) { return __umulhi(chance, __ldg(fewer + (count * NODES + size))); };
+  if (low > 0 && low < high) {  // spread the word over the counts that are allowed
+    u32 too_few = ~0u;
+    for (int count = high; count >= low && too_few; count--) too_few = descend(too_few, count);
+    word = too_few + __umulhi(word, ~too_few);
+  }
+  int count = high;
+#pragma unroll 1
+  for (u32 chance = ~0u; count > low && word < (chance = descend(chance, count));) count--;
+  return count;
+}
+
+// `count` members, by Floyd's sampling without replacement. `count` is at most LIMIT.
+template <int LIMIT>
+DEVICE Set draw_members(const Ranked& candidates, int count, StepWords& words) {
+  Set ranks = Set::none(), chosen = Set::none();
+  // A warp of threads makes as many turns as its busiest, so where they are few it makes them all,
+  // unrolled: then they overlap, and each knows which word of which block it takes.
+  constexpr bool ALL_TURNS = TEAM == 1 && LIMIT <= FEW_MEMBERS;
+#pragma unroll(ALL_TURNS ? LIMIT : 1)
+  for (int turn = 0; ALL_TURNS ? turn < LIMIT : any_team(turn < count); turn++) {
+    int top = candidates.size - count + turn, rank = below(words.next(), top + 1);
+    if (ranks.has(rank)) rank = top;
+    ranks = ranks | Set::of(rank);
+    Set member = candidates.only(rank);
+    if (turn < count) chosen = chosen | member;
+  }
+  return chosen;
+}
+
+struct Subset {
+  Set nodes;
+  int count;
+};
+
+// A uniform subset of `nodes` with `fewest` to `most` members. `most` is at most LIMIT.
+template <int LIMIT>
+DEVICE Subset draw_subset(Set nodes, int fewest, int most, const u32* fewer, StepWords& words) {
+  Ranked candidates = nodes;
+  int size = candidates.size;
+  most = min(most, size);
+  // Choose those left out, if they are the fewer.
+  bool mirrored = MIN_BINDS && fewest + most > size;
+  int low = mirrored ? size - most : fewest, high = mirrored ? size - fewest : most;
+
+  Subset tossed = {};
+  bool tosses = LIMIT > FEW_MEMBERS && high > FEW_MEMBERS && 3 * high >= size, settled = false;
+  if (LIMIT > FEW_MEMBERS && any_team(tosses)) {
+    Words coins = {words.stream, COINS, words.step};
+    tossed.nodes = toss_coins(coins) & nodes, tossed.count = tossed.nodes.count();
+    settled = tosses && fewest <= tossed.count && tossed.count <= most;
+  }
+  if (LIMIT > FEW_MEMBERS && !any_team(!settled)) return tossed;
+
+  int count = draw_count(fewer, size, low, settled ? 0 : high, words.next());
+  Set chosen = draw_members<LIMIT>(candidates, count, words);
+  return settled ? tossed : mirrored ? Subset{nodes - chosen, size - count} : Subset{chosen, count};
+}

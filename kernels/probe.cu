@@ -1,4 +1,0 @@
-// The smallest proof that kernels compile and run.
-#include "common.cuh"
-
-KERNEL void probe(u32* out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }

@@ -1,0 +1,110 @@
+from collections import defaultdict
+from itertools import combinations, product
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import gpubn
+from gpubn.support.arrays import to_host
+from tests.brute_force import all_dags, codes
+from tests.helpers import ANALYSIS_SPACES, assert_same, digraphs, from_arcs
+
+
+@pytest.mark.parametrize("space", ANALYSIS_SPACES[1:], ids=str)
+def test_against_networkx(space, backend):
+    drawn = gpubn.sample(**space, count=8, seed=1, cpts=False, backend="numpy")
+    networks = gpubn.from_adjacency(drawn.adjacency(), cpts=False, backend=backend)
+    graphs, random = digraphs(drawn), np.random.default_rng(1)
+    for _ in range(12):
+        cuts = np.cumsum([random.integers(1, 3), 1, random.integers(0, space["nodes"] // 2)])
+        one, other, given, _ = np.split(random.permutation(space["nodes"]), cuts)
+        expected = [nx.is_d_separator(graph, set(one), set(other), set(given)) for graph in graphs]
+        assert to_host(networks.d_separated(one, other, given)).tolist() == expected
+    for node in (0, space["nodes"] - 1):
+        for blanket, graph in zip(to_host(networks.markov_blanket(node)), graphs, strict=True):
+            assert set(np.flatnonzero(blanket)) == set(nx.moral_graph(graph)[node])
+    assert np.array_equal(to_host(networks.cpdag()), drawn.cpdag())
+
+
+def test_the_textbook_cases(backend):
+    a, b, c, d, e, f, g, h = range(8)
+    primer = from_arcs(8, [(a, b), (c, b), (f, e), (e, d), (b, d), (d, g), (h, g)], backend=backend)
+    for given, separated in [([], True), ([h], True), ([g, b], True), ([d], False), ([g], False)]:
+        assert bool(primer.d_separated(a, "node5", given=given)[0]) == separated
+
+    collider = from_arcs(4, [(a, b), (c, b)], backend=backend)
+    blankets = [
+        np.flatnonzero(to_host(collider.markov_blanket(node))).tolist() for node in (b, a, d)
+    ]
+    assert blankets == [[a, c], [b, c], []]
+
+    cpdag = to_host(
+        from_arcs(5, [(0, 2), (0, 3), (0, 4), (1, 0), (1, 3), (1, 4)], backend=backend).cpdag()
+    )[0]
+    assert np.array_equal(cpdag, cpdag.T)
+    assert cpdag.sum() == 12
+
+
+def test_no_query_changes_a_single_network(backend):
+    networks, untouched = (gpubn.sample(seed=1, backend=backend) for _ in range(2))
+    networks.d_separated(0, 1, 2), networks.markov_blanket(0), networks.cpdag()
+    networks.statistics(), networks.log_prob(networks.simulate(1))
+    assert_same(networks, untouched)
+
+
+def test_a_cpdag_is_the_union_of_its_equivalence_class(backend):
+    dags = all_dags(5)
+    apart = ~(dags | dags.swapaxes(1, 2)) & ~np.eye(5, dtype=bool)
+    v_structures = dags[:, :, None, :] & dags[:, None, :, :] & apart[:, :, :, None]
+    keys = [
+        skeleton.tobytes() + colliders.tobytes()
+        for skeleton, colliders in zip(apart, v_structures, strict=True)
+    ]
+    unions = defaultdict(lambda: np.zeros((5, 5), bool))
+    for key, dag in zip(keys, dags, strict=True):
+        unions[key] |= dag
+    found = to_host(gpubn.from_adjacency(dags, cpts=False, backend=backend).cpdag())
+    assert np.array_equal(found, [unions[key] for key in keys])
+
+
+def test_sampling_5_node_dags_yields_8782_cpdags():
+    networks = gpubn.sample(nodes=5, kind="dag", count=500_000, seed=1, cpts=False)
+    assert len(np.unique(codes(networks.cpdag()))) == 8782
+
+
+def test_d_separation_is_independence_in_the_joint_distribution(backend):
+    networks = gpubn.sample(
+        nodes=5, kind="dag", max_parents=2, states=3, count=40, seed=1, backend=backend
+    )
+    joint = np.exp(to_host(networks.log_prob(list(product(range(3), repeat=5))))).reshape(
+        40, *[3] * 5
+    )
+    assert joint.sum(axis=(1, 2, 3, 4, 5)) == pytest.approx(1, abs=1e-12)
+
+    def marginal(*kept):
+        return joint.sum(
+            axis=tuple(1 + node for node in range(5) if node not in kept), keepdims=True
+        )
+
+    for (x, y), size in product(combinations(range(5), 2), range(4)):
+        for z in combinations(set(range(5)) - {x, y}, size):
+            gap = abs(marginal(x, y, *z) * marginal(*z) - marginal(x, *z) * marginal(y, *z))
+            independent = gap.reshape(40, -1).max(axis=1) < 1e-13
+            assert np.array_equal(to_host(networks.d_separated(x, y, z)), independent)
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        (([0], [0]), "node 0 is in two"),
+        (([0], [1], [2, 1]), "node 1 is in two"),
+        (([], [1]), "at least one node"),
+        (([0], [10]), "no node 10"),
+        (([0], [-1]), "no node -1"),
+        (([0], np.array([False, True])), "no node False"),
+    ],
+)
+def test_bad_queries(query, message):
+    with pytest.raises(ValueError, match=message):
+        gpubn.sample().d_separated(*query)

@@ -1,0 +1,72 @@
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gpubn
+from gpubn.analysis.queries import raw_statistics
+from gpubn.support.arrays import to_host
+from tests.helpers import ANALYSIS_SPACES, digraphs
+from tests.strategies import legal_space_options, seeds
+
+
+def min_degree_width(moral):
+    width = 0
+    while moral:
+        node = min(moral, key=lambda node: (moral.degree(node), node))
+        width = max(width, moral.degree(node))
+        moral.add_edges_from(combinations(moral[node], 2))
+        moral.remove_node(node)
+    return width
+
+
+def by_networkx(graph):
+    moral = nx.moral_graph(graph)
+    ancestry = [nx.ancestors(graph, node) | {node} for node in graph]
+    return {
+        "arcs": graph.number_of_edges(),
+        "sources": sum(degree == 0 for _, degree in graph.in_degree),
+        "sinks": sum(degree == 0 for _, degree in graph.out_degree),
+        "longest_path": nx.dag_longest_path_length(graph),
+        "mean_degree": np.mean([degree for _, degree in graph.degree]),
+        "max_degree": max(degree for _, degree in graph.degree),
+        "max_parents": max(degree for _, degree in graph.in_degree),
+        "max_children": max(degree for _, degree in graph.out_degree),
+        "components": nx.number_weakly_connected_components(graph),
+        "v_structures": len(list(nx.dag.v_structures(graph))),
+        "independent_pairs": sum(not one & two for one, two in combinations(ancestry, 2)),
+        "mean_markov_blanket": np.mean([degree for _, degree in moral.degree]),
+        "induced_width": min_degree_width(moral),
+    }
+
+
+def assert_like_networkx(networks):
+    found = {name: to_host(values) for name, values in networks.statistics().items()}
+    for at, graph in enumerate(digraphs(networks)):
+        assert {name: values[at] for name, values in found.items()} == pytest.approx(
+            by_networkx(graph)
+        )
+
+
+@given(legal_space_options(st.integers(1, 24)), seeds)
+def test_any_space_against_networkx(space, seed):
+    assert_like_networkx(
+        gpubn.sample(**space, steps=30, count=3, seed=seed, cpts=False, backend="numpy")
+    )
+
+
+@pytest.mark.parametrize("space", ANALYSIS_SPACES, ids=str)
+def test_both_backends_against_networkx(cuda, space):
+    on_cpu = gpubn.sample(**space, count=4, seed=1, cpts=False, backend="numpy")
+    on_gpu = gpubn.from_adjacency(on_cpu.adjacency(), cpts=False, backend="cuda")
+    assert_like_networkx(on_cpu)
+    expected = raw_statistics(on_cpu, with_width=True)
+    for name, values in raw_statistics(on_gpu, with_width=True).items():
+        assert np.array_equal(values.get(), expected[name]), name
+
+
+def test_an_empty_batch(backend):
+    assert gpubn.sample(backend=backend)[:0].statistics()["arcs"].shape == (0,)

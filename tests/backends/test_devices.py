@@ -1,0 +1,151 @@
+"""Work runs where its arrays are. The emulator raises if a kernel meets another device's array."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import gpubn
+from gpubn.model.networks import concatenate
+from gpubn.runs.plan import Plan
+from gpubn.store.background import write_parts
+from gpubn.store.manifest import PARTS, Manifest
+from gpubn.support.arrays import as_array, to_host
+from tests.emulator.arrays import DeviceArray, ForeignArray
+from tests.helpers import assert_same
+
+RUN = {"nodes": 9, "max_degree": 3, "states": (2, 3), "count": 12, "seed": 1}
+QUERIES = {
+    "adjacency": lambda nets: nets.adjacency(),
+    "statistics": lambda nets: nets.statistics()["longest_path"],
+    "d_separated": lambda nets: nets.d_separated(0, 5, [2]),
+    "markov_blanket": lambda nets: nets.markov_blanket(3),
+    "cpdag": lambda nets: nets.cpdag(),
+    "simulate": lambda nets: nets.simulate(5, seed=1, do={1: 0}, first_row=3),
+    "log_prob": lambda nets: nets.log_prob(np.zeros((2, 9), int)),
+    "slice": lambda nets: nets[3:7].offsets,
+    "steps": lambda nets: nets[::-2].probabilities,
+    "mask": lambda nets: nets[np.arange(12) % 3 == 0].probabilities,
+}
+
+
+@pytest.fixture
+def cupy(emulate):
+    return emulate()
+
+
+@pytest.fixture
+def on_second(cupy):
+    with cupy.cuda.Device(1):
+        return gpubn.sample(**RUN, backend="cuda")
+
+
+@pytest.fixture
+def on_host():
+    return gpubn.sample(**RUN, backend="numpy")
+
+
+def test_control_the_emulator_refuses_another_devices_array(on_second):
+    with pytest.raises(ValueError, match="device 1 was used on 0"):
+        on_second.states + 1
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_a_query_runs_on_its_batchs_device(cupy, on_second, on_host, query):
+    answer = QUERIES[query](on_second)
+    assert np.allclose(answer.get(), QUERIES[query](on_host))
+    assert (answer.device.id, cupy.cuda.Device().id, cupy.contexts) == (1, 0, {1})
+
+
+def test_networks_leave_any_device(on_second, on_host):
+    assert [net.arcs() for net in on_second] == [net.arcs() for net in on_host]
+    moved = on_second.to("cuda")
+    assert moved.probabilities.device.id == 0
+    assert_same(moved, on_host)
+
+
+def test_a_stream_stays_on_the_device_that_it_began_on(cupy, on_host):
+    with cupy.cuda.Device(1):
+        stream = gpubn.stream(**RUN, chains=5, backend="cuda")
+    batches = []
+    for batch in stream:
+        assert (batch.states.device.id, cupy.cuda.Device().id) == (1, 0)
+        batches.append(batch.to_numpy())
+    assert_same(concatenate(batches, range(12)), on_host)
+    assert cupy.contexts == {1}
+
+
+def test_chains_stay_on_their_device(cupy):
+    with cupy.cuda.Device(1):
+        chains = gpubn.Chains(chains=3, seed=1, backend="cuda")
+    chains.step(9)
+    expected = gpubn.sample(count=3, seed=1, steps=9, backend="numpy").adjacency()
+    assert np.array_equal(chains.adjacency().get(), expected)
+    assert cupy.contexts == {1}
+
+
+def test_a_users_graphs_get_their_tables_where_they_are(cupy, on_second):
+    assert gpubn.from_adjacency(on_second.adjacency()).probabilities.device.id == 1
+    assert cupy.contexts == {1}
+
+
+def test_data_from_another_device_is_brought_over(cupy, on_second, on_host):
+    data = on_host.simulate(4, seed=1)
+    assert np.allclose(on_second.log_prob(cupy.asarray(data)).get(), on_host.log_prob(data))
+
+
+@pytest.mark.parametrize(
+    ("options", "column"), [({}, "parents"), ({"nodes": 200, "max_degree": 2, "steps": 9}, "arcs")]
+)
+def test_a_store_is_written_from_any_device(cupy, tmp_path, options, column):
+    with cupy.cuda.Device(1):
+        batch = gpubn.sample(**RUN | options, backend="cuda")
+    manifest = Manifest.describing(Plan.of(**batch.settings), batch.ids)
+    (tmp_path / PARTS).mkdir()
+    (tmp_path / "gpubn.json").write_text(manifest.to_json())
+    write_parts(tmp_path, manifest, [batch], tmp_path)
+    assert manifest.graph_column == column
+    assert ("list_arcs" in cupy.launches) == (column == "arcs")
+    assert_same(gpubn.load(tmp_path)[:], batch)
+
+
+@pytest.fixture(params=["torch", "jax.dlpack"])
+def foreign(request, cuda, monkeypatch):
+    """Turns a CuPy array into another library's. Without a GPU, into a stand-in for one."""
+    if cuda.ndarray is DeviceArray:
+        return ForeignArray
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    return pytest.importorskip(request.param).from_dlpack
+
+
+def test_any_dlpack_array_is_taken_without_a_copy(cuda, foreign, on_host):
+    nets = gpubn.sample(**RUN, backend="cuda")
+    data, graphs = nets.simulate(4, seed=1), nets.adjacency()
+    mask = cuda.asarray(np.arange(12) % 3 == 0)
+
+    assert np.array_equal(nets.log_prob(foreign(data)).get(), nets.log_prob(data).get())
+    assert np.allclose(on_host.log_prob(foreign(data)), nets.log_prob(data).get())
+    rebuilt = gpubn.from_adjacency(foreign(graphs), cpts=False)
+    assert rebuilt.backend == "cuda"
+    assert np.array_equal(rebuilt.parent_rows.get(), on_host.parent_rows)
+    assert nets[foreign(mask)].ids.tolist() == on_host[foreign(mask)].ids.tolist() == [0, 3, 6, 9]
+
+    shared = as_array(foreign(data))
+    shared[...] = 7
+    assert (data.get() == 7).all()
+
+
+def test_a_selection_takes_little_more_memory_than_it_holds(backend):
+    """The emulator's arrays are NumPy's, so without a GPU this sees the CUDA backend's too."""
+    nets = gpubn.sample(nodes=12, count=1500, seed=1, backend=backend)
+    mask = np.arange(len(nets)) % 2 == 0
+    nets[mask]  # compiles
+    tracemalloc.start()
+    try:
+        chosen = nets[mask]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.3 * chosen.nbytes
+    expected = np.concatenate([net.probabilities for net in list(nets)[::2]])
+    assert np.array_equal(to_host(chosen.probabilities), expected)

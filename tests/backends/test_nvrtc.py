@@ -1,0 +1,96 @@
+from bisect import bisect_left
+
+import pytest
+
+from gpubn.backends.cuda import layouts, sources
+from gpubn.graphs.space import Space
+from gpubn.runs.plan import Plan
+
+pytest.importorskip("cuda.bindings")
+from tests.nvrtc import compile_kernels
+
+ARCHITECTURES = pytest.mark.parametrize("arch", [75, 90])
+
+
+@ARCHITECTURES
+@pytest.mark.parametrize(
+    "space",
+    [
+        {"nodes": 4},
+        {"nodes": 32, "max_degree": 4},
+        {"nodes": 100, "max_degree": 4},
+        {"nodes": 256, "max_parents": 3},
+        {"nodes": 1000, "max_degree": 4},
+        {"nodes": 300, "max_parents": 3},
+        {"nodes": 4096, "max_parents": 3},
+    ],
+    ids=str,
+)
+def test_every_layout_compiles_with_every_move(space, arch):
+    tight = {"min_arcs": Plan.of(**space).space.capacity - 1}
+    for variant in ({}, tight, {"method": "paper"}, {"method": "paper", "kind": "polytree"}):
+        plan = Plan.of(**space, **({"method": "chain"} | variant))
+        for layout in {layouts.layout_for(plan.space, plan.cycle, each) for each in (1, 2**20)}:
+            source = sources.chain_source(plan.space, plan.cycle, layout)
+            usage = compile_kernels(source, arch)["advance_chains"]
+            assert usage.stack_bytes <= 128, f"the graph has left the registers: {variant}"
+
+
+@pytest.mark.parametrize(
+    "limits", [{"max_degree": 4}, {"max_degree": 7}, {"max_parents": 2}], ids=str
+)
+@pytest.mark.parametrize("shared_searches", [False, True])
+def test_the_largest_lists_fit_in_shared_memory(limits, shared_searches):
+    def layout_at(nodes):
+        plan = Plan.of(nodes=nodes, **limits, method="chain")
+        return plan.space, plan.cycle, layouts.layout_for(plan.space, plan.cycle, 2**20)
+
+    def too_large(nodes):
+        layout = layout_at(nodes)[2]
+        return not layout.shared_searches if shared_searches else layout.name != "lists"
+
+    largest = 999 + bisect_left(range(1000, 4097), True, key=too_large)
+    assert compile_kernels(sources.chain_source(*layout_at(largest)), 75)
+
+
+def test_a_block_of_threads_fits_in_shared_memory_at_every_size():
+    for nodes in {layouts.thread_layout(nodes): nodes for nodes in range(1, 65)}.values():
+        plan = Plan.of(nodes=nodes, method="chain")  # the largest for its size of block
+        source = sources.chain_source(plan.space, plan.cycle, layouts.thread_layout(nodes))
+        assert compile_kernels(source, 75)
+
+
+@ARCHITECTURES
+@pytest.mark.parametrize("alpha", [0.5, 1, 2])
+@pytest.mark.parametrize("states", [(2, 8), 255], ids=str)
+def test_tables_compile(states, alpha, arch):
+    usage = compile_kernels(
+        sources.tables_source(Plan.of(states=states, alpha=alpha).tables, 100), arch
+    )
+    assert usage["draw_tables"].spilled_bytes == 0
+
+
+@ARCHITECTURES
+@pytest.mark.parametrize("nodes", [1, 32, 256, 4096])
+def test_the_rest_compile(nodes, arch):
+    files = [
+        "common/probe.cu",
+        "tables/states.cu",
+        "common/gather.cu",
+        "analysis/tally.cu",
+        "analysis/data.cu",
+    ]
+    texts = [sources.source(file, NODES=nodes) for file in files]
+    makers = ["analysis_source", "relabel_source", "table_ends_source", "arc_lists_source"]
+    texts += [getattr(sources, maker)(nodes) for maker in makers]
+    if nodes > 1:
+        limits = [
+            {},
+            {"max_parents": 3},
+            {"max_parents": 1},
+            {"max_parents": 1, "kind": "dag"},
+            {"kind": "polytree"},
+        ]
+        texts += [sources.exact_source(Space.of(nodes, **limit)) for limit in limits]
+    for text in texts:
+        assert len(compile_kernels(text, arch)) == text.count("KERNEL void")

@@ -1,0 +1,70 @@
+"""Stores that version 0.1.0 wrote. Every release must read them: never write them again."""
+
+import hashlib
+import json
+import re
+import zlib
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+import gpubn
+
+DATA = Path(__file__).parents[1] / "data"
+STORES = [DATA / "format1-parents", DATA / "format1-arcs"]
+
+
+def digest(array):
+    return hashlib.sha256(array.tobytes()).hexdigest()[:16]
+
+
+def test_the_store_with_parents_and_tables():
+    store = gpubn.load(DATA / "format1-parents")
+    whole, last = store[:], store[4]
+    assert (store.ids, store.settings["seed"]) == (range(1000, 1005), 1)
+    assert digest(whole.adjacency()) == "f595aea1325e8b77"
+    assert digest(whole.states) == "e4fda05bb52489bd"
+    assert digest(whole.probabilities) == "70281758f2209952"
+    assert digest(whole.offsets) == "3a72f2c41c6d4ac1"
+    assert last.arcs() == [(0, 5), (2, 1), (2, 3), (3, 0), (4, 7), (4, 8), (6, 4), (8, 2)]
+    assert last.cpt(0)[1].tolist() == [0.5428603291511536, 0.31375205516815186, 0.14338761568069458]
+
+
+def test_the_store_with_arcs():
+    store = gpubn.load(DATA / "format1-arcs")
+    whole = store[:]
+    assert (store.ids, store.settings["seed"], whole.probabilities) == (range(6), 2, None)
+    assert digest(whole.adjacency()) == "b8e97fa37aaca656"
+    assert digest(whole.states) == "2be51847794e455a"
+    assert store[5].arcs()[:4] == [(0, 30), (2, 52), (2, 69), (2, 88)]
+
+
+@pytest.mark.parametrize("folder", STORES, ids=lambda folder: folder.name)
+def test_info_finds_them_complete(cli, folder):
+    assert json.loads(cli("info --json", folder).stdout)["complete"]
+
+
+def test_checksums_and_labels_are_as_documented(cli):
+    cli("sample --count 3 --first 9 -o run")
+    fields = json.loads(Path("run/gpubn.json").read_text())
+    assert int(fields.pop("checksum"), 16) == zlib.crc32(
+        json.dumps(fields, sort_keys=True).encode()
+    )
+    [part] = Path("run/parts").iterdir()
+    before, digits, after = re.fullmatch(
+        rb"(?s)(.*gpubn-crc32:)(.{8})(.*)", part.read_bytes()
+    ).groups()
+    assert int(digits, 16) == zlib.crc32(before + after)
+    label = {name: fields[name] for name in ("format", "stream", "settings", "first", "count")}
+    assert pq.read_metadata(part).metadata[b"gpubn"] == json.dumps(label, sort_keys=True).encode()
+
+
+def test_an_earlier_streams_steps_are_not_judged_by_todays_default(cli, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("gpubn.store.manifest.STREAM", 1)
+        cli("sample --nodes 70 --max-degree 4 --steps 604 --no-cpts -o old")
+    cli("sample --nodes 70 --max-degree 4 --steps 604 --no-cpts -o new")
+    for command in ("info", "stats"):
+        assert "may be biased" not in cli(f"{command} old").stdout
+        assert "may be biased" in cli(f"{command} new").stdout
