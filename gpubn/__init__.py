@@ -1,49 +1,15 @@
-"""Uniformly random Bayesian networks, on a GPU or on NumPy."""
+"""Uniformly random Bayesian networks, on a GPU or on NumPy.
 
-import importlib
-from typing import TYPE_CHECKING, Any
+>>> import gpubn
+>>> nets = gpubn.sample(nodes=32, max_degree=4, count=100, seed=1)
+>>> nets.simulate(10, seed=2).shape
+(100, 10, 32)
+"""
 
-if TYPE_CHECKING:
-    from gpubn.graphs.counting import count
-    from gpubn.model.network import Network
-    from gpubn.model.networks import Networks
-    from gpubn.model.user_graphs import from_adjacency
-    from gpubn.runs.chains import Chains
-    from gpubn.runs.sampling import sample, stream
-    from gpubn.store.reading import Store, load
+import lazy_loader
 
 __version__ = "0.2.0"
-__all__ = [
-    "Chains",
-    "Network",
-    "Networks",
-    "Store",
-    "count",
-    "from_adjacency",
-    "load",
-    "sample",
-    "stream",
-]
 
-# Imported on first use, so that `gpubn --help` need not wait for NumPy.
-_MODULES = {
-    "Chains": "runs.chains",
-    "Network": "model.network",
-    "Networks": "model.networks",
-    "Store": "store.reading",
-    "count": "graphs.counting",
-    "from_adjacency": "model.user_graphs",
-    "load": "store.reading",
-    "sample": "runs.sampling",
-    "stream": "runs.sampling",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'gpubn' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"gpubn.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+# __init__.pyi lists the public names. Each is imported on first use, so that `gpubn --help` need
+# not wait for NumPy.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

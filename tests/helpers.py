@@ -2,6 +2,8 @@ import networkx as nx
 import numpy as np
 
 import gpubn
+from gpubn.model.batch import concatenate
+from gpubn.runs.options import sample_run
 from gpubn.support.arrays import to_host
 from tests.brute_force import fit, graphs_in, histogram, longest_paths
 
@@ -29,11 +31,24 @@ ANALYSIS_SPACES = [
 ]
 
 
+def batch_of(networks):
+    """The arrays of `Networks`, or of a `Batch`, on the host."""
+    return getattr(networks, "batch", networks).to("numpy")
+
+
+def joined(batches):
+    return concatenate(list(map(batch_of, batches)))
+
+
 def assert_same(actual, expected):
-    actual, expected = actual.to_numpy(), expected.to_numpy()
-    assert actual.ids == expected.ids
-    for name in ("parent_rows", "states", "probabilities", "offsets"):
-        assert np.array_equal(getattr(actual, name), getattr(expected, name)), name
+    actual, expected = batch_of(actual), batch_of(expected)
+    assert list(actual.ids) == list(expected.ids)
+    assert actual.names == expected.names
+    assert np.array_equal(actual.parent_sets, expected.parent_sets)
+    assert np.array_equal(actual.states, expected.states)
+    assert (actual.tables is None) == (expected.tables is None)
+    for name in ("probabilities", "offsets", "on_grid") if actual.tables else ():
+        assert np.array_equal(getattr(actual.tables, name), getattr(expected.tables, name)), name
 
 
 def draw(count, **options):
@@ -63,3 +78,7 @@ def from_arcs(nodes, arcs, **options):
     adjacency = np.zeros((nodes, nodes))
     adjacency[tuple(zip(*arcs, strict=True))] = 1
     return gpubn.from_adjacency(adjacency, **options)
+
+
+def graph_plan(**options):
+    return sample_run(**options).plan.graphs

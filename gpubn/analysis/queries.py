@@ -1,82 +1,76 @@
-"""Statistics and structural queries over a batch; `Networks` documents them."""
+"""Statistics and structural queries over a batch of graphs, given as its parent sets.
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+`gpubn.model.networks.Networks` documents them for users.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from gpubn.backends import choose_backend
+from gpubn.backends import backend_of
 from gpubn.backends.base import Analysis
 from gpubn.graphs.statistics import RAW_STATISTICS, reported
-from gpubn.model.names import Node, node_number
 from gpubn.support import bits
-from gpubn.support.arrays import Array, aligned_copy, slices
-
-if TYPE_CHECKING:
-    from gpubn.model.networks import Networks
-
-Nodes: TypeAlias = Node | Iterable[Node]
-
-
-def _node_set(given: Any, nodes: int) -> set[int]:
-    given = given.tolist() if hasattr(given, "tolist") else given
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return {node_number(node, nodes) for node in (given if several else [given])}
+from gpubn.support.arrays import Array, aligned_copy, module_of, slices
 
 
 def _over_graphs(
-    networks: "Networks", work: Callable[[Analysis, Array], Array], axis: int = 0
+    parent_sets: Array, work: Callable[[Analysis, Array, slice], Array], axis: int = 0
 ) -> Array:
     """Run in pieces, to bound scratch memory and the length of a launch."""
-    backend, xp, rows = choose_backend(networks.backend), networks.xp, networks.parent_rows
-    analysis = backend.analysis
-    if not len(networks):  # the shape of the answer comes from a graph with no arcs
-        answer = work(analysis, xp.zeros((1, *rows.shape[1:]), np.uint32))
+    backend, count = backend_of(parent_sets), len(parent_sets)
+    if not count:  # the shape of the answer comes from a graph with no arcs
+        empty = backend.xp.zeros((1, *parent_sets.shape[1:]), np.uint32)
+        answer = work(backend.analysis, empty, slice(1))
         return answer[:, :0] if axis else answer[:0]
-    parts = slices(len(networks), 4 * rows.size / len(networks) + 64, backend.batch_bytes // 4)
-    answers = [work(analysis, rows[part]) for part in parts]
-    return answers[0] if len(answers) == 1 else xp.concatenate(answers, axis=axis)
+    parts = slices(count, 4 * parent_sets.size / count + 64, backend.batch_bytes // 4)
+    answers = [work(backend.analysis, parent_sets[part], part) for part in parts]
+    return answers[0] if len(answers) == 1 else backend.xp.concatenate(answers, axis=axis)
 
 
-def raw_statistics(networks: "Networks", with_width: bool) -> dict[str, Array]:
+def raw_statistics(parent_sets: Array, with_width: bool) -> dict[str, Array]:
     found = _over_graphs(
-        networks, lambda analysis, rows: analysis.statistics(rows, with_width), axis=1
+        parent_sets, lambda analysis, some, _: analysis.statistics(some, with_width), axis=1
     )
     return {name: found[at] for at, name in enumerate(RAW_STATISTICS)}
 
 
-def statistics(networks: "Networks") -> dict[str, Array]:
-    raw = raw_statistics(networks, with_width=True)
-    return {
-        name: raw[source] * factor for name, (source, factor) in reported(networks.nodes).items()
-    }
+def statistics(parent_sets: Array) -> dict[str, Array]:
+    raw, nodes = raw_statistics(parent_sets, with_width=True), parent_sets.shape[1]
+    return {name: raw[source] * factor for name, (source, factor) in reported(nodes).items()}
 
 
-def acyclic(networks: "Networks") -> Array:
-    return _over_graphs(networks, lambda analysis, rows: analysis.acyclic(rows))
+def acyclic(parent_sets: Array) -> Array:
+    return _over_graphs(parent_sets, lambda analysis, some, _: analysis.acyclic(some))
 
 
-def d_separated(networks: "Networks", one: Nodes, other: Nodes, given: Nodes | None) -> Array:
-    sets = [
-        _node_set(nodes, networks.nodes) for nodes in (one, other, () if given is None else given)
-    ]
-    if not (sets[0] and sets[1]):
-        raise ValueError("d-separation needs at least one node on each side")
-    if shared := sets[0] & sets[1] | (sets[0] | sets[1]) & sets[2]:
-        raise ValueError(f"the sets of a query must not overlap, but node {min(shared)} is in two")
-    flags = np.array([[node in members for node in range(networks.nodes)] for members in sets])
-    query = networks.xp.asarray(bits.pack_sets(np, flags))
-    return _over_graphs(networks, lambda analysis, rows: analysis.d_separated(rows, query))
+def fingerprints(parent_sets: Array) -> Array:
+    return _over_graphs(parent_sets, lambda analysis, some, _: analysis.fingerprints(some))
 
 
-def markov_blanket(networks: "Networks", node: Node) -> Array:
-    centre = node_number(node, networks.nodes)
-    blankets = _over_graphs(networks, lambda analysis, rows: analysis.blankets(rows, centre))
-    return aligned_copy(networks.xp, bits.unpack_sets(networks.xp, blankets, networks.nodes))
+def d_separated(parent_sets: Array, sides: Array) -> Array:
+    """`sides` is bool (graphs or 1, 3, nodes): one side, the other side, and what is given."""
+    xp = module_of(parent_sets)
+    if not len(parent_sets):
+        return xp.zeros(0, bool)
+    queries = bits.pack_sets(xp, sides)
+    return _over_graphs(
+        parent_sets,
+        lambda analysis, some, part: analysis.d_separated(
+            some, queries[part] if len(queries) > 1 else queries
+        ),
+    )
 
 
-def cpdag(networks: "Networks") -> Array:
-    reversible = _over_graphs(networks, lambda analysis, rows: analysis.reversible(rows))
-    cpdags = networks.adjacency()
-    cpdags |= bits.unpack_sets(networks.xp, reversible, networks.nodes)
+def markov_blanket(parent_sets: Array, node: int) -> Array:
+    xp, nodes = module_of(parent_sets), parent_sets.shape[1]
+    blankets = _over_graphs(parent_sets, lambda analysis, some, _: analysis.blankets(some, node))
+    return aligned_copy(xp, bits.unpack_sets(xp, blankets, nodes))
+
+
+def cpdag(parent_sets: Array) -> Array:
+    xp, nodes = module_of(parent_sets), parent_sets.shape[1]
+    reversible = _over_graphs(parent_sets, lambda analysis, some, _: analysis.reversible(some))
+    cpdags = bits.unpack(xp, parent_sets)
+    cpdags |= bits.unpack_sets(xp, reversible, nodes)
     return cpdags

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpubn.backends.base import Backend
 from gpubn.backends.cuda.gpu import GpuUnavailableError, find_gpu
-from gpubn.support.arrays import Array
+from gpubn.support.arrays import Array, device_of
 from gpubn.support.values import one_of
 
 BACKENDS = ("auto", "cuda", "numpy")
@@ -34,6 +34,12 @@ def choose_backend(name: str) -> Backend:
     from gpubn.backends.numpy.backend import NumpyBackend
 
     return NumpyBackend(why_not_gpu)
+
+
+def backend_of(array: Array) -> Backend:
+    """The backend, and the GPU if there are several, that holds the array."""
+    with device_of(array):
+        return choose_backend("numpy" if isinstance(array, np.ndarray) else "cuda")
 
 
 def first_true(backend: Backend, flags: Array) -> tuple[int, ...]:

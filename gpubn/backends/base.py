@@ -6,12 +6,14 @@ from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
-from gpubn.runs.plan import Plan, Tables
-from gpubn.support.arrays import Array
+from gpubn.graphs.plan import GraphPlan
+from gpubn.support.arrays import Array, Serials
 from gpubn.support.progress import Progress
+from gpubn.tables.layout import Tables
+from gpubn.tables.prior import TablePrior
 
-FREE = 255
-"""In `Analysis.simulate`, the state of a node that is not intervened on."""
+MISSING = 255
+"""In data, a cell that is not observed. In an intervention, a node that is left free."""
 
 TOO_MANY_ENTRIES = 2**30
 """Where `Backend.table_ends` stops counting. It is more than any network may hold."""
@@ -21,49 +23,53 @@ class ChainBatch(Protocol):
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
         """Continue from `first_step`, where the last call ended. Progress is in chain-steps."""
 
-    def parent_rows(self) -> Array:
+    def parent_sets(self) -> Array:
         """A copy of the graphs (see `gpubn.support.bits`), relabelled if the plan says so."""
 
 
 class Tally(Protocol):
-    def add(self, parent_rows: Array) -> None: ...
+    def add(self, parent_sets: Array) -> None: ...
 
     def entries(self) -> tuple[Array, Array]:
         """The graphs' fingerprints and how often each was seen. Some counts may be 0."""
 
 
-class Tabled(NamedTuple):
-    """Networks as simulation and scoring read them."""
+class NetworkArrays(NamedTuple):
+    """A batch with tables, as the hot loops read it."""
 
-    ids: Array
-    parent_rows: Array
+    parent_sets: Array
     states: Array
-    probabilities: Array
-    offsets: Array
+    tables: Tables
     table_ends: Array
+    """As `Backend.table_ends` gives them."""
 
 
 class Analysis(Protocol):
     """Work on finished graphs. The callers check the arguments, and pass no empty batch."""
 
-    def acyclic(self, parent_rows: Array) -> Array: ...
+    def acyclic(self, parent_sets: Array) -> Array: ...
 
-    def statistics(self, parent_rows: Array, with_width: bool) -> Array:
+    def statistics(self, parent_sets: Array, with_width: bool) -> Array:
         """int64 (statistics, graphs), in the order of `gpubn.graphs.statistics.RAW_STATISTICS`."""
 
-    def d_separated(self, parent_rows: Array, query: Array) -> Array:
-        """`query` is three rows: one side, the other side, and what is given."""
+    def fingerprints(self, parent_sets: Array) -> Array:
+        """int64: a hash of each graph."""
 
-    def blankets(self, parent_rows: Array, node: int) -> Array:
+    def d_separated(self, parent_sets: Array, queries: Array) -> Array:
+        """`queries` is (graphs or 1, 3, words): one side, the other side, and what is given."""
+
+    def blankets(self, parent_sets: Array, node: int) -> Array:
         """One row for each graph."""
 
-    def reversible(self, parent_rows: Array) -> Array:
+    def reversible(self, parent_sets: Array) -> Array:
         """Rows of the parents whose arcs are undirected in the CPDAG."""
 
-    def simulate(self, networks: Tabled, seed: int, rows: range, fixed: Array) -> Array:
-        """`rows` starts at a multiple of 16. `fixed` has each node's forced state, or FREE."""
+    def simulate(
+        self, networks: NetworkArrays, key: int, serials: Array, rows: range, fixed: Array
+    ) -> Array:
+        """`rows` starts at a multiple of 16. `fixed` has each node's forced state, or MISSING."""
 
-    def log_prob(self, networks: Tabled, data: Array) -> Array:
+    def log_prob(self, networks: NetworkArrays, data: Array) -> Array:
         """`data` is uint8 (networks or 1, rows, nodes)."""
 
     def new_tally(self, most_graphs: int) -> Tally: ...
@@ -91,25 +97,25 @@ class Backend(Protocol):
     def fetch(self, array: Array) -> NDArray[Any]:
         """A finished array on the host. Any thread may call it, and it holds up no other work."""
 
-    def chains_at_once(self, plan: Plan) -> int:
+    def chains_at_once(self, plan: GraphPlan) -> int:
         """Enough to keep the device busy."""
 
-    def start_chains(self, plan: Plan, networks: range) -> ChainBatch: ...
+    def start_chains(self, plan: GraphPlan, networks: range) -> ChainBatch: ...
 
-    def draw_exactly(self, plan: Plan, networks: range) -> Array:
+    def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
         """Rows of parents."""
 
-    def draw_states(self, tables: Tables, seed: int, networks: range, nodes: int) -> Array:
+    def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
         """uint8 (networks, nodes)."""
 
-    def table_ends(self, parent_rows: Array, states: Array) -> Array:
+    def table_ends(self, parent_sets: Array, states: Array) -> Array:
         """uint32 (networks, nodes): where each table ends among its network's probabilities."""
 
     def draw_tables(
         self,
-        tables: Tables,
-        seed: int,
-        first: int,
+        prior: TablePrior,
+        key: int,
+        serials: Serials,
         states: Array,
         ends: Array,
         offsets: Array,
@@ -126,5 +132,5 @@ class Backend(Protocol):
     def copy_spans(self, values: Array, begins: Array, offsets: Array) -> Array:
         """float32: span k, from `values[begins[k]:]`, at `offsets[k]` to `offsets[k + 1]`."""
 
-    def list_arcs(self, parent_rows: Array) -> tuple[Array, Array]:
+    def list_arcs(self, parent_sets: Array) -> tuple[Array, Array]:
         """uint32: every arc in order, as child * nodes + parent; and each graph's offset."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import gpubn
 from gpubn.cli import options as shared
 
 
@@ -13,7 +14,5 @@ from gpubn.cli import options as shared
 @shared.json_option
 def count(as_json: bool, **options: Any) -> None:
     """Print the exact number of graphs in a space."""
-    from gpubn.graphs import counting
-
-    digits = str(Decimal(counting.count(**shared.given(options))))  # str(int) stops at 4,300 digits
+    digits = str(Decimal(gpubn.count(**options)))  # str(int) stops at 4,300 digits
     click.echo(f'{{"count": {digits}}}' if as_json else digits)

@@ -1,13 +1,9 @@
 """Options that commands share. Values stay text: the library parses and checks them."""
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
-
-if TYPE_CHECKING:
-    from gpubn.model.networks import Networks
-    from gpubn.store.reading import Store
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -66,23 +62,9 @@ cluster_options = _group(
     ("--workers", "auto|N", "Start a local Dask cluster; auto is a worker per GPU, or per core."),
 )
 
+source_argument = click.argument("source", metavar="STORE|FILE")
 index_option = click.option(
     "--index", metavar="K", help="Only the network at this position, from 0."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace earlier output.")
-
-
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that the user typed, leaving the defaults to the library."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def chosen_networks(store: "Store", index: str | None) -> "tuple[range, Iterator[Networks]]":
-    """The ids and the batches that --index picks: one network, or without it all."""
-    from gpubn.support.values import whole_number
-
-    if index is None:
-        return store.ids, store.batches()
-    at = whole_number("index", index, 0, len(store) - 1)
-    return store.ids[at : at + 1], iter([store[at : at + 1]])

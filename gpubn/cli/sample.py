@@ -1,33 +1,32 @@
 """gpubn sample"""
 
-import heapq
-import time
-from itertools import chain
-from pathlib import Path
+import json
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from gpubn.cli import options as shared
-from gpubn.cli import report
+from gpubn.cli.report import print_result, wants_progress
+from gpubn.support.values import given
 
 if TYPE_CHECKING:
     from gpubn.model.network import Network
-    from gpubn.runs.sampling import Run
-    from gpubn.support.progress import Progress
+    from gpubn.support.reports import Report
 
-_GRAPHS_SHOWN = 3
 _ARCS_SHOWN = 40
 
 
 @click.command()
 @shared.space_options
+@click.option(
+    "--structure",
+    metavar="FILE",
+    help="Keep this network's graph, names and states; draw only tables.",
+)
 @shared.table_options
 @click.option("--no-cpts", is_flag=True, help="Graphs only.")
 @shared.run_options
-@click.option(
-    "-o", "--output", type=Path, metavar="PATH", help="A folder, or a file such as net.bifxml."
-)
+@click.option("-o", "--output", metavar="PATH", help="A folder, or a file such as net.bifxml.")
 @click.option(
     "--format",
     "file_format",
@@ -35,14 +34,14 @@ _ARCS_SHOWN = 40
     help="Write a file for each network, not a store.",
 )
 @click.option(
-    "--resume", is_flag=True, help="Finish or mend the store at PATH; start it if there is none."
+    "--resume", is_flag=True, help="Finish or repair the store at PATH; start it if there is none."
 )
 @shared.overwrite_option
 @shared.cluster_options
 @shared.json_option
 def sample(
     no_cpts: bool,
-    output: Path | None,
+    output: str | None,
     file_format: str | None,
     resume: bool,
     overwrite: bool,
@@ -52,63 +51,38 @@ def sample(
     **options: Any,
 ) -> None:
     """Draw networks. With -o DIR, stream them to a Parquet store."""
-    from gpubn.runs.sampling import Run
-    from gpubn.runs.workers import open_workers
-    from gpubn.store.output import Destination
-    from gpubn.support.files import user_path
+    from gpubn.store.previewing import preview
+    from gpubn.store.sampling import Output, draw_to
 
-    if not output and (file_format or resume):
-        raise ValueError(
-            f"`{'resume' if resume else 'format'}` needs a place to write to: add -o PATH"
-        )
-    output = output and user_path(output)
-    destination = output and Destination.of(output, file_format, overwrite, resume)
-    asked: dict[str, Any] = shared.given(options) | ({"cpts": False} if no_cpts else {})
-    run = destination.run_for(asked) if destination else Run.of(**asked)
+    def announce(run: "Report") -> None:
+        """Now, so that even a run that is killed has told its seed."""
+        if not as_json:
+            print_result(run, as_json)
+        elif output and file_format and options["seed"] is None:  # no manifest will hold it
+            click.echo(f"seed {run['seed']}", err=True)
+
+    asked = given(options) | ({"cpts": False} if no_cpts else {})
+    how = scheduler, workers, wants_progress(), announce
     shown: list[Network] = []
-    drawn = len(run.networks)
-    with open_workers(scheduler, workers, run.backend_name) as pool:
-        device = pool.device_facts(run)
-        began = time.perf_counter()
-        with report.progress_bar(len(run.networks)) as progress:
-            if destination:
-                drawn = destination.write(run, pool, progress)
-            else:
-                firsts = chain.from_iterable(pool.map(_first_few, pool.split(run), progress))
-                shown = heapq.nsmallest(_GRAPHS_SHOWN, firsts, key=lambda network: network.id)
-        seconds = time.perf_counter() - began
+    if output is not None:
+        result = draw_to(Output.of(output, file_format, overwrite, resume), asked, *how)
+    elif file_format or resume:
+        needy = "resume" if resume else "format"
+        raise ValueError(f"`{needy}` needs a place to write to: add -o PATH")
+    else:
+        result, shown = preview(asked, *how)
 
     if as_json:
-        timing = {"drawn": drawn, "seconds": seconds, "rate": drawn / seconds}
         graphs = [{"id": network.id, "arcs": network.arcs()} for network in shown]
-        report.print_json(
-            report.run_facts(run, device)
-            | timing
-            | {"output": output and str(output), "graphs": graphs}
-        )
+        click.echo(json.dumps({**result, "graphs": graphs}))
         return
-    lines = report.run_lines(run, device)
-    if drawn < len(run.networks):
-        lines["kept"] = f"{len(run.networks) - drawn:,} of {len(run.networks):,}, already stored"
-    if drawn:
-        lines["rate"] = report.rate_line(drawn, seconds)
-    report.print_lines(lines | ({"output": click.format_filename(output)} if output else {}))
+    print_result(result, as_json)
     for network in shown:
-        arcs = [f"{parent}->{child}" for parent, child in network.arcs()]
-        listed = " ".join(arcs[:_ARCS_SHOWN] + ["..."] * (len(arcs) > _ARCS_SHOWN))
-        click.echo(
-            "\n"
-            + click.wrap_text(
-                f"network {network.id}, {len(arcs)} arcs: {listed}", subsequent_indent="  "
-            )
-        )
+        click.echo("\n" + click.wrap_text(_arcs_line(network), subsequent_indent="  "))
 
 
-def _first_few(run: "Run", progress: "Progress") -> "list[Network]":
-    """Draw every batch, and keep the first few graphs."""
-    kept: list[Network] = []
-    for batch in run.batches(progress):
-        if len(kept) < _GRAPHS_SHOWN:
-            kept.extend(batch.without_tables()[: _GRAPHS_SHOWN - len(kept)])
-    run.backend.wait()  # so that the rate is true
-    return kept
+def _arcs_line(network: "Network") -> str:
+    names = range(network.nodes) if network.batch.names.are_default else network.names
+    arcs = [f"{names[parent]}->{names[child]}" for parent, child in network.arcs()]
+    listed = " ".join(arcs[:_ARCS_SHOWN] + ["..."] * (len(arcs) > _ARCS_SHOWN))
+    return f"network {network.id}, {len(arcs)} arcs: {listed}"

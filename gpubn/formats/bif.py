@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from itertools import product
 
 from gpubn.formats.decimals import PrintedTables
-from gpubn.model.names import network_name, node_names, state_names
+from gpubn.model.names import default_node_names as node_names
+from gpubn.model.names import default_state_names as state_names
 from gpubn.model.network import Network
 
 
 def to_bif(network: Network) -> Iterator[str]:
     names, tables = node_names(network.nodes), PrintedTables(network, ", ")
     labels = [state_names(states) for states in network.states.tolist()]
-    yield f"network {network_name(network.id)} {{\n}}\n"
+    yield f"network {network.name} {{\n}}\n"
     for name, own in zip(names, labels, strict=True):
         yield f"variable {name} {{\n  type discrete [ {len(own)} ] {{ {', '.join(own)} }};\n}}\n"
     for node, parents in enumerate(network.all_parents):

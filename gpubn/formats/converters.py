@@ -1,17 +1,17 @@
 """A network as another library's object. Each library is imported only when it is asked for."""
 
-import importlib
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from gpubn.model.names import network_name, node_names, state_names
+from gpubn.model.names import default_node_names as node_names
+from gpubn.model.names import default_state_names as state_names
 from gpubn.model.network import Network
+from gpubn.support.reports import optional_library
 
 
 def to_networkx(network: Network) -> Any:
-    graph = _library("networkx").DiGraph(name=network_name(network.id))
+    graph = optional_library("networkx", "to_networkx()").DiGraph(name=network.name)
     names = node_names(network.nodes)
     for node, name in enumerate(names):
         graph.add_node(name, states=state_names(int(network.states[node])))
@@ -22,11 +22,11 @@ def to_networkx(network: Network) -> Any:
 
 
 def to_pgmpy(network: Network) -> Any:
-    network.require_tables()
-    model = _library("pgmpy.models").DiscreteBayesianNetwork()
-    factors = _library("pgmpy.factors.discrete")
+    network.batch.require_tables()
+    model = optional_library("pgmpy.models", "to_pgmpy()").DiscreteBayesianNetwork()
+    factors = optional_library("pgmpy.factors.discrete", "to_pgmpy()")
     names, states = node_names(network.nodes), network.states.tolist()
-    model.name = network_name(network.id)
+    model.name = network.name
     model.add_nodes_from(names)
     model.add_edges_from([(names[parent], names[child]) for parent, child in network.arcs()])
     for node, parents in enumerate(network.all_parents):
@@ -43,9 +43,9 @@ def to_pgmpy(network: Network) -> Any:
 
 
 def to_pyagrum(network: Network) -> Any:
-    network.require_tables()
-    pyagrum = _library("pyagrum")
-    model = pyagrum.BayesNet(network_name(network.id))
+    network.batch.require_tables()
+    pyagrum = optional_library("pyagrum", "to_pyagrum()")
+    model = pyagrum.BayesNet(network.name)
     for name, states in zip(node_names(network.nodes), network.states.tolist(), strict=True):
         model.add(pyagrum.LabelizedVariable(name, "", list(state_names(states))))
     for node, parents in enumerate(network.all_parents):
@@ -54,16 +54,3 @@ def to_pyagrum(network: Network) -> Any:
             model.addArc(parent, node)
         model.cpt(node).fillWith(network.cpt(node).ravel().tolist())
     return model
-
-
-def _library(module: str) -> ModuleType:
-    package = module.partition(".")[0]
-    try:
-        importlib.import_module(package)
-    except ModuleNotFoundError as error:
-        if error.name != package:
-            raise
-        raise ModuleNotFoundError(
-            f"to_{package}() needs {package}: run pip install {package}", name=package
-        ) from error
-    return importlib.import_module(module)

@@ -10,7 +10,7 @@ import pyarrow.csv
 import pyarrow.parquet
 from numpy.typing import NDArray
 
-from gpubn.model.names import node_names
+from gpubn.model.names import Names
 from gpubn.support.arrays import Ids, numbers
 from gpubn.support.arrow import as_arrow
 from gpubn.support.disk import check_room
@@ -28,7 +28,7 @@ def check_room_for_data(path: Path, networks: int, cells_each: int) -> None:
 def write_data(
     pieces: Iterable[tuple[Ids, NDArray[np.uint8]]],
     path: Path,
-    nodes: int,
+    names: Names,
     with_ids: bool,
     overwrite: bool,
     progress: Progress,
@@ -39,7 +39,7 @@ def write_data(
         raise ValueError(f"a data file's name must end in .csv or .parquet, and {path} does not")
     check_new_file(path, overwrite)
     kinds = {"network": pa.int64()} if with_ids else {}
-    kinds |= dict.fromkeys(node_names(nodes), pa.uint8())
+    kinds |= dict.fromkeys(names.nodes, pa.uint8())
     schema = pa.schema([pa.field(name, kind, nullable=False) for name, kind in kinds.items()])
 
     with (
@@ -51,7 +51,7 @@ def write_data(
         waiting, cells = [], 0
         for ids, data in pieces:
             columns = [np.repeat(numbers(ids), data.shape[1])] * with_ids + list(
-                data.reshape(-1, nodes).T.copy()
+                data.reshape(-1, len(names.nodes)).T.copy()
             )
             arrays = map(as_arrow, kinds.values(), map(len, columns), columns)
             waiting.append(pa.RecordBatch.from_arrays(list(arrays), schema=schema))

@@ -26,7 +26,10 @@ class PrintedTables:
     """
 
     def __init__(self, network: Network, separator: str) -> None:
-        self._probabilities, self._starts = network.require_tables(), network.table_starts
+        self._probabilities, self._starts = (
+            network.batch.require_tables().probabilities,
+            network.table_starts,
+        )
         self._states, self._separator = network.states.tolist(), separator
         self._width = len("0.") + _PLACES + len(separator)
         self._text, self._first, self._end = "", 0, 0

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpubn.model.names import network_name, node_names
+from gpubn.model.names import default_node_names as node_names
 from gpubn.model.network import Network
 
 
 def to_dot(network: Network) -> Iterator[str]:
     names = node_names(network.nodes)
-    yield f"digraph {network_name(network.id)} {{\n"
+    yield f"digraph {network.name} {{\n"
     for name in names:
         yield f"  {name};\n"
     for name, parents in zip(names, network.all_parents, strict=True):

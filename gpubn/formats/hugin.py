@@ -5,7 +5,8 @@ from itertools import accumulate
 from operator import mul
 
 from gpubn.formats.decimals import PrintedTables
-from gpubn.model.names import node_names, state_names
+from gpubn.model.names import default_node_names as node_names
+from gpubn.model.names import default_state_names as state_names
 from gpubn.model.network import Network
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from gpubn.formats.decimals import PrintedTables
-from gpubn.model.names import network_name, node_names, state_names
+from gpubn.model.names import default_node_names as node_names
+from gpubn.model.names import default_state_names as state_names
 from gpubn.model.network import Network
 
 
@@ -12,7 +13,7 @@ def to_xmlbif(network: Network) -> Iterator[str]:
     tables = PrintedTables(network, " ")
     variables, definitions, givens = _node_tags(network.nodes)
     yield '<?xml version="1.0"?>\n<BIF VERSION="0.3">\n'
-    yield f"<NETWORK>\n<NAME>{network_name(network.id)}</NAME>\n"
+    yield f"<NETWORK>\n<NAME>{network.name}</NAME>\n"
     declared = zip(variables, map(_outcomes, network.states.tolist()), strict=True)
     yield "".join([f"{variable}{outcomes}</VARIABLE>\n" for variable, outcomes in declared])
     for node, parents in enumerate(network.all_parents):

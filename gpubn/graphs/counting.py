@@ -2,14 +2,13 @@
 
 from fractions import Fraction
 from math import comb, factorial
-from typing import Unpack
 
 import numpy as np
 
 from gpubn.graphs import enumeration
 from gpubn.graphs.exact import Family, obstacle, parent_set_counts, recipe_for
 from gpubn.graphs.space import Space
-from gpubn.runs.plan import SpaceOptions
+from gpubn.support.values import Number, given
 
 MAX_RECURRENCE_NODES = 400
 
@@ -18,12 +17,25 @@ class CountNotKnownError(ValueError):
     pass
 
 
-def count(**space: Unpack[SpaceOptions]) -> int:
-    """How many labelled graphs there are; takes the keywords of `sample` that say which graphs.
+def count(
+    *,
+    nodes: Number | None = None,
+    kind: str | None = None,
+    max_degree: Number | None = None,
+    max_parents: Number | None = None,
+    max_children: Number | None = None,
+    min_arcs: Number | None = None,
+    max_arcs: Number | None = None,
+    arcs: Number | None = None,
+) -> int:
+    """How many labelled graphs there are; the keywords are those of `gpubn.sample`.
 
     Raises ValueError if the space is empty, or if its size is not known.
+
+    >>> count(nodes=4), count(nodes=5, max_parents=2)
+    (446, 11605)
     """
-    return size_of(Space.of(**space))
+    return size_of(Space.of(**given(locals())))
 
 
 def size_of(space: Space) -> int:

@@ -68,7 +68,7 @@ def chain_schedule(space: Space) -> Schedule:
 def _stretch(space: Space, cycle: tuple[Move, ...]) -> int:
     """How many times in a row each move is made.
 
-    Redraws of one side can share their searches (kernels/chain/shared_searches.cuh). That pays in large
+    Redraws of one side can share their searches (shared_searches.cuh). That pays in large
     sparse graphs, the sooner the lower their degree; not in tree-like ones, whose searches are
     short, nor where swaps do the work.
     """

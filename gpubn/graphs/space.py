@@ -123,7 +123,7 @@ def most_arcs(nodes: int, max_degree: int, max_parents: int, max_children: int) 
     """The most arcs in any DAG under these limits.
 
     In a topological order node j has at most j parents and n - 1 - j children. Summing parents,
-    children and degrees gives three bounds, and `gpubn.graphs.start` builds a graph that meets the least.
+    children and degrees gives three bounds, and start.py builds a graph that meets the least.
     """
     earlier = np.arange(nodes)
     parents = np.minimum(earlier, min(max_parents, nodes))

@@ -1,51 +1,92 @@
 """One Bayesian network."""
 
-import operator
-import os
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.model.names import Node, node_number
+from gpubn.analysis import queries
+from gpubn.backends import choose_backend
+from gpubn.model import questions, table_drawing
+from gpubn.model.batch import Batch, graph_bytes, network_range
+from gpubn.model.names import Node
+from gpubn.model.questions import Assignment, Nodes
+from gpubn.model.structure import Structure, origin_of_copies
 from gpubn.support import bits
-from gpubn.support.arrays import running_totals
+from gpubn.support.arrays import Bools, Floats, Ints, protected, running_totals
+from gpubn.support.files import PathName, user_path
+from gpubn.support.values import Number, check_fits_in_memory, counted
+from gpubn.tables.prior import GRID
+
+if TYPE_CHECKING:
+    from gpubn.model.networks import Networks
 
 
-def position(index: SupportsIndex, length: int, noun: str) -> int:
-    """Check an index, counting from the end if it is negative."""
-    at = operator.index(index)
-    if not -length <= at < length:
-        raise IndexError(f"{noun} {at} is out of range: there are {length:,}")
-    return at % length
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    """One network, on the host. Its nodes are named node0, node1, …; their states state0, …."""
+    """One network, on the host. It cannot be changed: its arrays are read-only.
 
-    id: int
-    """Its number k in the run that drew it."""
-    parent_rows: NDArray[np.uint32]
-    states: NDArray[np.int64]
-    """Each node's number of states."""
-    probabilities: NDArray[np.float32] | None
-    """Every node's table, flattened, end to end."""
+    A node is given by its number or its name, and so is a state. Each query of `Networks` works
+    here too, and its answer lacks the first axis.
+
+    >>> import gpubn
+    >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.25, 0.75]]]
+    >>> net = gpubn.from_adjacency([[0, 1], [0, 0]], names=["rain", "wet"], tables=tables)[0]
+    >>> net.parents("wet"), net.cpt("wet")[1].tolist()
+    ((0,), [0.25, 0.75])
+    >>> net.simulate(100, do={"rain": 1}, seed=1).shape
+    (100, 2)
+    """
+
+    def __init__(self, batch: Batch) -> None:
+        """`batch` holds this network alone, on the host."""
+        self.batch = batch
+
+    @property
+    def id(self) -> int:
+        """Its number k in the run that drew it."""
+        return int(self.batch.ids[0])
+
+    @property
+    def name(self) -> str:
+        """The one that its file gave it, or else network<id>."""
+        return self.batch.names.title or f"network{self.id}"
 
     @property
     def nodes(self) -> int:
-        return len(self.states)
+        """How many it has."""
+        return self.batch.nodes
+
+    @property
+    def names(self) -> list[str]:
+        """Each node's name: node0, node1, … unless it has its own."""
+        return list(self.batch.names.nodes)
+
+    @property
+    def state_names(self) -> list[list[str]]:
+        """For each node, each state's name: state0, state1, … unless it has its own."""
+        names = self.batch.names
+        return [list(names.of_states(*each)) for each in enumerate(self.states.tolist())]
+
+    @cached_property
+    def states(self) -> Ints:
+        """Each node's number of states."""
+        return protected(self.batch.states[0].astype(np.int64))
+
+    @property
+    def probabilities(self) -> Floats | None:
+        """Every node's table, flattened, end to end."""
+        return protected(self.batch.tables.probabilities) if self.batch.tables else None
 
     @property
     def arc_count(self) -> int:
-        return int(np.bitwise_count(self.parent_rows).sum())
+        return int(np.bitwise_count(self.batch.parent_sets).sum())
 
-    def adjacency(self) -> NDArray[np.bool_]:
+    def adjacency(self) -> Bools:
         """[i, j] is the arc i → j."""
-        return np.asarray(bits.unpack(np, self.parent_rows[None])[0])
+        return bits.unpack(np, self.batch.parent_sets)[0]
 
     def arcs(self) -> list[tuple[int, int]]:
         """The (parent, child) pairs, in order."""
@@ -53,33 +94,100 @@ class Network:
         return sorted(zip(parents.tolist(), children.tolist(), strict=True))
 
     def parents(self, node: Node) -> tuple[int, ...]:
-        """In ascending order."""
-        return self.all_parents[node_number(node, self.nodes)]
+        """Their numbers, in ascending order."""
+        return self.all_parents[self.batch.names.node_number(node)]
 
-    def cpt(self, node: Node) -> NDArray[np.float32]:
+    def cpt(self, node: Node) -> Floats:
         """P(node | parents), with an axis for each of `parents(node)` and then the node's own."""
-        probabilities = self.require_tables()
-        at = node_number(node, self.nodes)
+        probabilities = self.batch.require_tables().probabilities
+        at = self.batch.names.node_number(node)
         table = probabilities[self.table_starts[at] : self.table_starts[at + 1]]
-        return table.reshape(self.states[[*self.all_parents[at], at]])
+        return protected(table.reshape(self.states[[*self.all_parents[at], at]]))
 
-    def require_tables(self) -> NDArray[np.float32]:
-        """`probabilities`, or a ValueError if there are none."""
-        if self.probabilities is None:
-            raise ValueError("this network has no tables: it was drawn with cpts=False (--no-cpts)")
-        return self.probabilities
+    def statistics(self) -> dict[str, int | float]:
+        """As `Networks.statistics`."""
+        found = queries.statistics(self.batch.parent_sets)
+        return {name: values[0].item() for name, values in found.items()}
 
-    def write(
-        self, path: str | os.PathLike[str], format: str | None = None, overwrite: bool = False
-    ) -> None:
+    def d_separated(self, one: Nodes, other: Nodes, given: Nodes | None = None) -> bool:
+        """As `Networks.d_separated`."""
+        return bool(questions.d_separated(self.batch, one, other, given)[0])
+
+    def markov_blanket(self, node: Node) -> Bools:
+        """As `Networks.markov_blanket`."""
+        return questions.markov_blanket(self.batch, node)[0]
+
+    def cpdag(self) -> Bools:
+        """As `Networks.cpdag`."""
+        return queries.cpdag(self.batch.parent_sets)[0]
+
+    def simulate(
+        self,
+        rows: Number,
+        seed: Number | None = None,
+        do: Assignment | None = None,
+        first_row: Number = 0,
+    ) -> NDArray[np.uint8]:
+        """As `Networks.simulate`, and the same rows as it gives this network."""
+        return questions.simulate(self.batch, rows, seed, do, first_row)[0]
+
+    def log_prob(self, data: Any) -> NDArray[np.float64]:
+        """As `Networks.log_prob`."""
+        return questions.log_prob(self.batch, data)[0]
+
+    def redraw(
+        self,
+        count: Number = 1,
+        *,
+        nodes: Nodes | None = None,
+        alpha: Number = 1,
+        min_probability: Number = 1 / GRID,
+        seed: Number | None = None,
+        first: Number = 0,
+        backend: str = "auto",
+    ) -> "Networks":
+        """`count` networks with this graph, names and states, and fresh tables.
+
+        With `nodes`, only their tables are new. The other keywords are those of `gpubn.sample`.
+
+        >>> import gpubn
+        >>> net = gpubn.sample(nodes=5, seed=1)[0]
+        >>> copies = net.redraw(count=100, alpha=0.5, seed=2)
+        >>> len(copies), copies[99].arcs() == net.arcs()
+        (100, True)
+        """
+        from gpubn.model.networks import Networks
+
+        chosen, ids = choose_backend(backend), network_range(first, count)
+        some = questions.chosen_nodes(self.batch, nodes)
+        origin = origin_of_copies(self.batch, alpha, min_probability, seed, some)
+        size = graph_bytes(self.nodes) + 4 * self.structure.entries
+        remedy = "take them in batches from gpubn.stream(structure=...)"
+        check_fits_in_memory(len(ids), size, chosen.free_bytes(), remedy)
+        copies = self.structure.repeated(chosen.xp, origin, ids)
+        if some is not None:
+            kept = self.batch.to(chosen.name)[np.zeros(len(ids), np.int64)]
+            copies = replace(copies, tables=kept.require_tables())
+        return Networks(table_drawing.redraw(copies, origin))
+
+    def to(self, backend: str) -> "Networks":
+        """A batch of this network alone, on "numpy" or "cuda"."""
+        from gpubn.model.networks import Networks
+
+        return Networks(self.batch.to(backend))
+
+    def write(self, path: PathName, format: str | None = None, overwrite: bool = False) -> None:
         """Save as xmlbif, bif, net, uai, dot, modelstring or csv.
 
         Without `format`, the path's ending decides. XMLBIF's is .bifxml.
         """
         from gpubn.formats.writing import write_network
-        from gpubn.support.files import user_path
 
         write_network(self, user_path(path), format, overwrite)
+
+    def save(self, path: PathName, *, overwrite: bool = False) -> Any:
+        """As `Networks.save`: a store of this network alone."""
+        return self.to("numpy").save(path, overwrite=overwrite)
 
     def to_networkx(self) -> Any:
         """A `networkx.DiGraph`. Its nodes carry `states`, and `cpt` if there are tables."""
@@ -100,23 +208,31 @@ class Network:
         return to_pyagrum(self)
 
     @cached_property
-    def all_parents(self) -> list[tuple[int, ...]]:
+    def structure(self) -> Structure:
+        """Its graph, states and names."""
+        return Structure(tuple(self.all_parents), tuple(self.states.tolist()), self.batch.names)
+
+    @cached_property
+    def all_parents(self) -> tuple[tuple[int, ...], ...]:
         """`parents(node)` for every node."""
         children, parents = self._children_and_parents
         listed, starts = parents.tolist(), children.searchsorted(np.arange(self.nodes + 1)).tolist()
-        return [tuple(listed[start:end]) for start, end in pairwise(starts)]
+        return tuple([tuple(listed[start:end]) for start, end in pairwise(starts)])
 
     @cached_property
-    def table_starts(self) -> list[int]:
+    def table_starts(self) -> tuple[int, ...]:
         """Where each table starts in `probabilities`, and where the last one ends."""
         children, parents = self._children_and_parents
         sizes = self.states.copy()
         np.multiply.at(sizes, children, self.states[parents])
-        return list(running_totals(np, sizes).tolist())
+        return tuple(running_totals(np, sizes).tolist())
 
     @cached_property
     def _children_and_parents(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        return bits.arcs_of(self.parent_rows)
+        return bits.arcs_of(self.batch.parent_sets)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.batch,)
 
     def _repr_svg_(self) -> str | None:
         """What a notebook shows. With None, it falls back to `repr`."""
@@ -125,9 +241,5 @@ class Network:
         return notebook_picture(self)
 
     def __repr__(self) -> str:
-        tables = (
-            "no tables"
-            if self.probabilities is None
-            else f"{len(self.probabilities):,} probabilities"
-        )
-        return f"<Network {self.id}: {self.nodes} nodes, {self.arc_count} arcs, {tables}>"
+        sizes = f"{counted(self.nodes, 'node')}, {counted(self.arc_count, 'arc')}"
+        return f"<Network {self.batch.names.title or self.id}: {sizes}, {self.batch.table_size}>"

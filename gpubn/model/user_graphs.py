@@ -1,6 +1,7 @@
-"""Networks on graphs that the user supplies."""
+"""Networks on graphs that the user supplies as adjacency matrices."""
 
-import graphlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,19 @@ from gpubn.analysis import queries
 from gpubn.backends import choose_backend, first_true
 from gpubn.backends.base import Backend
 from gpubn.graphs.space import MAX_NODES
-from gpubn.model.networks import Networks, concatenate
-from gpubn.runs.plan import GRID, States, Tables, network_range
-from gpubn.runs.sampling import with_tables
+from gpubn.model import frames
+from gpubn.model.batch import Batch, network_range
+from gpubn.model.names import Names
+from gpubn.model.network import Network
+from gpubn.model.networks import Networks
+from gpubn.model.origins import Brought
+from gpubn.model.table_drawing import with_all_tables
+from gpubn.model.user_networks import find_cycle, network_from
 from gpubn.support import bits
 from gpubn.support.arrays import Array, as_array, device_of, is_on_gpu, slices, to_host
-from gpubn.support.values import Number, seed_or_fresh
+from gpubn.support.keys import digest
+from gpubn.support.values import Number, flag, given, seed_or_fresh, whole_number
+from gpubn.tables.prior import MAX_STATES, States, TablePrior
 
 _CELLS_AT_ONCE = 2**26
 
@@ -22,55 +30,143 @@ _CELLS_AT_ONCE = 2**26
 def from_adjacency(
     adjacency: Any,
     *,
-    states: States = 2,
-    alpha: Number = 1,
-    min_probability: Number = 1 / GRID,
+    names: Iterable[Any] | None = None,
+    node_states: Any = None,
+    state_names: Any = None,
+    tables: Any = None,
+    states: States | None = None,
+    alpha: Number | None = None,
+    min_probability: Number | None = None,
     cpts: bool = True,
     seed: Number | None = None,
     first: Number = 0,
     backend: str | None = None,
 ) -> Networks:
-    """Draw random tables for one DAG, (n, n), or many, (count, n, n).
+    """Networks on one DAG, (n, n), or on many, (count, n, n), where [i, j] is the arc i → j.
 
-    [i, j] is the arc i → j. The networks stay where the array is, unless `backend` says otherwise.
+    `adjacency` may be any array, a SciPy sparse matrix, or a data frame, which is read by its
+    labels. The networks stay where the array is, unless `backend` says otherwise.
+
+    `names` has a name for each node. `node_states` (how many states), `state_names` and `tables`
+    each have an item for each node, as a list or as a dict. A table has the shape of `Network.cpt`.
+    Whatever they leave open is drawn, as `gpubn.sample` draws it from the other keywords.
+
     Raises ValueError, saying where, for a wrong shape or value, a self-loop or a cycle.
+
+    >>> nets = from_adjacency([[0, 1], [0, 0]], names=["a", "b"], node_states=[2, 5], seed=1)
+    >>> nets[0].cpt("b").shape
+    (2, 5)
     """
-    tables, key = Tables.of(states, alpha, min_probability, cpts), seed_or_fresh(seed)
-    adjacency = as_array(adjacency)
+    if not isinstance(cpts, bool | np.bool_) and isinstance(cpts, list | tuple | dict):
+        raise ValueError("`cpts` must be True or False: tables of your own go in `tables`")
+    cpts, law = flag("cpts", cpts), given({"alpha": alpha, "min_probability": min_probability})
+    adjacency, named = _as_matrices(adjacency, None if names is None else Names.of(names))
+    named, counts = _fixed_states(named, node_states, state_names)
+    if states is not None and (counts or tables is not None):
+        raise ValueError("`states` draws state counts, so it cannot go with ones that you give")
+    ids = network_range(first, len(adjacency))
+
     with device_of(adjacency):
         chosen = choose_backend(backend or ("cuda" if is_on_gpu(adjacency) else "numpy"))
-        if chosen.name != "cuda":
-            adjacency = to_host(adjacency)
-        return _networks_on(chosen, adjacency, tables, key, first)
+        parent_sets = _checked_parent_sets(
+            chosen, adjacency if chosen.name == "cuda" else to_host(adjacency), named
+        )
+        if counts:
+            prior = TablePrior.for_states(min(counts), max(counts), **law, cpts=cpts)
+        else:
+            prior = TablePrior.of(2 if states is None else states, **law, cpts=cpts)
+        origin = Brought(
+            nodes=len(named.nodes),
+            prior=prior,
+            seed=seed_or_fresh(seed),
+            keyed_by_graph=True,
+            digest=digest(bytes(counts or [])),
+        )
+        graphs = _with_states(chosen, origin, named, ids, parent_sets, counts)
+        if cyclic := first_true(chosen, ~queries.acyclic(parent_sets)):
+            parents = Networks(graphs)[cyclic[0]].all_parents
+            raise ValueError(f"graph {cyclic[0]} has a cycle: {find_cycle(named, parents)}")
+        if tables is None:
+            return Networks(with_all_tables(graphs) if cpts else graphs)
+        if law or not cpts or len(graphs) > 1:
+            clash = f"`{next(iter(law), 'cpts')}`" if len(graphs) == 1 else "several graphs"
+            raise ValueError(
+                f"`tables` gives one graph all its tables, so it cannot go with {clash}"
+            )
+        return _with_own_tables(Networks(graphs)[0], tables, counts).to(chosen.name)
 
 
-def _networks_on(
-    chosen: Backend, adjacency: Array, tables: Tables, key: int, first: Number
-) -> Networks:
-    rows = _checked_rows(chosen, adjacency)
-    count, nodes, _ = rows.shape
-    ids = network_range(first, count)
-    settings = {"nodes": nodes, **tables.settings(), "seed": key}
-    graphs = Networks(chosen.xp, settings, ids, rows, chosen.draw_states(tables, key, ids, nodes))
-    if cyclic := first_true(chosen, ~queries.acyclic(graphs)):
-        raise ValueError(f"graph {cyclic[0]} has a cycle: {_a_cycle(graphs, cyclic[0])}")
-    if not tables.cpts:
-        return graphs
-    return concatenate(
-        list(with_tables(chosen, tables, graphs, chosen.batch_bytes // 4, all_held=True)), ids
-    )
+def _as_matrices(adjacency: Any, names: Names | None) -> tuple[Array, Names]:
+    """(count, n, n), and the names of the nodes."""
+    if frames.is_frame(adjacency):
+        adjacency, names = frames.adjacency_of(adjacency, names)
+    elif hasattr(adjacency, "toarray"):
+        _check_shape(adjacency.shape)
+        adjacency = adjacency.toarray()
+    elif isinstance(adjacency, list | tuple) and any(
+        frames.is_frame(item) or hasattr(item, "toarray") for item in adjacency
+    ):
+        matrices = []
+        for item in adjacency:  # the first one's labels put the others in order
+            matrix, names = _as_matrices(item, names)
+            matrices.append(to_host(matrix[0]))
+        adjacency = matrices
+    adjacency = as_array(adjacency)
+    _check_shape(adjacency.shape)
+    if adjacency.dtype.kind not in "biuf":
+        raise ValueError(f"the array must hold 0 and 1, not {adjacency.dtype}")
+    nodes = adjacency.shape[-1]
+    if names is not None and len(names.nodes) != nodes:
+        raise ValueError(f"there are {nodes} nodes, and {len(names.nodes)} `names`")
+    return adjacency[None] if adjacency.ndim == 2 else adjacency, names or Names.default(nodes)
 
 
-def _checked_rows(backend: Backend, adjacency: Array) -> Array:
-    shape, xp = adjacency.shape, backend.xp
+def _check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) not in (2, 3) or shape[-1] != shape[-2] or 0 in shape:
         raise ValueError(f"the array must have shape (n, n) or (count, n, n), not {shape}")
     if shape[-1] > MAX_NODES:
         raise ValueError(f"a graph can have at most {MAX_NODES:,} nodes, not {shape[-1]:,}")
-    if adjacency.dtype.kind not in "biuf":
-        raise ValueError(f"the array must hold 0 and 1, not {adjacency.dtype}")
-    adjacency, nodes = adjacency[None] if len(shape) == 2 else adjacency, shape[-1]
-    rows = xp.empty((len(adjacency), nodes, bits.words_per_row(nodes)), np.uint32)
+
+
+def _for_each_node(items: Any, names: Names, keyword: str) -> list[Any]:
+    """From a list in the nodes' order, or from a dict."""
+    nodes = len(names.nodes)
+    if hasattr(items, "items"):
+        by_node: Mapping[int, Any] = {names.node_number(node): item for node, item in items.items()}
+        if absent := set(range(nodes)).difference(by_node):
+            raise ValueError(f"`{keyword}` has nothing for node {names.shown(min(absent))}")
+        listed = [by_node[node] for node in range(nodes)] * (len(items) == nodes)
+    else:
+        listed = list(items) if isinstance(items, Iterable) and not isinstance(items, str) else []
+    if len(listed) != nodes:
+        raise ValueError(f"`{keyword}` must have one item for each of the {nodes} nodes")
+    return listed
+
+
+def _fixed_states(
+    names: Names, node_states: Any, state_names: Any
+) -> tuple[Names, list[int] | None]:
+    """The names with any for the states, and each node's number of states if that is given."""
+    counts = None
+    if node_states is not None:
+        listed = _for_each_node(node_states, names, "node_states")
+        counts = [whole_number("node_states", count, 1, MAX_STATES) for count in listed]
+    if state_names is None:
+        return names, counts
+    lists = _for_each_node(state_names, names, "state_names")
+    names = Names.of(names.nodes, lists)
+    for node, own in enumerate(lists):
+        if not 1 <= len(own) <= MAX_STATES or (counts and counts[node] != len(own)):
+            wanted = counts[node] if counts else f"1 to {MAX_STATES}"
+            raise ValueError(
+                f"node {names.shown(node)} needs {wanted} `state_names`, not {len(own)}"
+            )
+    return names, list(map(len, lists))
+
+
+def _checked_parent_sets(backend: Backend, adjacency: Array, names: Names) -> Array:
+    xp, nodes = backend.xp, adjacency.shape[-1]
+    parent_sets = xp.empty((len(adjacency), nodes, bits.words_per_row(nodes)), np.uint32)
     for part in slices(len(adjacency), nodes**2, _CELLS_AT_ONCE):
         some = xp.asarray(adjacency[part])
         arcs = some == 1
@@ -80,17 +176,47 @@ def _checked_rows(backend: Backend, adjacency: Array) -> Array:
                 f"graph {part.start + graph} has {value} at [{tail}, {head}], not 0 or 1"
             )
         if loop := first_true(backend, arcs.reshape(len(arcs), -1)[:, :: nodes + 1]):
-            raise ValueError(f"graph {part.start + loop[0]} has a self-loop at node {loop[1]}")
-        rows[part] = bits.pack_sets(xp, arcs.swapaxes(1, 2))
-    return rows
+            raise ValueError(
+                f"graph {part.start + loop[0]} has a self-loop at node {names.shown(loop[1])}"
+            )
+        parent_sets[part] = bits.pack_sets(xp, arcs.swapaxes(1, 2))
+    return parent_sets
 
 
-def _a_cycle(graphs: Networks, index: int) -> str:
-    graph = graphs[index]
-    try:
-        graphlib.TopologicalSorter(
-            {node: graph.parents(node) for node in range(graph.nodes)}
-        ).prepare()
-    except graphlib.CycleError as error:
-        return " -> ".join(map(str, error.args[1]))
-    raise AssertionError("the graph has no cycle")
+def _with_states(
+    backend: Backend,
+    origin: Brought,
+    names: Names,
+    ids: range,
+    parent_sets: Array,
+    counts: Sequence[int] | None,
+) -> Batch:
+    graphs = Batch(
+        origin, names, ids, parent_sets, backend.xp.empty(parent_sets.shape[:2], np.uint8)
+    )
+    if counts:
+        graphs.states[:] = backend.xp.asarray(np.array(counts, np.uint8))
+        return graphs
+    drawn = backend.draw_states(origin.prior, origin.states_key, graphs.serials(), graphs.nodes)
+    return replace(graphs, states=drawn)
+
+
+def _with_own_tables(graph: Network, tables: Any, counts: list[int] | None) -> Network:
+    names, arrays = graph.batch.names, []
+    for node, table in enumerate(_for_each_node(tables, names, "tables")):
+        try:
+            arrays.append(np.atleast_1d(to_host(table).astype(np.float64)))
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"the table of node {names.shown(node)} must be an array of numbers ({error})"
+            ) from None
+    counts = counts or [table.shape[-1] for table in arrays]
+    for node, (parents, table) in enumerate(zip(graph.all_parents, arrays, strict=True)):
+        shape = tuple(counts[member] for member in (*parents, node))
+        # Another shape suggests another order, unless it is a plain list of table rows.
+        if table.shape not in (shape, (np.prod(shape[:-1]), shape[-1])):
+            raise ValueError(
+                f"the table of node {names.shown(node)} must have shape {shape}, an axis for each "
+                f"parent in ascending order and then its own, not {table.shape}"
+            )
+    return network_from(names, counts, graph.all_parents, arrays, graph.id)

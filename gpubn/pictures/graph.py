@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpubn.model.names import node_names
+from gpubn.model.names import default_node_names as node_names
 from gpubn.model.network import Network
 from gpubn.pictures.layout import lay_out
 

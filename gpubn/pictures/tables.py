@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from itertools import product
 
-from gpubn.model.names import node_names, state_names
+from gpubn.model.names import default_node_names as node_names
+from gpubn.model.names import default_state_names as state_names
 from gpubn.model.network import Network
 
 _MOST_NODES = 10

@@ -1,37 +1,46 @@
 """Markov chains that can be stepped by hand."""
 
-from typing import Unpack
-
-from gpubn.backends import choose_backend
-from gpubn.runs.plan import MAX_NETWORKS, MAX_STEPS, Plan, SpaceOptions, network_range
-from gpubn.runs.sampling import chain_bytes
+from gpubn.graphs.plan import MAX_STEPS
+from gpubn.runs.options import sample_run
 from gpubn.support import bits
 from gpubn.support.arrays import Array
 from gpubn.support.progress import no_progress
-from gpubn.support.values import Number, format_bytes, one_of, whole_number
+from gpubn.support.values import Number, format_bytes, given, one_of, whole_number
 
 
 class Chains:
     """Independent chains, for watching them converge.
 
     After t steps in all, `adjacency()` equals that of `sample(steps=t)` with the same options.
+    The keywords are those of `gpubn.sample`.
+
+    >>> chains = Chains(nodes=8, chains=100, seed=1)
+    >>> chains.step(20)
+    >>> chains.steps, chains.adjacency().shape
+    (20, (100, 8, 8))
     """
 
     def __init__(
         self,
         *,
+        nodes: Number | None = None,
+        kind: str | None = None,
+        max_degree: Number | None = None,
+        max_parents: Number | None = None,
+        max_children: Number | None = None,
+        min_arcs: Number | None = None,
+        max_arcs: Number | None = None,
+        arcs: Number | None = None,
         chains: Number = 1,
         method: str = "auto",
         seed: Number | None = None,
         first: Number = 0,
         backend: str = "auto",
-        **space: Unpack[SpaceOptions],
     ) -> None:
-        method = one_of("method", method, ("auto", "chain", "paper"))
-        self._plan = Plan.of(method=method, seed=seed, cpts=False, chains_wanted=True, **space)
-        self._networks = network_range(first, whole_number("chains", chains, 1, MAX_NETWORKS))
-        self._backend = choose_backend(backend)
-        needed, free = len(self) * chain_bytes(self._plan), self._backend.free_bytes()
+        one_of("method", method, ("auto", "chain", "paper"))
+        run = sample_run(**{"chains": 1} | given(locals(), "self"), cpts=False)
+        self._plan, self._networks, self._backend = run.plan.graphs, run.networks, run.backend
+        needed, free = len(self) * run.plan.working_bytes, self._backend.free_bytes()
         if needed > free:
             raise ValueError(
                 f"`chains` {len(self):,} needs about {format_bytes(needed)} "
@@ -68,7 +77,7 @@ class Chains:
         """bool (chains, nodes, nodes), on the chains' backend: [k, i, j] is the arc i → j."""
         with self._backend.selected():
             self._recover()
-            return bits.unpack(self._backend.xp, self._batch.parent_rows())
+            return bits.unpack(self._backend.xp, self._batch.parent_sets())
 
     def _recover(self) -> None:
         """Ctrl-C can leave a move half made, so replay up to the last finished call."""

@@ -2,38 +2,43 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-from gpubn.runs.sampling import Run
-from gpubn.support.progress import Progress
+from gpubn.runs.jobs import AnyJob, Job, Result
+from gpubn.support.progress import Progress, no_progress
 from gpubn.support.values import Number
-
-Result = TypeVar("Result")
 
 
 class Workers(Protocol):
-    def device_facts(self, run: Run) -> dict[str, Any]:
-        """As `Run.device_facts`, for the machines that will do the work."""
+    def device_facts(self, job: Job) -> dict[str, Any]:
+        """As `Job.device_facts`, for the machines that will do the work."""
 
-    def split(self, run: Run) -> Iterable[Run]:
-        """The run in parts of a good size for these workers."""
+    def split(self, job: AnyJob) -> Iterable[AnyJob]:
+        """The job in parts of a good size for these workers."""
 
     def map(
-        self, work: Callable[[Run, Progress], Result], parts: Iterable[Run], progress: Progress
+        self,
+        work: Callable[[AnyJob, Progress], Result],
+        parts: Iterable[AnyJob],
+        progress: Progress,
     ) -> Iterator[Result]:
         """The result for each part, in any order. `work` must be picklable."""
 
 
 class ThisProcess:
-    def device_facts(self, run: Run) -> dict[str, Any]:
-        return run.device_facts()
+    def device_facts(self, job: Job) -> dict[str, Any]:
+        return job.device_facts()
 
-    def split(self, run: Run) -> Iterable[Run]:
-        return [run]
+    def split(self, job: AnyJob) -> Iterable[AnyJob]:
+        return [job]
 
     def map(
-        self, work: Callable[[Run, Progress], Result], parts: Iterable[Run], progress: Progress
+        self,
+        work: Callable[[AnyJob, Progress], Result],
+        parts: Iterable[AnyJob],
+        progress: Progress,
     ) -> Iterator[Result]:
         return (work(part, progress) for part in parts)
 
@@ -53,3 +58,13 @@ def open_workers(scheduler: str | None, workers: Number | None, backend: str) ->
 
     with open_client(scheduler, workers, backend) as client:
         yield DaskWorkers(client)
+
+
+def on_a_worker(workers: Workers, work: Callable[[AnyJob], Result], job: AnyJob) -> Result:
+    """For a small task that needs a device, which the leading process may lack."""
+    [result] = workers.map(partial(_without_progress, work), [job], no_progress)
+    return result
+
+
+def _without_progress(work: Callable[[AnyJob], Result], job: AnyJob, _progress: Progress) -> Result:
+    return work(job)

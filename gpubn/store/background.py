@@ -9,7 +9,7 @@ from queue import SimpleQueue
 
 import psutil
 
-from gpubn.model.networks import Networks
+from gpubn.model.batch import Batch
 from gpubn.store.manifest import Manifest
 from gpubn.store.parts import write_part
 from gpubn.store.pieces import Piece, pieces_of
@@ -50,9 +50,7 @@ class _Backlog:
             raise self._error
 
 
-def write_parts(
-    folder: Path, manifest: Manifest, batches: Iterable[Networks], scratch: Path
-) -> None:
+def write_parts(folder: Path, manifest: Manifest, batches: Iterable[Batch], scratch: Path) -> None:
     """Write the parts that these batches, in order, fill.
 
     If drawing fails or is interrupted, the parts that were fully drawn are still written.
@@ -74,14 +72,14 @@ def write_parts(
     queue: SimpleQueue[Piece | None] = SimpleQueue()
     with ThreadPoolExecutor(_WRITERS) as writers:
         try:
-            for part, pieces in groupby(all_pieces, lambda piece: manifest.part_of(piece.ids[0])):
+            for part, pieces in groupby(all_pieces, lambda piece: piece.part):
                 queue = SimpleQueue()
                 writers.submit(write, part, queue)
                 for piece in pieces:
                     backlog.add(piece)
                     queue.put(piece)
                     # Now, since the next piece may be a whole batch of sampling away.
-                    if piece.ids[-1] == manifest.networks_of(part)[-1]:
+                    if piece.ends_part:
                         queue.put(None)
         finally:
             queue.put(None)

@@ -1,86 +1,171 @@
-"""A store's description of itself. docs/store.md specifies the layout."""
+"""A store's description of itself. docs/store.md specifies it."""
 
 import json
 import math
-import re
-import shlex
 import zlib
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from gpubn import __version__
-from gpubn.runs.plan import STREAM, Plan
+from gpubn.model.names import Names
+from gpubn.model.origins import Drawn, Origin, origin_from
+from gpubn.model.structure import Structure
 from gpubn.support import bits
-from gpubn.tables.sizes import forecast
 
-FORMAT = 1
-MANIFEST = "gpubn.json"
-PARTS = "parts"
+FORMAT = 2
 
 _PART_BYTES = (2**20, 2**27)
 _USUAL_PARTS = 64
 
+_FORMAT_1 = {
+    "origin": {"kind": "drawn"},
+    "names": None,
+    "structure": None,
+    "on_grid": True,
+    "listed_ids": False,
+}
+"""The fields that format 1 lacks, as they are for every store of that format."""
+
+
+class NewerFormatError(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """A typical network of a store."""
+
+    nodes: int
+    arcs: int
+    entries: float
+    states_vary: bool
+
+    @classmethod
+    def of(cls, origin: Origin, arcs: int, entries: float) -> "Sizes":
+        return cls(
+            origin.nodes, arcs, entries, origin.prior.fewest_states < origin.prior.most_states
+        )
+
+    @property
+    def graph_column(self) -> str:
+        """Bits are far quicker to write, so they win unless a list is much shorter."""
+        return "arcs" if 4 * self._graph_bytes("arcs") < self._graph_bytes("parents") else "parents"
+
+    def _graph_bytes(self, column: str) -> int:
+        return (
+            2 * self.arcs + 8 if column == "arcs" else self.nodes * bits.bytes_per_row(self.nodes)
+        )
+
+    @property
+    def stored_bytes(self) -> float:
+        """About what it takes on disk."""
+        return (
+            self._graph_bytes(self.graph_column) + self.nodes * self.states_vary + 4 * self.entries
+        )
+
+    @property
+    def least_stored_bytes(self) -> float:
+        """Bits have a known size. Tables and lists of arcs get the benefit of the doubt."""
+        known = self.graph_column == "parents" and not self.entries
+        return self.stored_bytes / (1 if known else 2)
+
+    def networks_per_part(self, count: int) -> int:
+        share = self.stored_bytes * count / _USUAL_PARTS
+        return math.ceil(min(max(_PART_BYTES[0], share), _PART_BYTES[1]) / self.stored_bytes)
+
 
 @dataclass(frozen=True)
 class Manifest:
-    format: int
-    stream: int
-    version: str
-    settings: dict[str, Any]
+    origin: Origin
+    names: Names
     first: int
     count: int
     networks_per_part: int
     graph_column: str
+    on_grid: bool = True
+    listed_ids: bool = False
+    """Whether the networks were picked out of a run. Then `first` is 0, and counts places."""
+    structure: Structure | None = None
+    """If every network has this one, and only their tables were drawn."""
+    format: int = FORMAT
+    version: str = __version__
+    written: str | None = field(default=None, compare=False)
+    """The text that it was read from."""
 
     @classmethod
-    def describing(cls, plan: Plan, networks: range) -> "Manifest":
-        size = stored_bytes(plan)
-        part_bytes = min(max(_PART_BYTES[0], size * len(networks) / _USUAL_PARTS), _PART_BYTES[1])
-        return cls(
-            FORMAT,
-            STREAM,
-            __version__,
-            plan.settings(),
-            networks.start,
-            len(networks),
-            math.ceil(part_bytes / size),
-            _graph_column(plan)[0],
-        )
-
-    @classmethod
-    def read(cls, folder: Path) -> "Manifest":
-        path = folder / MANIFEST
-        if not folder.exists():
-            raise FileNotFoundError(f"{folder} does not exist")
-        if not path.is_file():
-            raise ValueError(f"{folder} is not a gpubn store: it has no {MANIFEST}")
+    def from_json(cls, text: bytes) -> "Manifest":
+        """Raises ValueError if it is damaged."""
         try:
-            fields = json.loads(path.read_bytes())
-            if fields["format"] <= FORMAT:
-                if fields.pop("checksum") != _checksum(fields):
-                    raise ValueError("it does not match its checksum")
-                return cls(**fields)._checked()
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise ValueError(f"{path} is damaged: {error!r}") from error
-        raise ValueError(
-            f"{folder} is in store format {fields['format']}, and gpubn {__version__} "
-            f"reads up to format {FORMAT}: upgrade gpubn"
-        )
+            fields = json.loads(text)
+            if fields["format"] > FORMAT:
+                raise NewerFormatError(
+                    f"is in store format {fields['format']}, and gpubn {__version__} "
+                    f"reads up to format {FORMAT}: upgrade gpubn"
+                )
+            if fields.pop("checksum") != _checksum(fields):
+                raise ValueError("it does not match its checksum")
+            return cls._from_fields(fields, text.decode())
+        except (TypeError, KeyError, RecursionError) as error:
+            raise ValueError(repr(error)) from error
 
-    def _checked(self) -> "Manifest":
-        sizes = (self.count, self.networks_per_part, self.settings["nodes"], self.first + 1)
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any], written: str) -> "Manifest":
+        fields = _FORMAT_1 | fields if fields["format"] == 1 else fields
+        origin = origin_from(fields.pop("origin"), fields.pop("settings"), fields.pop("stream"))
+        sizes = (fields["count"], fields["networks_per_part"], origin.nodes, fields["first"] + 1)
         if not all(isinstance(size, int) and size > 0 for size in sizes):
             raise ValueError("a size is not a positive whole number")
-        return self
+        named, structure = fields.pop("names"), fields.pop("structure")
+        names = Names.of(**named) if named else Names.default(origin.nodes)
+        if structure:
+            parents = tuple(map(tuple, structure["parents"]))
+            structure = Structure(parents, tuple(structure["states"]), names)
+        return cls(origin, names, **fields, structure=structure, written=written)
 
-    def to_json(self) -> str:
-        fields = asdict(self)
-        return json.dumps(fields | {"checksum": _checksum(fields)}, indent=2) + "\n"
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        """As they stand in the file, less the checksum."""
+        if self.written is not None:  # a later release may know of more settings than it had
+            return {
+                name: value
+                for name, value in json.loads(self.written).items()
+                if name != "checksum"
+            }
+        structure = self.structure
+        return {
+            "format": self.format,
+            "stream": self.origin.stream,
+            "version": self.version,
+            "origin": self.origin.to_record(),
+            "settings": self.origin.settings(),
+            "first": self.first,
+            "count": self.count,
+            "listed_ids": self.listed_ids,
+            "networks_per_part": self.networks_per_part,
+            "graph_column": self.graph_column,
+            "on_grid": self.on_grid,
+            "names": self.names.to_record(),
+            "structure": structure and {"parents": structure.parents, "states": structure.states},
+        }
 
-    def plan(self) -> Plan:
-        return replace(Plan.of(**self.settings), stream=self.stream)
+    @cached_property
+    def text(self) -> bytes:
+        return signed(self.fields)
+
+    def label(self, part: int) -> bytes:
+        """What ties a part to its run and its place in it."""
+        networks = self.networks_of(part)
+        label = {name: self.fields[name] for name in ("format", "stream", "settings")}
+        extent = {"first": networks.start, "count": len(networks)}
+        return json.dumps(label | extent, sort_keys=True).encode()
+
+    @property
+    def describes_a_run(self) -> bool:
+        """Whether it says all that it takes to draw its networks again."""
+        return self.structure is not None or (
+            isinstance(self.origin, Drawn) and not self.listed_ids
+        )
 
     @property
     def networks(self) -> range:
@@ -97,59 +182,13 @@ class Manifest:
         return (network - self.first) // self.networks_per_part
 
 
+def signed(fields: dict[str, Any]) -> bytes:
+    """A manifest's text: a field to a line, and then the checksum."""
+    fields = fields | {"checksum": _checksum(fields)}
+    lines = (f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items())
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
 def _checksum(fields: dict[str, Any]) -> str:
     """Without it, one flipped digit of the seed would make `resume` replace every part."""
     return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08x}"
-
-
-def holds_store(folder: Path) -> bool:
-    return (folder / MANIFEST).exists()
-
-
-def has_own_manifest(folder: Path) -> bool:
-    """Whether gpubn wrote the file of that name, in any format, and sound or not."""
-    try:
-        return {"format", "stream", "settings"} <= json.loads(
-            (folder / MANIFEST).read_bytes()
-        ).keys()
-    except (ValueError, AttributeError, RecursionError, IsADirectoryError):
-        return False
-
-
-def resume_command(folder: Path) -> str:
-    return f"gpubn sample -o {shlex.quote(str(folder))} --resume"
-
-
-def part_path(folder: Path, part: int) -> Path:
-    return folder / PARTS / f"part-{part:08}.parquet"
-
-
-def present_parts(folder: Path) -> set[int]:
-    names = (
-        re.fullmatch(r"part-(\d{8,})\.parquet", path.name) for path in folder.glob(f"{PARTS}/*")
-    )
-    return {int(name[1]) for name in names if name}
-
-
-def missing_parts(folder: Path, manifest: Manifest) -> Iterator[int]:
-    present = present_parts(folder)
-    return (part for part in range(manifest.parts) if part not in present)
-
-
-def stored_bytes(plan: Plan) -> float:
-    """About what one network takes on disk."""
-    states = plan.space.nodes * (plan.tables.fewest_states < plan.tables.most_states)
-    return _graph_column(plan)[1] + states + 4 * forecast(plan).entries
-
-
-def least_stored_bytes(plan: Plan) -> float:
-    """Bits have a known size. Tables and lists of arcs get the benefit of the doubt."""
-    known = _graph_column(plan)[0] == "parents" and not plan.tables.cpts
-    return stored_bytes(plan) / (1 if known else 2)
-
-
-def _graph_column(plan: Plan) -> tuple[str, int]:
-    """Its name, and its bytes for a network. Bits are far quicker to write, so they win ties."""
-    as_bits = plan.space.nodes * bits.bytes_per_row(plan.space.nodes)
-    as_list = 2 * plan.space.typical_arcs + 8
-    return ("arcs", as_list) if 4 * as_list < as_bits else ("parents", as_bits)

@@ -1,27 +1,31 @@
 """One Parquet part of a store."""
 
 import itertools
-import json
 import mmap
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from gpubn.model.networks import Networks
-from gpubn.store.manifest import Manifest, part_path, resume_command
+from gpubn.model.batch import Batch
+from gpubn.store.manifest import Manifest
+from gpubn.store.paths import part_path, resume_command
 from gpubn.store.pieces import Piece
 from gpubn.support import bits
+from gpubn.support.arrays import Ids, Ints
 from gpubn.support.disk import durable_file, flushing_ahead
+from gpubn.tables.layout import Tables
 
 _ROW_GROUP_BYTES = 2**20
 _BYTES_AT_ONCE = 2**25
+_CHECKED_AT_ONCE = 2**20
 _CHECKSUM_PREFIX = b"gpubn-crc32:"
 _CHECKSUM_DIGITS = 8
 
@@ -35,17 +39,8 @@ class DamagedPartError(ValueError):
         return f"{path} {fault}; to draw it, run: {resume_command(path.parents[1])}"
 
 
-def _label(manifest: Manifest, part: int) -> bytes:
-    """What ties a part to its run, and tells a reader of the part alone how to decode it."""
-    networks = manifest.networks_of(part)
-    label = {"format": manifest.format, "stream": manifest.stream, "settings": manifest.settings}
-    return json.dumps(
-        label | {"first": networks.start, "count": len(networks)}, sort_keys=True
-    ).encode()
-
-
 def _schema(manifest: Manifest) -> pa.Schema:
-    nodes = manifest.settings["nodes"]
+    nodes = manifest.origin.nodes
 
     def list_of(item: pa.DataType) -> pa.DataType:
         return pa.list_(pa.field("element", item, nullable=False))
@@ -56,7 +51,7 @@ def _schema(manifest: Manifest) -> pa.Schema:
     else:
         columns["parents"] = pa.binary(nodes * bits.bytes_per_row(nodes))
     columns["states"] = pa.binary(nodes)
-    if manifest.settings["cpts"]:
+    if manifest.origin.prior.cpts:
         columns["probabilities"] = list_of(pa.float32())
     return pa.schema([pa.field(name, kind, nullable=False) for name, kind in columns.items()])
 
@@ -66,14 +61,14 @@ def write_part(
 ) -> None:
     """The part appears whole or not at all. It is built in `scratch`."""
     path, schema = part_path(folder, part), _schema(manifest)
-    fewest_states, most_states = manifest.settings["states"]
+    same_states = manifest.origin.prior.fewest_states == manifest.origin.prior.most_states
     lacking = len(manifest.networks_of(part))
     with durable_file(path, scratch) as file, flushing_ahead(file) as start_flush:
         with pq.ParquetWriter(
             file,
             schema,
             compression="none",
-            use_dictionary=["states"] if fewest_states == most_states else False,
+            use_dictionary=["states"] if same_states or manifest.structure else False,
             write_statistics=["id"],
             column_encoding=dict.fromkeys(["id", "arcs.list.element"], "DELTA_BINARY_PACKED"),
             write_batch_size=2**14,
@@ -86,13 +81,16 @@ def write_part(
                 start_flush()
             blank = _CHECKSUM_PREFIX + b"0" * _CHECKSUM_DIGITS
             writer.add_key_value_metadata(
-                {"gpubn": _label(manifest, part), "gpubn.checksum": blank}
+                {
+                    "gpubn": manifest.label(part),
+                    "gpubn.manifest": manifest.text,
+                    "gpubn.checksum": blank,
+                }
             )
         if lacking:
             raise DamagedPartError(path, "was cut short")
         file.flush()
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
-            at, digits = _checksum(contents)
+        at, digits = _checksum(file)
         file.seek(at)
         file.write(digits)
 
@@ -111,11 +109,30 @@ def _tables(pieces: Iterable[Piece], schema: pa.Schema) -> Iterator[pa.Table]:
         yield pa.concat_tables(held)
 
 
-def _checksum(contents: mmap.mmap) -> tuple[int, bytes]:
+def _checksum(file: BinaryIO) -> tuple[int, bytes]:
     """Where the checksum stands in the footer, and its right value: the CRC-32 of all the rest."""
-    at = contents.rfind(_CHECKSUM_PREFIX) + len(_CHECKSUM_PREFIX)
-    with memoryview(contents) as view:
-        return at, b"%08x" % zlib.crc32(view[at + _CHECKSUM_DIGITS :], zlib.crc32(view[:at]))
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+        at, size = contents.rfind(_CHECKSUM_PREFIX) + len(_CHECKSUM_PREFIX), len(contents)
+    crc, buffer = 0, memoryview(bytearray(_CHECKED_AT_ONCE))
+    for begin, end in ((0, at), (at + _CHECKSUM_DIGITS, size)):
+        file.seek(begin)
+        for start in range(begin, end, len(buffer)):
+            crc = zlib.crc32(buffer[: file.readinto(buffer[: end - start])], crc)  # type: ignore[attr-defined]
+    return at, b"%08x" % crc
+
+
+def checked_footer(path: Path) -> pq.FileMetaData:
+    """A part's Parquet metadata, once the part has been checked byte for byte."""
+    if not path.is_file():
+        raise DamagedPartError(path, "is missing")
+    if path.stat().st_size == 0:
+        raise DamagedPartError(path, "is empty")
+    with path.open("rb") as file:
+        at, digits = _checksum(file)
+        file.seek(at)
+        if file.read(_CHECKSUM_DIGITS) != digits:
+            raise DamagedPartError(path, "is damaged: it does not match its checksum")
+        return pq.read_metadata(file)
 
 
 def _unwrap(array: pa.Array, dtype: type[np.generic], length: int) -> NDArray[Any]:
@@ -128,19 +145,10 @@ class Part:
     def __init__(self, folder: Path, manifest: Manifest, part: int) -> None:
         self._manifest, self.networks = manifest, manifest.networks_of(part)
         self._path = path = part_path(folder, part)
-        if not path.is_file():
-            raise DamagedPartError(path, "is missing")
-        if path.stat().st_size == 0:
-            raise DamagedPartError(path, "is empty")
-        with (
-            path.open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents,
-        ):
-            at, digits = _checksum(contents)
-            if contents[at : at + _CHECKSUM_DIGITS] != digits:
-                raise DamagedPartError(path, "is damaged: it does not match its checksum")
-            self._metadata = pq.read_metadata(file)
-        if self._metadata.metadata.get(b"gpubn") != _label(manifest, part):
+        self._metadata = checked_footer(path)
+        footer = self._metadata.metadata
+        foreign = manifest.format > 1 and footer.get(b"gpubn.manifest") != manifest.text
+        if foreign or footer.get(b"gpubn") != manifest.label(part):
             raise DamagedPartError(path, "does not hold the networks that its store describes")
         sizes = [
             self._metadata.row_group(group).num_rows
@@ -148,46 +156,61 @@ class Part:
         ]
         self._group_starts = self.networks.start + np.cumsum([0, *sizes])
 
-    def read(self, wanted: range) -> Iterator[Networks]:
-        """Those of the wanted networks that are here, in bounded batches. `wanted` ascends."""
-        starts = self._group_starts.tolist()
+    @contextmanager
+    def _opened(self) -> Iterator[pq.ParquetFile]:
         with (
             self._path.open("rb") as source,
             # Reading ahead hands the file to Arrow's threads, and one that lets go of it while
             # Python is exiting aborts the process.
-            pq.ParquetFile(source, metadata=self._metadata, pre_buffer=False) as file,
+            pq.ParquetFile(
+                source, metadata=self._metadata, pre_buffer=False, buffer_size=2 * _ROW_GROUP_BYTES
+            ) as file,
         ):
-            for group, (begin, end) in enumerate(itertools.pairwise(starts)):
+            yield file
+
+    def ids(self) -> Ints:
+        with self._opened() as file:
+            column = file.read(["id"], use_threads=False)["id"]
+        return _unwrap(column.combine_chunks(), np.int64, len(column))
+
+    def read(self, wanted: range) -> Iterator[Batch]:
+        """Those of the wanted networks that are here, in bounded batches. `wanted` ascends."""
+        with self._opened() as file:
+            for group, (begin, end) in enumerate(itertools.pairwise(self._group_starts.tolist())):
                 here = wanted[bisect_left(wanted, begin) : bisect_left(wanted, end)]
                 if here:
                     table = file.read_row_group(group, use_threads=False)
                     yield from self._decode(table, range(begin, end), here)
 
-    def _decode(self, table: pa.Table, held: range, wanted: range) -> Iterator[Networks]:
-        settings = self._manifest.settings
-        count, nodes = len(held), settings["nodes"]
-        columns = {name: table[name].combine_chunks() for name in table.column_names}
+    def _decode(self, table: pa.Table, held: range, wanted: range) -> Iterator[Batch]:
+        manifest, count, nodes = self._manifest, len(held), self._manifest.origin.nodes
+        columns = {name: _one_array(table[name]) for name in table.column_names}
+        ids: Ids = _unwrap(columns["id"], np.int64, count) if manifest.listed_ids else held
         states = _unwrap(columns["states"], np.uint8, count * nodes).reshape(count, nodes)
-        probabilities = offsets = None
-        if settings["cpts"]:
+        tables = None
+        if "probabilities" in columns:
             offsets = _unwrap(columns["probabilities"], np.int32, count + 1).astype(np.int64)
-            probabilities = _unwrap(columns["probabilities"].values, np.float32, offsets[-1])
+            entries = _unwrap(columns["probabilities"].values, np.float32, offsets[-1])
+            tables = Tables(entries, offsets, manifest.on_grid)
 
-        # Lists of arcs can grow a thousandfold as bit rows, so expand a few at a time.
+        # Lists of arcs can grow a thousandfold as parent sets, so expand a few at a time.
         stride = max(1, _BYTES_AT_ONCE // (4 * nodes * bits.words_per_row(nodes) * wanted.step))
         for at in range(0, len(wanted), stride):
-            ids = wanted[at : at + stride]
-            begin, end = ids[0] - held.start, ids[-1] + 1 - held.start
-            rows = _parent_rows(columns, nodes, begin, end)
-            tables: tuple[Any, Any] = (None, None)
-            if offsets is not None and probabilities is not None:
-                tables = (
-                    probabilities[offsets[begin] : offsets[end]],
-                    offsets[begin : end + 1] - offsets[begin],
-                )
-            yield Networks(np, settings, held[begin:end], rows, states[begin:end], *tables)[
-                :: wanted.step
-            ]
+            some = wanted[at : at + stride]
+            begin, end = some[0] - held.start, some[-1] + 1 - held.start
+            yield Batch(
+                manifest.origin,
+                manifest.names,
+                ids[begin:end],
+                _parent_sets(columns, nodes, begin, end),
+                states[begin:end],
+                tables and tables.between(begin, end),
+            )[:: wanted.step]
+
+
+def _one_array(column: pa.ChunkedArray) -> pa.Array:
+    """Arrow would copy even a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def is_sound(folder: Path, manifest: Manifest, part: int) -> bool:
@@ -198,7 +221,7 @@ def is_sound(folder: Path, manifest: Manifest, part: int) -> bool:
     return True
 
 
-def _parent_rows(
+def _parent_sets(
     columns: dict[str, pa.Array], nodes: int, begin: int, end: int
 ) -> NDArray[np.uint32]:
     if "parents" in columns:

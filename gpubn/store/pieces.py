@@ -8,17 +8,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from gpubn.backends import choose_backend
+from gpubn.backends import backend_of
 from gpubn.backends.base import Backend
-from gpubn.model.networks import Networks
+from gpubn.model.batch import Batch
 from gpubn.store.manifest import Manifest
 from gpubn.support import bits
-from gpubn.support.arrays import Array, device_of, numbers, slices
+from gpubn.support.arrays import Array, Ids, numbers, slices
 from gpubn.support.arrow import as_arrow
 
 _PIECE_BYTES = 2**23
 _ARCS_SHARE = 1 / 16
-"""A guess at the size of a list of arcs, over that of the bit rows that it comes from."""
+"""A guess at the size of a list of arcs, over that of the parent sets that it comes from."""
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,12 @@ class Piece:
     """Some networks of one part, still on their device. The writer's thread copies them over."""
 
     backend: Backend
-    ids: range
+    part: int
+    ends_part: bool
+    ids: Ids
     columns: dict[str, tuple[Array, ...]]
     """Each column's values, with their offsets if it is a column of lists. The graphs may be
-    bit rows, under "parents", even for a store of arcs."""
-
-    @classmethod
-    def of(cls, backend: Backend, networks: Networks, list_arcs: bool) -> "Piece":
-        rows = networks.parent_rows
-        columns: dict[str, tuple[Array, ...]] = (
-            {"arcs": backend.list_arcs(rows)} if list_arcs else {"parents": (rows,)}
-        )
-        columns["states"] = (networks.states,)
-        if networks.probabilities is not None:
-            columns["probabilities"] = (networks.probabilities, networks.offsets)
-        backend.wait()
-        return cls(backend, range(networks.ids[0], networks.ids[-1] + 1), columns)
+    parent sets, under "parents", even for a store of arcs."""
 
     @property
     def nbytes(self) -> int:
@@ -66,23 +56,33 @@ class Piece:
         return pa.Table.from_arrays(columns, schema=schema)
 
 
-def pieces_of(manifest: Manifest, batch: Networks) -> Iterator[Piece]:
-    """In order; none crosses the end of a part."""
-    with device_of(batch.states):
-        backend = choose_backend(batch.backend)
-    bytes_each = batch.nbytes / len(batch)
-    # A GPU lists the arcs at once, so that the far larger bit rows need not be kept or copied.
+def _columns(backend: Backend, batch: Batch, list_arcs: bool) -> dict[str, tuple[Array, ...]]:
+    columns: dict[str, tuple[Array, ...]] = {"states": (batch.states,)}
+    if list_arcs:
+        columns["arcs"] = backend.list_arcs(batch.parent_sets)
+    else:
+        columns["parents"] = (batch.parent_sets,)
+    if batch.tables:
+        columns["probabilities"] = (batch.tables.probabilities, batch.tables.offsets)
+    backend.wait()
+    return columns
+
+
+def pieces_of(manifest: Manifest, batch: Batch) -> Iterator[Piece]:
+    """In order; none crosses the end of a part. If ids are listed, the batch is the whole store."""
+    backend, bytes_each = backend_of(batch.states), batch.nbytes / len(batch)
+    # A GPU lists the arcs at once, so that the far larger parent sets need not be kept or copied.
     # On the host that is left to the writers, who work in parallel.
     list_arcs = manifest.graph_column == "arcs" and backend.name == "cuda"
     if list_arcs:
-        bytes_each -= 4 * batch.parent_rows[0].size * (1 - _ARCS_SHARE)
-    begin = 0
+        bytes_each -= 4 * batch.parent_sets[0].size * (1 - _ARCS_SHARE)
+    first, begin = 0 if manifest.listed_ids else int(batch.ids[0]), 0
     while begin < len(batch):
-        part = manifest.networks_of(manifest.part_of(batch.ids[begin]))
-        end = min(part.stop - batch.ids[0], len(batch))
-        for cut in slices(end - begin, bytes_each, _PIECE_BYTES):
+        part = manifest.part_of(first + begin)
+        part_end = manifest.networks_of(part).stop - first
+        for cut in slices(min(part_end, len(batch)) - begin, bytes_each, _PIECE_BYTES):
             with backend.selected():
                 some = batch[begin + cut.start : begin + cut.stop]
-                piece = Piece.of(backend, some, list_arcs)
-            yield piece
-        begin = end
+                columns = _columns(backend, some, list_arcs)
+            yield Piece(backend, part, begin + cut.stop == part_end, some.ids, columns)
+        begin = part_end

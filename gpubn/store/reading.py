@@ -1,92 +1,185 @@
 """Reading a store."""
 
-import os
+import logging
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, SupportsIndex, overload
+from typing import Any, overload
 
+import numpy as np
 import psutil
+from numpy.typing import NDArray
 
-from gpubn.model.network import Network, position
-from gpubn.model.networks import Networks, concatenate
-from gpubn.runs.plan import Plan
-from gpubn.runs.sampling import check_fits_in_memory, network_bytes
-from gpubn.store.manifest import Manifest, missing_parts, part_path
+from gpubn.model.batch import Batch, concatenate, graph_bytes, positions
+from gpubn.model.names import Names
+from gpubn.model.network import Network
+from gpubn.model.networks import Networks, picks_several
+from gpubn.model.origins import Origin
+from gpubn.store.finding import find_manifest
+from gpubn.store.manifest import Manifest
 from gpubn.store.parts import DamagedPartError, Part
-from gpubn.support.files import user_path
+from gpubn.store.paths import MANIFEST, part_path, present_parts, resume_command
+from gpubn.support.arrays import Ids, Ints, position, protected
+from gpubn.support.files import PathName, user_path
+from gpubn.support.values import check_fits_in_memory, counted
+
+_BYTES_TO_SKIP = 2**18
 
 
-class Store:
-    """A folder of networks, read as they are asked for. Index 0 is its first network."""
+class StoredNetworks:
+    """A store as a `gpubn.store.sources.Source`. Users see it as a `Store`."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.path, self._manifest = folder, manifest
+        self.folder, self.manifest = folder, manifest
         self._part = lru_cache(maxsize=256)(partial(Part, folder, manifest))
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """The keywords, with the seed, that draw its run's networks again."""
-        return dict(self._manifest.settings)
+    def origin(self) -> Origin:
+        return self.manifest.origin
 
     @property
-    def ids(self) -> range:
+    def names(self) -> Names:
+        return self.manifest.names
+
+    @cached_property
+    def ids(self) -> Ids:
+        if not self.manifest.listed_ids:
+            return self.manifest.networks
+        parts = range(self.manifest.parts)
+        return protected(np.concatenate([self._part(part).ids() for part in parts]))
+
+    @cached_property
+    def entries_each(self) -> float:
+        if not self.origin.prior.cpts:
+            return 0
+        return part_path(self.folder, 0).stat().st_size / 4 / len(self.manifest.networks_of(0))
+
+    def __len__(self) -> int:
+        return self.manifest.count
+
+    def read(self, places: range) -> Iterator[Batch]:
+        wanted = self.manifest.networks[places.start : places.stop : places.step]
+        while wanted:
+            part = self._part(self.manifest.part_of(wanted[0]))
+            yield from part.read(wanted)
+            wanted = wanted[bisect_left(wanted, part.networks.stop) :]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StoredNetworks, (self.folder, self.manifest)
+
+
+class Store:
+    """A folder of networks, read as they are asked for. Index 0 is its first network.
+
+    >>> import gpubn
+    >>> store = gpubn.sample_to("runs/a", nodes=5, count=100, first=1000, seed=1)
+    >>> store[5].id, len(store[10:20]), sum(map(len, store.batches()))
+    (1005, 10, 100)
+    """
+
+    def __init__(self, source: StoredNetworks) -> None:
+        self.source = source
+
+    @property
+    def path(self) -> Path:
+        return self.source.folder
+
+    @property
+    def origin(self) -> Origin:
+        """As `Networks.origin`."""
+        return self.source.origin
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keywords, with the seed, that were given to draw its run's networks."""
+        return self.origin.settings()
+
+    @property
+    def seed(self) -> int | None:
+        return self.origin.seed
+
+    @property
+    def names(self) -> list[str]:
+        """Each node's name."""
+        return list(self.source.names.nodes)
+
+    @property
+    def ids(self) -> Ids:
         """Each network's number k in its run."""
-        return self._manifest.networks
+        return self.source.ids
 
     def batches(self) -> Iterator[Networks]:
         """All the networks, in order, in bounded memory."""
-        return self._read(self.ids)
+        return map(Networks, self.source.read(range(len(self))))
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.source)
 
     def __iter__(self) -> Iterator[Network]:
         return (network for batch in self.batches() for network in batch)
 
     @overload
-    def __getitem__(self, index: SupportsIndex) -> Network: ...
+    def __getitem__(self, index: int | np.integer[Any]) -> Network: ...
     @overload
-    def __getitem__(self, index: slice) -> Networks: ...
-    def __getitem__(self, index: SupportsIndex | slice) -> Network | Networks:
-        if not isinstance(index, slice):
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> Networks: ...
+    def __getitem__(self, index: Any) -> Network | Networks:
+        """As for `Networks`. Raises ValueError at once for more than memory can hold."""
+        if not (isinstance(index, slice) or picks_several(index)):
             at = position(index, len(self), "network")
             return self[at : at + 1][0]
-        wanted = self.ids[index]
-        if not wanted:
+        wanted = (
+            range(len(self))[index] if isinstance(index, slice) else positions(index, len(self))
+        )
+        if not len(wanted):
             return self[:1][:0]
         if len(wanted) > 1:
-            remedy = "take a shorter slice, or go through Store.batches()"
-            free = psutil.virtual_memory().available
-            check_fits_in_memory(len(wanted), self._network_bytes, free, remedy)
-        ascending = wanted if wanted.step > 0 else wanted[::-1]
-        networks = concatenate(list(self._read(ascending)), ascending)
-        return networks if wanted.step > 0 else networks[::-1]
+            size = graph_bytes(self.origin.nodes) + 4 * self.source.entries_each
+            remedy = "take fewer, or go through Store.batches()"
+            check_fits_in_memory(len(wanted), size, psutil.virtual_memory().available, remedy)
+        if not isinstance(wanted, range):
+            return Networks(self._picked(wanted))
+        batch = concatenate(list(self.source.read(wanted if wanted.step > 0 else wanted[::-1])))
+        return Networks(batch if wanted.step > 0 else batch[::-1])
 
-    @cached_property
-    def _network_bytes(self) -> float:
-        return network_bytes(Plan.of(**self.settings))
-
-    def _read(self, wanted: range) -> Iterator[Networks]:
-        while wanted:
-            part = self._part(self._manifest.part_of(wanted[0]))
-            yield from part.read(wanted)
-            wanted = wanted[bisect_left(wanted, part.networks.stop) :]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Store, (self.path, self._manifest)
+    def _picked(self, places: Ints) -> Batch:
+        """Near neighbours are read in one go, and what lies between them is dropped."""
+        distinct, order = np.unique(places, return_inverse=True)
+        near = max(1, _BYTES_TO_SKIP // int(self.origin.nodes + 4 * self.source.entries_each))
+        kept = []
+        for group in np.split(distinct, np.flatnonzero(np.diff(distinct) > near) + 1):
+            begin = int(group[0])
+            for batch in self.source.read(range(begin, int(group[-1]) + 1)):
+                low, high = group.searchsorted([begin, begin + len(batch)])
+                kept += [batch[group[low:high] - begin]] * bool(high > low)
+                begin += len(batch)
+        return concatenate(kept)[order]
 
     def __repr__(self) -> str:
-        return (
-            f"<Store {str(self.path)!r}: {len(self):,} networks of {self.settings['nodes']} nodes>"
-        )
+        held = f"{counted(len(self), 'network')} of {counted(self.origin.nodes, 'node')}"
+        return f"<Store {str(self.path)!r}: {held}>"
 
 
-def load(path: str | os.PathLike[str]) -> Store:
-    """Open a store that `gpubn sample -o` wrote. Raises ValueError if it is unfinished."""
+def load(path: PathName) -> Store:
+    """Open a store that `sample_to`, `Networks.save` or `gpubn sample -o` wrote.
+
+    Raises ValueError if it is unfinished. `Store` has an example.
+    """
     folder = user_path(path).absolute()
-    manifest = Manifest.read(folder)
-    for part in missing_parts(folder, manifest):
-        raise DamagedPartError(part_path(folder, part), "is missing, so the store is unfinished")
-    return Store(folder, manifest)
+    if folder.is_file():
+        raise ValueError(
+            f"{folder} is a file, not a gpubn store: gpubn.read opens a network's file"
+        )
+    manifest, fault = find_manifest(folder)
+    present = present_parts(folder)
+    for part in range(manifest.parts):
+        if part not in present:
+            raise DamagedPartError(
+                part_path(folder, part), "is missing, so the store is unfinished"
+            )
+    if fault:
+        logging.getLogger("gpubn").warning(
+            "%s %s, so the store is read as its parts describe it. To write it again, run: %s",
+            *(folder / MANIFEST, fault, resume_command(folder)),
+        )
+    return Store(StoredNetworks(folder, manifest))

@@ -1,31 +1,38 @@
 """Matching a request against the run that a store already holds."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gpubn import __version__
-from gpubn.runs.plan import STREAM
-from gpubn.runs.sampling import Run
-from gpubn.store.manifest import Manifest, holds_store
+from gpubn.model.origins import Redrawn
+from gpubn.runs.options import refuse_graph_options, run_from, run_of
+from gpubn.runs.plans import Plan, RedrawPlan
+from gpubn.runs.run import Run
+from gpubn.store.finding import find_manifest
+from gpubn.store.manifest import Manifest
+from gpubn.store.parts import is_sound
+from gpubn.store.paths import part_path
+from gpubn.store.starting import write_manifest
+from gpubn.support import keys
+from gpubn.support.claims import scratch_folder, sole_writer
+from gpubn.support.values import given, seed_or_fresh
+from gpubn.tables.prior import TablePrior
+
+_ADVICE = "pass `resume` alone to finish it, or choose another folder"
 
 
-def resumed_run(folder: Path, asked: dict[str, Any]) -> Run:
-    """The stored run, if `asked` contradicts none of it; the run asked for, if there is none."""
-    if not holds_store(folder):
-        if not set(asked) - {"backend"}:
-            raise FileNotFoundError(
-                f"there is no store at {folder} to resume: check the name, or give the options "
-                "of a run to start one"
-            )
-        return Run.of(**asked)
-    stored = Manifest.read(folder)
+def resumed_run(folder: Path, stored: Manifest, asked: dict[str, Any]) -> Run[Plan]:
+    """The stored run, if `asked` contradicts none of it."""
     # What auto picks depends on `chains`, which is free to change.
     if str(asked.get("method")).strip().lower() == "auto":
-        asked = {name: value for name, value in asked.items() if name != "method"}
-    theirs = _options(stored.settings, stored.networks)
+        asked = given(asked, "method")
+    theirs = _options(stored.origin.settings(), stored.networks)
+    if not stored.describes_a_run or ("structure" in asked and stored.structure is None):
+        raise ValueError(f"{folder} holds other networks than these options draw: {_ADVICE}")
     try:
-        run = Run.of(**theirs | asked)
+        run = _redraws(stored, asked) if stored.structure else run_from(**given(theirs) | asked)
     except ValueError as error:
         typed = {"min_arcs" if name == "arcs" else name: value for name, value in asked.items()}
         clashes = "".join(
@@ -34,30 +41,65 @@ def resumed_run(folder: Path, asked: dict[str, Any]) -> Run:
             if name in theirs and name != "states" and str(value) != str(theirs[name])
         )
         raise ValueError(
-            f"{folder} holds another run{clashes}, and with its other settings {error}; "
-            "pass `resume` alone to finish it, or choose another folder"
+            f"{folder} holds another run{clashes}, and with its other settings {error}; {_ADVICE}"
         ) from error
     check_same_run(folder, stored, run, [*asked, *["min_arcs", "max_arcs"] * ("arcs" in asked)])
     return run
 
 
-def check_same_run(folder: Path, stored: Manifest, run: Run, typed: Collection[str] = ()) -> None:
+def _redraws(stored: Manifest, asked: dict[str, Any]) -> Run[Plan]:
+    """The manifest holds the structure, so its file need not be given again."""
+    origin, structure = stored.origin, stored.structure
+    assert isinstance(origin, Redrawn) and structure is not None
+    kept = {"alpha": origin.prior.alpha, "min_probability": origin.prior.min_probability}
+    options = _options(kept | {"seed": origin.seed}, stored.networks) | asked
+    if "structure" in asked:
+        return run_from(**options)
+    refuse_graph_options(options)
+    states = origin.prior.fewest_states, origin.prior.most_states
+    prior = TablePrior.for_states(*states, options.pop("alpha"), options.pop("min_probability"))
+    origin = replace(origin, prior=prior, seed=seed_or_fresh(options.pop("seed")))
+    return run_of(RedrawPlan(structure, origin), **options)
+
+
+def check_same_run(
+    folder: Path, stored: Manifest, run: Run[Plan], typed: Collection[str] = ()
+) -> None:
     """One option can move several settings, so the message keeps to those `typed`, if it can."""
-    if stored.stream != STREAM:
-        raise ValueError(
-            f"{folder} was started by gpubn {stored.version} (stream {stored.stream}), and gpubn "
-            f"{__version__} (stream {STREAM}) would draw other networks: "
-            "finish it with the version that started it"
-        )
-    theirs = _options(stored.settings, stored.networks)
-    ours = _options(run.plan.settings(), run.networks)
+    origin = run.plan.origin
+    if origin.to_record() != stored.origin.to_record() or run.plan.names != stored.names:
+        raise ValueError(f"{folder} holds another run (with another `structure`): {_ADVICE}")
+    theirs = _options(stored.origin.settings(), stored.networks)
+    ours = _options(origin.settings(), run.networks)
     differing = [name for name in ours if ours[name] != theirs.get(name)]
     if named := [name for name in differing if name in typed] or differing:
         clashes = "; ".join(_clash(name, theirs.get(name), ours[name]) for name in named)
-        raise ValueError(
-            f"{folder} holds another run ({clashes}): "
-            "pass `resume` alone to finish it, or choose another folder"
-        )
+        raise ValueError(f"{folder} holds another run ({clashes}): {_ADVICE}")
+
+
+def can_draw(stored: Manifest) -> bool:
+    return stored.describes_a_run and stored.origin.stream == keys.STREAM
+
+
+def restore(folder: Path) -> None:
+    """All that can be done for a store whose networks cannot be drawn: rewrite a lost manifest."""
+    with sole_writer(folder), scratch_folder(folder) as scratch:
+        stored, fault = find_manifest(folder)
+        for part in range(stored.parts):
+            if is_sound(folder, stored, part):
+                continue
+            if not stored.describes_a_run:
+                raise ValueError(
+                    f"{part_path(folder, part)} is missing or damaged, and its networks were saved "
+                    "from Python, so they cannot be drawn again: save them again"
+                )
+            raise ValueError(
+                f"{folder} was started by gpubn {stored.version} (stream {stored.origin.stream}), "
+                f"and gpubn {__version__} (stream {keys.STREAM}) would draw other networks: "
+                "finish it with the version that started it"
+            )
+        if fault:
+            write_manifest(folder, stored, scratch)
 
 
 def _options(settings: dict[str, Any], networks: range) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from scipy import stats
 from gpubn.graphs.statistics import LABEL_FREE, RAW_STATISTICS
 from gpubn.studies.histogram import Histogram, bin_edges, bin_shares
 from gpubn.studies.summary import Summary
-from gpubn.studies.uniformity import Findings, bias, least_likely
+from gpubn.studies.testing import Findings, bias, least_likely
 from gpubn.support.figures import new_figure
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ def plot_uniformity(
 ) -> "Figure":
     """The histogram of graphs, or else six statistics; below, for chains, bias against steps."""
     run = findings.study.run
-    title = f"{len(run.networks):,} {run.plan.space}, method {run.plan.method}: {findings.verdict}"
+    plan = run.plan.graphs
+    title = f"{len(run.networks):,} {plan.space}, method {plan.method}: {findings.verdict}"
     histogram = findings.tests[0].name == "histogram"
     heights = [4 if histogram else 5] + [4] * (trajectories is not None)
     figure = _titled(11, sum(heights), title)
@@ -133,7 +134,9 @@ def _draw_bias(
     axes.plot(checkpoints, rising, "s-", color="#38a169", label="arcs to a higher label")
     noise = 3 * math.sqrt(1 / trajectories.shape[2] + 1 / findings.study.reference.draws)
     axes.axhspan(0, noise, color=_BAND, label=f"sampling noise, {trajectories.shape[2]:,} chains")
-    axes.axvline(findings.study.run.plan.steps, color=_EXPECTED, linestyle="--", label="this run")
+    axes.axvline(
+        findings.study.run.plan.graphs.steps, color=_EXPECTED, linestyle="--", label="this run"
+    )
     top = 3 * max(np.max(biases), max(rising), 1)
     axes.set(
         xlabel="steps", ylabel="bias, in standard deviations", yscale="log", ylim=(noise / 10, top)

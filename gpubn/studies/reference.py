@@ -7,13 +7,16 @@ import numpy as np
 from gpubn.backends.numpy.analysis.statistics import measure
 from gpubn.graphs import enumeration
 from gpubn.graphs.exact import obstacle
+from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.schedule import chain_schedule
 from gpubn.graphs.start import starts
 from gpubn.graphs.statistics import RAW_STATISTICS
-from gpubn.runs.sampling import Run
+from gpubn.runs.plans import SamplePlan
+from gpubn.runs.run import Run
 from gpubn.runs.workers import Workers
 from gpubn.studies.histogram import Histogram
 from gpubn.studies.survey import Questions, survey_run, useful_count
+from gpubn.support.keys import derive_key
 from gpubn.support.progress import Progress
 
 _ENUMERATED_NODES = 6
@@ -26,37 +29,35 @@ _LAW_WEIGHT = 1000
 class Reference:
     name: str
     draws: int
-    runs: list[Run]
+    runs: list[Run[SamplePlan]]
     """What must be drawn; nothing, if the law is enumerated."""
 
 
-def choose_reference(run: Run, backend: str) -> Reference:
-    plan, space, draws = run.plan, run.plan.space, len(run.networks)
+def choose_reference(run: Run[SamplePlan], backend: str) -> Reference:
+    plan, space, draws = run.plan.graphs, run.plan.graphs.space, len(run.networks)
     if space.nodes <= _ENUMERATED_NODES:
         return Reference("their exact laws", draws * _LAW_WEIGHT, [])
-    other = replace(plan, seed=plan.seed ^ 0x9E3779B97F4A7C15)
+
+    def run_of(graphs: GraphPlan, ids: range) -> Run[SamplePlan]:
+        return Run(ids, run.backend_name, SamplePlan(graphs, run.plan.prior))
+
+    seed = derive_key("reference", plan.seed)
     if plan.method != "exact" and not obstacle(space):
-        exact = replace(other, method="exact", cycle=(), steps=0)
-        return Reference(
-            "an exact sample", draws, [Run(exact, range(draws), None, run.backend_name)]
-        )
+        exact = GraphPlan.of(space, "exact", seed=seed)
+        return Reference("an exact sample", draws, [run_of(exact, range(draws))])
 
     schedule = chain_schedule(space)
-    chains = replace(other, method="chain", cycle=schedule.cycle, steps=schedule.steps)
+    chains = GraphPlan(space, "chain", schedule.cycle, schedule.steps, seed)
     if plan.method == "exact":  # it cannot vouch for itself, and chains share nothing with it
         draws = min(draws, useful_count(space.nodes, backend))
-        return Reference(
-            f"{draws:,} chains", draws, [Run(chains, range(draws), None, run.backend_name)]
-        )
+        return Reference(f"{draws:,} chains", draws, [run_of(chains, range(draws))])
 
     steps = _LONGER * max(schedule.steps, plan.steps if plan.method == "chain" else 0)
     shapes = min(draws, sum(1 for _ in starts(space)))
     runs = [
-        Run(
+        run_of(
             replace(chains, steps=steps, start=at),
             range(at * draws // shapes, (at + 1) * draws // shapes),
-            None,
-            run.backend_name,
         )
         for at in range(shapes)
     ]
@@ -65,10 +66,10 @@ def choose_reference(run: Run, backend: str) -> Reference:
 
 
 def reference_statistics(
-    reference: Reference, run: Run, workers: Workers, progress: Progress
+    reference: Reference, run: Run[SamplePlan], workers: Workers, progress: Progress
 ) -> dict[str, Histogram]:
     if not reference.runs:
-        rows, orders = enumeration.rising_graphs(run.plan.space)
+        rows, orders = enumeration.rising_graphs(run.plan.graphs.space)
         weights = reference.draws / orders.astype(float) / np.sum(1 / orders)
         measured = zip(RAW_STATISTICS, measure(rows, with_width=False), strict=True)
         return {name: Histogram.weighted(values, weights) for name, values in measured}

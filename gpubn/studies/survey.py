@@ -1,10 +1,10 @@
 """One streamed pass over a run, keeping only summaries that can be added up."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 from gpubn.analysis.queries import raw_statistics
 from gpubn.backends.base import Tally
 from gpubn.backends.numpy.analysis.tally import NumpyTally
-from gpubn.model.networks import Networks
-from gpubn.runs.plan import Plan
-from gpubn.runs.sampling import Run, network_bytes
+from gpubn.model.batch import Batch, concatenate, graph_bytes, network_range
+from gpubn.runs import costs
+from gpubn.runs.jobs import Job
+from gpubn.runs.plans import SamplePlan
+from gpubn.runs.run import Run, in_pieces
 from gpubn.runs.workers import Workers
+from gpubn.store.sources import Source, network_at
 from gpubn.studies.histogram import Histogram
 from gpubn.support.arrays import slices, to_host
-from gpubn.support.progress import Progress
+from gpubn.support.progress import Progress, scaled
 
 PORTABLE_TALLY = 2**22
 """A tally of up to this many graphs is small enough to send between machines."""
@@ -35,9 +38,10 @@ class Survey:
     tally: tuple[NDArray[np.uint64], NDArray[np.int64]] | None = None
     """Each graph's fingerprint and count, if they are few."""
 
-    def measure(self, networks: Networks, with_width: bool) -> None:
-        for name, values in raw_statistics(networks, with_width).items():
-            self.statistics[name] += Histogram.of(networks.xp, values)
+    def measure(self, batch: Batch, with_width: bool) -> None:
+        with batch.selected():
+            for name, values in raw_statistics(batch.parent_sets, with_width).items():
+                self.statistics[name] += Histogram.of(batch.xp, values)
 
 
 @dataclass(frozen=True)
@@ -57,17 +61,58 @@ def useful_count(nodes: int, backend: str) -> int:
     return max(4096, 256 * count) if backend == "cuda" else max(256, count)
 
 
-def survey_run(run: Run, questions: Questions, workers: Workers, progress: Progress) -> Survey:
+def with_useful_count(
+    run: Run[SamplePlan], options: dict[str, Any], backend: str
+) -> Run[SamplePlan]:
+    """Unless the user's `options` say how many."""
+    if options.keys() & {"count", "chains"}:
+        return run
+    return run.part(network_range(run.networks.start, useful_count(run.plan.origin.nodes, backend)))
+
+
+def _measuring_seconds(run: Run[SamplePlan], questions: Questions) -> float:
+    """On NumPy, for each network of the run on average."""
+    share = min(1, len(questions.measured) / len(run.networks))
+    return share * costs.statistics_seconds(run.plan.origin.nodes, run.plan.typical_arcs)
+
+
+def survey_seconds(run: Run[SamplePlan], questions: Questions) -> float:
+    """Roughly, on NumPy. It weighs one survey against another in a progress bar."""
+    count = len(run.networks)
+    return run.seconds_for(count, "numpy") + count * _measuring_seconds(run, questions)
+
+
+def survey_run(
+    run: Run[SamplePlan], questions: Questions, workers: Workers, progress: Progress
+) -> Survey:
+    """Progress is in the seconds of `survey_seconds`."""
     parts = workers.split(run) if questions.most_graphs <= PORTABLE_TALLY else [run]
-    return _merged(workers.map(partial(_survey_part, questions), parts, progress))
+    in_networks = scaled(progress, survey_seconds(run, questions) / len(run.networks))
+    return _merged(workers.map(partial(_survey_part, questions), parts, in_networks))
 
 
-def survey_store(folder: Path, run: Run, workers: Workers, progress: Progress) -> Survey:
-    """`run` names the stored networks, and the backend to measure them on."""
-    return _merged(workers.map(partial(_survey_stored_part, folder), workers.split(run), progress))
+@dataclass(frozen=True)
+class Reading(Job):
+    """Going through a source. `networks` are places in it."""
+
+    source: Source
+
+    def networks_at_once(self) -> int:
+        return max(1, _STORED_BYTES_AT_ONCE // graph_bytes(self.source.origin.nodes))
+
+    def graphs(self) -> Iterator[Batch]:
+        """On the job's device, in batches large enough to be worth sending there."""
+        for part in slices(len(self.networks), 1, self.networks_at_once()):
+            batches = [batch.without_tables() for batch in self.source.read(self.networks[part])]
+            yield concatenate(batches).to(self.backend.name)
 
 
-def _survey_part(questions: Questions, run: Run, progress: Progress) -> Survey:
+def survey_source(reading: Reading, workers: Workers, progress: Progress) -> Survey:
+    """Progress is in networks."""
+    return _merged(workers.map(_survey_read_part, workers.split(reading), progress))
+
+
+def _survey_part(questions: Questions, run: Run[SamplePlan], progress: Progress) -> Survey:
     survey, backend, tallied = Survey(), run.backend, questions.tallied
     most_graphs = min(questions.most_graphs, len(run.networks))
     fitting = (backend.free_bytes() - backend.batch_bytes) // _TALLY_BYTES[backend.name]
@@ -75,17 +120,18 @@ def _survey_part(questions: Questions, run: Run, progress: Progress) -> Survey:
         most_graphs, tallied = fitting, tallied[:fitting]
     tally = backend.analysis.new_tally(most_graphs) if run.networks[0] in tallied else None
 
-    for batch in run.batches(progress):
+    seconds = _measuring_seconds(run, questions) / costs.speedup(backend.name)
+    for batch in run.batches(progress, seconds):
         if batch.ids[0] in questions.measured:
             survey.measure(batch[: questions.measured.stop - batch.ids[0]], questions.with_width)
         if tally and batch.ids[0] in tallied:
-            tally.add(batch.parent_rows[: tallied.stop - batch.ids[0]])
+            tally.add(batch.parent_sets[: tallied.stop - batch.ids[0]])
     if tally:
         _read_tally(survey, tally, run, portable=most_graphs <= PORTABLE_TALLY)
     return survey
 
 
-def _read_tally(survey: Survey, tally: Tally, run: Run, portable: bool) -> None:
+def _read_tally(survey: Survey, tally: Tally, run: Run[SamplePlan], portable: bool) -> None:
     fingerprints, counts = tally.entries()
     if portable:
         fingerprints, counts = to_host(fingerprints), to_host(counts)
@@ -95,16 +141,12 @@ def _read_tally(survey: Survey, tally: Tally, run: Run, portable: bool) -> None:
         survey.sightings = Histogram(slots.values[slots.values > 0], slots.counts[slots.values > 0])
 
 
-def _survey_stored_part(folder: Path, run: Run, progress: Progress) -> Survey:
-    from gpubn.store.reading import load
-
-    survey, store = Survey(), load(folder)
-    size = network_bytes(Plan.of(**store.settings))
-    skipped = run.networks.start - store.ids.start
-    for part in slices(len(run.networks), size, _STORED_BYTES_AT_ONCE):
-        batch = store[skipped + part.start : skipped + part.stop].without_tables()
-        survey.measure(batch.to(run.backend.name), with_width=True)
-        progress(len(batch))
+def _survey_read_part(reading: Reading, progress: Progress) -> Survey:
+    survey, first = Survey(), network_at(reading.source, reading.networks[0])
+    seconds = costs.statistics_seconds(first.nodes, first.arc_count)
+    for batch in reading.graphs():
+        for piece in in_pieces(batch, seconds / costs.speedup(reading.backend.name), progress):
+            survey.measure(piece, with_width=True)
     return survey
 
 

@@ -1,190 +1,147 @@
-"""Testing a run against the uniform law."""
+"""`uniformity`: a run's test against the uniform law, and the verdict as users see it."""
 
-import math
-from dataclasses import dataclass
+import time
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from scipy import special
+from gpubn.graphs.schedule import default_steps
+from gpubn.runs.options import TABLE_OPTIONS, sample_run
+from gpubn.runs.workers import Workers, open_workers
+from gpubn.studies.convergence import trajectories
+from gpubn.studies.describing import study_report
+from gpubn.studies.survey import with_useful_count
+from gpubn.studies.testing import FALSE_ALARM_RATE, FEWEST_DRAWS, Findings, Study
+from gpubn.support.figures import check_picture_path, save_figure
+from gpubn.support.files import PathName, user_path
+from gpubn.support.progress import progress_bar
+from gpubn.support.reports import Report, aligned, optional_library
+from gpubn.support.values import Number, flag, given
+from gpubn.tables.prior import States
 
-from gpubn.graphs.counting import CountNotKnownError, size_of
-from gpubn.graphs.space import Space
-from gpubn.graphs.statistics import LABEL_CONTRASTS, LABEL_FREE
-from gpubn.runs.sampling import Run
-from gpubn.runs.workers import Workers
-from gpubn.studies import p_values
-from gpubn.studies.histogram import Histogram
-from gpubn.studies.reference import Reference, choose_reference, reference_statistics
-from gpubn.studies.survey import PORTABLE_TALLY, Questions, Survey, survey_run
-from gpubn.support.progress import Progress
-
-FALSE_ALARM_RATE = 0.001
-FEWEST_DRAWS = 100
-
-_FINGERPRINTS = 2**64
-_MEASURED_BESIDE_A_HISTOGRAM = 2**22
-
-
-@dataclass(frozen=True)
-class Test:
-    name: str
-    draws: int
-    p_value: float
-    detail: str
+_CHECKPOINTS = 16
+_MOST_WATCHED = 2**14
 
 
-@dataclass(frozen=True)
-class Study:
-    """What a run will be asked. Build one with `Study.of`."""
+class Uniformity:
+    """The outcome of `uniformity`. It prints as the command does, and is true if it passed."""
 
-    run: Run
-    graphs: int
-    """The size of the space, or a lower bound on it."""
-    graphs_known: bool
-    questions: Questions
-    reference: Reference
-
-    @classmethod
-    def of(cls, run: Run, backend: str) -> "Study":
-        graphs, known = _size_or_bound(run.plan.space)
-        networks = tallied = measured = run.networks
-        if known and graphs <= len(networks):
-            measured = networks[:_MEASURED_BESIDE_A_HISTOGRAM]
-        elif not known or len(networks) ** 2 < graphs:  # only gross repetition could show
-            tallied = networks[:PORTABLE_TALLY]
-        questions = Questions(
-            measured, False, tallied, min(graphs, len(tallied)) if known else len(tallied)
-        )
-        return cls(run, graphs, known, questions, choose_reference(run.part(measured), backend))
-
-    @property
-    def total_draws(self) -> int:
-        return sum(len(run.networks) for run in [self.run, *self.reference.runs])
-
-    def carry_out(self, workers: Workers, progress: Progress) -> "Findings":
-        survey = survey_run(self.run, self.questions, workers, progress)
-        expected = reference_statistics(self.reference, self.run, workers, progress)
-        tests = [
-            self._repeats(survey.sightings),
-            _symmetry(survey),
-            self._statistics(survey, expected),
-        ]
-        return Findings(self, survey, expected, tests)
-
-    def _repeats(self, sightings: Histogram) -> Test:
-        draws, seen = int(sightings.values @ sightings.counts), int(sightings.total)
-        collisions = p_values.collisions_in(sightings)
-        # Two graphs may also share a fingerprint.
-        alike = (
-            self.graphs
-            if self.graphs < 2**40
-            else self.graphs * _FINGERPRINTS // (self.graphs + _FINGERPRINTS)
-        )
-        p_value = p_values.too_many_collisions(collisions, draws, alike)
-        if not self.graphs_known or self.graphs > draws:
-            expected = (
-                f"{'' if self.graphs_known else 'at most '}{math.comb(draws, 2) / alike:,.6g}"
-            )
-            return Test(
-                "collisions",
-                draws,
-                p_value,
-                f"{collisions:,} pairs of equal graphs, {expected} expected",
-            )
-        chi_square = (self.graphs * (2 * collisions + draws) - draws**2) / draws
-        detail = (
-            f"chi-square {chi_square:,.1f} on {self.graphs - 1:,} degrees of freedom; "
-            f"{seen:,} of {self.graphs:,} graphs seen"
-        )
-        return Test("histogram", draws, p_value if seen <= self.graphs else 0.0, detail)
-
-    def _statistics(self, survey: Survey, expected: dict[str, Histogram]) -> Test:
-        if broken := _broken_limit(survey, self.run.plan.space):
-            detail = f"some draws are outside the space: see {broken}"
-            return Test("label-free statistics", len(self.questions.measured), 0.0, detail)
-        pairs = {name: (survey.statistics[name], expected[name]) for name in LABEL_FREE}
-        tests = (p_values.different_means, p_values.different_shapes)
-        p_value = p_values.smallest([test(*pair) for pair in pairs.values() for test in tests])
-        worst = least_likely(survey, expected)[0]
-        detail = (
-            f"{len(pairs)} against {self.reference.name}; "
-            f"least likely: {worst}, off by {bias(*pairs[worst]):+.3f} sd"
-        )
-        return Test("label-free statistics", len(self.questions.measured), p_value, detail)
-
-
-@dataclass(frozen=True)
-class Findings:
-    study: Study
-    survey: Survey
-    expected: dict[str, Histogram]
-    tests: list[Test]
-
-    @property
-    def p_value(self) -> float:
-        return p_values.smallest([test.p_value for test in self.tests])
-
-    @property
-    def verdict(self) -> str:
-        if self.p_value < FALSE_ALARM_RATE:
-            return "not uniform"
-        return (
-            "uniform" if len(self.study.run.networks) >= FEWEST_DRAWS else "too few draws to tell"
-        )
-
-    @property
-    def detectable_bias(self) -> float:
+    def __init__(self, run: Report, findings: Findings) -> None:
+        self.run = run
+        """What was tested: its settings, seed, count and device."""
+        self.verdict = findings.verdict
+        """One of "uniform", "not uniform" and "too few draws to tell"."""
+        self.uniform = findings.verdict == "uniform"
+        self.p_value = findings.p_value
+        """Over all the tests."""
+        self.detectable_bias = findings.detectable_bias
         """A mean that is off by this many standard deviations is caught nine times in ten."""
-        level = FALSE_ALARM_RATE / (len(self.tests) * 2 * len(LABEL_FREE))
-        noise = math.sqrt(1 / len(self.study.questions.measured) + 1 / self.study.reference.draws)
-        return float(special.ndtri(0.9) - special.ndtri(level / 2)) * noise
+        self.tests = findings.tests
+        """Each has a `name`, its `draws`, a `p_value` and a `detail`."""
+
+    def __bool__(self) -> bool:
+        return self.uniform
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `gpubn uniformity --json` prints."""
+        return {
+            **self.run,
+            "uniform": self.uniform,
+            "verdict": self.verdict,
+            "p_value": self.p_value,
+            "false_alarm_rate": FALSE_ALARM_RATE,
+            "detectable_bias": self.detectable_bias,
+            "tests": [asdict(test) for test in self.tests],
+        }
+
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame` with a row for each test."""
+        frame = optional_library("pandas", "to_pandas()").DataFrame(self.to_dict()["tests"])
+        return frame.set_index("name")
+
+    def __repr__(self) -> str:
+        lines = {}
+        for test in self.tests:
+            scope = f" (first {test.draws:,} draws)" * (test.draws < self.run["count"])
+            lines[test.name] = f"p = {test.p_value:<9.2g} {test.detail}{scope}"
+        rate = f"at a false-alarm rate of {FALSE_ALARM_RATE:.1%}"
+        explanations = {
+            "uniform": f"no test rejects it, {rate}. "
+            f"A mean off by {self.detectable_bias:.2g} sd would have shown.",
+            "not uniform": f"p = {self.p_value:.2g} over all the tests, {rate}.",
+        }
+        explanation = explanations.get(self.verdict, f"use a count of {FEWEST_DRAWS} or more.")
+        return f"{self.run!r}\n\n{aligned(lines)}\n\nVerdict: {self.verdict}: {explanation}"
 
 
-def least_likely(survey: Survey, expected: dict[str, Histogram]) -> list[str]:
-    """The label-free statistics, those with the most surprising means first."""
+def uniformity(
+    *,
+    nodes: Number | None = None,
+    kind: str | None = None,
+    max_degree: Number | None = None,
+    max_parents: Number | None = None,
+    max_children: Number | None = None,
+    min_arcs: Number | None = None,
+    max_arcs: Number | None = None,
+    arcs: Number | None = None,
+    states: States | None = None,
+    alpha: Number | None = None,
+    min_probability: Number | None = None,
+    cpts: bool | None = None,
+    count: Number | None = None,
+    chains: Number | None = None,
+    method: str | None = None,
+    steps: Number | None = None,
+    seed: Number | None = None,
+    first: Number | None = None,
+    backend: str = "auto",
+    workers: Number | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+    plot: PathName | None = None,
+    overwrite: bool = False,
+) -> Uniformity:
+    """Test a run against the uniform law, at a false-alarm rate of 0.1%.
 
-    def surprise(name: str) -> tuple[float, float]:
-        pair = survey.statistics[name], expected[name]
-        return p_values.different_means(*pair), -abs(bias(*pair))  # p-values can all be 0
+    The keywords are those of `gpubn.stats`. `plot` names a .png, .svg or .pdf file for a picture.
 
-    return sorted(LABEL_FREE, key=surprise)
-
-
-def bias(sample: Histogram, reference: Histogram) -> float:
-    """The error in the mean, in standard deviations."""
-    deviation = reference.deviation or (sample + reference).deviation
-    return (sample.mean - reference.mean) / deviation if deviation else 0.0
-
-
-def _symmetry(survey: Survey) -> Test:
-    found = {name: p_values.lopsided(survey.statistics[name]) for name in LABEL_CONTRASTS}
-    arcs = survey.statistics["arcs"]
-    rising = 0.5 + survey.statistics["rising_arcs"].mean / (2 * arcs.mean or 1)
-    worst = min(found, key=found.__getitem__)
-    detail = f"{rising:.2%} of arcs go to a higher label; least likely: {worst}"
-    return Test("label symmetry", int(arcs.total), p_values.smallest(list(found.values())), detail)
-
-
-def _broken_limit(survey: Survey, space: Space) -> str | None:
-    """A statistic that some draw had outside the space's limits."""
-    allowed = {
-        "arcs": (space.min_arcs, space.max_arcs),
-        "max_degree": (0, space.max_degree),
-        "max_parents": (0, space.max_parents),
-        "max_children": (0, space.max_children),
-        "components": (1, 1 if space.connected else space.nodes),
-    }
-    for name, (lowest, highest) in allowed.items():
-        values = survey.statistics[name].values
-        if values[0] < lowest or values[-1] > highest:
-            return name
-    return None
+    >>> uniformity(nodes=4, count=20_000, seed=1).uniform
+    True
+    >>> uniformity(nodes=4, count=20_000, seed=1, method="paper", steps=30).verdict
+    'not uniform'
+    """
+    options = given(
+        locals(), "workers", "scheduler", "progress", "plot", "overwrite", *TABLE_OPTIONS
+    )
+    run, progress = sample_run(**options, cpts=False), flag("progress", progress)
+    picture = None if plot is None else user_path(plot)
+    if picture:
+        check_picture_path(picture, overwrite)
+    with open_workers(scheduler, workers, run.backend_name) as pool:
+        device = pool.device_facts(run)
+        study = Study.of(with_useful_count(run, options, device["backend"]), device["backend"])
+        began = time.perf_counter()
+        with progress_bar(progress, study.seconds, None) as advance:
+            findings = study.carry_out(pool, advance)
+        tested = study_report(
+            run.plan.origin, study.run.facts(), device, time.perf_counter() - began
+        )
+        if picture:
+            _plot(findings, pool, picture, progress)
+    return Uniformity(tested, findings)
 
 
-def _size_or_bound(space: Space) -> tuple[int, bool]:
-    # Every space holds a path or a matching with at least this many labellings.
-    bound = math.perm(space.nodes, min(space.max_arcs, space.nodes - 1))
-    if bound < _FINGERPRINTS:
-        try:
-            return size_of(space), True
-        except CountNotKnownError:
-            pass
-    return bound, False
+def _plot(findings: Findings, workers: Workers, path: Path, progress: bool) -> None:
+    from gpubn.studies.plots import plot_uniformity
+
+    run = findings.study.run
+    plan = run.plan.graphs
+    last = max(plan.steps, default_steps(plan.space, plan.method))
+    checkpoints = sorted({last * at // _CHECKPOINTS for at in range(_CHECKPOINTS + 1)})
+    found = None
+    if last:
+        watched = run.part(run.networks[:_MOST_WATCHED])
+        with progress_bar(progress, len(watched.networks), None) as advance:
+            [found] = workers.map(partial(trajectories, checkpoints), [watched], advance)
+    save_figure(plot_uniformity(findings, checkpoints, found), path)

@@ -2,9 +2,11 @@
 
 import importlib
 import math
+import operator
+import sys
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,9 @@ Floats: TypeAlias = NDArray[np.float32]
 Ids: TypeAlias = range | NDArray[np.int64]
 """Networks' numbers: a range, unless they were picked out of one."""
 
+Serials: TypeAlias = range | Array
+"""What tells networks apart in random counters (see `gpubn.support.keys`); int64 if an array."""
+
 
 _DLPACK_GPU_MEMORY = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
 
@@ -30,8 +35,32 @@ def is_on_gpu(array: Any) -> bool:
     return hasattr(array, "__cuda_array_interface__")
 
 
+def has_masked_cells(array: Any) -> bool:
+    """`np.asarray` drops masks, even those of a list's items, and shows what lay under them."""
+    masked = sys.modules.get("numpy.ma")  # it is slow to import, and the user has if it matters
+    if masked and isinstance(array, list | tuple):
+        return any(map(has_masked_cells, array))
+    return bool(masked and isinstance(array, masked.MaskedArray) and masked.is_masked(array))
+
+
+def module_of(array: Array) -> ModuleType:
+    return np if isinstance(array, np.ndarray) else importlib.import_module("cupy")
+
+
+def protected(array: Array) -> Array:
+    """What a user may be handed: a read-only view or, as CuPy has no such thing, a copy."""
+    if not isinstance(array, np.ndarray):
+        with device_of(array):
+            return array.copy()
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def as_array(array: Any) -> Array:
     """A CuPy array if it is on a GPU, and else a NumPy array. It shares the memory it is given."""
+    if has_masked_cells(array):
+        raise ValueError("the array has masked cells: fill them in first, as with array.filled(0)")
     if isinstance(array, np.ndarray) or not is_on_gpu(array):
         return np.asarray(array)
     try:
@@ -108,3 +137,11 @@ def slices(count: int, item_size: float, most: float) -> list[slice]:
     """Cut `count` items into runs that each take about `most`, or hold one item."""
     stride = max(1, int(most // max(item_size, 1)))
     return [slice(at, min(at + stride, count)) for at in range(0, count, stride)]
+
+
+def position(index: SupportsIndex, length: int, noun: str) -> int:
+    """Check an index, counting from the end if it is negative."""
+    at = operator.index(index)
+    if not -length <= at < length:
+        raise IndexError(f"{noun} {at} is out of range: there are {length:,}")
+    return at % length

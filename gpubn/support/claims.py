@@ -4,6 +4,8 @@ The process that leads a run holds the lock. Its workers may outlive it, so they
 in a scratch folder of that run's own. Once it is gone, none of their files can be moved into place.
 """
 
+import errno
+import logging
 import platform
 import shutil
 from collections.abc import Iterator
@@ -17,10 +19,26 @@ from gpubn.support.files import blaming, is_temporary, temporary_in
 LOCK = ".gpubn.lock"
 
 
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
+_SYSTEM_NAMES = (
+    "lost+found",
+    "Thumbs.db",
+    "desktop.ini",
+    "System Volume Information",
+    "$RECYCLE.BIN",
+)
+
+
+def is_clutter(path: Path) -> bool:
+    """Whether it is hidden, or the system's own: no reason to call a folder taken."""
+    return path.name.startswith(".") or path.name in _SYSTEM_NAMES
+
+
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """Keep other runs out, and shut out what is left of earlier ones. Death releases the lock."""
-    lock = FileLock(folder / LOCK)
+    # A lock that is only a file would outlive a killed run, and keep its successor out.
+    lock = FileLock(folder / LOCK, fallback_to_soft=False)
     with blaming(folder):
         try:
             lock.acquire(timeout=0)
@@ -28,11 +46,20 @@ def sole_writer(folder: Path) -> Iterator[None]:
             raise FileExistsError(
                 f"another run is writing to {folder}: let it end, or choose another folder"
             ) from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            logging.getLogger("gpubn").warning(
+                "The file system of %s has no locks: a second run there would stop this one.",
+                folder,
+            )
     try:
         for stale in list(filter(is_temporary, folder.iterdir())):
             _remove(stale)
         yield
     finally:
+        with suppress(OSError):  # while it is still held, so that it is nobody else's
+            (folder / LOCK).unlink()
         lock.release()
 
 

@@ -5,9 +5,14 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
+
+from gpubn.support.values import flag
+
+PathName: TypeAlias = str | os.PathLike[str]
 
 
-def user_path(path: str | os.PathLike[str]) -> Path:
+def user_path(path: PathName) -> Path:
     """With ~ expanded. Unlike `Path.expanduser`, it takes ~draft for an ordinary name."""
     if os.fspath(path) == "-":
         raise ValueError("gpubn does not use standard input or output as a file: give a name")
@@ -50,6 +55,6 @@ def check_new_file(path: Path, overwrite: bool) -> None:
     """Fail before any work is spent on a file that may not be written."""
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder, not a file")
-    if os.path.lexists(path) and not overwrite:
+    if not flag("overwrite", overwrite) and os.path.lexists(path):
         raise FileExistsError(f"{path} already exists: choose another name, or pass `overwrite`")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -5,10 +5,11 @@ Messages put an option's keyword in backticks; the command line shows those as f
 
 import math
 import re
+import reprlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Sized
 from decimal import Decimal, InvalidOperation
-from typing import SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat, TypeAlias
 
 Number: TypeAlias = SupportsFloat | str
 
@@ -17,13 +18,19 @@ _ONE_OR_A_THOUSAND = re.compile(r"[1-9]\d{0,2}\.000")
 
 
 def _decimal(name: str, value: object) -> Decimal:
+    if (
+        not isinstance(value, str)
+        and isinstance(value, Sized)
+        and getattr(value, "ndim", None) != 0
+    ):
+        raise ValueError(f"`{name}` must be one number, not {reprlib.repr(value)}")
     text = str(value).strip()
     try:
         number = Decimal(text)
     except InvalidOperation:
         number = Decimal("NaN")
     if not number.is_finite():
-        hint = " (write it with no commas, and a point for decimals)" if "," in text else ""
+        hint = " (write one number, with no commas and a point for decimals)" * ("," in text)
         raise ValueError(f"`{name}` must be a number, not {value!r}{hint}")
     return number
 
@@ -51,6 +58,24 @@ def real_number(name: str, value: Number, lowest: float, highest: float) -> floa
     return number
 
 
+def flag(name: str, value: object) -> bool:
+    """Python would take "False", or a list of tables, for true."""
+    if isinstance(value, Sized) or value not in (False, True):
+        raise ValueError(f"`{name}` must be True or False, not {reprlib.repr(value)}")
+    return bool(value)
+
+
+def given(keywords: Mapping[str, Any], *less: str) -> dict[str, Any]:
+    """The keywords that are not None, less the named ones."""
+    return {
+        name: value for name, value in keywords.items() if value is not None and name not in less
+    }
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def seed_or_fresh(seed: Number | None) -> int:
     return secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
 
@@ -68,3 +93,12 @@ def format_bytes(size: float) -> str:
             return f"{size:.3g} {unit}"
         size /= 1000
     return f"{size:.3g} PB"
+
+
+def check_fits_in_memory(count: int, bytes_each: float, free: int, remedy: str) -> None:
+    needed = 2 * count * bytes_each  # joining the batches briefly holds everything twice
+    if needed > free:
+        raise ValueError(
+            f"{count:,} networks need about {format_bytes(needed)} and {format_bytes(free)} "
+            f"is free: {remedy}"
+        )

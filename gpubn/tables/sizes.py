@@ -1,7 +1,8 @@
 """Foreseeing how large a run's tables will be, before any graph is drawn.
 
 The model puts the nodes in order and lets each earlier node be a parent independently. That is
-close for dense spaces, and within a factor of about 20 far out in the tail for sparse ones.
+close for dense spaces, but can be far out in the tail for sparse ones. So it never refuses a run
+that might fit: `gpubn.runs.sizing` looks at real graphs wherever it raises a doubt.
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.graphs.space import Space
-from gpubn.runs.plan import Plan, Tables
+from gpubn.tables.prior import TablePrior
 
 MAX_ENTRIES = 2**28
 """In one network: 1 GiB of probabilities."""
@@ -22,8 +23,6 @@ ADVICE = (
     "or draw only the graphs with cpts=False (--no-cpts)"
 )
 
-_ACCEPTED_RISK = 0.01
-_SHORT_RUN = 256
 _BINS_PER_DOUBLING = 16
 _BINS = 31 * _BINS_PER_DOUBLING
 _MOST_PARENTS = 30
@@ -38,34 +37,19 @@ class Forecast:
     risk: float
     """The chance of more than MAX_ENTRIES."""
     hopeless: bool
-    """Whether it is so far past the limit that no error in the model could save it."""
+    """Whether even a node with the mean number of parents is past the limit."""
 
 
 class TablesTooLargeError(ValueError):
     pass
 
 
-def check_tables_fit(plan: Plan, count: int) -> None:
-    """Refuse a run that is likely to meet a network with more than MAX_ENTRIES."""
-    expected = forecast(plan)
-    # A short run gets the benefit of the doubt: its true sizes will soon be known.
-    if expected.hopeless or (count > _SHORT_RUN and expected.risk * count > _ACCEPTED_RISK):
-        raise TablesTooLargeError(
-            f"the tables would not fit: among {plan.space}, a run of {count:,} is likely to meet "
-            f"a network with more than {MAX_ENTRIES:,} probabilities; {ADVICE}"
-        )
-
-
-def forecast(plan: Plan) -> Forecast:
-    return _forecast(plan.space, plan.tables)
-
-
 @lru_cache(maxsize=64)
-def _forecast(space: Space, tables: Tables) -> Forecast:
-    if not tables.cpts:
+def forecast(space: Space, prior: TablePrior) -> Forecast:
+    if not prior.cpts:
         return Forecast(0, 0, False)
     # Sizes are binned by their logarithm, so a further parent is a convolution.
-    choices = np.arange(tables.fewest_states, tables.most_states + 1)
+    choices = np.arange(prior.fewest_states, prior.most_states + 1)
     one_node = np.bincount(np.rint(np.log2(choices) * _BINS_PER_DOUBLING).astype(int)) / len(
         choices
     )
@@ -77,7 +61,7 @@ def _forecast(space: Space, tables: Tables) -> Forecast:
         size_law = np.append(size_law[:_BINS], size_law[_BINS:].sum())
 
     sizes = 2 ** (np.arange(_BINS + 1) / _BINS_PER_DOUBLING)
-    ceiling = space.nodes * tables.most_states ** (space.max_parents + 1)
+    ceiling = space.nodes * prior.most_states ** (space.max_parents + 1)
     legal = sizes <= MAX_ENTRIES
     entries = min(float(expected_tables[legal] @ sizes[legal]), ceiling, MAX_ENTRIES)
     if ceiling <= MAX_ENTRIES:
@@ -87,9 +71,9 @@ def _forecast(space: Space, tables: Tables) -> Forecast:
     risk = expected_tables[large].sum() + _chance_of_overflow(
         expected_tables[~large], sizes[~large]
     )
-    return Forecast(
-        entries, min(1.0, float(risk)), float(expected_tables @ sizes) > 16 * MAX_ENTRIES
-    )
+    mean_parents = space.typical_arcs / space.nodes
+    hopeless = mean_parents * math.log2(prior.fewest_states) > math.log2(MAX_ENTRIES)
+    return Forecast(entries, min(1.0, float(risk)), hopeless)
 
 
 def _chance_of_overflow(expected_tables: NDArray[np.float64], sizes: NDArray[np.float64]) -> float:

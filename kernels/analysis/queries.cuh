@@ -2,10 +2,10 @@
 
 // A topological order, by depth-first search. A cycle shows as a stack that overflows.
 KERNEL void __launch_bounds__(BLOCK)
-sort_nodes(u16* orders, u8* acyclic, const u32* parent_rows, u64 graphs) {
+sort_nodes(u16* orders, u8* acyclic, const u32* parent_sets, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_rows, graph);
+  Rows parents = rows_of(parent_sets, graph);
   TEAM_WIDE NodeNumbers stack;
   Set unplaced = Set::all();
   int placed = 0;
@@ -25,12 +25,13 @@ sort_nodes(u16* orders, u8* acyclic, const u32* parent_rows, u64 graphs) {
 }
 
 // Separation in the moral graph of the query's ancestors, whose cliques are their families.
-// `query` is three rows: one side, the other side, and what is given.
+// A query is three sets: one side, the other side, and what is given. `query_stride` is 0 if all
+// the graphs share one.
 KERNEL void __launch_bounds__(BLOCK)
-d_separate(u8* separated, const u32* parent_rows, const u32* query, u64 graphs) {
+d_separate(u8* separated, const u32* parent_sets, const u32* queries, u32 query_stride, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_rows, graph), sets = rows_of(query, 0);
+  Rows parents = rows_of(parent_sets, graph), sets = rows_of(queries + graph * query_stride, 0);
   Set reached = sets[0], goal = sets[1], given = sets[2], ancestors = reached | goal | given;
   for (Members waiting = {ancestors}; waiting.next();) {
     Set fresh = parents[waiting.current] - ancestors;
@@ -50,10 +51,10 @@ d_separate(u8* separated, const u32* parent_rows, const u32* query, u64 graphs) 
 }
 
 KERNEL void __launch_bounds__(BLOCK)
-find_blankets(u32* blankets, const u32* parent_rows, u32 centre, u64 graphs) {
+find_blankets(u32* blankets, const u32* parent_sets, u32 centre, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_rows, graph);
+  Rows parents = rows_of(parent_sets, graph);
   Set blanket = parents[centre];
   for (int node = 0; node < NODES; node++)
     if (parents.words[node * WORDS + centre / 32] >> centre % 32 & 1)
@@ -64,10 +65,10 @@ find_blankets(u32* blankets, const u32* parent_rows, u32 centre, u64 graphs) {
 // Chickering's labelling. A node's arcs are all compelled unless its latest parent shields every
 // other parent and passes on its own compelled arcs; then just those are.
 KERNEL void __launch_bounds__(BLOCK)
-find_reversible(u32* reversible_rows, const u32* parent_rows, const u16* orders, u64 graphs) {
+find_reversible(u32* reversible_rows, const u32* parent_sets, const u16* orders, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_rows, graph), reversible = rows_of(reversible_rows, graph);
+  Rows parents = rows_of(parent_sets, graph), reversible = rows_of(reversible_rows, graph);
   TEAM_WIDE NodeNumbers places;
   for (int place = 0; place < NODES; place++) {
     int node = orders[graph * NODES + place], latest_place = -1;

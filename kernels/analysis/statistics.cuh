@@ -101,13 +101,13 @@ DEVICE int induced_width(Rows moral, NodeNumbers& degrees) {
 
 // Small graphs keep their two scratch planes in local memory, which interleaves the threads.
 KERNEL void __launch_bounds__(BLOCK)
-measure(i64* statistics, u32* scratch, const u32* parent_rows, const u16* orders, u64 graphs, u32 with_width) {
+measure(i64* statistics, u32* scratch, const u32* parent_sets, const u16* orders, u64 graphs, u32 with_width) {
   u64 graph = team_number();
   if (graph >= graphs) return;
   TEAM_WIDE NodeNumbers numbers;
   u32 local[TEAM == 1 ? 2 * PLANE : 1];
   u32* planes = TEAM == 1 ? local : scratch + graph * 2 * PLANE;
-  Rows parents = rows_of(parent_rows, graph), children = {planes}, moral = {planes + PLANE};
+  Rows parents = rows_of(parent_sets, graph), children = {planes}, moral = {planes + PLANE};
 
   i64 found[STATISTICS] = {};
   measure_arcs(found, parents, children, moral);

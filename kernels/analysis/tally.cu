@@ -9,13 +9,23 @@ DEVICE u64 scramble(u64 x) {
   return x ^ x >> 31;
 }
 
+// It is never 0, which marks an empty slot.
+DEVICE u64 fingerprint_of(const u32* parent_sets) {
+  u64 sum = 0;
+  for (int i = 0; i < PLANE; i++) sum += scramble((u64)(i + 1) << 32 | parent_sets[i]);
+  return sum + !sum;
+}
+
+// A thread per graph.
+KERNEL void find_fingerprints(i64* fingerprints, const u32* parent_sets, u64 graphs) {
+  if (thread_number() < graphs) fingerprints[thread_number()] = fingerprint_of(parent_sets + thread_number() * PLANE);
+}
+
 // A thread per graph. The table must have more slots than there are distinct graphs to come;
 // one that finds it full is dropped, which the total shows.
-KERNEL void tally(u64* slots, u64 capacity, const u32* parent_rows, u64 graphs) {
-  u64 graph = thread_number(), fingerprint = 0;
-  if (graph >= graphs) return;
-  for (int i = 0; i < PLANE; i++) fingerprint += scramble((u64)(i + 1) << 32 | parent_rows[graph * PLANE + i]);
-  fingerprint += !fingerprint;  // 0 marks an empty slot
+KERNEL void tally(u64* slots, u64 capacity, const u32* parent_sets, u64 graphs) {
+  if (thread_number() >= graphs) return;
+  u64 fingerprint = fingerprint_of(parent_sets + thread_number() * PLANE);
   u64 slot = __umul64hi(fingerprint, capacity);
   for (u64 probes = 0; probes < capacity; probes++, slot = slot + 1 < capacity ? slot + 1 : 0) {
     u64 held = slots[2 * slot];

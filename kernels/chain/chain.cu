@@ -64,7 +64,7 @@ DEVICE void run_moves(Graph& graph, int& arcs, const u32* fewer, Stream stream, 
 
 // `fewer` is the table that `draw_count` reads.
 KERNEL void __launch_bounds__(BLOCK)
-advance_chains(u32* state, const u32* start, const u32* fewer, u64 seed, u64 first_network, u64 chains,
+advance_chains(u32* state, const u32* start, const u32* fewer, u64 key, u64 first_network, u64 chains,
                u32 first_step, u32 end_step) {
   if (TEAM == 1 && team_number() >= chains) return;
   u64 chain = min(team_number(), chains - 1);  // in the last warp, spare teams repeat the last chain
@@ -78,7 +78,7 @@ advance_chains(u32* state, const u32* start, const u32* fewer, u64 seed, u64 fir
   }
   Graph graph;
   graph.load(from, home);
-  Stream stream = {seed, first_network + chain};
+  Stream stream = {key, first_network + chain};
   if constexpr (NODES > 1) {
     if constexpr (cycle_has(TOGGLE, 0)) run_toggles(graph, arcs, stream, first_step, end_step);
     else run_moves(graph, arcs, fewer, stream, first_step, end_step);

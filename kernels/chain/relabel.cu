@@ -9,10 +9,10 @@ constexpr int STRIDE = MOST_GRAPHS | 1;
 __shared__ Label all_labels[NODES * STRIDE];
 
 KERNEL void __launch_bounds__(32)
-relabel(u32* parents, const u32* state, u64 seed, u64 first_network, u64 chains, u32 graphs_each) {
+relabel(u32* parents, const u32* state, u64 key, u64 first_network, u64 chains, u32 graphs_each) {
   u64 first = (u64)blockIdx.x * graphs_each;
   u32 graphs = min((u64)graphs_each, chains - first);
-  if (threadIdx.x < graphs) Labels<STRIDE>{all_labels + threadIdx.x}.shuffle({seed, first_network + first + threadIdx.x});
+  if (threadIdx.x < graphs) Labels<STRIDE>{all_labels + threadIdx.x}.shuffle({key, first_network + first + threadIdx.x});
   __syncwarp();
   parents += first * PLANE, state += first * 2 * PLANE;
 #pragma unroll 4

@@ -16,11 +16,11 @@ struct alignas(16) Block {
 
 // The random numbers of one network.
 struct Stream {
-  u64 seed, network;
+  u64 key, network;
 
   DEVICE Block block(Purpose purpose, u32 position, u32 part = 0) const {
     u32 a = (u32)network, b = (u32)(network >> 32), c = position, d = purpose << 24 | part;
-    u32 key0 = (u32)seed, key1 = (u32)(seed >> 32);
+    u32 key0 = (u32)key, key1 = (u32)(key >> 32);
 #pragma unroll
     for (int round = 0; round < 10; round++) {
       Product p = multiply(0xD2511F53u, a), q = multiply(0xCD9E8D57u, c);

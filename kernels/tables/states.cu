@@ -1,14 +1,16 @@
 // Each node's number of states.
 #include "common/common.cuh"
 #include "common/random.cuh"
+#include "tables/serials.cuh"
 
 // A thread per four nodes.
-KERNEL void draw_states(u8* states, u64 seed, u64 first_network, u64 networks, u32 fewest, u32 choices) {
+KERNEL void draw_states(u8* states, u64 key, u64 first_serial, const i64* listed_serials, u64 networks, u32 fewest,
+                        u32 choices) {
   constexpr int BLOCKS = (NODES + 3) / 4;
   u64 network = thread_number() / BLOCKS;
   if (network >= networks) return;
   int position = thread_number() % BLOCKS;
-  Block block = Stream{seed, first_network + network}.block(STATES, position);
+  Block block = Stream{key, Serials{first_serial, listed_serials}[network]}.block(STATES, position);
 #pragma unroll
   for (int i = 0; i < 4; i++)
     if (4 * position + i < NODES)

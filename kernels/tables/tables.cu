@@ -6,6 +6,7 @@
 #include "common/random.cuh"
 #include "common/team.cuh"
 #include "tables/table_start.cuh"
+#include "tables/serials.cuh"
 #include "tables/dirichlet.cuh"
 
 // The 32 draws of a turn are neighbours in the output. They gather here, to be stored in whole lines.
@@ -48,11 +49,13 @@ DEVICE u32 first_above(const Number* array, u32 length, Number value) {
 
 KERNEL void __launch_bounds__(32)
 draw_tables(float* probabilities, const u8* states, const u32* table_ends, const i64* offsets, u32 networks,
-            u32 share, u64 seed, u64 first_network, float inverse_alpha, float d, float c, u32 floor) {
+            u32 share, u64 key, u64 first_serial, const i64* listed_serials, float inverse_alpha,
+            float d, float c, u32 floor) {
   Dirichlet dirichlet = {inverse_alpha, d, c, (int)floor};
   i64 share_start = (i64)blockIdx.x * share;
   u32 base = first_above(offsets + 1, networks, share_start);  // from here on, networks count from this one
-  probabilities += share_start, offsets += base, networks -= base, first_network += base;
+  probabilities += share_start, offsets += base, networks -= base;
+  Serials serials = Serials{first_serial, listed_serials} + base;
   states += (u64)base * NODES, table_ends += (u64)base * NODES;
 
   u32 table = first_above(table_ends, NODES, (u32)(share_start - offsets[0])) + lane();
@@ -86,7 +89,7 @@ draw_tables(float* probabilities, const u8* states, const u32* table_ends, const
       int staged = team_read(place + entries, last_lane) - turn_start;
       if (lane() <= last_lane)
         dirichlet.draw(Staged{(u32)(place - turn_start)}, width, entries,
-                       {seed, first_network + (own.network_and_states >> 8)}, entry);
+                       {key, serials[own.network_and_states >> 8]}, entry);
       team_sync();
       float* out = probabilities + turn_start + lane();
 #pragma unroll(MOST_PER_DRAW <= 9 ? MOST_PER_DRAW : 4)

@@ -8,19 +8,17 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 import gpubn
 from gpubn.backends import choose_backend
 from gpubn.graphs.space import Space
-from gpubn.runs.plan import Plan
-from gpubn.store.background import write_parts
-from gpubn.store.manifest import PARTS, Manifest
 from scripts.benchmark import peers
 from scripts.benchmark.timing import Timer, short
 
@@ -198,12 +196,9 @@ class Bench:
         )
         for work, options in STORED.items():
             batch = gpubn.sample(**options, backend=self.backend)
-            plan, size = Plan.of(**batch.settings), len(batch)
-            ids = range(size * (2**30 // batch.nbytes))
-            repeats = (replace(batch, ids=ids[at : at + size]) for at in ids[::size])
-            (store / PARTS).mkdir(parents=True)
+            batch = batch[np.arange(2**29 // batch.nbytes * len(batch)) % len(batch)]
             began = time.perf_counter()
-            write_parts(store, Manifest.describing(plan, ids), repeats, store)
+            batch.save(store)
             yield self.beside_the_disk(
                 f"the writer alone, {work}", store, time.perf_counter() - began
             )

@@ -11,10 +11,10 @@ import numpy as np
 from gpubn.graphs.schedule import chain_schedule
 from gpubn.graphs.space import Space
 from gpubn.graphs.statistics import LABEL_FREE
-from gpubn.runs.sampling import Run
+from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies.convergence import trajectories
-from gpubn.studies.uniformity import FALSE_ALARM_RATE, Study
+from gpubn.studies.testing import FALSE_ALARM_RATE, Study
 from gpubn.support.progress import no_progress
 from scripts.calibration import transitions
 
@@ -94,8 +94,8 @@ def bias(effort: float, rows: str, backend: str) -> None:
     for options in SPACES[slice(*(int(end) if end else None for end in rows.split(":")))]:
         steps = chain_schedule(Space.of(**options)).steps
         chains = min(max(128, int(effort / steps / options["nodes"] ** 0.5)), MOST_CHAINS)
-        run = Run.of(**options, chains=chains, seed=1, cpts=False, backend=backend)
-        checkpoints = [run.plan.steps * at // STAGES for at in range(2 * STAGES + 1)]
+        run = sample_run(**options, chains=chains, seed=1, cpts=False, backend=backend)
+        checkpoints = [run.plan.graphs.steps * at // STAGES for at in range(2 * STAGES + 1)]
         found = trajectories(checkpoints, run, no_progress)[:, : len(LABEL_FREE)].astype(float)
         settled = found[STAGES + 1 :]
         scores = (found - settled.mean(axis=(0, 2))[:, None]) / settled.std(axis=(0, 2)).clip(0.05)[
@@ -105,8 +105,8 @@ def bias(effort: float, rows: str, backend: str) -> None:
         projected = max(_projected(scores[:, at], noise) for at in range(len(LABEL_FREE)))
         cells = [f"{biases[STAGES * quarters // 4].max():.3f}" for quarters in (1, 2, 4)]
         row = [
-            run.plan.space,
-            f"{run.plan.steps:,}",
+            run.plan.graphs.space,
+            f"{run.plan.graphs.steps:,}",
             f"{chains:,}",
             f"{noise:.3f}",
             *cells,
@@ -146,7 +146,7 @@ def false_alarms(seeds: int, backend: str) -> None:
     verdicts = []
     for options in runs:
         studies = (
-            Run.of(**options, seed=seed, cpts=False, backend=backend) for seed in range(seeds)
+            sample_run(**options, seed=seed, cpts=False, backend=backend) for seed in range(seeds)
         )
         p_values = np.array(
             [

@@ -99,10 +99,9 @@ def test_d_separation_is_independence_in_the_joint_distribution(backend):
     [
         (([0], [0]), "node 0 is in two"),
         (([0], [1], [2, 1]), "node 1 is in two"),
-        (([], [1]), "at least one node"),
         (([0], [10]), "no node 10"),
         (([0], [-1]), "no node -1"),
-        (([0], np.array([False, True])), "no node False"),
+        (([0], np.array([False, True])), r"must have shape \(10,\)"),
     ],
 )
 def test_bad_queries(query, message):

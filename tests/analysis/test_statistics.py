@@ -63,8 +63,8 @@ def test_both_backends_against_networkx(cuda, space):
     on_cpu = gpubn.sample(**space, count=4, seed=1, cpts=False, backend="numpy")
     on_gpu = gpubn.from_adjacency(on_cpu.adjacency(), cpts=False, backend="cuda")
     assert_like_networkx(on_cpu)
-    expected = raw_statistics(on_cpu, with_width=True)
-    for name, values in raw_statistics(on_gpu, with_width=True).items():
+    expected = raw_statistics(on_cpu.batch.parent_sets, with_width=True)
+    for name, values in raw_statistics(on_gpu.batch.parent_sets, with_width=True).items():
         assert np.array_equal(values.get(), expected[name]), name
 
 

@@ -10,11 +10,11 @@ from gpubn.backends import choose_backend
 from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import chains as launching
 from gpubn.backends.cuda import layouts
+from gpubn.graphs import plan as plan_module
 from gpubn.graphs.schedule import Move, Schedule
 from gpubn.graphs.start import starts
-from gpubn.runs import plan as plan_module
-from gpubn.runs.plan import Plan
 from gpubn.studies.histogram import Histogram
+from tests.helpers import assert_same, graph_plan
 from tests.strategies import legal_space_options, seeds
 
 # Network numbers that cross 2^32, and a seed that needs both its words.
@@ -68,7 +68,7 @@ BOUNDARIES = [
 
 @pytest.mark.parametrize(("nodes", "limits", "layout"), BOUNDARIES, ids=str)
 def test_at_each_word_boundary_and_change_of_layout(cuda, as_if_full, nodes, limits, layout):
-    plan = Plan.of(nodes=nodes, **limits, method="chain")
+    plan = graph_plan(nodes=nodes, **limits, method="chain")
     assert layouts.layout_for(plan.space, plan.cycle, 1).name == layout
     if nodes < 1000:
         assert_chains_agree([0, 3, 2 * nodes], nodes=nodes, **limits)
@@ -78,7 +78,7 @@ def test_at_each_word_boundary_and_change_of_layout(cuda, as_if_full, nodes, lim
 
 @pytest.mark.parametrize("nodes", [10, 32, 33, 64, 100])
 def test_a_small_batch_takes_a_wider_team_and_draws_the_same(cuda, nodes):
-    plan = Plan.of(nodes=nodes, max_degree=4)
+    plan = graph_plan(nodes=nodes, max_degree=4)
     few, many = (layouts.layout_for(plan.space, plan.cycle, each) for each in (1, 2**20))
     assert few.teams.team > many.teams.team
     assert_chains_agree([2 * nodes], nodes=nodes, max_degree=4, chains=2)
@@ -127,7 +127,7 @@ def test_shared_searches_where_graphs_split_easily(cuda, monkeypatch, space, tea
     """Here the core is small, most nodes are members, and many redraws must be undone."""
     cycle = (Move.REDRAW_PARENTS,) * 16 + (Move.REDRAW_CHILDREN,) * 16
     monkeypatch.setattr(plan_module, "chain_schedule", lambda _: Schedule(cycle, 0))
-    layout = layouts.lists_layout(Plan.of(**space).space, cycle, team)
+    layout = layouts.lists_layout(graph_plan(**space).space, cycle, team)
     assert layout.shared_searches
     monkeypatch.setattr(layouts, "layout_for", lambda *_: layout)
     assert_chains_agree([21, 200], **space)
@@ -135,7 +135,7 @@ def test_shared_searches_where_graphs_split_easily(cuda, monkeypatch, space, tea
 
 @given(legal_space_options(st.integers(2, 60)))
 def test_lists_have_records_enough_for_any_start(options):
-    space = Plan.of(**options).space
+    space = graph_plan(**options).space
     for graph in starts(space):
         degrees = graph.sum(axis=0) + graph.sum(axis=1)
         for slots in (4, 8):
@@ -198,8 +198,8 @@ def tables_on_both(**options):
     options = RUN | {"nodes": 9, "max_parents": 3, "count": 150} | options
     on_cpu = gpubn.sample(**options, backend="numpy")
     on_gpu = gpubn.sample(**options, backend="cuda").to_numpy()
-    for name in ("parent_rows", "states", "offsets"):
-        assert np.array_equal(getattr(on_cpu, name), getattr(on_gpu, name))
+    assert_same(on_cpu.without_tables(), on_gpu.without_tables())
+    assert np.array_equal(on_cpu.batch.tables.offsets, on_gpu.batch.tables.offsets)
     return on_cpu.probabilities, on_gpu.probabilities
 
 
@@ -250,6 +250,8 @@ def test_table_sizes_agree_even_past_counting(cuda, nodes):
         nodes=nodes, states=(2, 255), cpts=False, count=21, seed=1, backend="cuda"
     )
     host = graphs.to_numpy()
-    ends = choose_backend("cuda").table_ends(graphs.parent_rows, graphs.states).get()
-    assert np.array_equal(ends, choose_backend("numpy").table_ends(host.parent_rows, host.states))
+    ends = choose_backend("cuda").table_ends(graphs.batch.parent_sets, graphs.states).get()
+    assert np.array_equal(
+        ends, choose_backend("numpy").table_ends(host.batch.parent_sets, host.states)
+    )
     assert (ends.max() == TOO_MANY_ENTRIES) == (nodes > 3)

@@ -6,13 +6,9 @@ import numpy as np
 import pytest
 
 import gpubn
-from gpubn.model.networks import concatenate
-from gpubn.runs.plan import Plan
-from gpubn.store.background import write_parts
-from gpubn.store.manifest import PARTS, Manifest
 from gpubn.support.arrays import as_array, to_host
 from tests.emulator.arrays import DeviceArray, ForeignArray
-from tests.helpers import assert_same
+from tests.helpers import assert_same, joined
 
 RUN = {"nodes": 9, "max_degree": 3, "states": (2, 3), "count": 12, "seed": 1}
 QUERIES = {
@@ -23,7 +19,7 @@ QUERIES = {
     "cpdag": lambda nets: nets.cpdag(),
     "simulate": lambda nets: nets.simulate(5, seed=1, do={1: 0}, first_row=3),
     "log_prob": lambda nets: nets.log_prob(np.zeros((2, 9), int)),
-    "slice": lambda nets: nets[3:7].offsets,
+    "slice": lambda nets: nets[3:7].batch.tables.offsets,
     "steps": lambda nets: nets[::-2].probabilities,
     "mask": lambda nets: nets[np.arange(12) % 3 == 0].probabilities,
 }
@@ -71,7 +67,7 @@ def test_a_stream_stays_on_the_device_that_it_began_on(cupy, on_host):
     for batch in stream:
         assert (batch.states.device.id, cupy.cuda.Device().id) == (1, 0)
         batches.append(batch.to_numpy())
-    assert_same(concatenate(batches, range(12)), on_host)
+    assert_same(joined(batches), on_host)
     assert cupy.contexts == {1}
 
 
@@ -100,11 +96,7 @@ def test_data_from_another_device_is_brought_over(cupy, on_second, on_host):
 def test_a_store_is_written_from_any_device(cupy, tmp_path, options, column):
     with cupy.cuda.Device(1):
         batch = gpubn.sample(**RUN | options, backend="cuda")
-    manifest = Manifest.describing(Plan.of(**batch.settings), batch.ids)
-    (tmp_path / PARTS).mkdir()
-    (tmp_path / "gpubn.json").write_text(manifest.to_json())
-    write_parts(tmp_path, manifest, [batch], tmp_path)
-    assert manifest.graph_column == column
+    assert batch.save(tmp_path).source.manifest.graph_column == column
     assert ("list_arcs" in cupy.launches) == (column == "arcs")
     assert_same(gpubn.load(tmp_path)[:], batch)
 
@@ -127,7 +119,7 @@ def test_any_dlpack_array_is_taken_without_a_copy(cuda, foreign, on_host):
     assert np.allclose(on_host.log_prob(foreign(data)), nets.log_prob(data).get())
     rebuilt = gpubn.from_adjacency(foreign(graphs), cpts=False)
     assert rebuilt.backend == "cuda"
-    assert np.array_equal(rebuilt.parent_rows.get(), on_host.parent_rows)
+    assert np.array_equal(rebuilt.batch.parent_sets.get(), on_host.batch.parent_sets)
     assert nets[foreign(mask)].ids.tolist() == on_host[foreign(mask)].ids.tolist() == [0, 3, 6, 9]
 
     shared = as_array(foreign(data))

@@ -7,8 +7,7 @@ import pytest
 import gpubn
 from gpubn.backends.cuda import sources
 from gpubn.backends.cuda.gpu import find_gpu
-from gpubn.model.networks import concatenate
-from tests.helpers import assert_same
+from tests.helpers import assert_same, joined
 
 
 def failing(message):
@@ -87,4 +86,4 @@ def test_a_launch_that_the_driver_has_no_memory_for_is_tried_again(emulate, fail
     cupy.launches = Launches()
     batches = list(gpubn.stream(**options))
     assert len(batches) == failures  # a second failure halves the batch
-    assert_same(concatenate(batches, range(8)), expected)
+    assert_same(joined(batches), expected)

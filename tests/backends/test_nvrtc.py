@@ -4,7 +4,8 @@ import pytest
 
 from gpubn.backends.cuda import layouts, sources
 from gpubn.graphs.space import Space
-from gpubn.runs.plan import Plan
+from gpubn.tables.prior import TablePrior
+from tests.helpers import graph_plan
 
 pytest.importorskip("cuda.bindings")
 from tests.nvrtc import compile_kernels
@@ -27,9 +28,9 @@ ARCHITECTURES = pytest.mark.parametrize("arch", [75, 90])
     ids=str,
 )
 def test_every_layout_compiles_with_every_move(space, arch):
-    tight = {"min_arcs": Plan.of(**space).space.capacity - 1}
+    tight = {"min_arcs": graph_plan(**space).space.capacity - 1}
     for variant in ({}, tight, {"method": "paper"}, {"method": "paper", "kind": "polytree"}):
-        plan = Plan.of(**space, **({"method": "chain"} | variant))
+        plan = graph_plan(**space, **({"method": "chain"} | variant))
         for layout in {layouts.layout_for(plan.space, plan.cycle, each) for each in (1, 2**20)}:
             source = sources.chain_source(plan.space, plan.cycle, layout)
             usage = compile_kernels(source, arch)["advance_chains"]
@@ -42,7 +43,7 @@ def test_every_layout_compiles_with_every_move(space, arch):
 @pytest.mark.parametrize("shared_searches", [False, True])
 def test_the_largest_lists_fit_in_shared_memory(limits, shared_searches):
     def layout_at(nodes):
-        plan = Plan.of(nodes=nodes, **limits, method="chain")
+        plan = graph_plan(nodes=nodes, **limits, method="chain")
         return plan.space, plan.cycle, layouts.layout_for(plan.space, plan.cycle, 2**20)
 
     def too_large(nodes):
@@ -55,7 +56,7 @@ def test_the_largest_lists_fit_in_shared_memory(limits, shared_searches):
 
 def test_a_block_of_threads_fits_in_shared_memory_at_every_size():
     for nodes in {layouts.thread_layout(nodes): nodes for nodes in range(1, 65)}.values():
-        plan = Plan.of(nodes=nodes, method="chain")  # the largest for its size of block
+        plan = graph_plan(nodes=nodes, method="chain")  # the largest for its size of block
         source = sources.chain_source(plan.space, plan.cycle, layouts.thread_layout(nodes))
         assert compile_kernels(source, 75)
 
@@ -65,7 +66,7 @@ def test_a_block_of_threads_fits_in_shared_memory_at_every_size():
 @pytest.mark.parametrize("states", [(2, 8), 255], ids=str)
 def test_tables_compile(states, alpha, arch):
     usage = compile_kernels(
-        sources.tables_source(Plan.of(states=states, alpha=alpha).tables, 100), arch
+        sources.tables_source(TablePrior.of(states=states, alpha=alpha), 100), arch
     )
     assert usage["draw_tables"].spilled_bytes == 0
 
@@ -78,9 +79,10 @@ def test_the_rest_compile(nodes, arch):
         "tables/states.cu",
         "common/gather.cu",
         "analysis/tally.cu",
-        "analysis/data.cu",
     ]
-    texts = [sources.source(file, NODES=nodes) for file in files]
+    texts = [sources.source(file, NODES=nodes, SERIALS_LISTED=True) for file in files]
+    texts += [sources.data_source(nodes, on_grid) for on_grid in (False, True)]
+    texts += [sources.tables_source(TablePrior.of(), nodes, serials_listed=True)]
     makers = ["analysis_source", "relabel_source", "table_ends_source", "arc_lists_source"]
     texts += [getattr(sources, maker)(nodes) for maker in makers]
     if nodes > 1:

@@ -9,9 +9,9 @@ import pytest
 from gpubn.backends.numpy.chain import subsets
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.step_words import words_by_step
+from gpubn.graphs.plan import start_planes
 from gpubn.graphs.space import Space
 from gpubn.graphs.subset_sizes import chances_of_fewer
-from gpubn.runs.plan import start_planes
 from tests.brute_force import P_PASS, fit
 
 CANDIDATES = 0b1101_0111_0110_1110

@@ -68,7 +68,7 @@ def test_a_file_for_each_network(cli):
     assert (
         "network000002" in cli("sample --first 2 --count 5 --format xmlbif -o nets", code=2).stderr
     )
-    cli("sample --first 3 --format xmlbif -o nets")
+    cli("sample --first 3 --seed 1 --format xmlbif -o nets")
     assert len(list(Path("nets").iterdir())) == 4
 
 

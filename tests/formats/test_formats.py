@@ -2,6 +2,7 @@ import json
 import re
 import sys
 import tracemalloc
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from math import prod
@@ -13,7 +14,9 @@ from hypothesis import strategies as st
 
 import gpubn
 from gpubn.formats.registry import FORMATS
-from gpubn.support import bits
+from gpubn.model.names import Names
+from gpubn.model.structure import Structure
+from gpubn.tables.layout import Tables
 from tests.strategies import seeds
 
 WITH_TABLES = ["xmlbif", "bif", "net", "uai"]
@@ -36,9 +39,12 @@ def numbers_in(text):
 
 def star(states, probabilities):
     """The last node is a child of all the others."""
-    adjacency = np.zeros((len(states), len(states)), bool)
-    adjacency[:-1, -1] = True
-    return gpubn.Network(0, bits.pack(adjacency), np.array(states), np.float32(probabilities))
+    nodes, entries = len(states), np.float32(probabilities)
+    structure = Structure(
+        ((),) * (nodes - 1) + (tuple(range(nodes - 1)),), states, Names.default(nodes)
+    )
+    graph = structure.repeated(np, gpubn.sample(nodes=1).origin, range(1))
+    return gpubn.Network(replace(graph, tables=Tables(entries, np.array([0, len(entries)]), True)))
 
 
 def named_arcs(network):

@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 
 import gpubn
 from gpubn.backends.numpy.chain import searches
-from gpubn.model.networks import concatenate
-from gpubn.runs import sampling
+from gpubn.runs.options import sample_run
 from gpubn.support.arrays import to_host
-from tests.helpers import assert_same
+from tests.helpers import assert_same, joined
 
 OPTIONS = {
     "nodes": 9,
@@ -38,12 +37,12 @@ def test_a_network_does_not_depend_on_its_batch(networks, backend):
 
 
 def test_tables_are_cut_into_batches_that_fit(networks, backend, monkeypatch):
-    run = sampling.Run.of(**OPTIONS, count=30, backend=backend)
+    run = sample_run(**OPTIONS, count=30, backend=backend)
     monkeypatch.setattr(run.backend, "batch_bytes", 4 * 1000)
     batches = list(run.batches())
     assert len(batches) > 5
-    assert all(len(batch) == 1 or len(batch.probabilities) <= 1000 for batch in batches)
-    assert_same(concatenate(batches, range(30)), networks)
+    assert all(len(batch) == 1 or len(batch.tables.probabilities) <= 1000 for batch in batches)
+    assert_same(joined(batches), networks)
 
 
 @pytest.mark.parametrize(

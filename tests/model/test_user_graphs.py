@@ -7,12 +7,14 @@ from tests.helpers import assert_same, from_arcs
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float16, np.float64])
-def test_sampled_graphs_get_the_tables_they_were_drawn_with(dtype, backend):
-    options = {"states": (2, 4), "alpha": 0.5, "seed": 3, "first": 5, "backend": backend}
-    sampled = gpubn.sample(nodes=35, max_parents=2, count=6, **options)
-    adjacency = np.asfortranarray(to_host(sampled.adjacency()).astype(dtype))
-    assert_same(gpubn.from_adjacency(adjacency, **options), sampled)
-    assert_same(gpubn.from_adjacency(adjacency[0].tolist(), **options), sampled[:1])
+def test_any_dtype_order_or_batching_gives_the_same_networks(dtype, backend):
+    options = {"states": (2, 4), "alpha": 0.5, "seed": 3, "backend": backend}
+    graphs = gpubn.sample(nodes=35, max_parents=2, count=6, seed=1, backend="numpy").adjacency()
+    whole = gpubn.from_adjacency(graphs, **options)
+    adjacency = np.asfortranarray(graphs.astype(dtype))
+    assert np.array_equal(to_host(whole.adjacency()), graphs)
+    assert_same(gpubn.from_adjacency(adjacency, **options), whole)
+    assert_same(gpubn.from_adjacency(adjacency[4].tolist(), first=4, **options), whole[4:5])
 
 
 def test_a_gpu_array_stays_on_the_gpu(cuda):

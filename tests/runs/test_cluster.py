@@ -13,16 +13,18 @@ from pathlib import Path
 
 import pytest
 
+import gpubn
+
 pytest.importorskip("distributed")
 
 import distributed
 
-from gpubn.runs import plan, sampling
+from gpubn.runs import jobs
 from gpubn.runs.cluster import connecting
-from gpubn.runs.sampling import Run
+from gpubn.runs.options import sample_run
 from gpubn.runs.workers import open_workers
 from gpubn.store import manifest
-from gpubn.support import claims
+from gpubn.support import claims, keys
 from gpubn.support.progress import no_progress
 from tests.processes import (
     assert_holds,
@@ -60,13 +62,13 @@ def contents(folder):
 
 def test_workers_write_the_same_store_and_mend_it(cli, address, monkeypatch):
     with monkeypatch.context() as without_a_device:
-        without_a_device.delattr(sampling, "choose_backend")
+        without_a_device.delattr(jobs, "choose_backend")
         assert "(2 workers)" in cli(f"{LINE} -o run --scheduler {address}").stdout
         cli(f"{LINE} -o one.bif --count 1 --scheduler {address}")
     assert_holds("run", **RUN)
     flip_a_bit("run/parts/part-00000001.parquet")
     facts = json.loads(cli(f"{LINE} -o run --resume --json --scheduler {address}").stdout)
-    assert facts["drawn"] == manifest.Manifest.read(Path("run")).networks_per_part
+    assert facts["drawn"] == gpubn.load("run").source.manifest.networks_per_part
     assert_holds("run", **RUN)
     cli("export run --index 0 -o again.bif")
     assert Path("one.bif").read_text() == Path("again.bif").read_text()
@@ -104,7 +106,7 @@ def test_files_and_shown_graphs_are_those_of_one_process(cli, address):
 
 
 def test_a_huge_run_is_submitted_a_little_at_a_time(address):
-    run, taken, done = Run.of(count=1e15, cpts=False, backend="numpy"), [], []
+    run, taken, done = sample_run(count=1e15, cpts=False, backend="numpy"), [], []
     with open_workers(address, None, "numpy") as workers:
         parts = (taken.append(part) or part for part in workers.split(run))
         first = next(workers.map(lambda part, _: part.networks, parts, done.append))
@@ -150,15 +152,15 @@ def test_a_gpu_that_is_shown_but_does_not_work_leaves_a_worker_for_each_core(emu
 def test_tasks_are_sized_for_the_weakest_worker(address, monkeypatch):
     with open_workers(address, None, "numpy") as workers:
         monkeypatch.setattr(workers, "_ask_every_worker", lambda _: [10**7, 1000])
-        assert len(next(workers.split(Run.of(count=1e12))).networks) <= 32 * 1000
+        assert len(next(workers.split(sample_run(count=1e12))).networks) <= 32 * 1000
 
 
 def test_a_worker_with_another_stream_is_refused(cli, address, monkeypatch):
-    monkeypatch.setattr(plan, "STREAM", plan.STREAM + 1)
+    monkeypatch.setattr(keys, "STREAM", keys.STREAM + 1)
     assert_one_line(cli(f"{LINE} -o run --scheduler {address}", code=2), "other networks")
     assert not Path("run").exists()
     with open_workers(address, None, "numpy") as workers, pytest.raises(ValueError, match="stream"):
-        next(workers.map(print, [Run.of()], no_progress))
+        next(workers.map(print, [sample_run()], no_progress))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")

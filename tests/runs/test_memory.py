@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 import gpubn
-from gpubn.model.networks import concatenate
-from gpubn.runs.sampling import Run
+from gpubn.runs.options import sample_run
 from gpubn.store import background, manifest
-from tests.helpers import assert_same
+from gpubn.store.writing import describe
+from tests.helpers import assert_same, joined
 
 RUN = {"nodes": 6, "states": (2, 3), "count": 100, "first": 3, "seed": 1}
 
@@ -32,23 +32,23 @@ def limit(monkeypatch, run, step, most):
 @pytest.mark.parametrize("step", ["start_chains", "draw_exactly", "draw_states", "draw_tables"])
 def test_failed_allocations_shrink_batches_and_change_nothing(monkeypatch, backend, step):
     options = RUN | {"backend": backend, "steps": 20 if step == "start_chains" else None}
-    run, batches = Run.of(**options), []
+    run, batches = sample_run(**options), []
     limit(monkeypatch, run, step, lambda: 7 if batches else 30)  # a neighbour takes more mid-run
     for batch in run.batches():
         batches.append(batch)
     assert len(batches[0]) > 7 >= max(map(len, batches[1:]))
-    assert_same(concatenate(batches, run.networks), gpubn.sample(**options))
+    assert_same(joined(batches), gpubn.sample(**options))
 
 
 def test_no_room_for_one_network_is_an_error(monkeypatch, backend):
-    run = Run.of(**RUN, backend=backend)
+    run = sample_run(**RUN, backend=backend)
     limit(monkeypatch, run, "draw_states", lambda: 0)
     with pytest.raises(MemoryError):
         next(run.batches())
 
 
 def test_a_run_travels_without_its_device(backend):
-    run = Run.of(**RUN, backend=backend)
+    run = sample_run(**RUN, backend=backend)
     assert run.backend.name == backend
     arrived = pickle.loads(pickle.dumps(run))
     assert arrived == run
@@ -90,7 +90,7 @@ def test_drawing_runs_ahead_of_a_stalled_disk_but_not_far(tmp_path, monkeypatch,
         monkeypatch.setattr(background, "_BACKLOG_BYTES", room)
     else:
         emulate(free_bytes=4 * room)
-    run = Run.of(**options, backend="numpy" if scarce == "host" else "cuda")
+    run = sample_run(**options, backend="numpy" if scarce == "host" else "cuda")
     drawn, ahead = [], threading.Event()
 
     def batches():
@@ -105,7 +105,7 @@ def test_drawing_runs_ahead_of_a_stalled_disk_but_not_far(tmp_path, monkeypatch,
         raise OSError(errno.EIO, "the disk gave up")
 
     monkeypatch.setattr(background, "write_part", stalled)
-    described = manifest.Manifest.describing(run.plan, run.networks)
+    described = describe(run, "numpy")
     with pytest.raises(OSError, match="gave up"):
         background.write_parts(tmp_path, described, batches(), tmp_path)
     assert len(drawn) == 4

@@ -6,7 +6,8 @@ import pytest
 
 import gpubn
 from gpubn.formats.registry import FORMATS
-from gpubn.store.output import write_files
+from gpubn.store.folders import fill_folder
+from gpubn.support.claims import scratch_folder
 
 RUN = "sample --nodes 6 --states 2-3 --first 10 --count 3 --seed 1 --backend numpy"
 
@@ -87,10 +88,11 @@ def test_written_batches_are_let_go(tmp_path):
 
     def batches():
         for at in range(len(networks)):
-            alive.add(batch := networks[at : at + 1])
+            alive.add(batch := networks.batch[at : at + 1])
             held.append(len(alive))
             yield batch
 
-    write_files(batches(), networks.ids, tmp_path, FORMATS["bif"], overwrite=False)
+    with scratch_folder(tmp_path) as scratch:
+        fill_folder(batches(), FORMATS["bif"], scratch)
     assert len(held) == len(contents(tmp_path)) == 20
     assert max(held) <= 2

@@ -3,13 +3,16 @@
 import hashlib
 import json
 import re
+import shutil
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
 import gpubn
+from tests.helpers import assert_same
 
 DATA = Path(__file__).parents[1] / "data"
 STORES = [DATA / "format1-parents", DATA / "format1-arcs"]
@@ -26,7 +29,7 @@ def test_the_store_with_parents_and_tables():
     assert digest(whole.adjacency()) == "f595aea1325e8b77"
     assert digest(whole.states) == "e4fda05bb52489bd"
     assert digest(whole.probabilities) == "70281758f2209952"
-    assert digest(whole.offsets) == "3a72f2c41c6d4ac1"
+    assert digest(whole.batch.tables.offsets) == "3a72f2c41c6d4ac1"
     assert last.arcs() == [(0, 5), (2, 1), (2, 3), (3, 0), (4, 7), (4, 8), (6, 4), (8, 2)]
     assert last.cpt(0)[1].tolist() == [0.5428603291511536, 0.31375205516815186, 0.14338761568069458]
 
@@ -60,11 +63,43 @@ def test_checksums_and_labels_are_as_documented(cli):
     assert pq.read_metadata(part).metadata[b"gpubn"] == json.dumps(label, sort_keys=True).encode()
 
 
-def test_an_earlier_streams_steps_are_not_judged_by_todays_default(cli, monkeypatch):
-    with monkeypatch.context() as earlier:
-        earlier.setattr("gpubn.store.manifest.STREAM", 1)
-        cli("sample --nodes 70 --max-degree 4 --steps 604 --no-cpts -o old")
-    cli("sample --nodes 70 --max-degree 4 --steps 604 --no-cpts -o new")
+def test_an_earlier_streams_steps_are_not_judged_by_todays_default(cli):
+    new = gpubn.sample(nodes=70, max_degree=4, steps=604, cpts=False)
+    gpubn.Networks(replace(new.batch, origin=replace(new.origin, stream=1))).save("old")
+    new.save("new")
     for command in ("info", "stats"):
         assert "may be biased" not in cli(f"{command} old").stdout
         assert "may be biased" in cli(f"{command} new").stdout
+
+
+@pytest.mark.parametrize("folder", STORES, ids=lambda folder: folder.name)
+def test_they_open_whatever_the_planner_becomes(cli, monkeypatch, folder):
+    for planner in ("gpubn.graphs.space.Space.of", "gpubn.graphs.plan.GraphPlan.of"):
+        monkeypatch.setattr(planner, None)
+    assert len(gpubn.load(folder)[:]) == len(gpubn.load(folder))
+    for line in ("info", "stats", "export --format dot -o out"):
+        cli(line, folder)
+
+
+@pytest.mark.parametrize("folder", STORES, ids=lambda folder: folder.name)
+def test_a_lost_manifest_is_written_again_from_the_labels(cli, folder):
+    shutil.copytree(folder, "copy")
+    Path("copy/gpubn.json").unlink()
+    assert_same(gpubn.load("copy")[:], gpubn.load(folder)[:])
+    cli("sample -o copy --resume")
+    written, original = (json.loads(Path(at, "gpubn.json").read_text()) for at in ("copy", folder))
+    assert written == original
+
+
+def test_an_unfinished_one_is_refused_and_a_finished_one_is_left_alone(cli):
+    shutil.copytree(STORES[0], "copy")
+    assert "already stored" in cli("sample -o copy --resume --seed 1").stdout
+    assert "--seed 1, not 2" in cli("sample -o copy --resume --seed 2", code=2).stderr
+    Path("copy/parts/part-00000001.parquet").unlink()
+    assert "would draw other networks" in cli("sample -o copy --resume", code=2).stderr
+
+
+def test_they_can_be_saved_again(tmp_path):
+    picked = gpubn.load(STORES[0])[[3, 0]]
+    assert_same(picked.save(tmp_path)[:], picked)
+    assert gpubn.load(tmp_path).origin == picked.origin

@@ -10,8 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 import gpubn
-from gpubn.runs.sampling import Run
-from gpubn.store import manifest, resuming
+from gpubn.runs.options import sample_run
+from gpubn.store import manifest, paths
+from gpubn.store.finding import find_manifest
 from gpubn.store.writing import fill_parts
 from gpubn.support.claims import scratch_folder
 from gpubn.support.progress import no_progress
@@ -38,7 +39,7 @@ def small_parts(monkeypatch):
 
 
 def part(number):
-    return manifest.part_path(Path("run"), number)
+    return paths.part_path(Path("run"), number)
 
 
 @pytest.mark.parametrize(
@@ -140,19 +141,23 @@ def test_other_settings_are_refused_by_name(cli):
     assert_one_line(cli("sample --resume", code=2), "-o PATH")
 
 
-def test_another_stream_is_refused_but_still_read(cli, monkeypatch):
+@pytest.mark.parametrize("fault", ["deleted", "flipped", "emptied"])
+def test_a_lost_manifest_does_not_cost_the_parts(cli, fault):
     cli(LINE)
-    monkeypatch.setattr(resuming, "STREAM", resuming.STREAM + 1)
-    assert_one_line(cli(RESUME, code=2), "would draw other networks")
+    path, kept = Path("run/gpubn.json"), part(1).stat().st_ino
+    text = path.read_text()
+    path.write_text(text.replace('"seed": 5', '"seed": 4') * (fault == "flipped"))
+    if fault == "deleted":
+        path.unlink()
+    assert len(gpubn.load("run")[:]) == 1500
+    assert "--resume" in cli("info run", code=1).stdout
+    assert "already holds a store" in cli(LINE, code=2).stderr
+    for lost in (0, max(paths.present_parts(Path("run")))):
+        part(lost).unlink()
+    assert "--seed 5, not 4" in cli(f"{RESUME} --seed 4", code=2).stderr
+    cli(RESUME)
+    assert (path.read_text(), part(1).stat().st_ino) == (text, kept)
     assert_holds("run", **RUN)
-
-
-def test_a_damaged_manifest_does_not_cost_the_parts(cli):
-    cli(LINE)
-    path, before = Path("run/gpubn.json"), part(0).read_bytes()
-    path.write_text(path.read_text().replace('"seed": 5', '"seed": 4'))
-    assert_one_line(cli(RESUME, code=2), "gpubn.json is damaged")
-    assert part(0).read_bytes() == before
 
 
 def test_one_run_at_a_time(cli):
@@ -172,8 +177,8 @@ def test_one_run_at_a_time(cli):
 def test_a_task_that_outlives_its_run_cannot_write(cli, mid_part):
     cli("sample --count 3 --seed 1 --backend numpy -o run")
     part(0).unlink()
-    folder, old_run = Path("run").absolute(), Run.of(count=3, seed=1, backend="numpy")
-    old_manifest = manifest.Manifest.read(folder)
+    folder, old_run = Path("run").absolute(), sample_run(count=3, seed=1, backend="numpy")
+    old_manifest = find_manifest(folder).manifest
 
     def take_over(_done=None):
         cli(f"{LINE} --overwrite")

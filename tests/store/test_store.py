@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.model.networks import concatenate
 from gpubn.store import manifest, parts
-from tests.helpers import assert_same
+from tests.helpers import assert_same, joined
 
 DENSE = "--nodes 9 --states 2-3 --count 50 --first 1000 --chains 13 --seed 1"
 SPARSE = "--nodes 200 --max-degree 3 --steps 30 --count 50 --seed 1"
@@ -33,7 +32,7 @@ def drawn_again(store, backend="numpy"):
 
 def test_a_store_holds_the_run(store):
     expected = drawn_again(store)
-    assert_same(concatenate(list(store.batches()), store.ids), expected)
+    assert_same(joined(list(store.batches())), expected)
     assert [network.id for network in store] == list(store.ids)
     assert store[-1].arcs() == expected[49].arcs()
     with pytest.raises(IndexError, match="out of range"):
@@ -153,7 +152,7 @@ def test_a_part_of_another_run_is_noticed(cli):
         (None, "not a gpubn store"),
         ("{", "is damaged"),
         ("[]", "is damaged"),
-        ('{"format": 2}', "upgrade gpubn"),
+        ('{"format": 3}', "upgrade gpubn"),
     ],
 )
 def test_what_is_not_a_store(tmp_path, text, message):

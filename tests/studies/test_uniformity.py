@@ -10,11 +10,11 @@ from scipy import stats
 
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import starts
-from gpubn.runs.sampling import Run
+from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies import p_values, survey
 from gpubn.studies.histogram import Histogram
-from gpubn.studies.uniformity import Study
+from gpubn.studies.testing import Study
 from gpubn.support.progress import no_progress
 from tests.brute_force import codes, obeys
 from tests.helpers import draw
@@ -82,7 +82,9 @@ def test_the_histogram_is_pearsons(cli, backend):
 
 
 def test_a_tally_too_large_to_move_is_read_on_the_device(backend, monkeypatch):
-    study = Study.of(Run.of(nodes=5, count=40_000, seed=1, cpts=False, backend=backend), backend)
+    study = Study.of(
+        sample_run(nodes=5, count=40_000, seed=1, cpts=False, backend=backend), backend
+    )
     moved = study.carry_out(ThisProcess(), no_progress)
     monkeypatch.setattr(survey, "PORTABLE_TALLY", 100)
     kept = study.carry_out(ThisProcess(), no_progress)
@@ -91,7 +93,7 @@ def test_a_tally_too_large_to_move_is_read_on_the_device(backend, monkeypatch):
 
 
 def test_a_tally_too_large_for_memory_takes_the_first_draws(monkeypatch):
-    run = Run.of(nodes=6, count=9000, seed=1, cpts=False, backend="numpy")
+    run = sample_run(nodes=6, count=9000, seed=1, cpts=False, backend="numpy")
     monkeypatch.setattr(run.backend, "free_bytes", lambda: run.backend.batch_bytes + 96 * 5000)
     assert [
         test.draws for test in Study.of(run, "numpy").carry_out(ThisProcess(), no_progress).tests
@@ -167,7 +169,7 @@ def test_plots(cli, line):
 
 
 def test_one_illegal_graph_fails_the_run():
-    study = Study.of(Run.of(nodes=6, max_parents=2, count=200, seed=1, cpts=False), "numpy")
+    study = Study.of(sample_run(nodes=6, max_parents=2, count=200, seed=1, cpts=False), "numpy")
     found = study.carry_out(ThisProcess(), no_progress)
     found.survey.statistics["max_parents"] += histogram(np.array([3]))
     assert (found.verdict, study._statistics(found.survey, found.expected).p_value) == (

@@ -6,9 +6,8 @@ from scipy import stats
 
 import gpubn
 from gpubn.backends.numpy.tables import batches as tables
-from gpubn.runs import sampling
-from gpubn.runs.plan import Plan
-from gpubn.tables import sizes as table_sizes
+from gpubn.model import table_drawing
+from gpubn.runs.options import sample_run
 from tests.brute_force import P_PASS, fit
 from tests.strategies import seeds
 
@@ -83,8 +82,13 @@ def test_binary_rows_are_uniform_and_not_normalised_uniforms(backend):
 
 
 def test_the_floor_squeezes_rows_linearly(backend):
-    plain, floored = rows(4, backend, count=50), rows(4, backend, count=50, min_probability=0.1)
-    assert floored == pytest.approx(0.1 + 0.6 * plain, abs=1e-6)
+    floored, edges = (
+        rows(4, backend, min_probability=0.1),
+        stats.beta(1, 3).ppf(np.linspace(0, 1, 21)),
+    )
+    assert floored.min() >= 0.1
+    assert fit(np.histogram(floored[:, 0], 0.1 + 0.6 * edges)[0]) > P_PASS
+    assert fit(np.histogram(floored[:, 0], 0.1 + 0.63 * edges)[0]) < P_PASS
 
 
 def test_no_two_tables_are_alike(backend):
@@ -96,7 +100,7 @@ def test_state_counts_are_uniform_and_do_not_depend_on_tables(backend):
     options = {"nodes": 5, "states": "2-5", "count": 2000, "seed": 1, "backend": backend}
     bare, full = (gpubn.sample(**options, cpts=cpts).to_numpy() for cpts in (False, True))
     assert np.array_equal(bare.states, full.states)
-    assert np.array_equal(bare.parent_rows, full.parent_rows)
+    assert np.array_equal(bare.batch.parent_sets, full.batch.parent_sets)
     assert fit(np.bincount(bare.states.ravel())[2:]) > P_PASS
 
 
@@ -129,7 +133,7 @@ def test_numpy_chunks_change_nothing(monkeypatch, alpha):
     ],
     ids=str,
 )
-def test_tables_that_cannot_fit_are_refused_before_any_graph_is_drawn(options):
+def test_tables_that_cannot_fit_are_refused_before_any_table_is_drawn(options):
     with pytest.raises(ValueError, match=r"--max-parents.*--no-cpts"):
         gpubn.stream(**options)
     assert gpubn.stream(**options, cpts=False)
@@ -165,19 +169,19 @@ def test_tables_that_fit_are_not_refused(options):
 )
 def test_the_forecast_is_near_the_truth(space):
     options = space | {"states": "2-3", "seed": 1}
-    run = sampling.Run.of(**options, count=1000, cpts=False, backend="numpy")
+    run = sample_run(**options, count=1000, cpts=False, backend="numpy")
     [graphs] = run.batches()
-    entries = tables.table_ends(graphs.parent_rows, graphs.states)[:, -1].mean()
-    assert 0.4 < table_sizes.forecast(Plan.of(**options)).entries / entries < 2.5
+    entries = tables.table_ends(graphs.parent_sets, graphs.states)[:, -1].mean()
+    assert 0.4 < sample_run(**options).plan.forecast.entries / entries < 2.5
 
 
 def test_a_network_that_proves_too_large_is_named(monkeypatch, backend):
-    monkeypatch.setattr(sampling, "MAX_ENTRIES", 10)
+    monkeypatch.setattr(table_drawing, "MAX_ENTRIES", 10)
     with pytest.raises(ValueError, match=r"network 7 .*--max-parents"):
         gpubn.sample(nodes=8, first=7, backend=backend)
 
 
 def test_a_store_that_proves_impossible_is_not_left_behind(cli, monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_ENTRIES", 10)
+    monkeypatch.setattr(table_drawing, "MAX_ENTRIES", 10)
     assert "--no-cpts" in cli("sample -o run", code=2).stderr
     cli("sample -o run --no-cpts")

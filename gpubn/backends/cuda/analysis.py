@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpubn.backends.base import Tabled
+from gpubn.backends.base import NetworkArrays
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.graphs.statistics import RAW_STATISTICS
@@ -11,15 +11,21 @@ from gpubn.support.arrays import Array
 _TILE_ROWS = 128
 
 
+def _arguments(networks: NetworkArrays) -> tuple[Array, ...]:
+    """In the order in which kernels take them."""
+    parent_sets, states, tables, ends = networks
+    return parent_sets, states, tables.probabilities, tables.offsets, ends
+
+
 class CudaTally:
     def __init__(self, gpu: Gpu, most_graphs: int) -> None:
         self._gpu = gpu
         self._slots = gpu.xp.zeros((most_graphs * 3 // 2 + 64, 2), np.uint64)
 
-    def add(self, parent_rows: Array) -> None:
-        count, nodes, _ = parent_rows.shape
+    def add(self, parent_sets: Array) -> None:
+        count, nodes, _ = parent_sets.shape
         tally = self._gpu.kernel(sources.source("analysis/tally.cu", NODES=nodes), "tally")
-        tally(count, self._slots, len(self._slots), parent_rows, count)
+        tally(count, self._slots, len(self._slots), parent_sets, count)
 
     def entries(self) -> tuple[Array, Array]:
         return self._slots[:, 0], self._slots.view(np.int64)[:, 1]
@@ -29,8 +35,8 @@ class CudaAnalysis:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu, self._xp = gpu, gpu.xp
 
-    def _per_graph(self, name: str, parent_rows: Array, *arguments: Array | int) -> None:
-        count, nodes, _ = parent_rows.shape
+    def _per_graph(self, name: str, parent_sets: Array, *arguments: Array | int) -> None:
+        count, nodes, _ = parent_sets.shape
         teams = layouts.analysis_teams(nodes)
         kernel = self._gpu.kernel(sources.analysis_source(nodes), name)
         kernel(count * teams.team, *arguments, block=teams.block)
@@ -43,52 +49,62 @@ class CudaAnalysis:
         self._per_graph("sort_nodes", rows, orders, acyclic, rows, len(rows))
         return orders, acyclic.view(np.bool_)
 
-    def acyclic(self, parent_rows: Array) -> Array:
-        return self._sort(parent_rows)[1]
+    def acyclic(self, parent_sets: Array) -> Array:
+        return self._sort(parent_sets)[1]
 
-    def statistics(self, parent_rows: Array, with_width: bool) -> Array:
-        count, nodes, _ = parent_rows.shape
+    def statistics(self, parent_sets: Array, with_width: bool) -> Array:
+        count, nodes, _ = parent_sets.shape
         found = self._xp.empty((len(RAW_STATISTICS), count), np.int64)
         in_local_memory = layouts.analysis_teams(nodes).team == 1
-        scratch = self._xp.empty(1 if in_local_memory else 2 * parent_rows.size, np.uint32)
-        orders, _ = self._sort(parent_rows)
+        scratch = self._xp.empty(1 if in_local_memory else 2 * parent_sets.size, np.uint32)
+        orders, _ = self._sort(parent_sets)
         self._per_graph(
-            "measure", parent_rows, found, scratch, parent_rows, orders, count, with_width
+            "measure", parent_sets, found, scratch, parent_sets, orders, count, with_width
         )
         return found
 
-    def d_separated(self, parent_rows: Array, query: Array) -> Array:
-        separated = self._xp.empty(len(parent_rows), np.uint8)
-        self._per_graph("d_separate", parent_rows, separated, parent_rows, query, len(parent_rows))
-        return separated.view(np.bool_)
-
-    def blankets(self, parent_rows: Array, node: int) -> Array:
-        count, _, words = parent_rows.shape
-        blankets = self._xp.empty((count, words), np.uint32)
-        self._per_graph("find_blankets", parent_rows, blankets, parent_rows, node, count)
-        return blankets
-
-    def reversible(self, parent_rows: Array) -> Array:
-        found, (orders, _) = self._xp.empty(parent_rows.shape, np.uint32), self._sort(parent_rows)
-        self._per_graph("find_reversible", parent_rows, found, parent_rows, orders, len(found))
+    def fingerprints(self, parent_sets: Array) -> Array:
+        count, nodes, _ = parent_sets.shape
+        found = self._xp.empty(count, np.int64)
+        source = sources.source("analysis/tally.cu", NODES=nodes)
+        self._gpu.kernel(source, "find_fingerprints")(count, found, parent_sets, count)
         return found
 
-    def simulate(self, networks: Tabled, seed: int, rows: range, fixed: Array) -> Array:
+    def d_separated(self, parent_sets: Array, queries: Array) -> Array:
+        count, _, words = parent_sets.shape
+        separated, stride = self._xp.empty(count, np.uint8), 3 * words * (len(queries) > 1)
+        self._per_graph("d_separate", parent_sets, separated, parent_sets, queries, stride, count)
+        return separated.view(np.bool_)
+
+    def blankets(self, parent_sets: Array, node: int) -> Array:
+        count, _, words = parent_sets.shape
+        blankets = self._xp.empty((count, words), np.uint32)
+        self._per_graph("find_blankets", parent_sets, blankets, parent_sets, node, count)
+        return blankets
+
+    def reversible(self, parent_sets: Array) -> Array:
+        found, (orders, _) = self._xp.empty(parent_sets.shape, np.uint32), self._sort(parent_sets)
+        self._per_graph("find_reversible", parent_sets, found, parent_sets, orders, len(found))
+        return found
+
+    def simulate(
+        self, networks: NetworkArrays, key: int, serials: Array, rows: range, fixed: Array
+    ) -> Array:
         count, nodes = networks.states.shape
         data = self._xp.empty((count, len(rows), nodes), np.uint8)
-        orders, _ = self._sort(networks.parent_rows)
-        self._gpu.kernel(sources.source("analysis/data.cu", NODES=nodes), "simulate")(
+        orders, _ = self._sort(networks.parent_sets)
+        self._gpu.kernel(sources.data_source(nodes, networks.tables.on_grid), "simulate")(
             32 * count * -(-len(rows) // _TILE_ROWS),
-            *(data, *networks, orders, fixed, seed, rows.start, len(rows)),
+            *(data, serials, *_arguments(networks), orders, fixed, key, rows.start, len(rows)),
             block=32,
         )
         return data
 
-    def log_prob(self, networks: Tabled, data: Array) -> Array:
-        count, (_, rows, nodes) = len(networks.ids), data.shape
-        scores = self._xp.empty((count, rows), np.float64)
-        score = self._gpu.kernel(sources.source("analysis/data.cu", NODES=nodes), "score")
-        score(scores.size, scores, data, *networks[1:], count, rows, rows * nodes * (len(data) > 1))
+    def log_prob(self, networks: NetworkArrays, data: Array) -> Array:
+        count, (_, rows, nodes) = len(networks.states), data.shape
+        scores, stride = self._xp.empty((count, rows), np.float64), rows * nodes * (len(data) > 1)
+        score = self._gpu.kernel(sources.data_source(nodes, networks.tables.on_grid), "score")
+        score(scores.size, scores, data, *_arguments(networks), count, rows, stride)
         return scores
 
     def new_tally(self, most_graphs: int) -> CudaTally:

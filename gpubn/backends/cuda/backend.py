@@ -12,9 +12,10 @@ from gpubn.backends.cuda.analysis import CudaAnalysis
 from gpubn.backends.cuda.chains import CudaChains
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.graphs import exact
-from gpubn.runs.plan import Plan, Tables
-from gpubn.support.arrays import Array, running_totals
+from gpubn.graphs.plan import GraphPlan
+from gpubn.support.arrays import Array, Serials, numbers, running_totals
 from gpubn.support.bits import words_per_row
+from gpubn.tables.prior import TablePrior
 
 _ENTRIES_PER_WARP = (256, 16384)
 """The least and the most. More spreads the cost of finding the first; fewer fills the GPU."""
@@ -49,53 +50,60 @@ class CudaBackend:
     def fetch(self, array: Array) -> NDArray[Any]:
         return self._gpu.fetch(array)
 
-    def chains_at_once(self, plan: Plan) -> int:
+    def chains_at_once(self, plan: GraphPlan) -> int:
         # Many times what a multiprocessor holds at once, so that the last, part-empty turn is a
         # small share of the time.
         nodes = plan.space.nodes
         each = 2**19 // nodes if plan.method == "exact" or nodes <= 64 else 2**17 // nodes
         return self._gpu.multiprocessors * max(128, each)
 
-    def start_chains(self, plan: Plan, networks: range) -> CudaChains:
+    def start_chains(self, plan: GraphPlan, networks: range) -> CudaChains:
         return CudaChains(self._gpu, plan, networks)
 
-    def draw_exactly(self, plan: Plan, networks: range) -> Array:
+    def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
         count, nodes = len(networks), plan.space.nodes
         graphs_each = layouts.exact_layout(nodes).graphs
         rows = self.xp.empty((count, nodes, words_per_row(nodes)), np.uint32)
         tables = _layer_tables(self._gpu, nodes, exact.recipe_for(plan.space))
         self._gpu.kernel(sources.exact_source(plan.space), "draw_exactly")(
-            32 * -(-count // graphs_each), rows, *tables, plan.seed, networks.start, count, block=32
+            32 * -(-count // graphs_each), rows, *tables, plan.key, networks.start, count, block=32
         )
         return rows
 
-    def draw_states(self, tables: Tables, seed: int, networks: range, nodes: int) -> Array:
-        count, choices = len(networks), tables.most_states - tables.fewest_states + 1
+    def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
+        count, choices = len(serials), prior.most_states - prior.fewest_states + 1
         states = self.xp.empty((count, nodes), np.uint8)
-        source = sources.source("tables/states.cu", NODES=nodes)
+        listed, first, listing = self._serials(serials)
+        source = sources.source("tables/states.cu", NODES=nodes, SERIALS_LISTED=listed)
         if choices == 1:
             fill = self._gpu.kernel(source, "fill_states")
-            fill(-(-states.size // 16), states, states.size, tables.fewest_states)
+            fill(-(-states.size // 16), states, states.size, prior.fewest_states)
         else:
             self._gpu.kernel(source, "draw_states")(
                 count * -(-nodes // 4),
-                *(states, seed, networks.start, count, tables.fewest_states, choices),
+                *(states, key, first, listing, count, prior.fewest_states, choices),
             )
         return states
 
-    def table_ends(self, parent_rows: Array, states: Array) -> Array:
+    def _serials(self, serials: Serials) -> tuple[bool, int, Array]:
+        """Whether they must be listed, and then the two fields of a kernel's `Serials`."""
+        if isinstance(serials, range) and serials.step == 1:
+            return False, serials.start, self.xp.empty(1, np.int64)
+        return True, 0, self.xp.ascontiguousarray(numbers(serials, self.xp))
+
+    def table_ends(self, parent_sets: Array, states: Array) -> Array:
         count, nodes = states.shape
         ends, teams = self.xp.empty((count, nodes), np.uint32), layouts.table_ends_teams(nodes)
         self._gpu.kernel(sources.table_ends_source(nodes), "find_table_ends")(
-            count * teams.team, ends, parent_rows, states, count, block=teams.block
+            count * teams.team, ends, parent_sets, states, count, block=teams.block
         )
         return ends
 
     def draw_tables(
         self,
-        tables: Tables,
-        seed: int,
-        first: int,
+        prior: TablePrior,
+        key: int,
+        serials: Serials,
         states: Array,
         ends: Array,
         offsets: Array,
@@ -104,10 +112,11 @@ class CudaBackend:
         probabilities = self.xp.empty(entries, np.float32)
         fewest, most = _ENTRIES_PER_WARP
         share = min(max(fewest, entries // (256 * self._gpu.multiprocessors)), most)
-        self._gpu.kernel(sources.tables_source(tables, states.shape[1]), "draw_tables")(
+        listed, first, listing = self._serials(serials)
+        self._gpu.kernel(sources.tables_source(prior, states.shape[1], listed), "draw_tables")(
             32 * -(-entries // share),
-            *(probabilities, states, ends, offsets, len(states), share, seed, first),
-            *(1 / tables.alpha, *tables.gamma_constants, tables.floor),
+            *(probabilities, states, ends, offsets, len(states), share, key, first, listing),
+            *(1 / prior.alpha, *prior.gamma_constants, prior.floor),
             block=32,
         )
         return probabilities
@@ -135,12 +144,12 @@ class CudaBackend:
             copy(32 * -(-copied.size // 256), copied, values, begins, offsets, len(begins))
         return copied
 
-    def list_arcs(self, parent_rows: Array) -> tuple[Array, Array]:
-        count, nodes, _ = parent_rows.shape
+    def list_arcs(self, parent_sets: Array) -> tuple[Array, Array]:
+        count, nodes, _ = parent_sets.shape
         source = sources.arc_lists_source(nodes)
         counts = self.xp.empty(count, np.int64)
-        self._gpu.kernel(source, "count_arcs")(32 * count, counts, parent_rows, block=32)
+        self._gpu.kernel(source, "count_arcs")(32 * count, counts, parent_sets, block=32)
         offsets = running_totals(self.xp, counts)
         arcs = self.xp.empty(int(offsets[-1]), np.uint32)
-        self._gpu.kernel(source, "list_arcs")(32 * count, arcs, offsets, parent_rows, block=32)
+        self._gpu.kernel(source, "list_arcs")(32 * count, arcs, offsets, parent_sets, block=32)
         return arcs, offsets

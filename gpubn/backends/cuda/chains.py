@@ -7,10 +7,10 @@ import numpy as np
 
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.graphs.plan import GraphPlan, start_planes
 from gpubn.graphs.schedule import Move
 from gpubn.graphs.space import Space
 from gpubn.graphs.subset_sizes import chances_of_fewer
-from gpubn.runs.plan import Plan, start_planes
 from gpubn.support.arrays import Array
 from gpubn.support.bits import words_per_row
 from gpubn.support.progress import Progress
@@ -60,7 +60,7 @@ def _start_and_chances(gpu: Gpu, space: Space, method: str, start: int) -> list[
 
 
 class CudaChains:
-    def __init__(self, gpu: Gpu, plan: Plan, networks: range) -> None:
+    def __init__(self, gpu: Gpu, plan: GraphPlan, networks: range) -> None:
         self._gpu, self._plan, self._networks = gpu, plan, networks
         space, chains = plan.space, len(networks)
         self._start, self._fewer = _start_and_chances(gpu, space, plan.method, plan.start)
@@ -83,7 +83,7 @@ class CudaChains:
                 pace.observe(chains, steps, time.perf_counter() - began)
             progress(chains * steps)
 
-    def parent_rows(self) -> Array:
+    def parent_sets(self) -> Array:
         if not self._begun:
             self._launch(0, 0)
         plan, gpu = self._plan, self._gpu
@@ -97,7 +97,7 @@ class CudaChains:
         )
         gpu.kernel(sources.relabel_source(nodes), "relabel")(
             32 * -(-chains // graphs_each),
-            *(rows, self._state, plan.seed, self._networks.start, chains, graphs_each),
+            *(rows, self._state, plan.key, self._networks.start, chains, graphs_each),
             block=32,
         )
         return rows
@@ -106,7 +106,7 @@ class CudaChains:
         chains = len(self._networks)
         self._kernel(
             chains * self._layout.teams.team,
-            *(self._state, self._start, self._fewer, self._plan.seed, self._networks.start, chains),
+            *(self._state, self._start, self._fewer, self._plan.key, self._networks.start, chains),
             *(first_step, end_step),
             block=self._layout.teams.block,
         )

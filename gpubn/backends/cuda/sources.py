@@ -11,7 +11,7 @@ from gpubn.graphs import exact
 from gpubn.graphs.schedule import Move, stretch_of
 from gpubn.graphs.space import Space
 from gpubn.graphs.subset_sizes import FEW_MEMBERS
-from gpubn.runs.plan import Tables
+from gpubn.tables.prior import TablePrior
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries kernels/ inside the package; a checkout has it alongside.
@@ -63,21 +63,26 @@ def table_ends_source(nodes: int) -> str:
     return source("tables/table_ends.cu", NODES=nodes, TOO_MANY=TOO_MANY_ENTRIES, **teams.macros)
 
 
-def tables_source(tables: Tables, nodes: int) -> str:
+def tables_source(prior: TablePrior, nodes: int, serials_listed: bool = False) -> str:
     return source(
         "tables/tables.cu",
         NODES=nodes,
-        MAX_STATES=tables.most_states,
-        ALPHA_SIGN=(tables.alpha > 1) - (tables.alpha < 1),
-        ALPHA_IS_SMALL=tables.alpha < 0.25,
-        BY_CUTS=tables.by_cuts,
-        ROWS_PER_DRAW=tables.rows_per_draw,
+        SERIALS_LISTED=serials_listed,
+        MAX_STATES=prior.most_states,
+        ALPHA_SIGN=(prior.alpha > 1) - (prior.alpha < 1),
+        ALPHA_IS_SMALL=prior.alpha < 0.25,
+        BY_CUTS=prior.by_cuts,
+        ROWS_PER_DRAW=prior.rows_per_draw,
         **layouts.WARPS.macros,
     )
 
 
 def arc_lists_source(nodes: int) -> str:
     return source("common/arc_lists.cu", NODES=nodes, **layouts.WARPS.macros)
+
+
+def data_source(nodes: int, on_grid: bool) -> str:
+    return source("analysis/data.cu", NODES=nodes, ON_GRID=on_grid)
 
 
 def analysis_source(nodes: int) -> str:

@@ -10,12 +10,12 @@ import psutil
 from numpy.typing import NDArray
 
 from gpubn.backends.numpy.analysis import data, queries, statistics
-from gpubn.backends.numpy.analysis.tally import NumpyTally
+from gpubn.backends.numpy.analysis.tally import NumpyTally, find_fingerprints
 from gpubn.backends.numpy.chain.chains import NumpyChains, group_size
 from gpubn.backends.numpy.common import gather
 from gpubn.backends.numpy.exact import draws
 from gpubn.backends.numpy.tables import batches
-from gpubn.runs.plan import Plan
+from gpubn.graphs.plan import GraphPlan
 
 
 class NumpyAnalysis:
@@ -26,6 +26,9 @@ class NumpyAnalysis:
     reversible = staticmethod(queries.reversible)
     simulate = staticmethod(data.simulate)
     log_prob = staticmethod(data.log_prob)
+
+    def fingerprints(self, parent_sets: NDArray[np.uint32]) -> NDArray[np.int64]:
+        return find_fingerprints(parent_sets).view(np.int64)
 
     def new_tally(self, most_graphs: int) -> NumpyTally:
         return NumpyTally()
@@ -60,8 +63,8 @@ class NumpyBackend:
     def fetch(self, array: NDArray[Any]) -> NDArray[Any]:
         return array
 
-    def chains_at_once(self, plan: Plan) -> int:
+    def chains_at_once(self, plan: GraphPlan) -> int:
         return group_size(plan.space.nodes)
 
-    def start_chains(self, plan: Plan, networks: range) -> NumpyChains:
+    def start_chains(self, plan: GraphPlan, networks: range) -> NumpyChains:
         return NumpyChains(plan, networks)

@@ -15,9 +15,8 @@ from distributed import Client, Future, KilledWorker, as_completed
 from distributed.comm.core import CommClosedError
 
 from gpubn import __version__
-from gpubn.runs import plan
-from gpubn.runs.sampling import Run
-from gpubn.runs.workers import Result
+from gpubn.runs.jobs import AnyJob, Job, Result
+from gpubn.support import keys
 from gpubn.support.progress import Progress, no_progress
 
 _TASKS_IN_FLIGHT_PER_THREAD = 2
@@ -31,8 +30,8 @@ class DaskWorkers:
     def __init__(self, client: Client) -> None:
         self._client = client
 
-    def device_facts(self, run: Run) -> dict[str, Any]:
-        found = self._ask_every_worker(run.device_facts)
+    def device_facts(self, job: Job) -> dict[str, Any]:
+        found = self._ask_every_worker(job.device_facts)
         devices = Counter(facts["device"] for facts in found)
         return {
             "backend": " and ".join(sorted({facts["backend"] for facts in found})),
@@ -43,19 +42,22 @@ class DaskWorkers:
             "workers": len(found),
         }
 
-    def split(self, run: Run) -> Iterable[Run]:
+    def split(self, job: AnyJob) -> Iterable[AnyJob]:
         """Large enough to fill a device; small enough to share out evenly, and to lose little.
 
         The weakest worker decides: a task sized for a GPU could take a worker without one hours.
         """
-        batch = min(self._ask_every_worker(partial(_chains_at_once, run)))
-        each = -(-len(run.networks) // self._threads())
+        batch = min(self._ask_every_worker(job.networks_at_once))
+        each = -(-len(job.networks) // self._threads())
         batches = min(max(1, each // (batch * _TASKS_PER_THREAD)), _MOST_BATCHES_PER_TASK)
         size = min(each, batch * batches)
-        return (run.part(run.networks[at : at + size]) for at in range(0, len(run.networks), size))
+        return (job.part(job.networks[at : at + size]) for at in range(0, len(job.networks), size))
 
     def map(
-        self, work: Callable[[Run, Progress], Result], parts: Iterable[Run], progress: Progress
+        self,
+        work: Callable[[AnyJob, Progress], Result],
+        parts: Iterable[AnyJob],
+        progress: Progress,
     ) -> Iterator[Result]:
         waiting = iter(parts)
         sizes: dict[Future[Any], int] = {}
@@ -94,20 +96,16 @@ class DaskWorkers:
             ]
 
 
-def _chains_at_once(run: Run) -> int:
-    return run.backend.chains_at_once(run.plan)
-
-
 def _sealed(call: Callable[[], object]) -> tuple[int, bytes]:
     """As bytes, so that a worker compares streams before it meets classes of another version."""
-    return plan.STREAM, cloudpickle.dumps(call)
+    return keys.STREAM, cloudpickle.dumps(call)
 
 
 def _perform(stream: int, call: bytes) -> Any:
     """Checked for each task, because workers can join at any time."""
-    if stream != plan.STREAM:
+    if stream != keys.STREAM:
         raise ValueError(
-            f"a worker on {platform.node()} has gpubn {__version__} (stream {plan.STREAM}), which "
+            f"a worker on {platform.node()} has gpubn {__version__} (stream {keys.STREAM}), which "
             f"draws other networks than this one (stream {stream}): install one version everywhere"
         )
     return pickle.loads(call)()

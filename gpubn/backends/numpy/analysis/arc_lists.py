@@ -45,11 +45,11 @@ class Lists(NamedTuple):
 
 
 class ArcLists:
-    def __init__(self, parent_rows: Rows) -> None:
-        self.count, self.nodes, words = parent_rows.shape
+    def __init__(self, parent_sets: Rows) -> None:
+        self.count, self.nodes, words = parent_sets.shape
         self.size = self.count * self.nodes
-        self.rows = parent_rows.reshape(self.size, words)
-        self.heads, self.tail_nodes = bits.arcs_of(parent_rows)
+        self.rows = parent_sets.reshape(self.size, words)
+        self.heads, self.tail_nodes = bits.arcs_of(parent_sets)
         self.tails = self.heads - self.heads % self.nodes + self.tail_nodes
         self.parents = Lists.of(self.heads, self.tails, self.size)
 

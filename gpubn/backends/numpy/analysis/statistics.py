@@ -11,12 +11,12 @@ from gpubn.support.arrays import Ints, slices
 _WORDS_AT_ONCE = 2**19
 
 
-def measure(parent_rows: Rows, with_width: bool) -> Ints:
-    count, nodes, words = parent_rows.shape
-    most_arcs = int(np.bitwise_count(parent_rows).sum(axis=(1, 2)).max())
+def measure(parent_sets: Rows, with_width: bool) -> Ints:
+    count, nodes, words = parent_sets.shape
+    most_arcs = int(np.bitwise_count(parent_sets).sum(axis=(1, 2)).max())
     found = np.empty((len(RAW_STATISTICS), count), np.int64)
     for part in slices(count, (most_arcs + nodes) * max(2, words // 8), _WORDS_AT_ONCE):
-        by_name = _measure(ArcLists(parent_rows[part]), with_width)
+        by_name = _measure(ArcLists(parent_sets[part]), with_width)
         found[:, part] = [by_name[name] for name in RAW_STATISTICS]
     return found
 

@@ -8,8 +8,8 @@ from gpubn.support.arrays import Ints
 Fingerprints = NDArray[np.uint64]
 
 
-def _fingerprints(parent_rows: NDArray[np.uint32]) -> Fingerprints:
-    words = parent_rows.reshape(len(parent_rows), -1)
+def find_fingerprints(parent_sets: NDArray[np.uint32]) -> Fingerprints:
+    words = parent_sets.reshape(len(parent_sets), -1)
     x = words | np.arange(1, words.shape[1] + 1, dtype=np.uint64) << 32
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9
     x = (x ^ x >> 27) * 0x94D049BB133111EB
@@ -22,8 +22,8 @@ class NumpyTally:
     def __init__(self) -> None:
         self._runs: list[tuple[Fingerprints, Ints]] = []
 
-    def add(self, parent_rows: NDArray[np.uint32]) -> None:
-        self.add_counts(*np.unique(_fingerprints(parent_rows), return_counts=True))
+    def add(self, parent_sets: NDArray[np.uint32]) -> None:
+        self.add_counts(*np.unique(find_fingerprints(parent_sets), return_counts=True))
 
     def add_counts(self, fingerprints: Fingerprints, counts: Ints) -> None:
         self._runs.append((fingerprints, counts))

@@ -10,8 +10,8 @@ from gpubn.backends.numpy.chain import moves, paper
 from gpubn.backends.numpy.chain.graphs import CHILDREN, PARENTS, Graphs
 from gpubn.backends.numpy.chain.step_words import StepWords, words_by_step
 from gpubn.backends.numpy.common.labels import relabel
+from gpubn.graphs.plan import GraphPlan, start_planes
 from gpubn.graphs.schedule import Move
-from gpubn.runs.plan import Plan, start_planes
 from gpubn.support.arrays import numbers
 from gpubn.support.progress import Progress
 
@@ -33,7 +33,7 @@ def group_size(nodes: int) -> int:
 
 
 class NumpyChains:
-    def __init__(self, plan: Plan, networks: range) -> None:
+    def __init__(self, plan: GraphPlan, networks: range) -> None:
         self._plan = plan
         groups = np.array_split(
             numbers(networks), -(-len(networks) // group_size(plan.space.nodes))
@@ -48,20 +48,22 @@ class NumpyChains:
         usual_words = 8 if Move.NEARBY_SWAP in plan.cycle else 4
         for networks, graphs in self._groups:
             if plan.cycle == (Move.TOGGLE,):
-                stride = 4 * max(1, _TOGGLES_AT_ONCE // (4 * len(networks)))
+                # Large graphs are slow to search, and take fewer steps between reports.
+                toggles = min(_TOGGLES_AT_ONCE, 2**23 // plan.space.nodes)
+                stride = 4 * max(1, toggles // (4 * len(networks)))
                 for at in range(0, len(steps), stride):
-                    paper.run_toggles(graphs, plan.seed, networks, steps[at : at + stride])
+                    paper.run_toggles(graphs, plan.key, networks, steps[at : at + stride])
                     progress(len(networks) * len(steps[at : at + stride]))
                 continue
             for step, words in zip(
-                steps, words_by_step(plan.seed, networks, steps, usual_words), strict=True
+                steps, words_by_step(plan.key, networks, steps, usual_words), strict=True
             ):
                 MOVES[plan.cycle[step % len(plan.cycle)]](graphs, words)
                 progress(len(networks))
 
-    def parent_rows(self) -> NDArray[np.uint32]:
+    def parent_sets(self) -> NDArray[np.uint32]:
         groups = []
         for networks, graphs in self._groups:
-            rows = graphs.parent_rows()
-            groups.append(relabel(rows, self._plan.seed, networks) if self._plan.relabels else rows)
+            rows = graphs.parent_sets()
+            groups.append(relabel(rows, self._plan.key, networks) if self._plan.relabels else rows)
         return np.concatenate(groups)

@@ -57,7 +57,7 @@ class Graphs:
         fitted[:, :used] = set_bytes[:, :used]
         return fitted.view(self.dtype)
 
-    def parent_rows(self) -> NDArray[np.uint32]:
+    def parent_sets(self) -> NDArray[np.uint32]:
         row_bytes = self.rows[PARENTS].view(np.uint8).reshape(self.count, self.width, -1)
         return bits.rows_from_bytes(row_bytes[:, : self.space.nodes], self.space.nodes)
 

@@ -21,10 +21,10 @@ def _distinct_pairs(
     return Arcs(tails, heads + (heads >= tails))
 
 
-def run_toggles(graphs: Graphs, seed: int, networks: Ints, steps: range) -> None:
+def run_toggles(graphs: Graphs, key: int, networks: Ints, steps: range) -> None:
     """Algorithm 1."""
     nodes = graphs.space.nodes
-    words = philox.words(seed, networks, philox.Purpose.TOGGLES, steps.start, steps.stop)
+    words = philox.words(key, networks, philox.Purpose.TOGGLES, steps.start, steps.stop)
     tails, heads = _distinct_pairs(nodes, words, words * np.uint32(nodes))
     window = min(max(1, _PROPOSALS_AT_ONCE // graphs.count), 8 * nodes)
     for at in range(0, len(steps), window):

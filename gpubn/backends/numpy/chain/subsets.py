@@ -1,6 +1,7 @@
-"""Uniform members and subsets of a set, one set for each chain. They mirror kernels/chain/subsets.cuh.
+"""Uniform members and subsets of a set, one set for each chain. They mirror subsets.cuh.
 
-A subset with `fewest` to `most` members is drawn in two parts: how many (`gpubn.graphs.subset_sizes`),
+A subset with `fewest` to `most` members is drawn in two parts: how many
+(`gpubn.graphs.subset_sizes`),
 and then which, by Floyd's sampling (Bentley and Floyd 1987, "A sample of brilliance"). That takes a
 word a member, so two shortcuts serve large subsets, and neither changes the law:
 - if most members are to be in, those left out are drawn;

@@ -30,8 +30,8 @@ def copy_spans(values: Floats, begins: Ints, offsets: Ints) -> Floats:
     return copied
 
 
-def list_arcs(parent_rows: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], Ints]:
-    count, nodes, _ = parent_rows.shape
-    places, parents = bits.arcs_of(parent_rows)
+def list_arcs(parent_sets: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], Ints]:
+    count, nodes, _ = parent_sets.shape
+    places, parents = bits.arcs_of(parent_sets)
     offsets = places.searchsorted(np.arange(count + 1) * nodes)
     return (places % nodes * nodes + parents).astype(np.uint32), offsets

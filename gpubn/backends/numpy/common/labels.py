@@ -8,20 +8,20 @@ from gpubn.support import bits
 from gpubn.support.arrays import Ints, slices
 
 
-def draw_labels(seed: int, networks: Ints, nodes: int) -> Ints:
+def draw_labels(key: int, networks: Ints, nodes: int) -> Ints:
     """(networks, nodes), by the inside-out Fisher-Yates shuffle."""
     origins = np.arange(len(networks)) * nodes
     labels = np.zeros(len(networks) * nodes, np.int64)
-    for node, word in enumerate(philox.words(seed, networks, philox.Purpose.LABELS, 0, nodes)):
+    for node, word in enumerate(philox.words(key, networks, philox.Purpose.LABELS, 0, nodes)):
         other = origins + philox.below(word, node + 1)
         labels[node::nodes] = labels.take(other)
         labels[other] = node
     return labels.reshape(-1, nodes)
 
 
-def relabel(rows: NDArray[np.uint32], seed: int, networks: Ints) -> NDArray[np.uint32]:
+def relabel(rows: NDArray[np.uint32], key: int, networks: Ints) -> NDArray[np.uint32]:
     count, nodes, _ = rows.shape
-    labels, relabelled = draw_labels(seed, networks, nodes), np.empty_like(rows)
+    labels, relabelled = draw_labels(key, networks, nodes), np.empty_like(rows)
     for part in slices(count, nodes**2, 2**22):  # bounds the lists of arcs
         some, label = rows[part], labels[part]
         children, parents = bits.arcs_of(some)

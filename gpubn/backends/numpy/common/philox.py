@@ -1,6 +1,6 @@
-"""Philox4x32-10, keyed by the seed.
+"""Philox4x32-10 (Salmon et al. 2011). `gpubn.support.keys` says where its key comes from.
 
-A counter is (network's low word, network's high word, position, purpose << 24 | part).
+A counter is (serial's low word, serial's high word, position, purpose << 24 | part).
 Nothing is carried from one network to the next, so any range of them can be drawn anywhere.
 """
 
@@ -36,7 +36,7 @@ class Purpose(IntEnum):
 
 
 def blocks(
-    seed: int, networks: ArrayLike, purpose: int, position: ArrayLike, part: ArrayLike = 0
+    key: int, networks: ArrayLike, purpose: int, position: ArrayLike, part: ArrayLike = 0
 ) -> NDArray[np.uint32]:
     """The four words of each counter, along a new first axis. The arguments broadcast."""
     networks = np.asarray(networks)
@@ -47,51 +47,51 @@ def blocks(
 
     flat = counters.reshape(4, -1)
     for at in range(0, flat.shape[1], _CACHED_BLOCKS):
-        _encrypt(flat[:, at : at + _CACHED_BLOCKS], seed)
+        _encrypt(flat[:, at : at + _CACHED_BLOCKS], key)
     return counters
 
 
 @lru_cache(maxsize=4)
-def _round_keys(seed: int) -> list[list[NDArray[np.uint64]]]:
-    steps = ((seed, 0x9E3779B9), (seed >> 32, 0xBB67AE85))
+def _round_keys(key: int) -> list[list[NDArray[np.uint64]]]:
+    steps = ((key, 0x9E3779B9), (key >> 32, 0xBB67AE85))
     return [
-        [np.array((key + turn * step) % 2**32, np.uint64) for key, step in steps]
+        [np.array((half + turn * step) % 2**32, np.uint64) for half, step in steps]
         for turn in range(10)
     ]
 
 
-def _encrypt(counters: NDArray[np.uint32], seed: int) -> None:
+def _encrypt(counters: NDArray[np.uint32], key: int) -> None:
     a, b, c, d = counters.astype(np.uint64)
     p, q = np.empty((2, len(a)), np.uint64)
-    for key0, key1 in _round_keys(seed):
+    for key0, key1 in _round_keys(key):
         np.multiply(a, _M0, p)
         np.multiply(c, _M1, q)
-        for out, product, other, key in ((a, q, b, key0), (c, p, d, key1)):
+        for out, product, other, round_key in ((a, q, b, key0), (c, p, d, key1)):
             np.right_shift(product, _HALF, out)
             out ^= other
-            out ^= key
+            out ^= round_key
             out &= _LOW
         b, q, d, p = q, b, p, d  # the high halves of b and d are never read
     counters[0], counters[1], counters[2], counters[3] = a, b, c, d
 
 
 def words(
-    seed: int, networks: NDArray[Any], purpose: int, begin: int, end: int
+    key: int, networks: NDArray[Any], purpose: int, begin: int, end: int
 ) -> NDArray[np.uint32]:
     """Words `begin` to `end` of each network's sequence for a purpose, as (words, networks)."""
     positions = np.arange(begin // 4, -(-end // 4))[:, None]
-    drawn = blocks(seed, networks, purpose, positions).swapaxes(0, 1).reshape(-1, len(networks))
+    drawn = blocks(key, networks, purpose, positions).swapaxes(0, 1).reshape(-1, len(networks))
     return drawn[begin % 4 :][: end - begin]
 
 
 def words_at(
-    seed: int, networks: ArrayLike, purpose: int, position: ArrayLike, count: int
+    key: int, networks: ArrayLike, purpose: int, position: ArrayLike, count: int
 ) -> NDArray[np.uint32]:
     """The first words of the blocks at each position, along a new first axis."""
     shape = np.broadcast(networks, position).shape
     parts = np.arange(-(-count // 4)).reshape(-1, *[1] * len(shape))
     return (
-        blocks(seed, networks, purpose, position, parts).swapaxes(0, 1).reshape(-1, *shape)[:count]
+        blocks(key, networks, purpose, position, parts).swapaxes(0, 1).reshape(-1, *shape)[:count]
     )
 
 

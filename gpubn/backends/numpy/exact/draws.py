@@ -8,7 +8,7 @@ from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.labels import draw_labels
 from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.graphs.exact import Doubles, Family, LayerTables, layer_tables, recipe_for
-from gpubn.runs.plan import Plan
+from gpubn.graphs.plan import GraphPlan
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Ints, numbers, slices
 
@@ -16,28 +16,28 @@ _NODES_AT_ONCE = 2**18
 _WORDS_AT_ONCE = 2**17
 
 
-def draw_exactly(plan: Plan, networks: range) -> Rows:
+def draw_exactly(plan: GraphPlan, networks: range) -> Rows:
     nodes, recipe = plan.space.nodes, recipe_for(plan.space)
     rows = np.empty((len(networks), nodes, bits.words_per_row(nodes)), np.uint32)
     for part in slices(len(networks), nodes, _NODES_AT_ONCE):
         some = numbers(networks[part])
-        labels = draw_labels(plan.seed, some, nodes)
+        labels = draw_labels(plan.key, some, nodes)
         if recipe.family == Family.LAYERS:
             rows[part] = _draw_dags(plan, some, labels)
         else:
-            rows[part] = _draw_trees(recipe.family, plan.seed, some, labels)
+            rows[part] = _draw_trees(recipe.family, plan.key, some, labels)
     if recipe.turned_round:
         for part in slices(len(rows), nodes**2, 2**22):
             rows[part] = bits.turned_round(rows[part])
     return rows
 
 
-def _draw_trees(family: Family, seed: int, networks: Ints, labels: Ints) -> Rows:
+def _draw_trees(family: Family, key: int, networks: Ints, labels: Ints) -> Rows:
     """Aldous's tree. A forest is a tree with one more node, its root, left out."""
     count, nodes = labels.shape
     hidden, words_each = int(family == Family.FORESTS), 1 + (family == Family.POLYTREES)
     positions = np.arange(1 - hidden, nodes)[:, None]
-    words = philox.words_at(seed, networks, Purpose.TREE_LINKS, 0, words_each * len(positions))
+    words = philox.words_at(key, networks, Purpose.TREE_LINKS, 0, words_each * len(positions))
     earlier = np.minimum(philox.below(words[::words_each], nodes + hidden) - hidden, positions - 1)
     origins = np.arange(count) * nodes
     parents, children = labels.take(origins + earlier), labels.take(origins + positions)
@@ -48,11 +48,11 @@ def _draw_trees(family: Family, seed: int, networks: Ints, labels: Ints) -> Rows
     return bits.rows_from_arcs(count, nodes, (origins + children)[linked], parents[linked])
 
 
-def _draw_dags(plan: Plan, networks: Ints, labels: Ints, attempt: int = 0) -> Rows:
+def _draw_dags(plan: GraphPlan, networks: Ints, labels: Ints, attempt: int = 0) -> Rows:
     count, nodes = labels.shape
     max_parents = recipe_for(plan.space).max_parents
     tables = layer_tables(nodes, max_parents)
-    words = philox.words_at(plan.seed, networks, Purpose.LAYER_SIZES, attempt, nodes)
+    words = philox.words_at(plan.key, networks, Purpose.LAYER_SIZES, attempt, nodes)
     placed, last = _draw_layers(tables, words)
 
     rows = np.empty((count, nodes, bits.words_per_row(nodes)), np.uint32)
@@ -60,7 +60,7 @@ def _draw_dags(plan: Plan, networks: Ints, labels: Ints, attempt: int = 0) -> Ro
     positions = attempt << 12 | np.arange(nodes)
     for part in slices(count, nodes * max(words_each, rows.shape[2]), _WORDS_AT_ONCE):
         words = philox.words_at(
-            plan.seed, networks[part, None], Purpose.PARENT_SETS, positions, words_each
+            plan.key, networks[part, None], Purpose.PARENT_SETS, positions, words_each
         )
         rows[part] = _draw_parents(
             tables, max_parents, placed[part], last[part], labels[part], words

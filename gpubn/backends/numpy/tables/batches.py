@@ -8,30 +8,30 @@ from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.backends.numpy.common.sets import sizes
 from gpubn.backends.numpy.tables.dirichlet import draw_rows
-from gpubn.runs.plan import Tables
 from gpubn.support import bits
-from gpubn.support.arrays import Floats, Ints, numbers, running_totals, slices, spans
+from gpubn.support.arrays import Floats, Ints, Serials, numbers, running_totals, slices, spans
+from gpubn.tables.prior import TablePrior
 
 _ENTRIES_AT_ONCE = 2**18
 _DRAWS_AT_ONCE = 2**14
 
 
-def draw_states(tables: Tables, seed: int, networks: range, nodes: int) -> NDArray[np.uint8]:
-    fewest, choices = tables.fewest_states, tables.most_states - tables.fewest_states + 1
+def draw_states(prior: TablePrior, key: int, serials: Serials, nodes: int) -> NDArray[np.uint8]:
+    fewest, choices = prior.fewest_states, prior.most_states - prior.fewest_states + 1
     if choices == 1:
-        return np.full((len(networks), nodes), fewest, np.uint8)
-    words = philox.words(seed, numbers(networks), Purpose.STATES, 0, nodes)
+        return np.full((len(serials), nodes), fewest, np.uint8)
+    words = philox.words(key, numbers(serials), Purpose.STATES, 0, nodes)
     return np.ascontiguousarray((fewest + philox.below(words, choices)).T, np.uint8)
 
 
-def table_ends(parent_rows: NDArray[np.uint32], states: NDArray[np.uint8]) -> NDArray[np.uint32]:
+def table_ends(parent_sets: NDArray[np.uint32], states: NDArray[np.uint8]) -> NDArray[np.uint32]:
     count, nodes = states.shape
     ends = np.empty((count, nodes), np.uint32)
-    for part in slices(count, parent_rows[0].size, _ENTRIES_AT_ONCE):
+    for part in slices(count, parent_sets[0].size, _ENTRIES_AT_ONCE):
         entries = states[part].astype(float)
         for radix in np.bincount(states[part].ravel()).nonzero()[0].tolist():
             # Each parent with this many states multiplies the size of the table by it.
-            theirs = parent_rows[part] & bits.pack_sets(np, states[part, None] == radix)
+            theirs = parent_sets[part] & bits.pack_sets(np, states[part, None] == radix)
             powers = float(radix) ** np.arange(31)
             factors = powers.take(sizes(theirs.reshape(-1, theirs.shape[2])), mode="clip")
             entries = np.minimum(entries * factors.reshape(-1, nodes), TOO_MANY_ENTRIES)
@@ -45,20 +45,20 @@ def table_starts(ends: NDArray[np.uint32], offsets: Ints) -> Ints:
 
 
 def draw_tables(
-    tables: Tables,
-    seed: int,
-    first: int,
+    prior: TablePrior,
+    key: int,
+    serials: Serials,
     states: NDArray[np.uint8],
     ends: NDArray[np.uint32],
     offsets: Ints,
     entries: int,
 ) -> Floats:
-    """A *draw* is `tables.rows_per_draw` rows of one table, or what is left of it."""
-    starts = table_starts(ends, offsets)
+    """A *draw* is `prior.rows_per_draw` rows of one table, or what is left of it."""
+    starts, serials = table_starts(ends, offsets), numbers(serials)
     probabilities = np.empty(entries + 1, np.float32)  # the last takes the rows left over
     for width in np.bincount(states.ravel()).nonzero()[0].tolist():
         # Tables with rows of one width are worked on together.
-        theirs, per_draw = np.flatnonzero(states == width), tables.rows_per_draw * width
+        theirs, per_draw = np.flatnonzero(states == width), prior.rows_per_draw * width
         begins, stops, owners = starts[theirs], starts[theirs + 1], theirs // states.shape[1]
         first_draws = running_totals(np, -((begins - stops) // per_draw))
         for some in slices(first_draws[-1], 1, min(_DRAWS_AT_ONCE, 4 * _ENTRIES_AT_ONCE / width)):
@@ -66,7 +66,7 @@ def draw_tables(
             skipped = np.maximum(some.start - first_draws[which], 0)
             places = spans(begins[which] + skipped * per_draw, counts, per_draw)
             networks = np.repeat(owners[which], counts)
-            drawn = draw_rows(tables, seed, first + networks, places - offsets[networks], width)
+            drawn = draw_rows(prior, key, serials[networks], places - offsets[networks], width)
             places = places + np.arange(per_draw)[:, None]
             if per_draw > width:
                 places[places >= np.repeat(stops[which], counts)] = entries

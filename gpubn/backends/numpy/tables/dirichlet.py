@@ -20,29 +20,29 @@ from numpy.typing import NDArray
 
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.philox import Purpose
-from gpubn.runs.plan import GRID, Tables
 from gpubn.support.arrays import Floats, Ints
+from gpubn.tables.prior import GRID, TablePrior
 
 
-def draw_rows(tables: Tables, seed: int, networks: Ints, entries: Ints, states: int) -> Floats:
-    """For each network and entry, the `tables.rows_per_draw` rows that start there, end to end."""
-    if tables.by_cuts:
-        words_each = tables.most_states - 1
+def draw_rows(prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int) -> Floats:
+    """For each network and entry, the `prior.rows_per_draw` rows that start there, end to end."""
+    if prior.by_cuts:
+        words_each = prior.most_states - 1
         words = philox.words_at(
-            seed, networks, Purpose.UNIFORMS, entries, tables.rows_per_draw * words_each
+            key, networks, Purpose.UNIFORMS, entries, prior.rows_per_draw * words_each
         )
-        by_row = words.reshape(tables.rows_per_draw, words_each, -1)
-        return np.concatenate([_gaps(row[: states - 1], tables.floor) for row in by_row])
+        by_row = words.reshape(prior.rows_per_draw, words_each, -1)
+        return np.concatenate([_gaps(row[: states - 1], prior.floor) for row in by_row])
 
-    if tables.alpha == 1:
-        words = philox.words_at(seed, networks, Purpose.UNIFORMS, entries, states)
+    if prior.alpha == 1:
+        words = philox.words_at(key, networks, Purpose.UNIFORMS, entries, states)
         weights = np.log(_uniform(words))  # the sign cancels when a row is normalised
     else:
-        weights = _scaled_gammas(tables, seed, networks, entries, states)
-    if tables.alpha < 1:
-        words = philox.words_at(seed, networks, Purpose.UNIFORMS, entries, states)
-        weights *= _powers(words, tables.alpha)
-    return _normalise(weights, tables.floor)
+        weights = _scaled_gammas(prior, key, networks, entries, states)
+    if prior.alpha < 1:
+        words = philox.words_at(key, networks, Purpose.UNIFORMS, entries, states)
+        weights *= _powers(words, prior.alpha)
+    return _normalise(weights, prior.floor)
 
 
 def _gaps(words: NDArray[np.uint32], floor: int) -> Floats:
@@ -68,14 +68,16 @@ def _uniform(words: NDArray[np.uint32]) -> Floats:
     return uniforms
 
 
-def _scaled_gammas(tables: Tables, seed: int, networks: Ints, entries: Ints, states: int) -> Floats:
+def _scaled_gammas(
+    prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int
+) -> Floats:
     """Gamma draws over d. Each attempt gives two candidates, and a row takes those accepted."""
-    d, c = map(np.float32, tables.gamma_constants)
+    d, c = map(np.float32, prior.gamma_constants)
     # A candidate is written to the next free place, and counted only if it is accepted.
     gammas = np.empty((states + 1, len(entries)), np.float32)
     rows, filled, attempt = np.arange(len(entries)), np.zeros(len(entries), np.int64), 0
     while len(rows):
-        block = philox.blocks(seed, networks, Purpose.GAMMAS, entries, attempt)
+        block = philox.blocks(key, networks, Purpose.GAMMAS, entries, attempt)
         # Box and Muller's pair of normal draws, times c.
         radius = c * np.sqrt(-2 * np.log(_uniform(block[0])))
         angle = block[1].view(np.int32).astype(np.float32) * np.float32(np.pi * 2**-31)

@@ -1,0 +1,162 @@
+"""Where a batch came from: drawn by gpubn, brought by the user, or redrawn from another.
+
+An origin is a plain record. Nothing in it is checked against today's planner, so a store opens
+whatever a later release would make of its settings. It also gives the keys of everything random
+about its networks, which is what keeps two runs with one seed independent.
+"""
+
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+from gpubn.graphs.plan import shortfall_in_steps
+from gpubn.graphs.space import Space
+from gpubn.support.keys import STREAM, derive_key
+from gpubn.support.values import counted, given
+from gpubn.tables.prior import TablePrior
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    nodes: int
+    prior: TablePrior
+    seed: int | None
+    """None if nothing was drawn. Then `prior` tells only the range of the state counts."""
+    stream: int = STREAM
+    keyed_by_graph: bool = False
+    """Whether the keys leave the graphs out, so that each network's serial must take in its own."""
+
+    @cached_property
+    def key(self) -> int:
+        """The key of the tables. It differs between any two origins."""
+        return derive_key("tables", self.to_record(), given(self.settings()))
+
+    @cached_property
+    def states_key(self) -> int:
+        """State counts stay the same whatever is then asked of the tables."""
+        prior = TablePrior.for_states(self.prior.fewest_states, self.prior.most_states)
+        return derive_key("states", replace(self, prior=prior).key)
+
+    def without_tables(self) -> Self:
+        return replace(self, prior=replace(self.prior, cpts=False))
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords, with the seed, that were given to draw the networks."""
+        return {"nodes": self.nodes, **self.prior.settings(), "seed": self.seed}
+
+    def to_record(self) -> dict[str, Any]:
+        """For JSON: all that `settings` leaves out, but the stream."""
+        raise NotImplementedError
+
+    @property
+    def caveat(self) -> str | None:
+        """Why the graphs may not be uniform, if they were meant to be."""
+        return None
+
+    def lines(self) -> dict[str, str]:
+        """A description for people."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drawn(Origin):
+    """Uniformly, from a space."""
+
+    space: Space
+    method: str
+    steps: int
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            **asdict(self.space),
+            **self.prior.settings(),
+            "method": self.method,
+            "steps": None if self.method == "exact" else self.steps,
+            "seed": self.seed,
+        }
+
+    def to_record(self) -> dict[str, Any]:
+        return {"kind": "drawn"}
+
+    @property
+    def caveat(self) -> str | None:
+        if self.method == "paper":
+            return "for study: the paper's algorithm to the letter, which is biased"
+        if self.stream != STREAM:  # its steps were of another kind, with another default
+            return None
+        return shortfall_in_steps(self.space, self.method, self.steps)
+
+    def lines(self) -> dict[str, str]:
+        return {
+            "space": str(self.space),
+            "tables": str(self.prior),
+            "method": self.method + (f" ({self.caveat})" if self.caveat else ""),
+            "steps": "none" if self.method == "exact" else str(self.steps),
+            "seed": str(self.seed),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brought(Origin):
+    """The user's own graphs, with tables that are drawn or, if there is no seed, theirs too."""
+
+    digest: int = 0
+    """A hash of what they brought besides graphs: state counts, or a whole network."""
+
+    def to_record(self) -> dict[str, Any]:
+        return {"kind": "brought", "keyed_by_graph": self.keyed_by_graph, "digest": self.digest}
+
+    def lines(self) -> dict[str, str]:
+        lines = {"graphs": f"your own, on {counted(self.nodes, 'node')}", "tables": str(self.prior)}
+        if self.seed is not None:
+            return lines | {"seed": str(self.seed)}
+        return lines | (
+            {"tables": f"your own, {self.prior.state_counts}"} if self.prior.cpts else {}
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Redrawn(Origin):
+    """Fresh tables on the graphs and states of earlier networks."""
+
+    source: int
+    """A hash of where those came from."""
+    redrawn_nodes: tuple[int, ...] | None = None
+    """None for all of them."""
+
+    def to_record(self) -> dict[str, Any]:
+        return {
+            "kind": "redrawn",
+            "keyed_by_graph": self.keyed_by_graph,
+            "source": self.source,
+            "redrawn_nodes": self.redrawn_nodes,
+        }
+
+    def lines(self) -> dict[str, str]:
+        some = self.redrawn_nodes
+        scope = "" if some is None else f" for {counted(len(some), 'node')}"
+        return {
+            "graphs": f"kept from earlier networks, on {counted(self.nodes, 'node')}",
+            "tables": f"redrawn{scope}: {self.prior}" if self.prior.cpts else "none",
+            "seed": str(self.seed),
+        }
+
+
+def origin_from(record: dict[str, Any], settings: dict[str, Any], stream: int) -> Origin:
+    """The inverse of `to_record` and `settings`."""
+    fewest, most = settings["states"]
+    prior = TablePrior(
+        fewest, most, settings["alpha"], settings["min_probability"], settings["cpts"]
+    )
+    known = {"nodes": settings["nodes"], "prior": prior, "seed": settings["seed"], "stream": stream}
+    known |= given(record, "kind")
+    if record["kind"] == "drawn":
+        limits = {
+            field.name: settings[field.name] for field in fields(Space) if field.name in settings
+        }
+        steps = settings["steps"] or 0
+        return Drawn(**known, space=Space(**limits), method=settings["method"], steps=steps)
+    if "redrawn_nodes" in known:
+        known["redrawn_nodes"] = tuple(known["redrawn_nodes"])
+    kinds: dict[str, type[Origin]] = {"brought": Brought, "redrawn": Redrawn}
+    return kinds[record["kind"]](**known)

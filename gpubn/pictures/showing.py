@@ -1,0 +1,29 @@
+"""`show`: a network's picture, in a file."""
+
+from gpubn.pictures.drawing import check_drawable, draw_network
+from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source
+from gpubn.support.figures import check_picture_path, save_figure
+from gpubn.support.files import PathName, user_path
+from gpubn.support.reports import Report
+from gpubn.support.values import Number
+
+
+def show(
+    source: SourceLike, path: PathName, *, index: Number = 0, overwrite: bool = False
+) -> Report:
+    """Draw one network, with its tables if it is small, as a .png, .svg or .pdf file.
+
+    `source` is a network, a batch, a store or a network's file; `index` is the network's place.
+
+    >>> import gpubn
+    >>> show(gpubn.sample(nodes=5), "five.svg")["output"]
+    'five.svg'
+    """
+    held, place = open_source(source), user_path(path)
+    network = network_at(held, chosen_places(held, index)[0])
+    check_drawable(network)
+    check_picture_path(place, overwrite)
+    save_figure(draw_network(network), place)
+    return Report(
+        {"id": network.id, "output": str(place)}, {"network": str(network.id), "output": str(place)}
+    )

@@ -1,0 +1,56 @@
+"""Work on a range of networks, which can be cut into parts and sent to other machines."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+from gpubn.backends import choose_backend
+from gpubn.backends.base import Backend
+
+
+@dataclass(frozen=True)
+class Job:
+    """It looks for its device on first use, so a `part` of it finds its own worker's."""
+
+    networks: range
+    backend_name: str
+
+    def part(self, networks: range) -> Self:
+        return replace(self, networks=networks)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A device stays with the process that found it."""
+        return {name: value for name, value in vars(self).items() if name != "backend"}
+
+    @cached_property
+    def backend(self) -> Backend:
+        return choose_backend(self.backend_name)
+
+    def device_facts(self) -> dict[str, Any]:
+        backend = self.backend
+        return {
+            "backend": backend.name,
+            "device": backend.device,
+            "why_not_gpu": backend.why_not_gpu,
+        }
+
+    def networks_at_once(self) -> int:
+        """Enough to keep this machine's device busy."""
+        raise NotImplementedError
+
+
+AnyJob = TypeVar("AnyJob", bound=Job)
+Result = TypeVar("Result")
+
+
+def device_line(facts: dict[str, Any]) -> str:
+    """`Job.device_facts`, for people."""
+    where = f"{facts['backend']} on {facts['device']}"
+    return where + f" (no GPU: {facts['why_not_gpu']}; see `gpubn info`)" * bool(
+        facts["why_not_gpu"]
+    )
+
+
+def rate_line(count: int, seconds: float) -> str:
+    rate = count / seconds
+    return f"{count:,} in {seconds:,.2f} s, {rate:,.{0 if rate > 100 else 2}f} per second"

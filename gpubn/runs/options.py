@@ -1,0 +1,88 @@
+"""From a user's keywords to a checked run. A keyword that is left out takes its default here."""
+
+import warnings
+from collections.abc import Mapping
+from inspect import signature
+from typing import Any, TypeVar
+
+from gpubn.backends import BACKENDS
+from gpubn.graphs.plan import GraphPlan
+from gpubn.graphs.space import Space
+from gpubn.model.batch import MAX_NETWORKS, network_range
+from gpubn.model.network import Network
+from gpubn.model.structure import origin_of_copies
+from gpubn.runs.plans import Plan, RedrawPlan, SamplePlan
+from gpubn.runs.run import Run
+from gpubn.support.values import Number, flag, one_of, whole_number
+from gpubn.tables.prior import GRID, TablePrior
+
+SomePlan = TypeVar("SomePlan", bound=Plan)
+
+SPACE_OPTIONS = tuple(signature(Space.of).parameters)
+TABLE_OPTIONS = tuple(signature(TablePrior.of).parameters)
+
+
+class BiasWarning(UserWarning):
+    """The chains were given too few steps to be sure of uniform graphs."""
+
+
+def run_from(**options: Any) -> Run[Plan]:
+    return _redraw_run(**options) if "structure" in options else sample_run(**options)
+
+
+def sample_run(**options: Any) -> Run[SamplePlan]:
+    space = Space.of(**_take(options, *SPACE_OPTIONS))
+    graphs = GraphPlan.of(
+        space,
+        **_take(options, "method", "steps", "seed"),
+        chains_wanted=options.get("chains") is not None,
+    )
+    return run_of(SamplePlan(graphs, TablePrior.of(**_take(options, *TABLE_OPTIONS))), **options)
+
+
+def _redraw_run(
+    structure: Any,
+    alpha: Number = 1,
+    min_probability: Number = 1 / GRID,
+    seed: Number | None = None,
+    **options: Any,
+) -> Run[RedrawPlan]:
+    refuse_graph_options(options)
+    if not isinstance(structure, Network):
+        raise ValueError("`structure` must be one network, such as gpubn.read(FILE) or nets[0]")
+    origin = origin_of_copies(structure.batch, alpha, min_probability, seed)
+    return run_of(RedrawPlan(structure.structure, origin), **options)
+
+
+def refuse_graph_options(options: dict[str, Any]) -> None:
+    if not flag("cpts", options.pop("cpts", True)):
+        raise ValueError(
+            "`structure` draws only tables, so it cannot go with cpts=False (--no-cpts)"
+        )
+    for name in _take(options, *SPACE_OPTIONS, "states", "method", "steps"):
+        raise ValueError(
+            f"`structure` fixes the graph and its states, so it cannot go with `{name}`"
+        )
+
+
+def run_of(
+    plan: SomePlan,
+    count: Number | None = None,
+    chains: Number | None = None,
+    first: Number = 0,
+    backend: str = "auto",
+) -> Run[SomePlan]:
+    alive = None if chains is None else whole_number("chains", chains, 1, MAX_NETWORKS)
+    ids = network_range(first, (alive or 1) if count is None else count)
+    return Run(ids, one_of("backend", backend, BACKENDS), plan, alive)
+
+
+def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names if name in options}
+
+
+def warn_of_few_steps(facts: Mapping[str, Any]) -> None:
+    """For a public function, given its run's facts. Whoever asks for the paper's method knows."""
+    if facts.get("caveat") and facts["method"] != "paper":
+        message = f"with {facts['steps']:,} steps the graphs {facts['caveat']}"
+        warnings.warn(message, BiasWarning, stacklevel=3)

@@ -1,0 +1,140 @@
+"""What a run draws: new networks from a space, or new tables for one structure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from gpubn.backends.base import Backend
+from gpubn.graphs.plan import GraphPlan
+from gpubn.model.batch import Batch, graph_bytes
+from gpubn.model.names import Names
+from gpubn.model.origins import Drawn, Origin, Redrawn
+from gpubn.model.structure import Structure
+from gpubn.runs import costs
+from gpubn.support import bits
+from gpubn.support.arrays import Array
+from gpubn.support.progress import Progress, scaled
+from gpubn.tables.prior import TablePrior
+from gpubn.tables.sizes import Forecast, forecast
+
+
+class Plan(Protocol):
+    """All that network k depends on, besides k."""
+
+    @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def names(self) -> Names: ...
+
+    @property
+    def typical_arcs(self) -> int: ...
+
+    @property
+    def forecast(self) -> Forecast: ...
+
+    @property
+    def working_bytes(self) -> int:
+        """What a graph takes while it is drawn, with its tables' index."""
+
+    def graphs_at_once(self, backend: Backend) -> int:
+        """Enough to keep the device busy."""
+
+    def graph_seconds(self, count: int) -> float:
+        """As in `gpubn.runs.costs`."""
+
+    def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
+        """With their states, and no tables yet. Progress is in networks."""
+
+
+@dataclass(frozen=True)
+class SamplePlan:
+    graphs: GraphPlan
+    prior: TablePrior
+
+    @cached_property
+    def origin(self) -> Drawn:
+        graphs = self.graphs
+        return Drawn(
+            nodes=graphs.space.nodes,
+            space=graphs.space,
+            method=graphs.method,
+            steps=graphs.steps,
+            prior=self.prior,
+            seed=graphs.seed,
+        )
+
+    @property
+    def names(self) -> Names:
+        return Names.default(self.graphs.space.nodes)
+
+    @property
+    def typical_arcs(self) -> int:
+        return self.graphs.space.typical_arcs
+
+    @property
+    def forecast(self) -> Forecast:
+        return forecast(self.graphs.space, self.prior)
+
+    @property
+    def working_bytes(self) -> int:
+        # Besides its result, a chain holds every node's parents and every node's children.
+        nodes, copies = self.graphs.space.nodes, 1 if self.graphs.method == "exact" else 3
+        return copies * graph_bytes(nodes) + nodes * (48 if self.prior.cpts else 12)
+
+    def graphs_at_once(self, backend: Backend) -> int:
+        return backend.chains_at_once(self.graphs)
+
+    def graph_seconds(self, count: int) -> float:
+        return costs.graph_seconds(self.graphs, count)
+
+    def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
+        parent_sets = self._parent_sets(backend, ids, progress)
+        if not self.graphs.steps:
+            progress(len(ids))
+        states = backend.draw_states(self.prior, self.origin.states_key, ids, self.origin.nodes)
+        return Batch(self.origin, self.names, ids, parent_sets, states)
+
+    def _parent_sets(self, backend: Backend, ids: range, progress: Progress) -> Array:
+        plan, nodes = self.graphs, self.graphs.space.nodes
+        if plan.space.max_arcs == 0:
+            return backend.xp.zeros((len(ids), nodes, bits.words_per_row(nodes)), np.uint32)
+        if plan.method == "exact":
+            return backend.draw_exactly(plan, ids)
+        chains = backend.start_chains(plan, ids)
+        chains.advance(0, plan.steps, scaled(progress, 1 / max(1, plan.steps)))
+        return chains.parent_sets()
+
+
+@dataclass(frozen=True)
+class RedrawPlan:
+    structure: Structure
+    origin: Redrawn
+
+    @property
+    def names(self) -> Names:
+        return self.structure.names
+
+    @property
+    def typical_arcs(self) -> int:
+        return sum(map(len, self.structure.parents))
+
+    @property
+    def forecast(self) -> Forecast:
+        return Forecast(self.structure.entries, risk=0, hopeless=False)
+
+    @property
+    def working_bytes(self) -> int:
+        return graph_bytes(self.origin.nodes) + 48 * self.origin.nodes
+
+    def graphs_at_once(self, backend: Backend) -> int:
+        return max(1, backend.batch_bytes // (self.working_bytes + 4 * self.structure.entries))
+
+    def graph_seconds(self, count: int) -> float:
+        return 0
+
+    def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
+        progress(len(ids))
+        return self.structure.repeated(backend.xp, self.origin, ids)

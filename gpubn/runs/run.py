@@ -1,0 +1,121 @@
+"""A run: a plan and a range of networks, drawn in batches that fit."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeVar
+
+from gpubn.backends.base import Backend
+from gpubn.model.batch import MAX_NETWORKS, Batch, concatenate, graph_bytes
+from gpubn.model.table_drawing import with_tables
+from gpubn.runs import costs
+from gpubn.runs.jobs import Job
+from gpubn.runs.plans import Plan
+from gpubn.support.arrays import slices
+from gpubn.support.progress import Progress, no_progress, scaled
+from gpubn.tables.sizes import MAX_ENTRIES
+
+AnyPlan = TypeVar("AnyPlan", bound=Plan, covariant=True)
+
+_SECONDS_BETWEEN_REPORTS = 2
+
+
+@dataclass(frozen=True)
+class Run(Job, Generic[AnyPlan]):
+    """`gpubn.runs.options` builds one from a user's keywords."""
+
+    plan: AnyPlan
+    most_chains: int | None = None
+    """The user's cap on a batch."""
+    most_at_once: int = MAX_NETWORKS
+    """A further cap, which never makes a batch larger than it would have been."""
+    seen_entries: float | None = None
+    """A network's mean number of probabilities, if some real graphs have been looked at."""
+
+    @property
+    def entries_each(self) -> float:
+        return self.plan.forecast.entries if self.seen_entries is None else self.seen_entries
+
+    @property
+    def bytes_each(self) -> float:
+        """About what one network takes in memory."""
+        return graph_bytes(self.plan.origin.nodes) + 4 * self.entries_each
+
+    def facts(self) -> dict[str, Any]:
+        origin, ids = self.plan.origin, self.networks
+        extent = {"first": ids.start, "count": len(ids), "chains": self.most_chains}
+        return origin.settings() | {"caveat": origin.caveat} | extent
+
+    def networks_at_once(self) -> int:
+        return min(self.most_chains or self.plan.graphs_at_once(self.backend), self.most_at_once)
+
+    def seconds_for(self, count: int, backend: str) -> float:
+        """Roughly, to draw one batch of that many."""
+        tables = count * costs.table_seconds(self.plan.origin.nodes, self.entries_each)
+        return (self.plan.graph_seconds(count) + tables) / costs.speedup(backend)
+
+    def networks_within(self, seconds: float, backend: str) -> int:
+        """The largest batch that takes about that long, or else one network."""
+        counts = range(1, len(self.networks) + 1)
+        return max(1, bisect_right(counts, seconds, key=lambda at: self.seconds_for(at, backend)))
+
+    def in_batches_of_at_most(self, count: int) -> Self:
+        return replace(self, most_at_once=min(count, self.most_at_once))
+
+    def batches(
+        self, progress: Progress = no_progress, seconds_after: float = 0
+    ) -> Iterator[Batch]:
+        """The networks in order. Progress is in networks.
+
+        `seconds_after` is about how long the caller will then spend on each. Progress counts that
+        time too, and batches are handed over in pieces small enough to keep it moving.
+        """
+        at_once = min(self.networks_at_once(), len(self.networks))
+        graphs = self.plan.graph_seconds(at_once) / costs.speedup(self.backend.name)
+        share = graphs / (self.seconds_for(at_once, self.backend.name) + at_once * seconds_after)
+        for batch in self._batches(at_once, MAX_ENTRIES, scaled(progress, share)):
+            yield from in_pieces(batch, seconds_after, scaled(progress, 1 - share))
+
+    def all_at_once(self) -> Batch:
+        """In as few batches as memory allows, since joining them costs as much as drawing some."""
+        at_once = self.most_chains or len(self.networks)
+        return concatenate(list(self._batches(at_once, MAX_NETWORKS, no_progress)))
+
+    def _batches(self, at_once: int, most_entries: int, progress: Progress) -> Iterator[Batch]:
+        """They are sized from free memory, and halved whenever an allocation fails."""
+        backend, wanted, budget = self.backend, self.networks, self.backend.batch_bytes
+        while wanted:
+            at_once = min(at_once, max(1, budget // self.plan.working_bytes), len(wanted))
+            drawing = self._draw(wanted[:at_once], min(budget // 4, most_entries), progress)
+            try:
+                for batch in _on_device(backend, drawing):
+                    wanted = wanted[len(batch) :]
+                    yield batch
+            except MemoryError:
+                if at_once == 1:
+                    raise
+                budget, at_once = budget // 2, at_once // 2
+
+    def _draw(self, ids: range, most_entries: int, progress: Progress) -> Iterator[Batch]:
+        graphs = self.plan.draw_graphs(self.backend, ids, progress)
+        if graphs.origin.prior.cpts:
+            yield from with_tables(self.backend, graphs, most_entries)
+        else:
+            yield graphs
+
+
+def in_pieces(batch: Batch, seconds_each: float, progress: Progress) -> Iterator[Batch]:
+    """For work that takes about that long a network. A piece is done when the next is due."""
+    for part in slices(len(batch), 1, _SECONDS_BETWEEN_REPORTS / max(seconds_each, 1e-18)):
+        yield batch[part]
+        progress(part.stop - part.start)
+
+
+def _on_device(backend: Backend, batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Draws each batch on the backend's device, and hands it over on the caller's own."""
+    while True:
+        with backend.selected():
+            batch = next(batches, None)
+        if batch is None:
+            return
+        yield batch

@@ -1,0 +1,32 @@
+"""What an output's name asks for: a store, one file, or a folder with a file for each network."""
+
+from pathlib import Path
+
+from gpubn.formats.registry import FORMATS, Format, choose_format, format_of
+
+_OTHER_FILES = ".gz .h5 .json .npy .npz .pdf .pkl .png .svg .txt .xdsl .zip"
+
+
+def names_a_file(path: Path) -> bool:
+    return format_of(path) is not None or path.suffix.lower() == ".txt"
+
+
+def check_store_name(path: Path) -> None:
+    if path.is_dir():
+        return
+    if format_of(path):
+        raise ValueError(f"a store is a folder, and {path} looks like a file: for that, use write")
+    if path.suffix.lower() in _OTHER_FILES.split():
+        endings = ", ".join(each.endings[0] for each in FORMATS.values())
+        raise ValueError(
+            f"{path} looks like a file in a format that gpubn does not write: "
+            f"name a folder for a store, or a file ending in {endings}"
+        )
+
+
+def format_for(path: Path, format_name: str | None) -> Format | None:
+    """None for a store."""
+    if format_name is None and format_of(path) is None:
+        check_store_name(path)
+        return None
+    return choose_format(path, format_name)

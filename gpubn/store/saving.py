@@ -1,0 +1,44 @@
+"""Writing a batch that is already in memory as a store."""
+
+from functools import partial
+
+from gpubn.model.batch import Batch
+from gpubn.store.background import write_parts
+from gpubn.store.destination import check_store_name
+from gpubn.store.manifest import Manifest, Sizes
+from gpubn.store.reading import Store, load
+from gpubn.store.sources import HeldNetworks, network_at
+from gpubn.store.starting import check_folder, check_room_for_parts, start_after
+from gpubn.support.claims import scratch_folder, sole_writer
+from gpubn.support.disk import make_durable_folder
+from gpubn.support.files import PathName, user_path
+from gpubn.support.values import flag
+
+
+def save_batch(batch: Batch, path: PathName, overwrite: bool) -> Store:
+    """It could not be drawn again, so every part is written before any earlier store goes."""
+    folder, overwrite = user_path(path), flag("overwrite", overwrite)
+    if not len(batch):
+        raise ValueError("the batch holds no networks, and a store needs at least one")
+    check_store_name(folder)
+    held, ids = HeldNetworks(batch), batch.ids
+    sizes = Sizes.of(batch.origin, network_at(held, 0).arc_count, held.entries_each)
+    consecutive = len(ids) == 1 or (isinstance(ids, range) and ids.step == 1)
+    manifest = Manifest(
+        batch.origin,
+        batch.names,
+        first=int(ids[0]) if consecutive else 0,
+        count=len(batch),
+        networks_per_part=sizes.networks_per_part(len(batch)),
+        graph_column=sizes.graph_column,
+        on_grid=batch.tables is None or batch.tables.on_grid,
+        listed_ids=not consecutive,
+    )
+    check_folder(folder, overwrite)
+    check_room_for_parts(folder, len(batch), sizes.least_stored_bytes, replacing=False)
+    make_durable_folder(folder)
+    with sole_writer(folder), scratch_folder(folder) as scratch:
+        check_folder(folder, overwrite)  # another run may have come and gone since
+        stage = partial(write_parts, scratch, manifest, [batch], scratch)
+        start_after(stage, folder, manifest, scratch)
+    return load(folder)

@@ -1,0 +1,101 @@
+"""Whatever holds networks to work on: a store, a network's file, or a batch in memory."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from gpubn.formats.reading import read
+from gpubn.model.batch import Batch
+from gpubn.model.names import Names
+from gpubn.model.network import Network
+from gpubn.model.networks import Networks
+from gpubn.model.origins import Origin
+from gpubn.store.reading import Store, load
+from gpubn.support.arrays import Ids
+from gpubn.support.files import PathName, user_path
+from gpubn.support.values import Number, whole_number
+
+SourceLike: TypeAlias = PathName | Store | Networks | Network
+
+
+class Source(Protocol):
+    @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def names(self) -> Names: ...
+
+    @property
+    def ids(self) -> Ids: ...
+
+    @property
+    def entries_each(self) -> float:
+        """About how many probabilities a network has."""
+
+    def __len__(self) -> int: ...
+
+    def read(self, places: range) -> Iterator[Batch]:
+        """The networks at these ascending places, counted from 0, in bounded batches."""
+
+
+@dataclass(frozen=True)
+class HeldNetworks:
+    batch: Batch
+    stem: str | None = None
+    """If it was read from a file, that file's name without its endings."""
+
+    @property
+    def origin(self) -> Origin:
+        return self.batch.origin
+
+    @property
+    def names(self) -> Names:
+        return self.batch.names
+
+    @property
+    def ids(self) -> Ids:
+        return self.batch.ids
+
+    @property
+    def entries_each(self) -> float:
+        return len(self.batch.tables.probabilities) / len(self) if self.batch.tables else 0
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def read(self, places: range) -> Iterator[Batch]:
+        yield self.batch[places.start : places.stop : places.step]
+
+
+def open_source(source: SourceLike) -> Source:
+    if isinstance(source, Store):
+        return source.source
+    if isinstance(source, Networks | Network):
+        if not len(source.batch):
+            raise ValueError("the batch holds no networks")
+        return HeldNetworks(source.batch)
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(f"expected networks, a store or a path, not {type(source).__name__}")
+    path = user_path(source)
+    if path.is_dir() or not path.exists():
+        return load(path).source
+    plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    return HeldNetworks(read(path).batch, plain.stem)
+
+
+def chosen_places(source: Source, index: Number | None) -> range:
+    """The place that `index` picks, or without it all of them."""
+    if index is None:
+        return range(len(source))
+    at = whole_number("index", index, 0, len(source) - 1)
+    return range(at, at + 1)
+
+
+def network_at(source: Source, place: int) -> Network:
+    [batch] = source.read(range(place, place + 1))
+    return Network(batch.to("numpy"))
+
+
+def stem_of(source: Source) -> str | None:
+    return source.stem if isinstance(source, HeldNetworks) else None

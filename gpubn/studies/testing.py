@@ -1,0 +1,198 @@
+"""Testing a run against the uniform law.
+
+Three tests look for three kinds of fault: some graphs drawn too often (a chi-square, or a count of
+collisions); a memory of the start's labels (contrasts that a relabelling would negate); and a wrong
+shape (label-free statistics against a trusted reference). Bonferroni's correction joins them.
+"""
+
+import math
+from dataclasses import dataclass
+
+from scipy import special
+
+from gpubn.graphs.counting import CountNotKnownError, size_of
+from gpubn.graphs.space import Space
+from gpubn.graphs.statistics import LABEL_CONTRASTS, LABEL_FREE
+from gpubn.runs.plans import SamplePlan
+from gpubn.runs.run import Run
+from gpubn.runs.workers import Workers
+from gpubn.studies import p_values
+from gpubn.studies.histogram import Histogram
+from gpubn.studies.reference import Reference, choose_reference, reference_statistics
+from gpubn.studies.survey import PORTABLE_TALLY, Questions, Survey, survey_run, survey_seconds
+from gpubn.support.progress import Progress
+
+FALSE_ALARM_RATE = 0.001
+FEWEST_DRAWS = 100
+
+_FINGERPRINTS = 2**64
+_MEASURED_BESIDE_A_HISTOGRAM = 2**22
+
+
+@dataclass(frozen=True)
+class Test:
+    name: str
+    draws: int
+    p_value: float
+    detail: str
+
+
+@dataclass(frozen=True)
+class Study:
+    """What a run will be asked. Build one with `Study.of`."""
+
+    run: Run[SamplePlan]
+    graphs: int
+    """The size of the space, or a lower bound on it."""
+    graphs_known: bool
+    questions: Questions
+    reference: Reference
+
+    @classmethod
+    def of(cls, run: Run[SamplePlan], backend: str) -> "Study":
+        graphs, known = _size_or_bound(run.plan.graphs.space)
+        networks = tallied = measured = run.networks
+        if known and graphs <= len(networks):
+            measured = networks[:_MEASURED_BESIDE_A_HISTOGRAM]
+        elif not known or len(networks) ** 2 < graphs:  # only gross repetition could show
+            tallied = networks[:PORTABLE_TALLY]
+        questions = Questions(
+            measured, False, tallied, min(graphs, len(tallied)) if known else len(tallied)
+        )
+        return cls(run, graphs, known, questions, choose_reference(run.part(measured), backend))
+
+    @property
+    def seconds(self) -> float:
+        """Roughly how long it takes on NumPy, and the unit of its progress."""
+        references = (survey_seconds(run, Questions(run.networks)) for run in self.reference.runs)
+        return survey_seconds(self.run, self.questions) + sum(references)
+
+    def carry_out(self, workers: Workers, progress: Progress) -> "Findings":
+        survey = survey_run(self.run, self.questions, workers, progress)
+        expected = reference_statistics(self.reference, self.run, workers, progress)
+        tests = [
+            self._repeats(survey.sightings),
+            _symmetry(survey),
+            self._statistics(survey, expected),
+        ]
+        return Findings(self, survey, expected, tests)
+
+    def _repeats(self, sightings: Histogram) -> Test:
+        draws, seen = int(sightings.values @ sightings.counts), int(sightings.total)
+        collisions = p_values.collisions_in(sightings)
+        # Two graphs may also share a fingerprint.
+        alike = (
+            self.graphs
+            if self.graphs < 2**40
+            else self.graphs * _FINGERPRINTS // (self.graphs + _FINGERPRINTS)
+        )
+        p_value = p_values.too_many_collisions(collisions, draws, alike)
+        if not self.graphs_known or self.graphs > draws:
+            expected = (
+                f"{'' if self.graphs_known else 'at most '}{math.comb(draws, 2) / alike:,.6g}"
+            )
+            return Test(
+                "collisions",
+                draws,
+                p_value,
+                f"{collisions:,} pairs of equal graphs, {expected} expected",
+            )
+        chi_square = (self.graphs * (2 * collisions + draws) - draws**2) / draws
+        detail = (
+            f"chi-square {chi_square:,.1f} on {self.graphs - 1:,} degrees of freedom; "
+            f"{seen:,} of {self.graphs:,} graphs seen"
+        )
+        return Test("histogram", draws, p_value if seen <= self.graphs else 0.0, detail)
+
+    def _statistics(self, survey: Survey, expected: dict[str, Histogram]) -> Test:
+        if broken := _broken_limit(survey, self.run.plan.graphs.space):
+            detail = f"some draws are outside the space: see {broken}"
+            return Test("label-free statistics", len(self.questions.measured), 0.0, detail)
+        pairs = {name: (survey.statistics[name], expected[name]) for name in LABEL_FREE}
+        tests = (p_values.different_means, p_values.different_shapes)
+        p_value = p_values.smallest([test(*pair) for pair in pairs.values() for test in tests])
+        worst = least_likely(survey, expected)[0]
+        detail = (
+            f"{len(pairs)} against {self.reference.name}; "
+            f"least likely: {worst}, off by {bias(*pairs[worst]):+.3f} sd"
+        )
+        return Test("label-free statistics", len(self.questions.measured), p_value, detail)
+
+
+@dataclass(frozen=True)
+class Findings:
+    study: Study
+    survey: Survey
+    expected: dict[str, Histogram]
+    tests: list[Test]
+
+    @property
+    def p_value(self) -> float:
+        return p_values.smallest([test.p_value for test in self.tests])
+
+    @property
+    def verdict(self) -> str:
+        if self.p_value < FALSE_ALARM_RATE:
+            return "not uniform"
+        return (
+            "uniform" if len(self.study.run.networks) >= FEWEST_DRAWS else "too few draws to tell"
+        )
+
+    @property
+    def detectable_bias(self) -> float:
+        """A mean that is off by this many standard deviations is caught nine times in ten."""
+        level = FALSE_ALARM_RATE / (len(self.tests) * 2 * len(LABEL_FREE))
+        noise = math.sqrt(1 / len(self.study.questions.measured) + 1 / self.study.reference.draws)
+        return float(special.ndtri(0.9) - special.ndtri(level / 2)) * noise
+
+
+def least_likely(survey: Survey, expected: dict[str, Histogram]) -> list[str]:
+    """The label-free statistics, those with the most surprising means first."""
+
+    def surprise(name: str) -> tuple[float, float]:
+        pair = survey.statistics[name], expected[name]
+        return p_values.different_means(*pair), -abs(bias(*pair))  # p-values can all be 0
+
+    return sorted(LABEL_FREE, key=surprise)
+
+
+def bias(sample: Histogram, reference: Histogram) -> float:
+    """The error in the mean, in standard deviations."""
+    deviation = reference.deviation or (sample + reference).deviation
+    return (sample.mean - reference.mean) / deviation if deviation else 0.0
+
+
+def _symmetry(survey: Survey) -> Test:
+    found = {name: p_values.lopsided(survey.statistics[name]) for name in LABEL_CONTRASTS}
+    arcs = survey.statistics["arcs"]
+    rising = 0.5 + survey.statistics["rising_arcs"].mean / (2 * arcs.mean or 1)
+    worst = min(found, key=found.__getitem__)
+    detail = f"{rising:.2%} of arcs go to a higher label; least likely: {worst}"
+    return Test("label symmetry", int(arcs.total), p_values.smallest(list(found.values())), detail)
+
+
+def _broken_limit(survey: Survey, space: Space) -> str | None:
+    """A statistic that some draw had outside the space's limits."""
+    allowed = {
+        "arcs": (space.min_arcs, space.max_arcs),
+        "max_degree": (0, space.max_degree),
+        "max_parents": (0, space.max_parents),
+        "max_children": (0, space.max_children),
+        "components": (1, 1 if space.connected else space.nodes),
+    }
+    for name, (lowest, highest) in allowed.items():
+        values = survey.statistics[name].values
+        if values[0] < lowest or values[-1] > highest:
+            return name
+    return None
+
+
+def _size_or_bound(space: Space) -> tuple[int, bool]:
+    # Every space holds a path or a matching with at least this many labellings.
+    bound = math.perm(space.nodes, min(space.max_arcs, space.nodes - 1))
+    if bound < _FINGERPRINTS:
+        try:
+            return size_of(space), True
+        except CountNotKnownError:
+            pass
+    return bound, False

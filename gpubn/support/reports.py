@@ -1,0 +1,56 @@
+"""Results that read well to people, and are plain data to programs."""
+
+import importlib
+from collections.abc import Iterator, Mapping
+from types import ModuleType
+from typing import Any
+
+
+class Report(Mapping[str, Any]):
+    """What a job did or found: a mapping of facts, which prints as the command would print it."""
+
+    def __init__(
+        self, facts: dict[str, Any], lines: dict[str, str] | None = None, name_width: int = 0
+    ) -> None:
+        self._facts, self._name_width = facts, name_width
+        self._lines = lines or {name: str(fact) for name, fact in facts.items()}
+
+    def __getitem__(self, name: str) -> Any:
+        return self._facts[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._facts)
+
+    def __len__(self) -> int:
+        return len(self._facts)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with --json."""
+        return dict(self._facts)
+
+    def to_pandas(self) -> Any:
+        """The facts as a `pandas.Series`."""
+        return optional_library("pandas", "to_pandas()").Series(self._facts)
+
+    def __repr__(self) -> str:
+        return aligned(self._lines, self._name_width)
+
+
+def aligned(lines: Mapping[str, str], name_width: int = 0) -> str:
+    """Names and values, in two columns."""
+    width = max(name_width, *map(len, lines)) + 2
+    return "\n".join(f"{name:{width}}{value}" for name, value in lines.items())
+
+
+def optional_library(module: str, needed_by: str) -> ModuleType:
+    """Import a module of a library that gpubn does not install."""
+    package = module.partition(".")[0]
+    try:
+        importlib.import_module(package)
+    except ModuleNotFoundError as error:
+        if error.name != package:
+            raise
+        raise ModuleNotFoundError(
+            f"{needed_by} needs {package}: run pip install {package}", name=package
+        ) from error
+    return importlib.import_module(module)
