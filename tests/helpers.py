@@ -82,3 +82,19 @@ def from_arcs(nodes, arcs, **options):
 
 def graph_plan(**options):
     return sample_run(**options).plan.graphs
+
+
+SPRINKLER = {
+    "names": ["wet", "rain", "sprinkler"],
+    "state_names": [["dry", "damp", "soaked"], ["TRUE", "FALSE"], ["on", "off"]],
+    "tables": [
+        [[[0, 0.1, 0.9], [0.1, 0.9, 0]], [[0.3, 0, 0.7], [1, 1e-12, 0]]],
+        [0.2, 0.8],
+        [[0.01, 0.99], [0.4, 0.6]],
+    ],
+}
+
+
+def sprinkler(**changes):
+    """A user's own network: it has names, zeros, and a child that comes before its parents."""
+    return from_arcs(3, [(1, 0), (2, 0), (1, 2)], **SPRINKLER | changes)[0]

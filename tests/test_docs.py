@@ -4,30 +4,26 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    found = re.findall(
-        rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
-    )
-    assert found
-    return found
+RUNNABLE = [
+    "README.md",
+    *(f"docs/{page}.md" for page in ("python", "recipes", "studies", "your-networks")),
+]
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/recipes.md"])
-def test_the_python_runs(page, cli):
-    for library in ("pandas", "pgmpy", "pyagrum"):
+@pytest.mark.parametrize("page", RUNNABLE)
+def test_the_code_runs_in_the_order_of_the_page(page, cli):
+    for library in ("matplotlib", "pandas", "pgmpy", "pyagrum"):
         pytest.importorskip(library)
-    exec("\n".join(blocks(page, "python")), {})
-
-
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/studies.md"])
-def test_the_commands_run(page, cli):
-    pytest.importorskip("matplotlib")
-    for line in "".join(blocks(page, "sh")).splitlines():
-        command = line.partition("#")[0].removeprefix("gpubn ")
-        assert cli(command + " --seed 1" * command.startswith("uniformity")).stdout
+    text, names = (ROOT / page).read_text(encoding="utf-8"), {}
+    blocks = re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL)
+    assert blocks
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+            continue
+        for command in re.findall(r"^gpubn ([^#\n]*)", code, re.MULTILINE):
+            assert cli(command + " --seed 1" * command.startswith("uniformity")).stdout
 
 
 def test_links_lead_somewhere():
@@ -41,3 +37,11 @@ def test_ci_runs_the_readmes_test_command():
         r"^python3 .*pytest.*$", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE
     )
     assert command in (ROOT / ".ci" / "run").read_text()
+
+
+def test_the_files_that_are_cited_exist():
+    texts = [*ROOT.glob("docs/*.md"), *ROOT.glob("gpubn/**/*.py"), *ROOT.glob("kernels/*/*")]
+    for text in texts:
+        pattern = r"\b(?:gpubn|kernels|docs|tests|scripts)/[\w/]+\.\w+"
+        for cited in re.findall(pattern, text.read_text(encoding="utf-8")):
+            assert (ROOT / cited).exists(), f"{text.name}: {cited}"

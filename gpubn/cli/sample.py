@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import gpubn
 from gpubn.cli import options as shared
 from gpubn.cli.report import print_result, wants_progress
 from gpubn.support.values import given
@@ -51,8 +52,6 @@ def sample(
     **options: Any,
 ) -> None:
     """Draw networks. With -o DIR, stream them to a Parquet store."""
-    from gpubn.store.previewing import preview
-    from gpubn.store.sampling import Output, draw_to
 
     def announce(run: "Report") -> None:
         """Now, so that even a run that is killed has told its seed."""
@@ -61,15 +60,21 @@ def sample(
         elif output and file_format and options["seed"] is None:  # no manifest will hold it
             click.echo(f"seed {run['seed']}", err=True)
 
-    asked = given(options) | ({"cpts": False} if no_cpts else {})
+    asked: dict[str, Any] = given(options) | ({"cpts": False} if no_cpts else {})
+    if "structure" in asked:
+        asked["structure"] = gpubn.read(asked["structure"])
     how = scheduler, workers, wants_progress(), announce
     shown: list[Network] = []
     if output is not None:
+        from gpubn.store.sampling import Output, draw_to
+
         result = draw_to(Output.of(output, file_format, overwrite, resume), asked, *how)
     elif file_format or resume:
         needy = "resume" if resume else "format"
         raise ValueError(f"`{needy}` needs a place to write to: add -o PATH")
     else:
+        from gpubn.runs.previewing import preview
+
         result, shown = preview(asked, *how)
 
     if as_json:

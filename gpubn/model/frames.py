@@ -23,7 +23,9 @@ _READ_AS_MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "None", "NULL", "null", "#
 
 
 def is_frame(data: Any) -> bool:
-    return isinstance(data, Mapping) or hasattr(data, "columns") or _has_fields(data)
+    # One kind of SciPy's sparse matrices is a dict too.
+    columns_by_name = isinstance(data, Mapping) and not hasattr(data, "toarray")
+    return columns_by_name or hasattr(data, "columns") or _has_fields(data)
 
 
 def _has_fields(data: Any) -> bool:

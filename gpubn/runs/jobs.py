@@ -41,16 +41,3 @@ class Job:
 
 AnyJob = TypeVar("AnyJob", bound=Job)
 Result = TypeVar("Result")
-
-
-def device_line(facts: dict[str, Any]) -> str:
-    """`Job.device_facts`, for people."""
-    where = f"{facts['backend']} on {facts['device']}"
-    return where + f" (no GPU: {facts['why_not_gpu']}; see `gpubn info`)" * bool(
-        facts["why_not_gpu"]
-    )
-
-
-def rate_line(count: int, seconds: float) -> str:
-    rate = count / seconds
-    return f"{count:,} in {seconds:,.2f} s, {rate:,.{0 if rate > 100 else 2}f} per second"

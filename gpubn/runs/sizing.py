@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gpubn.model.table_drawing import checked_table_ends
 from gpubn.runs import costs
 from gpubn.runs.run import AnyPlan, Run
+from gpubn.runs.workers import Workers, on_a_worker
 from gpubn.support.arrays import to_host
 from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError
 
@@ -80,3 +81,8 @@ def _refusal(run: Run[AnyPlan]) -> TablesTooLargeError:
         f"the tables would not fit: a run of {len(run.networks):,} is likely to meet a network "
         f"with more than {MAX_ENTRIES:,} probabilities; {ADVICE}"
     )
+
+
+def sized(run: Run[AnyPlan], workers: Workers) -> Run[AnyPlan]:
+    """Any looking is done on a worker."""
+    return on_a_worker(workers, with_real_sizes, run) if is_in_doubt(run) else run

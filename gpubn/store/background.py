@@ -11,7 +11,7 @@ import psutil
 
 from gpubn.model.batch import Batch
 from gpubn.store.manifest import Manifest
-from gpubn.store.parts import write_part
+from gpubn.store.part_writing import write_part
 from gpubn.store.pieces import Piece, pieces_of
 
 _WRITERS = 4

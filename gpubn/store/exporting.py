@@ -56,7 +56,7 @@ def export(
     if stem is not None or names_a_file(place) or (index is not None and not a_folder):
         folders.check_one_network(place, len(places), file_format)
         check_new_file(place, overwrite)
-        write_text(network_at(held, places[0]), place, file_format)
+        write_text(network_at(held, places[0], file_format.needs_tables), place, file_format)
     else:
         with progress_bar(flag("progress", progress), len(places)) as advance:
             _fill(place, held, places, file_format, overwrite, advance)
@@ -85,7 +85,7 @@ def _fill(
         source.origin.nodes, source.entries_each * file_format.needs_tables
     )
     with folders.claimed_folder(folder, delivery, file_format, overwrite) as scratch:
-        for batch in source.read(places):
+        for batch in source.read(places, file_format.needs_tables):
             folders.fill_folder(in_pieces(batch, seconds, progress), file_format, scratch)
 
 

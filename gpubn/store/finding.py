@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from gpubn.store.checksums import DamagedPartError, checked_footer
 from gpubn.store.manifest import Manifest, NewerFormatError, signed
-from gpubn.store.parts import DamagedPartError, checked_footer
 from gpubn.store.paths import MANIFEST, part_path, present_parts
 
 

@@ -16,9 +16,10 @@ from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks, picks_several
 from gpubn.model.origins import Origin
+from gpubn.store.checksums import DamagedPartError
 from gpubn.store.finding import find_manifest
 from gpubn.store.manifest import Manifest
-from gpubn.store.parts import DamagedPartError, Part
+from gpubn.store.parts import Part
 from gpubn.store.paths import MANIFEST, part_path, present_parts, resume_command
 from gpubn.support.arrays import Ids, Ints, position, protected
 from gpubn.support.files import PathName, user_path
@@ -58,11 +59,11 @@ class StoredNetworks:
     def __len__(self) -> int:
         return self.manifest.count
 
-    def read(self, places: range) -> Iterator[Batch]:
+    def read(self, places: range, with_tables: bool = True) -> Iterator[Batch]:
         wanted = self.manifest.networks[places.start : places.stop : places.step]
         while wanted:
             part = self._part(self.manifest.part_of(wanted[0]))
-            yield from part.read(wanted)
+            yield from part.read(wanted, with_tables)
             wanted = wanted[bisect_left(wanted, part.networks.stop) :]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """`sample_to`: a run that goes straight to the disk."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,11 +13,12 @@ from gpubn.formats.registry import Format
 from gpubn.formats.writing import write_text
 from gpubn.model.batch import MAX_NETWORKS
 from gpubn.model.network import Network
-from gpubn.runs import costs, sizing
-from gpubn.runs.jobs import device_line, rate_line
+from gpubn.runs import costs
 from gpubn.runs.options import run_from, warn_of_few_steps
 from gpubn.runs.plans import Plan
+from gpubn.runs.reporting import outcome, starting_report
 from gpubn.runs.run import Run
+from gpubn.runs.sizing import sized
 from gpubn.runs.workers import Workers, on_a_worker, open_workers
 from gpubn.store import folders, resuming
 from gpubn.store.destination import format_for, names_a_file
@@ -80,6 +82,8 @@ def sample_to(
     options = given(
         locals(), "path", "format", "resume", "overwrite", "workers", "scheduler", "progress"
     )
+    if isinstance(structure, str | os.PathLike):
+        options["structure"] = read(structure)
     output = Output.of(path, format, overwrite, resume)
     started: list[Report] = []
     try:
@@ -120,12 +124,6 @@ class Output:
         return output
 
 
-def with_structure_read(options: dict[str, Any]) -> dict[str, Any]:
-    structure = options.get("structure")
-    named = isinstance(structure, str | Path)
-    return options | {"structure": read(options["structure"])} if named else options
-
-
 def draw_to(
     output: Output,
     options: dict[str, Any],
@@ -135,7 +133,7 @@ def draw_to(
     announce: Callable[[Report], object],
 ) -> Report:
     """`announce` is told what the run is, and so its seed, before any network is written."""
-    options, path = with_structure_read(options), output.path
+    path = output.path
     stored = find_manifest(path).manifest if output.resume and looks_like_store(path) else None
     describes_a_run = bool(options.keys() - {"backend"})
     if stored and not resuming.can_draw(stored):
@@ -165,26 +163,6 @@ def draw_to(
                 flags = {"overwrite": output.overwrite, "resume": output.resume}
                 drawn = write_store(run, path, pool, advance, **flags, begin=begin)
         return outcome(dict(start), drawn, time.perf_counter() - began, path)
-
-
-def starting_report(run: Run[Plan], workers: Workers) -> Report:
-    device = workers.device_facts(run)
-    return Report(run.facts() | device, run.plan.origin.lines() | {"device": device_line(device)})
-
-
-def sized(run: Run[Plan], workers: Workers) -> Run[Plan]:
-    return on_a_worker(workers, sizing.with_real_sizes, run) if sizing.is_in_doubt(run) else run
-
-
-def outcome(facts: dict[str, Any], drawn: int, seconds: float, path: Path | None) -> Report:
-    count, lines = facts["count"], {}
-    if drawn < count:
-        lines["kept"] = f"{count - drawn:,} of {count:,}, already stored"
-    if drawn:
-        lines["rate"] = rate_line(drawn, seconds)
-    timing = {"drawn": drawn, "seconds": seconds, "rate": drawn / seconds if drawn else 0.0}
-    where = {"output": path and str(path)}
-    return Report(facts | timing | where, lines | given(where), name_width=len("output"))
 
 
 def _write_files(

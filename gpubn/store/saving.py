@@ -22,7 +22,9 @@ def save_batch(batch: Batch, path: PathName, overwrite: bool) -> Store:
         raise ValueError("the batch holds no networks, and a store needs at least one")
     check_store_name(folder)
     held, ids = HeldNetworks(batch), batch.ids
-    sizes = Sizes.of(batch.origin, network_at(held, 0).arc_count, held.entries_each)
+    sizes = Sizes.of(
+        batch.origin, network_at(held, 0, with_tables=False).arc_count, held.entries_each
+    )
     consecutive = len(ids) == 1 or (isinstance(ids, range) and ids.step == 1)
     manifest = Manifest(
         batch.origin,

@@ -35,7 +35,7 @@ class Source(Protocol):
 
     def __len__(self) -> int: ...
 
-    def read(self, places: range) -> Iterator[Batch]:
+    def read(self, places: range, with_tables: bool = True) -> Iterator[Batch]:
         """The networks at these ascending places, counted from 0, in bounded batches."""
 
 
@@ -64,8 +64,9 @@ class HeldNetworks:
     def __len__(self) -> int:
         return len(self.batch)
 
-    def read(self, places: range) -> Iterator[Batch]:
-        yield self.batch[places.start : places.stop : places.step]
+    def read(self, places: range, with_tables: bool = True) -> Iterator[Batch]:
+        batch = self.batch if with_tables else self.batch.without_tables()
+        yield batch[places.start : places.stop : places.step]
 
 
 def open_source(source: SourceLike) -> Source:
@@ -92,8 +93,8 @@ def chosen_places(source: Source, index: Number | None) -> range:
     return range(at, at + 1)
 
 
-def network_at(source: Source, place: int) -> Network:
-    [batch] = source.read(range(place, place + 1))
+def network_at(source: Source, place: int, with_tables: bool = True) -> Network:
+    [batch] = source.read(range(place, place + 1), with_tables)
     return Network(batch.to("numpy"))
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from gpubn.backends import BACKENDS, backend_of
 from gpubn.model.origins import Origin
-from gpubn.runs.jobs import device_line, rate_line
 from gpubn.runs.options import TABLE_OPTIONS, sample_run, warn_of_few_steps
+from gpubn.runs.reporting import device_line, rate_line
 from gpubn.runs.workers import open_workers
 from gpubn.store.sources import HeldNetworks, SourceLike, open_source
 from gpubn.studies import survey

@@ -103,7 +103,7 @@ class Reading(Job):
     def graphs(self) -> Iterator[Batch]:
         """On the job's device, in batches large enough to be worth sending there."""
         for part in slices(len(self.networks), 1, self.networks_at_once()):
-            batches = [batch.without_tables() for batch in self.source.read(self.networks[part])]
+            batches = list(self.source.read(self.networks[part], with_tables=False))
             yield concatenate(batches).to(self.backend.name)
 
 
@@ -142,7 +142,7 @@ def _read_tally(survey: Survey, tally: Tally, run: Run[SamplePlan], portable: bo
 
 
 def _survey_read_part(reading: Reading, progress: Progress) -> Survey:
-    survey, first = Survey(), network_at(reading.source, reading.networks[0])
+    survey, first = Survey(), network_at(reading.source, reading.networks[0], with_tables=False)
     seconds = costs.statistics_seconds(first.nodes, first.arc_count)
     for batch in reading.graphs():
         for piece in in_pieces(batch, seconds / costs.speedup(reading.backend.name), progress):

@@ -107,3 +107,23 @@ def test_d_separation_is_independence_in_the_joint_distribution(backend):
 def test_bad_queries(query, message):
     with pytest.raises(ValueError, match=message):
         gpubn.sample().d_separated(*query)
+
+
+def test_a_blankets_mask_separates_its_node_from_the_rest(backend):
+    networks = gpubn.sample(nodes=40, max_parents=2, count=20, seed=1, cpts=False, backend=backend)
+    blankets = networks.markov_blanket(5)
+    rest = ~to_host(blankets) & (np.arange(40) != 5)
+    assert to_host(networks.d_separated(5, rest, given=blankets)).all()
+    partial = to_host(blankets) & (np.arange(40) % 2 == 0)
+    separated = to_host(networks.d_separated(5, rest, given=partial))
+    assert 0 < separated.sum() < 20
+    for network, others, given_, answer in zip(networks, rest, partial, separated, strict=True):
+        assert network.d_separated(5, np.flatnonzero(others), given_.tolist()) == answer
+    with pytest.raises(ValueError, match="is in two for network 0"):
+        networks.d_separated(5, ~rest, given=blankets)
+
+
+def test_an_empty_side_is_separated(backend):
+    networks = gpubn.sample(count=3, backend=backend)
+    for query in (([], [1]), (0, set(), [2]), ([], [])):
+        assert to_host(networks.d_separated(*query)).all()

@@ -178,3 +178,50 @@ def test_numpy_needs_no_cupy():
 def test_bad_selections(networks, index, message):
     with pytest.raises(IndexError, match=message):
         networks[index]
+
+
+def test_a_range_picks_networks(networks):
+    assert_same(networks[range(2, 9, 3)], networks[2:9:3])
+
+
+def test_nothing_that_a_user_is_handed_can_change_the_networks(networks):
+    picked = networks[[3, 1]]
+    before, one = pickle.loads(pickle.dumps(picked)), picked[0]
+    for array in (
+        picked.states,
+        picked.probabilities,
+        picked.ids,
+        one.cpt(0),
+        one.probabilities,
+        one.states,
+    ):
+        if isinstance(array, np.ndarray):
+            with pytest.raises(ValueError, match="read-only"):
+                array[...] = 0
+        else:
+            array[...] = 0
+    picked.settings["seed"] = one.names[0] = "changed"
+    assert_same(picked, before)
+    assert (picked.settings, one.names) == (before.settings, before.names)
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments"),
+    [
+        ("adjacency", ()),
+        ("cpdag", ()),
+        ("markov_blanket", ("node2",)),
+        ("d_separated", (0, [1], [2, 3])),
+        ("simulate", (20, 1, {0: 1}, 5)),
+        ("log_prob", (np.eye(9),)),
+    ],
+)
+def test_each_query_works_on_one_network(networks, query, arguments):
+    expected = to_host(getattr(networks, query)(*arguments))[7]
+    assert getattr(networks[7], query)(*arguments) == pytest.approx(expected)
+
+
+def test_one_networks_statistics_are_plain_numbers(networks):
+    expected = {name: to_host(values)[7] for name, values in networks.statistics().items()}
+    assert networks[7].statistics() == expected
+    assert type(networks[7].statistics()["arcs"]) is int

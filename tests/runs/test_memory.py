@@ -1,7 +1,10 @@
 import errno
 import pickle
+import re
+import sys
 import threading
 import tracemalloc
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -12,6 +15,7 @@ from gpubn.runs.options import sample_run
 from gpubn.store import background, manifest
 from gpubn.store.writing import describe
 from tests.helpers import assert_same, joined
+from tests.processes import run_process
 
 RUN = {"nodes": 6, "states": (2, 3), "count": 100, "first": 3, "seed": 1}
 
@@ -109,3 +113,18 @@ def test_drawing_runs_ahead_of_a_stalled_disk_but_not_far(tmp_path, monkeypatch,
     with pytest.raises(OSError, match="gave up"):
         background.write_parts(tmp_path, described, batches(), tmp_path)
     assert len(drawn) == 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's record of the peak")
+def test_a_large_network_takes_little_more_than_its_size_to_store_and_simulate(cli):
+    def peak(line):
+        report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
+        status = run_process(f"{line} --backend numpy", prelude=report).stdout
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+    idle = peak("sample -o small")
+    storing = peak("sample --nodes 5 --max-parents 2 --arcs 7 --states 230 --seed 1 -o large")
+    size = Path("large/parts/part-00000000.parquet").stat().st_size
+    assert size > 10**8
+    assert storing - idle < 2 * size
+    assert peak("simulate large --rows 100 -o data.csv") - idle < 2 * size

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.store import manifest, parts
+from gpubn.store import manifest, part_writing
 from tests.helpers import assert_same, joined
 
 DENSE = "--nodes 9 --states 2-3 --count 50 --first 1000 --chains 13 --seed 1"
@@ -17,7 +17,7 @@ SPARSE = "--nodes 200 --max-degree 3 --steps 30 --count 50 --seed 1"
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(manifest, "_PART_BYTES", (2**16, 2**16))
-    monkeypatch.setattr(parts, "_ROW_GROUP_BYTES", 2**14)
+    monkeypatch.setattr(part_writing, "_ROW_GROUP_BYTES", 2**14)
 
 
 @pytest.fixture(params=[DENSE, SPARSE, f"{SPARSE} --no-cpts", "--nodes 1 --count 50"])
@@ -160,3 +160,18 @@ def test_what_is_not_a_store(tmp_path, text, message):
         (tmp_path / "gpubn.json").write_text(text)
     with pytest.raises(ValueError, match=message):
         gpubn.load(tmp_path)
+
+
+def test_a_huge_network_takes_several_rows(cli, monkeypatch):
+    monkeypatch.setattr(part_writing, "_MOST_ENTRIES_IN_A_ROW", 800)
+    monkeypatch.setattr(part_writing, "_ENTRIES_IN_A_SPLIT_ROW", 300)
+    nets = gpubn.sample(nodes=9, states=(2, 3), count=50, seed=1, backend="numpy")[::-1]
+    store, sizes = nets.save("run"), np.diff(nets.batch.tables.offsets)
+    assert 5 < (sizes > 800).sum() < 45
+    assert list(store.ids) == list(nets.ids)
+    assert_same(store[:], nets)
+    assert_same(store[3::7], nets[3::7])
+    frame = pytest.importorskip("pandas").read_parquet("run/parts")
+    assert len(frame) == np.where(sizes > 800, -(-sizes // 300), 1).sum()
+    assert np.array_equal(np.concatenate(frame["probabilities"]), nets.probabilities)
+    assert json.loads(cli("stats run --json").stdout)["count"] == 50

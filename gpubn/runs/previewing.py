@@ -10,9 +10,10 @@ from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.runs.options import run_from
 from gpubn.runs.plans import Plan
+from gpubn.runs.reporting import outcome, starting_report
 from gpubn.runs.run import Run
+from gpubn.runs.sizing import sized
 from gpubn.runs.workers import open_workers
-from gpubn.store.sampling import outcome, sized, starting_report, with_structure_read
 from gpubn.support.progress import Progress, progress_bar
 from gpubn.support.reports import Report
 from gpubn.support.values import Number
@@ -27,7 +28,7 @@ def preview(
     progress: bool,
     announce: Callable[[Report], object],
 ) -> tuple[Report, list[Network]]:
-    run = run_from(**with_structure_read(options))
+    run = run_from(**options)
     with open_workers(scheduler, workers, run.backend_name) as pool:
         start, run = starting_report(run, pool), sized(run, pool)
         announce(start)

@@ -1,0 +1,39 @@
+"""What `gpubn sample` says as a run starts, and as it ends."""
+
+from pathlib import Path
+from typing import Any
+
+from gpubn.runs.plans import Plan
+from gpubn.runs.run import Run
+from gpubn.runs.workers import Workers
+from gpubn.support.reports import Report
+from gpubn.support.values import given
+
+
+def starting_report(run: Run[Plan], workers: Workers) -> Report:
+    device = workers.device_facts(run)
+    return Report(run.facts() | device, run.plan.origin.lines() | {"device": device_line(device)})
+
+
+def outcome(facts: dict[str, Any], drawn: int, seconds: float, path: Path | None) -> Report:
+    count, lines = facts["count"], {}
+    if drawn < count:
+        lines["kept"] = f"{count - drawn:,} of {count:,}, already stored"
+    if drawn:
+        lines["rate"] = rate_line(drawn, seconds)
+    timing = {"drawn": drawn, "seconds": seconds, "rate": drawn / seconds if drawn else 0.0}
+    where = {"output": path and str(path)}
+    return Report(facts | timing | where, lines | given(where), name_width=len("output"))
+
+
+def device_line(facts: dict[str, Any]) -> str:
+    """`Job.device_facts`, for people."""
+    where = f"{facts['backend']} on {facts['device']}"
+    return where + f" (no GPU: {facts['why_not_gpu']}; see `gpubn info`)" * bool(
+        facts["why_not_gpu"]
+    )
+
+
+def rate_line(count: int, seconds: float) -> str:
+    rate = count / seconds
+    return f"{count:,} in {seconds:,.2f} s, {rate:,.{0 if rate > 100 else 2}f} per second"

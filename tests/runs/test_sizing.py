@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import gpubn
+from gpubn.runs import sizing
+from gpubn.runs.options import sample_run
+from gpubn.tables.sizes import MAX_ENTRIES
+
+
+def true_sizes(**options):
+    graphs = gpubn.sample(**options, cpts=False, backend="numpy")
+    return (5.0 ** (graphs.adjacency().sum(axis=1) + 1)).sum(axis=1)
+
+
+@pytest.mark.parametrize(
+    ("space", "seeds"),
+    [
+        ({"nodes": 100, "max_children": 1, "count": 257}, [1]),
+        ({"nodes": 30, "max_arcs": 60, "count": 3000}, [28, 29, 38]),
+    ],
+    ids=str,
+)
+def test_a_run_is_refused_just_when_it_would_die(space, seeds):
+    outcomes = set()
+    for seed in seeds:
+        options = space | {"states": 5, "seed": seed}
+        too_large = np.flatnonzero(true_sizes(**options) > MAX_ENTRIES)
+        outcomes.add(bool(len(too_large)))
+        if len(too_large):
+            with pytest.raises(ValueError, match=f"network {too_large[0]} has more"):
+                gpubn.stream(**options, backend="numpy")
+        else:
+            assert gpubn.stream(**options, backend="numpy")
+    assert outcomes == {False, len(seeds) > 1}
+
+
+def test_a_doomed_run_writes_nothing(cli, tmp_path):
+    line = "sample --nodes 30 --max-arcs 60 --states 5 --count 3000 --seed 29 -o run"
+    assert "would not fit" in cli(line, code=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_real_sizes_replace_the_forecast(backend):
+    options = {"nodes": 100, "max_children": 1, "states": 5, "count": 257, "seed": 1}
+    run = sizing.with_real_sizes(sample_run(**options, backend=backend))
+    assert run.entries_each == true_sizes(**options).mean()
+
+
+def test_a_run_too_long_to_look_through_is_judged_by_its_start():
+    options = {"nodes": 100, "max_children": 1, "count": 1e9, "seed": 1, "backend": "numpy"}
+    assert gpubn.stream(**options, states=2)
+    with pytest.raises(ValueError, match="is likely to meet"):
+        gpubn.stream(**options, states=5)
