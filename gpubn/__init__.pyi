@@ -1,3 +1,4 @@
+from .backends.base import MISSING as MISSING
 from .formats.reading import read as read
 from .graphs.counting import count as count
 from .model.network import Network as Network
@@ -13,12 +14,15 @@ from .runs.sampling import sample as sample
 from .runs.sampling import stream as stream
 from .store.describing import info as info
 from .store.exporting import export as export
+from .store.posing import problems as problems
 from .store.reading import Store as Store
 from .store.reading import load as load
 from .store.sampling import sample_to as sample_to
 from .store.simulating import simulate_to as simulate_to
 from .studies.describing import Statistics as Statistics
 from .studies.describing import stats as stats
+from .studies.inferring import Posterior as Posterior
+from .studies.inferring import infer as infer
 from .studies.uniformity import Uniformity as Uniformity
 from .studies.uniformity import uniformity as uniformity
 from .support.reports import Report as Report

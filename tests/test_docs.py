@@ -6,7 +6,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 RUNNABLE = [
     "README.md",
-    *(f"docs/{page}.md" for page in ("python", "recipes", "studies", "your-networks")),
+    *(f"docs/{page}.md" for page in ("inference", "python", "recipes", "studies", "your-networks")),
 ]
 
 

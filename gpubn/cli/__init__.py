@@ -11,7 +11,9 @@ import click
 from gpubn import __version__
 from gpubn.cli.count import count
 from gpubn.cli.export import export
+from gpubn.cli.infer import infer
 from gpubn.cli.info import info
+from gpubn.cli.problems import problems
 from gpubn.cli.sample import sample
 from gpubn.cli.show import show
 from gpubn.cli.simulate import simulate
@@ -55,7 +57,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[sample, uniformity, count, stats, export, simulate, show, info],
+    commands=[sample, uniformity, count, stats, export, simulate, infer, problems, show, info],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="gpubn")

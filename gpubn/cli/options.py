@@ -63,6 +63,21 @@ cluster_options = _group(
 )
 
 source_argument = click.argument("source", metavar="STORE|FILE")
+given_option = click.option(
+    "--given",
+    multiple=True,
+    metavar="NODE=STATE",
+    help="Observe a node in a state; may be repeated.",
+)
+seed_option = click.option(
+    "--seed", metavar="N", help="0 to 2^64 - 1.  [default: fresh, and reported]"
+)
+backend_option = click.option(
+    "--backend", default="auto", metavar="auto|cuda|numpy", help="[default: auto]"
+)
+one_index_option = click.option(
+    "--index", default="0", metavar="K", help="The network's position in STORE.  [default: 0]"
+)
 index_option = click.option(
     "--index", metavar="K", help="Only the network at this position, from 0."
 )

@@ -11,9 +11,7 @@ from gpubn.cli.report import print_result
 
 @click.command()
 @shared.source_argument
-@click.option(
-    "--index", default="0", metavar="K", help="The network's position in STORE.  [default: 0]"
-)
+@shared.one_index_option
 @click.option("-o", "--output", required=True, metavar="FILE", help="A .png, .svg or .pdf file.")
 @shared.overwrite_option
 @shared.json_option

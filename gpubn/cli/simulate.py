@@ -17,16 +17,17 @@ from gpubn.cli.report import print_result, wants_progress
 @click.option(
     "--do", multiple=True, metavar="NODE=STATE", help="Hold a node at a state; may be repeated."
 )
-@click.option("--seed", metavar="N", help="0 to 2^64 - 1.  [default: fresh, and reported]")
-@click.option("--backend", default="auto", metavar="auto|cuda|numpy", help="[default: auto]")
+@shared.given_option
+@shared.seed_option
+@shared.backend_option
 @shared.overwrite_option
 @shared.json_option
-def simulate(source: str, output: str, do: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def simulate(source: str, output: str, as_json: bool, **options: Any) -> None:
     """Draw data from the networks of a STORE, or from a network's FILE.
 
     For a store, without --index, a first column gives each row's network.
     """
     print_result(
-        gpubn.simulate_to(source, output, do=list(do), **options, progress=wants_progress()),
+        gpubn.simulate_to(source, output, **options, progress=wants_progress()),
         as_json,
     )

@@ -66,6 +66,11 @@ class Batch:
     def table_size(self) -> str:
         return f"{len(self.tables.probabilities):,} probabilities" if self.tables else "no tables"
 
+    def shown(self, place: int) -> str:
+        """A network as messages refer to it."""
+        title = self.names.title
+        return f"network {title!r}" if title and len(self) == 1 else f"network {self.ids[place]}"
+
     def selected(self) -> AbstractContextManager[object]:
         """Inside it, CuPy works on the GPU that holds the batch, whichever was its current one."""
         return device_of(self.states)

@@ -44,8 +44,11 @@ def _find_node(names: Names, label: Any) -> int | None:
     return names.find_node(str(label).removeprefix("'")) if found is None else found
 
 
-def cells_of(frame: Any, names: Names, ids: Ids) -> NDArray[np.uint8]:
-    """State numbers, or MISSING: (rows, nodes), or (networks, rows, nodes) if rows name theirs."""
+def cells_of(frame: Any, names: Names, ids: Ids, every_node: bool) -> NDArray[np.uint8]:
+    """State numbers, or MISSING: (rows, nodes), or (networks, rows, nodes) if rows name theirs.
+
+    Unless `every_node` must have a column, those without one are MISSING throughout.
+    """
     columns: dict[int, NDArray[np.uint8]] = {}
     owners = None
     labels = _labels(frame)
@@ -62,11 +65,18 @@ def cells_of(frame: Any, names: Names, ids: Ids) -> NDArray[np.uint8]:
             owners = np.asarray(frame[label])
         else:
             columns[node] = _states_in(frame[label], names, node)
-    if absent := [node for node in range(len(names.nodes)) if node not in columns]:
-        raise ValueError(f"the data has no column for node {names.shown(absent[0])}")
-    if len(set(map(len, columns.values()))) > 1:
+    absent = [node for node in range(len(names.nodes)) if node not in columns]
+    if absent and (every_node or not columns):
+        raise ValueError(
+            f"the data has no column for node {names.shown(absent[0])}: "
+            "if it is not observed, give it a column of missing values"
+        )
+    rows, *others = set(map(len, columns.values()))
+    if others:
         raise ValueError("the data's columns differ in length")
-    cells = np.stack([columns[node] for node in range(len(columns))], axis=1)
+    cells = np.full((rows, len(names.nodes)), MISSING, np.uint8)
+    for node, states in columns.items():
+        cells[:, node] = states
     return cells if owners is None else _by_network(cells, owners, numbers(ids))
 
 

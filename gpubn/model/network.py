@@ -13,7 +13,8 @@ from gpubn.backends import choose_backend
 from gpubn.model import questions, table_drawing
 from gpubn.model.batch import Batch, graph_bytes, network_range
 from gpubn.model.names import Node
-from gpubn.model.questions import Assignment, Nodes
+from gpubn.model.observations import Assignment, Given
+from gpubn.model.questions import Nodes
 from gpubn.model.structure import Structure, origin_of_copies
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Floats, Ints, protected, running_totals
@@ -127,13 +128,26 @@ class Network:
         seed: Number | None = None,
         do: Assignment | None = None,
         first_row: Number = 0,
+        given: Given | None = None,
     ) -> NDArray[np.uint8]:
         """As `Networks.simulate`, and the same rows as it gives this network."""
-        return questions.simulate(self.batch, rows, seed, do, first_row)[0]
+        return questions.simulate(self.batch, rows, seed, do, first_row, given)[0]
 
     def log_prob(self, data: Any) -> NDArray[np.float64]:
         """As `Networks.log_prob`."""
         return questions.log_prob(self.batch, data)[0]
+
+    def marginals(
+        self, given: Given | None = None, *, do: Assignment | None = None
+    ) -> NDArray[np.float64]:
+        """As `Networks.marginals`."""
+        return questions.marginals(self.batch, given, do)[0]
+
+    def most_probable(
+        self, given: Given | None = None, *, do: Assignment | None = None
+    ) -> NDArray[np.uint8]:
+        """As `Networks.most_probable`."""
+        return questions.most_probable(self.batch, given, do)[0]
 
     def redraw(
         self,

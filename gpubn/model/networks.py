@@ -12,8 +12,9 @@ from gpubn.model import questions, table_drawing
 from gpubn.model.batch import Batch, positions
 from gpubn.model.names import Node
 from gpubn.model.network import Network
+from gpubn.model.observations import Assignment, Given
 from gpubn.model.origins import Origin
-from gpubn.model.questions import Assignment, Nodes
+from gpubn.model.questions import Nodes
 from gpubn.support import bits
 from gpubn.support.arrays import Array, Ids, is_on_gpu, position, protected, to_host
 from gpubn.support.files import PathName
@@ -142,11 +143,14 @@ class Networks:
         seed: Number | None = None,
         do: Assignment | None = None,
         first_row: Number = 0,
+        given: Given | None = None,
     ) -> Array:
         """uint8 (count, rows, nodes), with the nodes in `do` held at their given states.
 
         A row depends only on its network, where that came from, the seed, `do` and the row's
         number. So batching changes nothing, and `first_row` continues a data set.
+
+        With `given`, as in `marginals`, the rows are exact, independent draws from the posterior.
 
         >>> import gpubn
         >>> data = gpubn.sample(nodes=4, count=3).simulate(1000, do={"node2": 1})
@@ -154,13 +158,14 @@ class Networks:
         ((3, 1000, 4), 1)
         """
         with self.batch.selected():
-            return questions.simulate(self.batch, rows, seed, do, first_row)
+            return questions.simulate(self.batch, rows, seed, do, first_row, given)
 
     def log_prob(self, data: Any) -> Array:
         """float64 (count, rows): each row's joint log-probability under its network.
 
         `data` is (count, rows, nodes), or (rows, nodes) to score the same rows under every network.
         It may be a data frame, whose columns are matched to the nodes by name.
+        Missing cells (`gpubn.MISSING`, -1, NaN or masked) are summed out by exact inference.
 
         >>> import gpubn
         >>> coin = gpubn.from_adjacency([[0]], names=["toss"], tables=[[0.5, 0.5]])
@@ -169,6 +174,36 @@ class Networks:
         """
         with self.batch.selected():
             return questions.log_prob(self.batch, data)
+
+    def marginals(self, given: Given | None = None, *, do: Assignment | None = None) -> Array:
+        """float64 (count, nodes, most states): each node's exact distribution, given the evidence.
+
+        It is 0 past a node's own states. `given` is a dict of nodes and states; or an array or a
+        frame like data, with `gpubn.MISSING` where nothing is observed, which adds an axis of rows
+        after the first. Raises ValueError for impossible evidence, or a network too wide to solve.
+
+        >>> import gpubn
+        >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
+        >>> nets = gpubn.from_adjacency([[0, 1], [0, 0]], names=["rain", "wet"], tables=tables)
+        >>> nets.marginals({"wet": 1}).round(3).tolist()
+        [[[0.4, 0.6], [0.0, 1.0]]]
+        """
+        with self.batch.selected():
+            return questions.marginals(self.batch, given, do)
+
+    def most_probable(self, given: Given | None = None, *, do: Assignment | None = None) -> Array:
+        """uint8 (count, nodes): the most probable joint assignment that agrees with the evidence.
+
+        `given` is as in `marginals`.
+
+        >>> import gpubn
+        >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
+        >>> nets = gpubn.from_adjacency([[0, 1], [0, 0]], tables=tables)
+        >>> nets.most_probable().tolist(), nets.most_probable({1: 1}).tolist()
+        ([[0, 0]], [[1, 1]])
+        """
+        with self.batch.selected():
+            return questions.most_probable(self.batch, given, do)
 
     def redraw(
         self,

@@ -3,35 +3,34 @@
 `Network` and `Networks` both answer through these. Call them inside `batch.selected()`.
 """
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.analysis import queries, simulation
+from gpubn.analysis import inference, queries, simulation
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import MISSING
-from gpubn.model import frames
 from gpubn.model.batch import Batch
-from gpubn.model.names import Node, State, typed_assignments
+from gpubn.model.names import Node
+from gpubn.model.observations import Assignment, Given, assigned_states, checked_cells, evidence_of
 from gpubn.support.arrays import (
     Array,
+    Bools,
     as_array,
-    has_masked_cells,
     is_on_gpu,
     numbers,
     to_device,
     to_host,
 )
 from gpubn.support.keys import derive_key
-from gpubn.support.values import Number, seed_or_fresh, whole_number
+from gpubn.support.values import Number, format_bytes, seed_or_fresh, whole_number
 
 Nodes: TypeAlias = Node | Iterable[Node] | Array
 """One node, several, or a mask with a flag for each."""
-
-Assignment: TypeAlias = Mapping[Any, State] | list[str]
-"""A state for each of some nodes: a dict, or items as the commands take them, such as "3=0"."""
 
 
 def node_mask(batch: Batch, nodes: Nodes, keyword: str) -> Array:
@@ -92,30 +91,13 @@ def markov_blanket(batch: Batch, node: Node) -> Array:
     return queries.markov_blanket(batch.parent_sets, batch.names.node_number(node))
 
 
-def assigned_states(batch: Batch, assignment: Assignment | None, keyword: str) -> NDArray[np.uint8]:
-    """Each node's state, or MISSING."""
-    pairs: Iterable[tuple[Any, Any]] = ()
-    if hasattr(assignment, "items"):
-        pairs = assignment.items()  # type: ignore[union-attr]
-    elif assignment is not None:
-        texts = assignment if isinstance(assignment, list | tuple) else [assignment]
-        pairs = typed_assignments(texts, batch.names, keyword)
-    states = np.full(batch.nodes, MISSING, np.uint8)
-    for name, wanted in pairs:
-        node = batch.names.node_number(name)
-        state, shown = batch.names.state_number(node, wanted, keyword), batch.names.shown(node)
-        if states[node] not in (MISSING, state):
-            raise ValueError(f"`{keyword}` gives node {shown} two different states")
-        if lacking := first_true(backend_of(batch.states), batch.states[:, node] <= state):
-            raise ValueError(
-                f"`{keyword}`: node {shown} of network {batch.ids[lacking[0]]} has no state {state}"
-            )
-        states[node] = state
-    return states
-
-
 def simulate(
-    batch: Batch, rows: Number, seed: Number | None, do: Assignment | None, first_row: Number
+    batch: Batch,
+    rows: Number,
+    seed: Number | None,
+    do: Assignment | None,
+    first_row: Number,
+    given: Given | None = None,
 ) -> Array:
     first = whole_number("first_row", first_row, 0, simulation.MAX_ROWS)
     count = whole_number("rows", rows, 0, min(simulation.MAX_ROWS - first, 2**31))
@@ -123,57 +105,78 @@ def simulate(
     # Other networks, or another intervention, get independent data from the same seed.
     key = derive_key("data", seed_or_fresh(seed), batch.origin.key, fixed.tobytes().hex())
     serials, wanted = numbers(batch.serials(), batch.xp), range(first, first + count)
-    return simulation.simulate(networks, key, serials, wanted, batch.xp.asarray(fixed))
+    evidence, has_rows = evidence_of(batch, given) if given is not None else (None, False)
+    if evidence is None or not (has_rows or first_true(backend_of(evidence), evidence != MISSING)):
+        return simulation.simulate(networks, key, serials, wanted, batch.xp.asarray(fixed))
 
+    def draw(evidence: Array, intervened: Bools | None) -> Array:
+        return inference.posterior_draws(networks, evidence, key, serials, wanted, intervened)
 
-def _unmasked(data: Any) -> Any:
-    """With MISSING in each masked cell, in a type wide enough to hold it."""
-    if not isinstance(data, np.ndarray):
-        return [_unmasked(item) if has_masked_cells(item) else item for item in data]
-    return np.where(np.ma.getmaskarray(data), np.uint8(MISSING), np.ma.getdata(data))
-
-
-def checked_cells(batch: Batch, data: Any) -> Array:
-    """uint8 (count or 1, rows, nodes) on the batch's device: state numbers, or MISSING."""
-    xp, count, nodes = batch.xp, len(batch), batch.nodes
-    if frames.is_frame(data):
-        data = frames.cells_of(data, batch.names, batch.ids)
-    elif has_masked_cells(data):
-        data = _unmasked(data)
-    data = to_device(xp, data)
-    if (
-        data.ndim not in (2, 3)
-        or data.shape[-1] != nodes
-        or data.shape[:-2] not in ((), (1,), (count,))
-    ):
-        raise ValueError(
-            f"data must have shape ({count}, rows, {nodes}) or (rows, {nodes}), not {data.shape}"
-        )
-    if data.dtype.kind not in "biuf":
-        raise ValueError(
-            f"an array of data must hold state numbers, not {data.dtype}: "
-            "names of states go in a data frame, or a dict of columns"
-        )
-    data = data[None] if data.ndim == 2 else data
-    with np.errstate(invalid="ignore"):
-        cells = xp.ascontiguousarray(data.astype(np.uint8, copy=False))
-    if not count or not data.size:
-        return cells
-
-    limits = batch.states.min(axis=0, keepdims=True) if len(data) == 1 else batch.states
-    if wrong := first_true(backend_of(cells), (cells != data) | (cells >= limits[:, None])):
-        value, node = to_host(data[wrong]), batch.names.shown(wrong[2])
-        if value in (MISSING, -1) or np.isnan(value):
-            raise ValueError(
-                f"row {wrong[1]} has no value for node {node}: it is missing or masked"
-            )
-        whose = "every network" if len(data) < count else f"network {batch.ids[wrong[0]]}"
-        raise ValueError(
-            f"row {wrong[1]} gives node {node} the value {value}, "
-            f"which is not one of its states in {whose}"
-        )
-    return cells
+    return _infer(batch, (evidence, has_rows), fixed, draw, (count, batch.nodes), np.uint8)
 
 
 def log_prob(batch: Batch, data: Any) -> Array:
-    return simulation.log_prob(batch.arrays(), checked_cells(batch, data))
+    networks, (cells, complete) = batch.arrays(), checked_cells(batch, data)
+    if complete:
+        return simulation.log_prob(networks, cells)
+    work = partial(inference.log_evidence, networks)
+    return _infer(batch, (cells, True), assigned_states(batch, None, "do"), work, (), np.float64)
+
+
+def marginals(batch: Batch, given: Given | None, do: Assignment | None) -> Array:
+    networks = batch.arrays()
+    most = int(batch.states.max()) if len(batch) else batch.origin.prior.most_states
+
+    def work(evidence: Array, intervened: Bools | None) -> Array:
+        return inference.marginals(networks, evidence, most, intervened)
+
+    fixed = assigned_states(batch, do, "do")
+    return _infer(batch, evidence_of(batch, given), fixed, work, (batch.nodes, most), np.float64)
+
+
+def most_probable(batch: Batch, given: Given | None, do: Assignment | None) -> Array:
+    work, fixed = partial(inference.most_probable, batch.arrays()), assigned_states(batch, do, "do")
+    return _infer(batch, evidence_of(batch, given), fixed, work, (batch.nodes,), np.uint8)
+
+
+def _infer(
+    batch: Batch,
+    given: tuple[Array, bool],
+    fixed: NDArray[np.uint8],
+    work: Callable[[Array, Bools | None], Array],
+    shape_each: tuple[int, ...],
+    dtype: type[np.generic],
+) -> Array:
+    """Run a query of `gpubn.analysis.inference`, whose answer for one row has that shape and type."""
+    (evidence, has_rows), backend = given, backend_of(batch.states)
+    shape = (len(batch), evidence.shape[1], *shape_each)
+    needed, free = math.prod(shape) * np.dtype(dtype).itemsize, backend.free_bytes()
+    if needed > free:
+        raise ValueError(
+            f"the answer needs {format_bytes(needed)} and {format_bytes(free)} is free: "
+            "take fewer networks or rows at a time"
+        )
+    intervened = fixed != MISSING
+    if intervened.any():
+        forced, states = batch.xp.asarray(intervened), batch.xp.asarray(fixed)
+        if clash := first_true(backend, forced & (evidence != MISSING) & (evidence != states)):
+            raise ValueError(f"`do` and `given` disagree about node {batch.names.shown(clash[2])}")
+        evidence = evidence & states  # MISSING has every bit set
+    try:
+        answer = (
+            work(evidence, intervened if intervened.any() else None)
+            if needed
+            else batch.xp.zeros(shape, dtype)
+        )
+    except inference.ImpossibleEvidenceError as error:
+        raise ValueError(
+            f"the evidence{f' in row {error.row}' * has_rows} is impossible in "
+            f"{batch.shown(error.network)}: its probability is 0"
+        ) from None
+    except inference.TooWideError as error:
+        raise ValueError(
+            f"{batch.shown(error.network)} is too wide for exact inference: at width {error.width:,} "
+            f"it needs {format_bytes(error.needed_bytes)}, and {format_bytes(error.free_bytes)} "
+            "is free; draw narrower networks with max_width (--max-width)"
+        ) from None
+    return answer if has_rows else answer[:, 0]

@@ -74,19 +74,24 @@ def _fill(
     overwrite: bool,
     progress: Progress,
 ) -> None:
+    seconds = costs.text_seconds(
+        source.origin.nodes, source.entries_each * file_format.needs_tables
+    )
+    with folders.claimed_folder(
+        folder, delivery_of(source, places), file_format, overwrite
+    ) as scratch:
+        for batch in source.read(places, file_format.needs_tables):
+            folders.fill_folder(in_pieces(batch, seconds, progress), file_format, scratch)
+
+
+def delivery_of(source: Source, places: range) -> folders.Delivery:
     ids = source.ids[places.start : places.stop]
-    delivery = folders.Delivery(
+    return folders.Delivery(
         ids if isinstance(ids, range) else set(ids.tolist()),
         int(ids[0]),
         whole_run=len(places) == len(source),
         network=partial(_network_of_run, source),
     )
-    seconds = costs.text_seconds(
-        source.origin.nodes, source.entries_each * file_format.needs_tables
-    )
-    with folders.claimed_folder(folder, delivery, file_format, overwrite) as scratch:
-        for batch in source.read(places, file_format.needs_tables):
-            folders.fill_folder(in_pieces(batch, seconds, progress), file_format, scratch)
 
 
 def _network_of_run(source: Source, network_id: int) -> Network | None:

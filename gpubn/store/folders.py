@@ -10,8 +10,10 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
+from gpubn.formats import uai_problems
 from gpubn.formats.registry import Format, format_of
 from gpubn.formats.writing import write_text
 from gpubn.model.batch import Batch
@@ -80,6 +82,10 @@ def claimed_folder(
             write_text(first, path, file_format, scratch)
             for name in stale - {path.name}:
                 (folder / name).unlink(missing_ok=True)
+            # Answers must not outlive their model.
+            for name, ending in product(stale, uai_problems.ENDINGS):
+                if name.endswith(".uai"):
+                    (folder / (name + ending)).unlink(missing_ok=True)
         yield scratch
 
 

@@ -11,7 +11,7 @@ from gpubn.formats.data_files import check_room_for_data, write_data
 from gpubn.model import questions
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
-from gpubn.model.questions import Assignment
+from gpubn.model.observations import Assignment, is_assignment
 from gpubn.store.sources import SourceLike, chosen_places, open_source, stem_of
 from gpubn.support.arrays import Ids, slices, to_host
 from gpubn.support.files import PathName, user_path
@@ -29,6 +29,7 @@ def simulate_to(
     rows: Number,
     index: Number | None = None,
     do: Assignment | None = None,
+    given: Assignment | None = None,
     seed: Number | None = None,
     backend: str = "auto",
     overwrite: bool = False,
@@ -45,13 +46,15 @@ def simulate_to(
     """
     held, place, key = open_source(source), user_path(path), seed_or_fresh(seed)
     places, each = chosen_places(held, index), whole_number("rows", rows, 1, MAX_ROWS)
+    if given is not None and not is_assignment(given):
+        raise ValueError("`given` must be a dict of nodes and states here, the same for every row")
     chosen = choose_backend(backend).name
     check_room_for_data(place, len(places), each * held.origin.nodes)
     one_network = index is not None or stem_of(held) is not None or isinstance(source, Network)
     pieces = (
         piece
         for batch in held.read(places)
-        for piece in _in_pieces(batch.to(chosen), each, key, do)
+        for piece in _in_pieces(batch.to(chosen), each, key, do, given)
     )
     with progress_bar(flag("progress", progress), len(places) * each, "rows") as advance:
         write_data(pieces, place, held.names, not one_network, overwrite, advance)
@@ -67,12 +70,14 @@ def simulate_to(
 
 
 def _in_pieces(
-    batch: Batch, rows: int, seed: int, do: Assignment | None
+    batch: Batch, rows: int, seed: int, do: Assignment | None, given: Assignment | None
 ) -> Iterator[tuple[Ids, NDArray[np.uint8]]]:
     """The data in order and on the host, in bounded pieces with their networks' ids."""
     stride = _CELLS_AT_ONCE // batch.nodes
     for part in slices(len(batch), rows * batch.nodes, _CELLS_AT_ONCE):
         some = batch[part]
         for first_row in range(0, rows, stride):
-            data = questions.simulate(some, min(stride, rows - first_row), seed, do, first_row)
+            data = questions.simulate(
+                some, min(stride, rows - first_row), seed, do, first_row, given
+            )
             yield some.ids, to_host(data)

@@ -73,9 +73,22 @@ def test_masked_cells_are_not_scored_as_data():
     assert np.array_equal(NET.log_prob(masked), NET.log_prob(DATA))
     masked[2, 7] = np.ma.masked
     blanked = FRAME.astype("Int64").mask(masked.mask)
-    for data in (masked, masked.astype(np.int8), list(masked), blanked):
-        with pytest.raises(ValueError, match="row 2 has no value for node 7"):
-            NET.log_prob(data)
+    completions = np.tile(DATA[2], (NET.states[7], 1))
+    completions[:, 7] = range(NET.states[7])
+    expected = NET.log_prob(DATA)
+    expected[2] = np.logaddexp.reduce(NET.log_prob(completions))
+    signed, real = masked.astype(np.int8), masked.astype(float)
+    forms = [
+        masked,
+        signed,
+        list(masked),
+        blanked,
+        masked.filled(255),
+        signed.filled(-1),
+        real.filled(np.nan),
+    ]
+    for data in forms:
+        assert NET.log_prob(data) == pytest.approx(expected, abs=1e-6)
     with pytest.raises(ValueError, match="masked"):
         gpubn.from_adjacency(np.ma.array([[0, 1], [0, 0]], mask=[[0, 1], [0, 0]]))
 

@@ -1,0 +1,41 @@
+"""The evidence and answer files of the UAI inference competitions, which go beside a model's."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.backends.base import MISSING
+
+ENDINGS = (".evid", ".PR", ".MAR", ".MPE")
+"""Each is added to the name of the model's file."""
+
+
+class Problem(NamedTuple):
+    """One network's evidence and exact answers."""
+
+    evidence: NDArray[np.uint8]
+    log_probability: float
+    marginals: NDArray[np.float64]
+    most_probable: NDArray[np.uint8]
+
+    def texts(self, states: list[int]) -> dict[str, str]:
+        """Each file's, by its ending. `states` has each node's number of states."""
+        observed = np.flatnonzero(self.evidence != MISSING).tolist()
+        pairs = [f"{node} {self.evidence[node]}" for node in observed]
+        marginals = [
+            f"{count} " + " ".join(f"{probability:.9g}" for probability in row[:count])
+            for count, row in zip(states, self.marginals.tolist(), strict=True)
+        ]
+        texts = (
+            _counted(pairs),
+            f"PR\n{self.log_probability / math.log(10):.12g}\n",
+            "MAR\n" + _counted(marginals),
+            "MPE\n" + _counted(list(map(str, self.most_probable.tolist()))),
+        )
+        return dict(zip(ENDINGS, texts, strict=True))
+
+
+def _counted(items: list[str]) -> str:
+    return " ".join([str(len(items)), *items]) + "\n"

@@ -1,0 +1,106 @@
+"""`problems`: networks as a benchmark for inference engines, with evidence and exact answers."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from gpubn.backends import choose_backend
+from gpubn.backends.base import MISSING
+from gpubn.backends.numpy.common.labels import draw_labels
+from gpubn.formats import uai_problems
+from gpubn.formats.registry import FORMATS
+from gpubn.formats.uai_problems import Problem
+from gpubn.formats.writing import write_text
+from gpubn.model import questions
+from gpubn.model.batch import Batch
+from gpubn.model.network import Network
+from gpubn.model.networks import Networks
+from gpubn.store import folders
+from gpubn.store.exporting import delivery_of
+from gpubn.store.sources import Source, SourceLike, chosen_places, open_source, stem_of
+from gpubn.support.arrays import numbers, slices, to_host
+from gpubn.support.files import PathName, check_new_file, user_path, whole_file
+from gpubn.support.keys import derive_key
+from gpubn.support.progress import progress_bar
+from gpubn.support.reports import Report
+from gpubn.support.values import Number, flag, real_number, seed_or_fresh
+
+_NODES_AT_ONCE = 2**14
+_UAI = FORMATS["uai"]
+
+
+def problems(
+    source: SourceLike,
+    path: PathName,
+    *,
+    observed: Number = 0.2,
+    index: Number | None = None,
+    seed: Number | None = None,
+    backend: str = "auto",
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Report:
+    """Write each network into a folder as NAME.uai, with NAME.uai.evid, .MAR, .PR and .MPE.
+
+    The share `observed` of each network's nodes, chosen at random, take their states from a row
+    that the network itself gave. So the evidence is always possible. `source` is a batch, a store
+    or a network's file, and `index` picks one network by its place.
+
+    >>> import gpubn
+    >>> problems(gpubn.sample(nodes=10, count=3), "bench", observed=0.2)["observed_nodes"]
+    2
+    """
+    held, folder, overwrite = open_source(source), user_path(path), flag("overwrite", overwrite)
+    places, key, nodes = chosen_places(held, index), seed_or_fresh(seed), held.origin.nodes
+    seen, chosen = round(real_number("observed", observed, 0, 1) * nodes), choose_backend(backend)
+    _UAI.check_tables(held.origin.prior.cpts)
+    folders.check_room_for_files(folder, len(places), nodes, held.entries_each, _UAI, overwrite)
+
+    posed = (
+        each
+        for batch in held.read(places)
+        for part in slices(len(batch), nodes, _NODES_AT_ONCE)
+        for each in _pose(batch[part].to(chosen.name), seen, key)
+    )
+    first = next(posed)  # if it cannot be solved, nothing is touched
+    stem = stem_of(held)
+    with (
+        _claim(folder, held, places, overwrite) as scratch,
+        progress_bar(flag("progress", progress), len(places)) as advance,
+    ):
+        for network, problem in chain([first], posed):
+            name = folders.file_name(network.id, _UAI) if stem is None else f"{stem}.uai"
+            for ending, text in problem.texts(network.states.tolist()).items():
+                with whole_file(folder / (name + ending), scratch) as temporary:
+                    temporary.write_bytes(text.encode())
+            write_text(network, folder / name, _UAI, scratch)
+            advance(1)
+    facts = {"networks": len(places), "observed_nodes": seen, "seed": key, "backend": chosen.name}
+    return Report(facts | {"output": str(folder)})
+
+
+def _claim(
+    folder: Path, source: Source, places: range, overwrite: bool
+) -> AbstractContextManager[Path | None]:
+    """A run takes a folder of its own. Networks from files have their own names, and may share."""
+    if (stem := stem_of(source)) is None:
+        return folders.claimed_folder(folder, delivery_of(source, places), _UAI, overwrite)
+    for ending in ("", *uai_problems.ENDINGS):
+        check_new_file(folder / f"{stem}.uai{ending}", overwrite)
+    return nullcontext()
+
+
+def _pose(batch: Batch, seen: int, seed: int) -> Iterator[tuple[Network, Problem]]:
+    rows = to_host(questions.simulate(batch, 1, derive_key("evidence", seed), None, 0))
+    serials = to_host(numbers(batch.serials(), batch.xp))
+    # The nodes that come first in a random order are the observed ones.
+    ranks = draw_labels(derive_key("observed", seed, batch.origin.key), serials, batch.nodes)
+    evidence = np.where(ranks[:, None] < seen, rows, np.uint8(MISSING))
+    log_probabilities = to_host(questions.log_prob(batch, evidence))[:, 0] * (seen > 0)
+    marginals = to_host(questions.marginals(batch, evidence, None))[:, 0]
+    most_probable = to_host(questions.most_probable(batch, evidence, None))[:, 0]
+    answers = map(Problem, evidence[:, 0], log_probabilities + 0.0, marginals, most_probable)
+    return zip(Networks(batch), answers, strict=True)

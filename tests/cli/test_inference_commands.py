@@ -1,0 +1,97 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gpubn
+from tests.analysis.test_simulation import joint_law
+from tests.helpers import sprinkler
+from tests.processes import assert_one_line
+
+RUN = "sample --nodes 6 --states 2-3 --count 4 --first 7 --seed 1 -o run"
+
+
+def test_infer_prints_names_and_the_probability_of_the_evidence(cli, backend):
+    sprinkler().write("garden.bif")
+    line = f"infer garden.bif --given wet=soaked --backend {backend}"
+    facts, joint = json.loads(cli(f"{line} --json").stdout), joint_law(sprinkler()).reshape(3, 2, 2)
+    assert facts["probability"] == pytest.approx(joint[2].sum())
+    rain = joint[2, 0].sum() / joint[2].sum()
+    assert facts["marginals"]["rain"] == pytest.approx({"TRUE": rain, "FALSE": 1 - rain})
+    assert ["rain", "TRUE", f"{rain:.6f}"] in [
+        text.split()[:3] for text in cli(line).stdout.splitlines()
+    ]
+    assert_one_line(
+        cli("infer garden.bif --given wet=dry,rain=TRUE,sprinkler=on", code=2), "impossible"
+    )
+    assert_one_line(cli("infer garden.bif --given wet=sodden", code=2), "--given", "'soaked'")
+
+
+def numbers_in(path):
+    *task, numbers = Path(path).read_text().splitlines()
+    assert task == [Path(path).suffix[1:]] * (not path.endswith("evid"))
+    return list(map(float, numbers.split()))
+
+
+@pytest.mark.parametrize(("observed", "seen"), [(0, 0), (0.34, 2), (1, 6)])
+def test_the_answers_are_those_of_the_files_beside_them(cli, backend, observed, seen):
+    cli(RUN)
+    cli(f"problems run --observed {observed} --seed 1 --backend {backend} -o bench")
+    assert len(list(Path("bench").iterdir())) == 20
+    for model in map(str, Path("bench").glob("*.uai")):
+        net = gpubn.read(model)
+        count, *pairs = map(int, numbers_in(f"{model}.evid"))
+        joint = joint_law(net).reshape(net.states)
+        for node, state in zip(pairs[::2], pairs[1::2], strict=True):
+            joint = joint * (np.indices(joint.shape)[node] == state)
+        assert count == len(set(pairs[::2])) == seen
+        assert numbers_in(f"{model}.PR") == pytest.approx([np.log10(joint.sum())], abs=1e-6)
+        assert numbers_in(f"{model}.MPE") == [6, *np.unravel_index(joint.argmax(), joint.shape)]
+        marginals = [np.einsum(joint, range(6), [node]) / joint.sum() for node in range(6)]
+        expected = [6, *(number for each in marginals for number in (len(each), *each))]
+        assert numbers_in(f"{model}.MAR") == pytest.approx(expected, abs=1e-6)
+
+
+def test_toulbar2_finds_an_assignment_as_probable(cli):
+    toulbar2 = pytest.importorskip("pytoulbar2")
+    cli("sample --nodes 40 --max-parents 3 --max-arcs 55 --states 2-4 --count 3 --seed 1 -o run")
+    cli("problems run --seed 1 -o bench")
+    for model in map(str, Path("bench").glob("*.uai")):
+        solver = toulbar2.CFN(resolution=7)
+        solver.Read(model)
+        _, *pairs = map(int, numbers_in(f"{model}.evid"))
+        for node, state in zip(pairs[::2], pairs[1::2], strict=True):
+            solver.Assign(node, state)
+        theirs, ours = gpubn.read(model).log_prob(
+            [solver.Solve()[0], numbers_in(f"{model}.MPE")[1:]]
+        )
+        assert ours == pytest.approx(theirs, abs=1e-5)
+
+
+def test_a_problem_depends_on_its_network_and_the_seed_alone(cli):
+    cli(RUN)
+    for options in ("--seed 1 -o all", "--seed 1 --index 2 -o one", "--seed 2 -o other"):
+        cli(f"problems run --observed 0.5 {options}")
+    evidence = {
+        folder: [path.read_text() for path in sorted(Path(folder).glob("*.evid"))]
+        for folder in ("all", "one", "other")
+    }
+    assert evidence["one"] == evidence["all"][2:3]
+    assert evidence["other"] != evidence["all"]
+
+
+def test_earlier_problems_go_only_when_asked_and_then_all_of_them(cli):
+    cli(RUN)
+    cli("problems run -o bench")
+    cli("sample --nodes 4 -o small")
+    cli("sample --nodes 300 --max-parents 3 -o wide")
+    assert_one_line(cli("problems small -o bench", code=2), "--overwrite")
+    assert_one_line(cli("problems wide -o bench --overwrite", code=2), "--max-width")
+    assert len(list(Path("bench").iterdir())) == 20
+    cli("problems small -o bench --overwrite")
+    sprinkler().write("garden.bif")
+    cli("problems garden.bif -o bench")
+    assert_one_line(cli("problems garden.bif -o bench", code=2), "garden.uai already exists")
+    stems = sorted(path.name.split(".")[0] for path in Path("bench").iterdir())
+    assert stems == ["garden"] * 5 + ["network000000"] * 5
