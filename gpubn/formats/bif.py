@@ -1,18 +1,48 @@
-"""BIF, the format of the bnlearn repository. Its readers depend on these line breaks."""
+"""BIF, the format of the bnlearn repository.
 
-from collections.abc import Iterator
-from itertools import product
+    network weather { }
+    variable rain { type discrete [ 2 ] { no, yes }; }
+    variable wet { type discrete [ 2 ] { no, yes }; }
+    probability ( rain ) { table 0.8, 0.2; }
+    probability ( wet | rain ) { (no) 0.9, 0.1; default 0.25, 0.75; }
 
-from gpubn.formats.decimals import PrintedTables
-from gpubn.model.names import default_node_names as node_names
-from gpubn.model.names import default_state_names as state_names
+A table row is labelled with its parents' states, and `default` stands for those left out. `table`
+lists a whole table, with the node's own state changing *slowest*. Commas are optional, and names
+may be in quotes. Comments are as in C++, and `property` lines are notes for other programs.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, count, product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.formats.decimals import printed_tables
+from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
+from gpubn.formats.scanning import decoded, line_number, read_numbers, unexpected
+from gpubn.formats.spelling import IDENTIFIER, NOT_IN_A_LINE, spelled_states
 from gpubn.model.network import Network
+from gpubn.model.user_networks import row_name
+
+NOT_IN_BIF = re.compile(f'["{NOT_IN_A_LINE}]')
+
+_BARE_NAME = re.compile(r'(?!.*/[/*])[^\s,;|(){}"]+')
+_KEYWORDS = {"network", "variable", "probability", "property", "type", "discrete", "default", "table"}
 
 
 def to_bif(network: Network) -> Iterator[str]:
-    names, tables = node_names(network.nodes), PrintedTables(network, ", ")
-    labels = [state_names(states) for states in network.states.tolist()]
-    yield f"network {network.name} {{\n}}\n"
+    """Other programs' readers depend on these line breaks."""
+    names, tables = _all_spelled(network.batch.names.nodes), printed_tables(network, ", ")
+    labels = spelled_states(network, _all_spelled)
+    title = NOT_IN_BIF.sub("_", network.name)
+    if title in _KEYWORDS or not IDENTIFIER.fullmatch(title):
+        title = f'"{title}"'
+    yield f"network {title} {{\n}}\n"
     for name, own in zip(names, labels, strict=True):
         yield f"variable {name} {{\n  type discrete [ {len(own)} ] {{ {', '.join(own)} }};\n}}\n"
     for node, parents in enumerate(network.all_parents):
@@ -21,7 +51,213 @@ def to_bif(network: Network) -> Iterator[str]:
             yield f"probability ( {name} ) {{\n  table {next(rows)};\n}}\n"
             continue
         yield f"probability ( {name} | {', '.join([names[parent] for parent in parents])} ) {{\n"
-        # Labelled rows, because bnlearn rejects `table` for a node with parents.
+        # Labelled table rows, because bnlearn rejects `table` for a node with parents.
         for given, row in zip(product(*[labels[parent] for parent in parents]), rows, strict=True):
             yield f"  ({', '.join(given)}) {row};\n"
         yield "}\n"
+
+
+@lru_cache(maxsize=512)
+def _all_spelled(names: tuple[str, ...]) -> list[str]:
+    """In quotes only where they must be, since pyAgrum and bnlearn reject quotes."""
+    return [name if _BARE_NAME.fullmatch(name) else f'"{name}"' for name in names]
+
+
+# `*+` and `++` never give back what they have matched, which keeps the time linear.
+_STRING_OR_COMMENT = re.compile(r'"[^"\n]*+"|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
+# Some programs leave out a property's semicolon, so it also ends where the next statement begins.
+_PROPERTY = r"property\b(?:[^;\n]++|\n\s*+(?![(}]|(?:type|table|default|property)\b))*+"
+_PROPERTIES = rf"[\s;]*+(?:{_PROPERTY}[\s;]*+)*+"
+_BLOCK = re.compile(
+    rf"""[\s;]*+(?:
+        variable\s (?P<node>[^{{}};]*+) \{{ {_PROPERTIES}
+            type\s++discrete\s*+ \[\s*+(?P<count>[0-9]{{1,18}})\s*+\] \s*+
+            \{{(?P<states>[^{{}}]*+)\}} {_PROPERTIES} \}}
+        | probability\s*+ \((?P<family>[^{{}};]*)\) \s*+ \{{ {_PROPERTIES} (?P<body>[^}}]*+) \}}
+        | network\b (?P<title>[^{{}};]*+) \{{ {_PROPERTIES} \}}
+        | \Z
+    )""",
+    re.VERBOSE,
+)
+_STATEMENT = re.compile(rf"(\([^;]*\)|table|default)([^;]*+)|{_PROPERTY}|([^\s;][^;]*+)")
+_OTHER_TYPE = re.compile(
+    rf"[\s;]*+variable\s([^{{}};]*+)\{{{_PROPERTIES}type\s++(continuous|decision|utility)\b"
+)
+_MASK = "\0"
+"""Marks a quoted name that has been turned into one plain word. No decoded text holds it."""
+
+
+class _Body(NamedTuple):
+    """The statements of a `probability` block."""
+
+    heads: Sequence[str]
+    """Each is `table`, `default`, or parents' states in brackets."""
+    numbers: Sequence[str]
+
+
+def read_bif(contents: bytes) -> Network:
+    text = decoded(contents)
+    if '"' in text or "/" in text:
+        text = _STRING_OR_COMMENT.sub(_masked, text)
+    outline = _outline(text)
+    return outline.network(_tables(outline))
+
+
+def _masked(match: re.Match[str]) -> str:
+    """A comment becomes blank, and a quoted name a word, so that no later step need mind them."""
+    found = match[0]
+    if found[0] == '"':
+        name = found[1:-1]
+        return f" {name} " if _BARE_NAME.fullmatch(name) else f" {_MASK}{name.encode().hex()} "
+    if found[1] == "*" and not found.endswith("*/", 2):
+        raise ValueError(f"line {line_number(match.string, match.start())}: a comment never ends")
+    return "\n" * found.count("\n") or " "
+
+
+def _unmasked(words: str) -> str:
+    return _restored(words.strip()) if _MASK in words else words.strip()
+
+
+def _restored(text: str) -> str:
+    return re.sub(f"{_MASK}([0-9a-f]*)", lambda word: bytes.fromhex(word[1]).decode(), text)
+
+
+def _unexpected(text: str, at: int, expected: str) -> ValueError:
+    return unexpected(text[:at] + _restored(text[at:]), at, expected)
+
+
+def _split(names: str, expected: int) -> list[str]:
+    """At commas, which lets a name hold a space; or if that gives another count, at blanks too."""
+    split = names.split(",")
+    return split if len(split) == expected else names.replace(",", " ").split()
+
+
+def _outline(text: str) -> Outline[_Body]:
+    declared: Declarations[_Body] = Declarations()
+    title, at, blocks = None, 0, []
+    while (block := _BLOCK.match(text, at)) and block.lastgroup:
+        at = block.end()
+        if block.lastgroup == "states":
+            name, size = _unmasked(block["node"]), int(block["count"])
+            states = list(map(_unmasked, _split(block["states"], size)))
+            if len(states) != size:
+                raise ValueError(f"node {name!r} declares {size:,} states, and lists {len(states)}")
+            declared.add_node(name, states)
+        elif block.lastgroup == "body":
+            blocks.append(block)
+        else:
+            title = _unmasked(block["title"])
+    if not block:
+        if other := _OTHER_TYPE.match(text, at):
+            raise not_a_chance_node(_unmasked(other[1]), other[2])
+        expected = "a whole, well-formed network, variable or probability block"
+        raise _unexpected(text, at, expected)
+    for block in blocks:
+        listed = block["family"].replace("|", ",")
+        family = list(map(_unmasked, listed.split(",")))
+        if not all(map(declared.states.__contains__, family)):
+            family = list(map(_unmasked, listed.replace(",", " ").split())) or [""]
+        declared.add_table(family[0], family[1:], _body(block, family[0]))
+    return declared.outline(title)
+
+
+def _body(block: re.Match[str], node: str) -> _Body:
+    statements = _STATEMENT.findall(block["body"])
+    heads, numbers, strays = zip(*statements, strict=True) if statements else ((), (), ())
+    if any(strays):
+        found = _STATEMENT.finditer(block.string, *block.span("body"))
+        at = next(statement.start() for statement in found if statement[3])
+        raise _unexpected(block.string, at, f"a table row of node {node!r}")
+    if all(heads):
+        return _Body(heads, numbers)
+    kept = [at for at, head in enumerate(heads) if head]  # the others are properties
+    return _Body([heads[at] for at in kept], [numbers[at] for at in kept])
+
+
+def _tables(outline: Outline[_Body]) -> Iterator[NDArray[np.float64]]:
+    """Each node's table, with its own state changing fastest."""
+    firsts = list(accumulate((len(body.heads) for body in outline.tables), initial=0))
+    values, counts = read_numbers(
+        [run for body in outline.tables for run in body.numbers],
+        lambda run, _: outline.table_name(int(np.searchsorted(firsts, run, "right")) - 1),
+    )
+    state_numbers = [
+        dict(zip(outline.names.of_states(node, states), count()))
+        for node, states in enumerate(outline.states)
+    ]
+    end = 0
+    for node, (heads, _) in enumerate(outline.tables):
+        own_counts, states = counts[firsts[node] : firsts[node + 1]], outline.states[node]
+        start, end = end, end + sum(own_counts)
+        if "table" in heads:
+            if len(heads) > 1:
+                raise ValueError(f"{outline.table_name(node)} is given whole, and then again")
+            whole = values[start:end]
+            # The size is checked later, with every format's.
+            yield whole if len(whole) % states else whole.reshape(states, -1).T
+            continue
+        if own_counts.count(states) < len(heads):
+            head, size = next(pair for pair in zip(heads, own_counts, strict=True) if pair[1] != states)
+            raise ValueError(
+                f"{outline.table_name(node)} has {size:,} probabilities after "
+                f"{_unmasked(head)!r}, and needs {states}"
+            )
+        given = values[start:end].reshape(-1, states)
+        yield given.take(_statement_for_each_row(outline, node, state_numbers), axis=0)
+
+
+def _statement_for_each_row(
+    outline: Outline[_Body], node: int, state_numbers: list[dict[str, int]]
+) -> Sequence[int] | NDArray[np.int32]:
+    """For each table row in order, the place of the statement that gives it."""
+    heads, parents = outline.tables[node].heads, outline.parents[node]
+    labelled = [at for at, head in enumerate(heads) if head != "default"]
+    rows = _row_numbers(outline, node, [heads[at] for at in labelled], state_numbers)
+    statements = dict(zip(rows, labelled, strict=True))
+    size = math.prod([outline.states[parent] for parent in parents])
+
+    def refuse(row: int, fault: str) -> ValueError:
+        given = row_name(outline.names, outline.states, parents, row)
+        return ValueError(f"{outline.table_name(node)}{given} {fault}")
+
+    if len(statements) < len(rows):
+        raise refuse(Counter(rows).most_common(1)[0][0], "has a repeated table row")
+    if len(heads) > len(labelled) + 1:
+        raise ValueError(f"{outline.table_name(node)} has more than one default")
+    if len(rows) == size:
+        return [statements[row] for row in range(size)]
+    if "default" not in heads:
+        raise refuse(next(row for row in count() if row not in statements), "is missing a table row")
+    chosen = np.full(size, heads.index("default"), np.int32)
+    chosen[rows] = labelled
+    return chosen
+
+
+def _row_numbers(
+    outline: Outline[_Body], node: int, heads: list[str], state_numbers: list[dict[str, int]]
+) -> list[int]:
+    """The table row that each label such as `(no, yes)` stands for."""
+    parents = outline.parents[node]
+    size = len(parents)
+    settings = [_split(head[1:-1], size) for head in heads]
+    if set(map(len, settings)) - {size}:
+        head = next(head for head, own in zip(heads, settings, strict=True) if len(own) != size)
+        raise ValueError(
+            f"{outline.table_name(node)} has the label {_unmasked(head)!r}, "
+            f"and needs a state for each of {size} parents"
+        )
+    rows = [0] * len(heads)
+    plain = _unmasked if _MASK in "".join(heads) else str.strip
+    for parent, column in zip(parents, zip(*settings, strict=True), strict=False):
+        numbers, states = state_numbers[parent], outline.states[parent]
+        try:
+            rows = [
+                row * states + numbers[plain(state)]
+                for row, state in zip(rows, column, strict=True)
+            ]
+        except KeyError as unknown:
+            raise ValueError(
+                f"{outline.table_name(node)} is given {unknown}, which is no state of its parent "
+                f"{outline.names.nodes[parent]!r}"
+            ) from None
+    return rows

@@ -1,10 +1,13 @@
-"""Printing probabilities.
+"""Printing probabilities, so that a reader gets back the very same float32.
 
-Each is a multiple of 2^-24, so it has at most 24 decimal places. Printing them all gives its exact
-value, which readers of either precision recover, and gives every number the same width, so that
-NumPy can print a whole array at once.
+One that gpubn drew is a multiple of 2^-24, so it has at most 24 decimal places. Printing them all
+gives its exact value, which readers of either precision recover, and gives every number the same
+width, so that NumPy can print a whole array at once.
+
+A user's own is printed with the fewest digits that identify it, so that 0.1 stays 0.1.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,20 +22,22 @@ _POWERS_OF_TEN = np.array([[10**done % _ONE] for done in range(0, _PLACES, 4)], 
 _FOUR_DIGITS = np.frombuffer(b"".join(b"%04d" % number for number in range(10**4)), np.uint32)
 
 
-class PrintedTables:
+def printed_tables(network: Network, separator: str) -> "PrintedTables":
+    kind = _ExactTables if network.batch.require_tables().on_grid else _ShortestTables
+    return kind(network, separator)
+
+
+class PrintedTables(ABC):
     """A network's tables as text, with `separator` between numbers. Read them in order.
 
     Many small tables are printed in one go, and a huge one a stretch at a time.
     """
 
     def __init__(self, network: Network, separator: str) -> None:
-        self._probabilities, self._starts = (
-            network.batch.require_tables().probabilities,
-            network.table_starts,
-        )
-        self._states, self._separator = network.states.tolist(), separator
-        self._width = len("0.") + _PLACES + len(separator)
-        self._text, self._first, self._end = "", 0, 0
+        self._probabilities = network.batch.require_tables().probabilities
+        self._starts, self._states = network.table_starts, network.states.tolist()
+        self._separator = separator
+        self._first = self._end = 0
 
     def whole(self, node: int) -> Iterator[str]:
         """Pieces that join up into the node's table."""
@@ -47,21 +52,53 @@ class PrintedTables:
         for start in range(self._starts[node], self._starts[node + 1], states):
             yield self._between(start, start + states)
 
+    def _next_stretch(self, start: int) -> NDArray[np.float32]:
+        self._first, self._end = start, start + _ENTRIES_AT_ONCE
+        return self._probabilities[start : self._end]
+
+    @abstractmethod
+    def _between(self, start: int, end: int) -> str:
+        """The text of these entries."""
+
+
+class _ExactTables(PrintedTables):
     def _between(self, start: int, end: int) -> str:
         if end > self._end:
-            self._first, self._end = start, start + _ENTRIES_AT_ONCE
-            self._text = _print(self._probabilities[start : self._end], self._separator)
+            self._text = _print_exactly(self._next_stretch(start), self._separator)
+            self._width = len("0.") + _PLACES + len(self._separator)
         first, width = self._first, self._width
         return self._text[(start - first) * width : (end - first) * width - len(self._separator)]
 
 
-def _print(probabilities: NDArray[np.float32], separator: str) -> str:
+class _ShortestTables(PrintedTables):
+    def _between(self, start: int, end: int) -> str:
+        if end > self._end:
+            self._numbers = _print_shortest(self._next_stretch(start))
+        return self._separator.join(self._numbers[start - self._first : end - self._first])
+
+
+def _print_shortest(probabilities: NDArray[np.float32]) -> list[str]:
+    """Arrow finds the same digits as NumPy, many times faster."""
+    import pyarrow as pa
+
+    from gpubn.support.arrow import as_arrow
+
+    printed = as_arrow(pa.float32(), len(probabilities), probabilities).cast(pa.string())
+    numbers = printed.to_pylist()
+    # Readers go by way of float64. Rounding twice moves a very rare number, such as 7.038531e-26.
+    read_back = np.frombuffer(printed.cast(pa.float64()).buffers()[1], np.float64, len(numbers))
+    for moved in np.flatnonzero(read_back.astype(np.float32) != probabilities):
+        numbers[moved] = f"{probabilities[moved]:.9g}"
+    return numbers
+
+
+def _print_exactly(probabilities: NDArray[np.float32], separator: str) -> str:
     """Each number, followed by the separator."""
     text = bytearray(f"0.{'0' * _PLACES}{separator}".encode()) * len(probabilities)
     characters = np.frombuffer(text, np.uint8).reshape(len(probabilities), -1)
     places = characters[:, 2 : 2 + _PLACES].view(np.uint32)
     units = (probabilities * _ONE).astype(np.uint32)
-    # Long division: row g is the remainder after 4 g places. Overflow spares the bits we keep.
+    # Long division: line g is the remainder after 4 g places. Overflow spares the bits we keep.
     remainders = ((_POWERS_OF_TEN * units) & (_ONE - 1)).astype(np.int64)
     places[:] = _FOUR_DIGITS.take((remainders * 10**4) >> _PLACES).T
     characters[units == _ONE, 0] = ord("1")

@@ -1,16 +1,17 @@
-"""The text formats that a network can be written in."""
+"""The one table of text formats: each one's endings, writer, reader, and the names it can hold."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
-from gpubn.formats.bif import to_bif
-from gpubn.formats.graph_formats import to_adjacency_csv, to_dot, to_model_string
-from gpubn.formats.hugin import to_net
-from gpubn.formats.uai import to_uai
-from gpubn.formats.xmlbif import to_xmlbif
+from gpubn.formats import bif, graph_formats, hugin, uai, xmlbif
+from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.support.values import one_of
+
+Reader = Callable[[bytes], Network]
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,12 @@ class Format:
     endings: tuple[str, ...]
     render: Callable[[Network], Iterator[str]]
     """The file's text, in pieces of bounded size."""
+    read: Reader | None = None
+    """From a file's bytes."""
     needs_tables: bool = True
+    not_in_nodes: re.Pattern[str] | None = None
+    """Finds what a node's name may not hold."""
+    not_in_states: re.Pattern[str] | None = None
 
     def check_tables(self, present: bool) -> None:
         if self.needs_tables and not present:
@@ -29,19 +35,83 @@ class Format:
                 f"has no tables; the formats for graphs alone are {others}"
             )
 
+    def check_names(self, names: Names) -> None:
+        if fault := _name_fault(self, names):
+            able = [
+                other.name
+                for other in FORMATS.values()
+                if other.needs_tables == self.needs_tables
+                and other.not_in_nodes
+                and not _name_fault(other, names)
+            ]
+            remedy = " or ".join(able) or "uai, which leaves names out, or a store"
+            raise ValueError(f"{self.name} files cannot hold {fault}: use {remedy}")
+
+
+@lru_cache(maxsize=8)
+def _name_fault(file_format: Format, names: Names) -> str | None:
+    """The first name that the format cannot hold. All the files of a run get the same answer."""
+    for node, name in enumerate(names.nodes):
+        if file_format.not_in_nodes and (found := file_format.not_in_nodes.search(name)):
+            return f"the node name {name!r}, because of its {found[0]!r}"
+        if file_format.not_in_states and names.states:
+            for found in filter(None, map(file_format.not_in_states.search, names.states[node])):
+                return f"the state {found.string!r} of node {name!r}, because of its {found[0]!r}"
+    return None
+
 
 FORMATS = {
     file_format.name: file_format
     for file_format in [
-        Format("xmlbif", (".bifxml", ".xmlbif", ".xml"), to_xmlbif),
-        Format("bif", (".bif",), to_bif),
-        Format("net", (".net",), to_net),
-        Format("uai", (".uai",), to_uai),
-        Format("dot", (".dot", ".gv"), to_dot, needs_tables=False),
-        Format("modelstring", (".modelstring",), to_model_string, needs_tables=False),
-        Format("csv", (".csv",), to_adjacency_csv, needs_tables=False),
+        Format(
+            "xmlbif",
+            (".bifxml", ".xmlbif", ".xml"),
+            xmlbif.to_xmlbif,
+            xmlbif.read_xmlbif,
+            not_in_nodes=xmlbif.NOT_IN_XML,
+            not_in_states=xmlbif.NOT_IN_XML,
+        ),
+        Format(
+            "bif",
+            (".bif",),
+            bif.to_bif,
+            bif.read_bif,
+            not_in_nodes=bif.NOT_IN_BIF,
+            not_in_states=bif.NOT_IN_BIF,
+        ),
+        Format(
+            "net",
+            (".net",),
+            hugin.to_net,
+            hugin.read_net,
+            not_in_nodes=hugin.NOT_IN_NET_NODES,
+            not_in_states=hugin.NOT_IN_NET_STRINGS,
+        ),
+        Format("uai", (".uai",), uai.to_uai, uai.read_uai),
+        Format(
+            "dot",
+            (".dot", ".gv"),
+            graph_formats.to_dot,
+            needs_tables=False,
+            not_in_nodes=graph_formats.NOT_IN_DOT,
+        ),
+        Format(
+            "modelstring",
+            (".modelstring",),
+            graph_formats.to_model_string,
+            needs_tables=False,
+            not_in_nodes=graph_formats.NOT_IN_MODEL_STRINGS,
+        ),
+        Format(
+            "csv",
+            (".csv",),
+            graph_formats.to_adjacency_csv,
+            needs_tables=False,
+            not_in_nodes=graph_formats.NOT_IN_CSV,
+        ),
     ]
 }
+_READERS = {name: known.read for name, known in FORMATS.items() if known.read}
 
 
 def format_of(path: Path) -> Format | None:
@@ -50,6 +120,8 @@ def format_of(path: Path) -> Format | None:
 
 def choose_format(path: Path, name: str | None) -> Format:
     """The format that the name or the path's ending asks for. They must not disagree."""
+    if path.suffix.lower() == ".gz":
+        raise ValueError(f"gpubn does not write gzipped files: leave the .gz out of {path}")
     by_ending = format_of(path)
     if name is None:
         if by_ending is None:
@@ -65,3 +137,17 @@ def choose_format(path: Path, name: str | None) -> Format:
             f"end the name in {named.endings[0]}, or leave `format` out"
         )
     return named
+
+
+def choose_reader(path: Path, name: str | None) -> Reader:
+    """That of the named format, whatever the ending; or else of the ending, before any .gz."""
+    if name is not None:
+        return _READERS[one_of("format", name, list(_READERS))]
+    by_ending = format_of(path.with_suffix("") if path.suffix.lower() == ".gz" else path)
+    if by_ending is None or by_ending.read is None:
+        endings = ", ".join(ending for known in _READERS for ending in FORMATS[known].endings)
+        raise ValueError(
+            f"{path} is not a gpubn store, nor a network file that gpubn reads: "
+            f"those end in {endings}, with or without .gz"
+        )
+    return by_ending.read

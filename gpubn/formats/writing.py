@@ -13,6 +13,7 @@ _PIECES_AT_ONCE = 64
 def write_network(network: Network, path: Path, format_name: str | None, overwrite: bool) -> None:
     file_format = choose_format(path, format_name)
     file_format.check_tables(network.probabilities is not None)
+    file_format.check_names(network.batch.names)
     check_new_file(path, overwrite)
     write_text(network, path, file_format)
 
@@ -20,6 +21,7 @@ def write_network(network: Network, path: Path, format_name: str | None, overwri
 def write_text(
     network: Network, path: Path, file_format: Format, scratch: Path | None = None
 ) -> None:
+    file_format.check_names(network.batch.names)
     pieces = file_format.render(network)
     with whole_file(path, scratch) as temporary, temporary.open("wb") as file:
         while text := "".join(islice(pieces, _PIECES_AT_ONCE)):

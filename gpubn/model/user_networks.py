@@ -2,7 +2,7 @@
 
 import graphlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,21 +14,26 @@ from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.model.origins import Brought
 from gpubn.model.structure import Structure
-from gpubn.support.arrays import running_totals, spans
+from gpubn.support.arrays import running_totals
 from gpubn.support.keys import digest
 from gpubn.tables.layout import Tables
 from gpubn.tables.prior import MAX_STATES, TablePrior
 from gpubn.tables.sizes import MAX_ENTRIES
 
 ROW_SUM_TOLERANCE = 0.01
+_SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
 _MOST_PARENTS = 32
 """Only nodes of one state can be so many. A table has an axis for each, and NumPy's are limited."""
 
 
+def check_node_count(nodes: int) -> None:
+    if not 1 <= nodes <= MAX_NODES:
+        raise ValueError(f"a network has 1 to {MAX_NODES:,} nodes, not {nodes:,}")
+
+
 def check_structure(names: Names, states: Sequence[int], parents: Sequence[Sequence[int]]) -> None:
     """Refuse what is no DAG, or is past gpubn's limits. Call it before allocating any table."""
-    if not 1 <= len(states) <= MAX_NODES:
-        raise ValueError(f"a network has 1 to {MAX_NODES:,} nodes, not {len(states):,}")
+    check_node_count(len(states))
     for node, count in enumerate(states):
         if not 1 <= count <= MAX_STATES:
             raise ValueError(
@@ -53,6 +58,8 @@ def check_structure(names: Names, states: Sequence[int], parents: Sequence[Seque
 
 
 def find_cycle(names: Names, parents: Sequence[Sequence[int]]) -> str | None:
+    if _lists_parents_first(parents):
+        return None
     try:
         graphlib.TopologicalSorter(dict(enumerate(parents))).prepare()
     except graphlib.CycleError as error:
@@ -60,20 +67,27 @@ def find_cycle(names: Names, parents: Sequence[Sequence[int]]) -> str | None:
     return None
 
 
+def _lists_parents_first(parents: Sequence[Sequence[int]]) -> bool:
+    """Most files do, and that rules out a cycle at little cost."""
+    return all(max(own) < node for node, own in enumerate(parents) if own)
+
+
 def network_from(
     names: Names,
     states: Sequence[int],
     parents: Sequence[Sequence[int]],
-    tables: Sequence[NDArray[Any]],
+    tables: Iterable[NDArray[Any]],
     first: int = 0,
 ) -> Network:
     """A node's parents may come in any order.
 
     Its table follows that order, with the node's own state changing fastest; only its size is
     checked, not its shape. Raises ValueError, naming the node, for anything unsound.
+
+    No table is asked for until the structure has passed, so a generator may allocate them.
     """
     check_structure(names, states, parents)
-    flat = []
+    flat, sorted_parents = [], [sorted(own) for own in parents]
     for node, (own, table) in enumerate(zip(parents, tables, strict=True)):
         shape = [states[member] for member in (*own, node)]
         if table.size != math.prod(shape):
@@ -81,9 +95,10 @@ def network_from(
                 f"the table of node {names.shown(node)} has {table.size:,} probabilities, "
                 f"and needs {math.prod(shape):,}"
             )
-        ascending = sorted(range(len(own)), key=own.__getitem__)
-        flat.append(table.reshape(shape).transpose(*ascending, len(own)).ravel())
-    structure = Structure(tuple(tuple(sorted(own)) for own in parents), tuple(states), names)
+        if len(own) > 1 and list(own) != sorted_parents[node]:
+            table = table.reshape(shape).transpose(*map(own.index, sorted_parents[node]), len(own))
+        flat.append(table.ravel())
+    structure = Structure(tuple(map(tuple, sorted_parents)), tuple(states), names)
     entries = _checked_entries(structure, flat)
 
     contents = structure.parent_sets.tobytes(), bytes(structure.states), entries.data
@@ -97,33 +112,40 @@ def _checked_entries(structure: Structure, tables: list[NDArray[Any]]) -> NDArra
     """All the tables end to end, meeting what `Tables` guarantees."""
     given, states = np.concatenate(tables, dtype=np.float64), np.array(structure.states)
     sizes = np.array([table.size for table in tables])
-    starts = running_totals(np, sizes)
 
     def refuse(entry: int, fault: str) -> ValueError:
+        starts = running_totals(np, sizes)
         node = int(starts.searchsorted(entry, "right")) - 1
-        row = _row_name(structure, node, (entry - starts[node]) // states[node])
-        return ValueError(f"the table of node {structure.names.shown(node)}{row} {fault}")
+        row = (entry - starts[node]) // states[node]
+        setting = row_name(structure.names, structure.states, structure.parents[node], row)
+        return ValueError(f"the table of node {structure.names.shown(node)}{setting} {fault}")
 
-    for entry in np.flatnonzero(~(np.isfinite(given) & (given >= 0)))[:1]:
+    if not (given.min() >= 0 and given.max() < math.inf):
+        entry = int(np.argmin(np.isfinite(given) & (given >= 0)))
         raise refuse(entry, f"holds {given[entry]:g}, which is no probability")
-    rows = sizes // states
-    row_starts = np.repeat(starts[:-1], rows) + spans(0 * rows, rows) * np.repeat(states, rows)
+    row_sizes = states.astype(np.uint8).repeat(sizes // states)
+    row_starts = row_sizes.cumsum(dtype=np.intp)
+    row_starts -= row_sizes
     with np.errstate(over="ignore"):
         sums = np.add.reduceat(given, row_starts)
-    # The allowance keeps a row of three times 0.33 on the right side.
-    for row in np.flatnonzero(abs(sums - 1) > ROW_SUM_TOLERANCE + 1e-6)[:1]:
+    # The allowance keeps a table row of three times 0.33 on the right side.
+    allowed = ROW_SUM_TOLERANCE + 1e-6
+    if sums.min() < 1 - allowed or sums.max() > 1 + allowed:
+        row = np.argmax((sums < 1 - allowed) | (sums > 1 + allowed))
         raise refuse(row_starts[row], f"sums to {sums[row]:.6g}, not 1")
 
     # What is possible must stay possible, and GPUs take anything smaller than this for 0.
-    smallest = np.finfo(np.float32).smallest_normal
-    return np.where(given > 0, np.maximum(given, smallest), 0).astype(np.float32)
+    entries = given.astype(np.float32)
+    np.maximum(entries, _SMALLEST_NORMAL, out=entries)
+    entries *= given > 0
+    return entries
 
 
-def _row_name(structure: Structure, node: int, row: int) -> str:
-    names, parents = structure.names, structure.parents[node]
+def row_name(names: Names, states: Sequence[int], parents: Sequence[int], row: int) -> str:
+    """For a message: the states of these parents that a table row is for."""
     if not parents:
         return ""
-    counts = [structure.states[parent] for parent in parents]
+    counts = [states[parent] for parent in parents]
     setting = (
         f"{names.nodes[parent]}={names.of_states(parent, count)[state]}"
         for parent, count, state in zip(parents, counts, np.unravel_index(row, counts), strict=True)

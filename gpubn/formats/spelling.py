@@ -1,0 +1,46 @@
+"""What the writers share about names. A name is always text, and never a command or a formula."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from gpubn.model.network import Network
+
+Spelled = TypeVar("Spelled")
+
+IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+NOT_IN_TEXT = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
+"""For a pattern's brackets: control characters, and code points that are no characters."""
+NOT_IN_A_LINE = NOT_IN_TEXT + r"\n\r"
+
+_PLAIN_NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][+-]?[0-9]++)?")
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^[\s\ufeff]|\s$')
+
+
+def spelled_states(network: Network, spell: Callable[[tuple[str, ...]], Spelled]) -> list[Spelled]:
+    """What `spell` makes of each node's state names."""
+    own = network.batch.names.of_states
+    return [spell(own(node, states)) for node, states in enumerate(network.states.tolist())]
+
+
+def csv_cells(names: Sequence[str]) -> list[str]:
+    """An apostrophe stops a spreadsheet from running a name as a formula.
+
+    >>> csv_cells(["low", "-1.5", "=A1", "a,b"])
+    ['low', '-1.5', "'=A1", '"a,b"']
+    """
+    guarded = [
+        "'" + name if name[0] in "=+-@\t\r" and not _PLAIN_NUMBER.fullmatch(name) else name
+        for name in names
+    ]
+    if len(set(guarded)) < len(guarded):
+        [(twice, _)] = Counter(guarded).most_common(1)
+        raise ValueError(
+            f"csv cannot tell the names {twice[1:]!r} and {twice!r} apart, since the first gets an "
+            "apostrophe: use parquet for data, or dot for a graph"
+        )
+    return [
+        '"' + name.replace('"', '""') + '"' if _NEEDS_QUOTES.search(name) else name
+        for name in guarded
+    ]
