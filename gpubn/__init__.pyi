@@ -1,3 +1,6 @@
+from .formats.from_libraries import from_networkx as from_networkx
+from .formats.from_libraries import from_pgmpy as from_pgmpy
+from .formats.from_libraries import from_pyagrum as from_pyagrum
 from .formats.reading import read as read
 from .graphs.counting import count as count
 from .model.network import Network as Network

@@ -32,7 +32,16 @@ from gpubn.model.user_networks import row_name
 NOT_IN_BIF = re.compile(f'["{NOT_IN_A_LINE}]')
 
 _BARE_NAME = re.compile(r'(?!.*/[/*])[^\s,;|(){}"]+')
-_KEYWORDS = {"network", "variable", "probability", "property", "type", "discrete", "default", "table"}
+_KEYWORDS = {
+    "network",
+    "variable",
+    "probability",
+    "property",
+    "type",
+    "discrete",
+    "default",
+    "table",
+}
 
 
 def to_bif(network: Network) -> Iterator[str]:
@@ -63,11 +72,11 @@ def _all_spelled(names: tuple[str, ...]) -> list[str]:
     return [name if _BARE_NAME.fullmatch(name) else f'"{name}"' for name in names]
 
 
-# `*+` and `++` never give back what they have matched, which keeps the time linear.
+# `*+`, `++` and `(?>...)` never give back what they have matched, which keeps the time linear.
 _STRING_OR_COMMENT = re.compile(r'"[^"\n]*+"|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
 # Some programs leave out a property's semicolon, so it also ends where the next statement begins.
-_PROPERTY = r"property\b(?:[^;\n]++|\n\s*+(?![(}]|(?:type|table|default|property)\b))*+"
-_PROPERTIES = rf"[\s;]*+(?:{_PROPERTY}[\s;]*+)*+"
+_PROPERTY = r"property\b(?>(?:[^;\n]++|\n\s*+(?![(}]|(?:type|table|default|property)\b))*)"
+_PROPERTIES = rf"[\s;]*+(?>(?:{_PROPERTY}[\s;]*+)*)"
 _BLOCK = re.compile(
     rf"""[\s;]*+(?:
         variable\s (?P<node>[^{{}};]*+) \{{ {_PROPERTIES}
@@ -90,7 +99,7 @@ _MASK = "\0"
 class _Body(NamedTuple):
     """The statements of a `probability` block."""
 
-    heads: Sequence[str]
+    heads: tuple[str, ...]
     """Each is `table`, `default`, or parents' states in brackets."""
     numbers: Sequence[str]
 
@@ -152,12 +161,21 @@ def _outline(text: str) -> Outline[_Body]:
             raise not_a_chance_node(_unmasked(other[1]), other[2])
         expected = "a whole, well-formed network, variable or probability block"
         raise _unexpected(text, at, expected)
+    placeholders = {}
     for block in blocks:
         listed = block["family"].replace("|", ",")
         family = list(map(_unmasked, listed.split(",")))
         if not all(map(declared.states.__contains__, family)):
             family = list(map(_unmasked, listed.replace(",", " ").split())) or [""]
-        declared.add_table(family[0], family[1:], _body(block, family[0]))
+        name, body = family[0], _body(block, family[0])
+        # Files for aGrUM may give a node a stand-in, before its parents are declared.
+        if len(family) == 1 and body.heads == ("default",) and name not in placeholders:
+            placeholders[name] = body
+        else:
+            declared.add_table(name, family[1:], body)
+    for name, body in placeholders.items():
+        if not declared.parents_of(name):
+            declared.add_table(name, [], body)
     return declared.outline(title)
 
 
@@ -171,7 +189,7 @@ def _body(block: re.Match[str], node: str) -> _Body:
     if all(heads):
         return _Body(heads, numbers)
     kept = [at for at, head in enumerate(heads) if head]  # the others are properties
-    return _Body([heads[at] for at in kept], [numbers[at] for at in kept])
+    return _Body(tuple(heads[at] for at in kept), [numbers[at] for at in kept])
 
 
 def _tables(outline: Outline[_Body]) -> Iterator[NDArray[np.float64]]:
@@ -181,10 +199,9 @@ def _tables(outline: Outline[_Body]) -> Iterator[NDArray[np.float64]]:
         [run for body in outline.tables for run in body.numbers],
         lambda run, _: outline.table_name(int(np.searchsorted(firsts, run, "right")) - 1),
     )
-    state_numbers = [
-        dict(zip(outline.names.of_states(node, states), count()))
-        for node, states in enumerate(outline.states)
-    ]
+    state_names = [outline.names.of_states(*each) for each in enumerate(outline.states)]
+    # Many tables have the same labels, for parents with the same states.
+    orders: dict[tuple[tuple[str, ...], ...], NDArray[np.int32]] = {}
     end = 0
     for node, (heads, _) in enumerate(outline.tables):
         own_counts, states = counts[firsts[node] : firsts[node + 1]], outline.states[node]
@@ -197,22 +214,24 @@ def _tables(outline: Outline[_Body]) -> Iterator[NDArray[np.float64]]:
             yield whole if len(whole) % states else whole.reshape(states, -1).T
             continue
         if own_counts.count(states) < len(heads):
-            head, size = next(pair for pair in zip(heads, own_counts, strict=True) if pair[1] != states)
+            head, size = next(
+                pair for pair in zip(heads, own_counts, strict=True) if pair[1] != states
+            )
             raise ValueError(
                 f"{outline.table_name(node)} has {size:,} probabilities after "
                 f"{_unmasked(head)!r}, and needs {states}"
             )
-        given = values[start:end].reshape(-1, states)
-        yield given.take(_statement_for_each_row(outline, node, state_numbers), axis=0)
+        labelling = (heads, *[state_names[parent] for parent in outline.parents[node]])
+        if (order := orders.get(labelling)) is None:
+            order = orders[labelling] = _statement_for_each_row(outline, node)
+        yield values[start:end].reshape(-1, states).take(order, axis=0)
 
 
-def _statement_for_each_row(
-    outline: Outline[_Body], node: int, state_numbers: list[dict[str, int]]
-) -> Sequence[int] | NDArray[np.int32]:
+def _statement_for_each_row(outline: Outline[_Body], node: int) -> NDArray[np.int32]:
     """For each table row in order, the place of the statement that gives it."""
     heads, parents = outline.tables[node].heads, outline.parents[node]
     labelled = [at for at, head in enumerate(heads) if head != "default"]
-    rows = _row_numbers(outline, node, [heads[at] for at in labelled], state_numbers)
+    rows = _row_numbers(outline, node, [heads[at] for at in labelled])
     statements = dict(zip(rows, labelled, strict=True))
     size = math.prod([outline.states[parent] for parent in parents])
 
@@ -220,22 +239,22 @@ def _statement_for_each_row(
         given = row_name(outline.names, outline.states, parents, row)
         return ValueError(f"{outline.table_name(node)}{given} {fault}")
 
+    if len(statements) < size and "default" not in heads:
+        missing = next(row for row in count() if row not in statements)
+        repeats = ", and has another repeated" * (len(statements) < len(rows))
+        raise refuse(missing, f"is missing a table row{repeats}")
     if len(statements) < len(rows):
         raise refuse(Counter(rows).most_common(1)[0][0], "has a repeated table row")
     if len(heads) > len(labelled) + 1:
         raise ValueError(f"{outline.table_name(node)} has more than one default")
     if len(rows) == size:
-        return [statements[row] for row in range(size)]
-    if "default" not in heads:
-        raise refuse(next(row for row in count() if row not in statements), "is missing a table row")
+        return np.fromiter(map(statements.__getitem__, range(size)), np.int32, size)
     chosen = np.full(size, heads.index("default"), np.int32)
     chosen[rows] = labelled
     return chosen
 
 
-def _row_numbers(
-    outline: Outline[_Body], node: int, heads: list[str], state_numbers: list[dict[str, int]]
-) -> list[int]:
+def _row_numbers(outline: Outline[_Body], node: int, heads: list[str]) -> list[int]:
     """The table row that each label such as `(no, yes)` stands for."""
     parents = outline.parents[node]
     size = len(parents)
@@ -249,7 +268,8 @@ def _row_numbers(
     rows = [0] * len(heads)
     plain = _unmasked if _MASK in "".join(heads) else str.strip
     for parent, column in zip(parents, zip(*settings, strict=True), strict=False):
-        numbers, states = state_numbers[parent], outline.states[parent]
+        states = outline.states[parent]
+        numbers = dict(zip(outline.names.of_states(parent, states), count()))
         try:
             rows = [
                 row * states + numbers[plain(state)]

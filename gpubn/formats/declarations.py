@@ -52,6 +52,10 @@ class Declarations(Generic[Table]):
             raise ValueError(f"node {name!r} has two tables")
         self._tables[name] = parents, table
 
+    def parents_of(self, name: str) -> Sequence[str]:
+        """Those that the node's table lists, if it has one yet."""
+        return self._tables[name][0] if name in self._tables else ()
+
     def outline(self, title: str | None) -> Outline[Table]:
         if not self.states:
             raise ValueError("it declares no nodes")

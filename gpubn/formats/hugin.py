@@ -12,7 +12,7 @@ in `class name { ... }`, in place of the `net` block.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from operator import mul
@@ -24,7 +24,9 @@ from gpubn.formats.decimals import printed_tables
 from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
 from gpubn.formats.scanning import decoded, read_numbers, unexpected
 from gpubn.formats.spelling import NOT_IN_A_LINE, spelled_states
+from gpubn.model.names import default_state_names
 from gpubn.model.network import Network
+from gpubn.tables.prior import MAX_STATES
 
 NOT_IN_NET_NODES = re.compile(r"^[0-9]|[^A-Za-z0-9_]")
 NOT_IN_NET_STRINGS = re.compile(rf'["\\{NOT_IN_A_LINE}]')
@@ -58,13 +60,13 @@ def _in_quotes(names: tuple[str, ...]) -> str:
     return " ".join(f'"{name}"' for name in names)
 
 
-# `*+` and `++` never give back what they have matched, which keeps the time linear.
-_INSIDE_STRING = r'[^"\\]*+(?:\\.[^"\\]*+)*+'
+# `*+`, `++` and `(?>...)` never give back what they have matched, which keeps the time linear.
+_INSIDE_STRING = r'[^"\\]*+(?>(?:\\.[^"\\]*+)*)'
 _STRING = f'"{_INSIDE_STRING}"'
 # A string that never ends is matched too, or each later quote would search to the end again.
 _STRING_OR_COMMENT = re.compile(f'("{_INSIDE_STRING}"?)|%[^\n]*+', re.DOTALL)
 # The first choice lets pyAgrum's bare states hold a semicolon, as in ([0;1[ [1;2]).
-_VALUE = rf'(?:\([^"(){{}}]*+\)\s*+(?=;)|(?:[^";{{}}=]++|{_STRING}|=(?<=[<>!=]=)|==)*+)'
+_VALUE = rf'(?:\([^"(){{}}]*+\)\s*+(?=;)|(?>(?:[^";{{}}=]++|{_STRING}|(?<=[<>!])=|==)*))'
 _ATTRIBUTE = re.compile(rf"\s*+([\w.-]++)\s*+=\s*+({_VALUE});", re.DOTALL)
 _HEADING = re.compile(
     r"""\s*+(?:
@@ -84,11 +86,17 @@ _LABEL = re.compile(rf'"({_INSIDE_STRING})"|([^\s(),"]++)', re.DOTALL)
 
 
 def read_net(contents: bytes) -> Network:
-    text = decoded(contents)
-    if "%" in text:
-        text = "".join(filter(None, _STRING_OR_COMMENT.split(text)))
-    outline = _outline(text)
+    outline = _outline(_without_comments(decoded(contents)))
     return outline.network(_tables(outline))
+
+
+def _without_comments(text: str) -> str:
+    if "%" not in text:
+        return text
+    # Strings may hold a %. Past the last one, where the bulk is, a faster search will do.
+    plain = text.find("\n", text.rfind('"') + 1) + 1 or len(text)
+    kept = filter(None, _STRING_OR_COMMENT.split(text[:plain]))
+    return "".join([*kept, re.sub("%.*", "", text[plain:])])
 
 
 def _outline(text: str) -> Outline[str]:
@@ -101,11 +109,11 @@ def _outline(text: str) -> Outline[str]:
             continue
         at = _after_closing(text, at, "an attribute that ends in ; or the block's closing }")
         if heading["node"]:
-            declared.add_node(heading["node"], _labels(attributes.get("states", "")))
+            declared.add_node(heading["node"], _state_names(attributes))
         elif heading["net"]:
             title = " ".join(_labels(attributes.get("name", "")))
         elif "data" in attributes:
-            node, *parents = (heading["family"] or "").replace("|", " ").replace(",", " ").split() or [""]
+            node, *parents = re.findall(r"[^\s|,]+", heading["family"] or "") or [""]
             declared.add_table(node, parents, attributes["data"])
     if other := _OTHER_NODE.match(text, at):
         raise not_a_chance_node(other[2], other[1])
@@ -131,6 +139,17 @@ def _after_closing(text: str, at: int, expected: str) -> int:
     if closing := _CLOSING.match(text, at):
         return closing.end()
     raise unexpected(text, at, expected)
+
+
+def _state_names(attributes: dict[str, str]) -> Sequence[str]:
+    """Hugin leaves them empty for a node whose states are numbers, intervals, or just unnamed."""
+    labels = _labels(attributes.get("states", ""))
+    if any(labels) or not 0 < len(labels) <= MAX_STATES:
+        return labels
+    values = _labels(attributes.get("state_values", ""))
+    if len(values) == len(labels) + 1:
+        return [f"{low} - {high}" for low, high in pairwise(values)]
+    return values if len(values) == len(labels) else default_state_names(len(labels))
 
 
 def _labels(value: str) -> list[str]:

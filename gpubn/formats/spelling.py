@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from gpubn.model.names import default_state_names
 from gpubn.model.network import Network
 
 Spelled = TypeVar("Spelled")
@@ -20,8 +21,8 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^[\s\ufeff]|\s$')
 
 def spelled_states(network: Network, spell: Callable[[tuple[str, ...]], Spelled]) -> list[Spelled]:
     """What `spell` makes of each node's state names."""
-    own = network.batch.names.of_states
-    return [spell(own(node, states)) for node, states in enumerate(network.states.tolist())]
+    own = network.batch.names.states or map(default_state_names, network.states.tolist())
+    return list(map(spell, own))
 
 
 def csv_cells(names: Sequence[str]) -> list[str]:

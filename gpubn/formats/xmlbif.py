@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate, pairwise
+from typing import TypeVar
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from xml.parsers import expat
@@ -27,6 +28,8 @@ from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
 from gpubn.formats.scanning import read_numbers
 from gpubn.formats.spelling import NOT_IN_TEXT, spelled_states
 from gpubn.model.network import Network
+
+Item = TypeVar("Item")
 
 NOT_IN_XML = re.compile(f"[{NOT_IN_TEXT}]")
 
@@ -122,35 +125,36 @@ def _outline(root: Element) -> Outline[str]:
     if namespace:
         for element in root.iter():
             element.tag = element.tag.removeprefix(namespace + brace)
-    network = _only(root, "NETWORK", "the file")
+    network = _only(root.findall("NETWORK"), "NETWORK", "the element", root_tag)
     if network.find("PROBABILITY") is not None:
         raise ValueError("it has the PROBABILITY elements of XMLBIF 0.2, and gpubn reads 0.3")
 
     declared: Declarations[str] = Declarations()
     for number, variable in enumerate(network.findall("VARIABLE"), 1):
-        name = _text(_only(variable, "NAME", f"VARIABLE number {number}"))
-        kind = variable.get("TYPE", "nature").strip().lower()
-        if kind not in ("nature", "chance", "discrete"):
+        name = _only(_texts(variable, "NAME"), "NAME", "VARIABLE number", number)
+        kind = variable.get("TYPE", "nature")
+        if kind.lower() not in ("nature", "chance", "discrete"):
             raise not_a_chance_node(name, kind if kind.isalpha() else repr(kind))
-        declared.add_node(name, list(map(_text, variable.findall("OUTCOME"))))
+        declared.add_node(name, _texts(variable, "OUTCOME"))
     for number, definition in enumerate(network.findall("DEFINITION"), 1):
-        name = _text(_only(definition, "FOR", f"DEFINITION number {number}"))
-        table = _only(definition, "TABLE", f"node {name!r}").text or ""
-        declared.add_table(name, list(map(_text, definition.findall("GIVEN"))), table)
-    title = network.find("NAME")
-    return declared.outline(None if title is None else _text(title))
+        name = _only(_texts(definition, "FOR"), "FOR", "DEFINITION number", number)
+        table = _only(definition.findall("TABLE"), "TABLE", "node", name)
+        declared.add_table(name, _texts(definition, "GIVEN"), table.text or "")
+    return declared.outline(next(iter(_texts(network, "NAME")), None))
 
 
-def _only(parent: Element, tag: str, owner: str) -> Element:
-    found = parent.findall(tag)
+def _only(found: list[Item], tag: str, noun: str, owner: str | int) -> Item:
     if len(found) != 1:
-        raise ValueError(f"{owner} has {len(found)} {tag} elements, and needs one")
+        raise ValueError(f"{noun} {owner!r} has {len(found)} {tag} elements, and needs one")
     return found[0]
 
 
-def _text(element: Element) -> str:
-    text = element.text or ""
-    return text if element.get(_XML_SPACE) == "preserve" else text.strip()
+def _texts(parent: Element, tag: str) -> list[str]:
+    texts = []
+    for element in parent.findall(tag):
+        text = element.text or ""
+        texts.append(text if element.get(_XML_SPACE) == "preserve" else text.strip())
+    return texts
 
 
 def _tables(outline: Outline[str]) -> Iterator[NDArray[np.float64]]:

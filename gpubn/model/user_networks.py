@@ -22,6 +22,7 @@ from gpubn.tables.sizes import MAX_ENTRIES
 
 ROW_SUM_TOLERANCE = 0.01
 _SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
+_SWEEPS = 8
 _MOST_PARENTS = 32
 """Only nodes of one state can be so many. A table has an axis for each, and NumPy's are limited."""
 
@@ -58,7 +59,7 @@ def check_structure(names: Names, states: Sequence[int], parents: Sequence[Seque
 
 
 def find_cycle(names: Names, parents: Sequence[Sequence[int]]) -> str | None:
-    if _lists_parents_first(parents):
+    if _is_plainly_acyclic(parents):
         return None
     try:
         graphlib.TopologicalSorter(dict(enumerate(parents))).prepare()
@@ -67,9 +68,16 @@ def find_cycle(names: Names, parents: Sequence[Sequence[int]]) -> str | None:
     return None
 
 
-def _lists_parents_first(parents: Sequence[Sequence[int]]) -> bool:
-    """Most files do, and that rules out a cycle at little cost."""
-    return all(max(own) < node for node, own in enumerate(parents) if own)
+def _is_plainly_acyclic(parents: Sequence[Sequence[int]]) -> bool:
+    """A few sweeps put most graphs in order, at a fraction of the cost of a full search."""
+    placed: set[int] = set()
+    for _ in range(_SWEEPS):
+        for node, own in enumerate(parents):
+            if placed.issuperset(own):
+                placed.add(node)
+        if len(placed) == len(parents):
+            return True
+    return False
 
 
 def network_from(

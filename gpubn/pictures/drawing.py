@@ -1,10 +1,12 @@
 """A network's picture: its graph, and beside it any tables. Lengths are in inches."""
 
 import io
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from gpubn.model.network import Network
 from gpubn.pictures.graph import INK, GraphPicture, Point
+from gpubn.pictures.lettering import Lettering
 from gpubn.pictures.tables import shows_tables, table_lines
 from gpubn.support.figures import new_figure
 
@@ -18,7 +20,7 @@ _MOST_NODES_IN_NOTEBOOK = 64
 
 _MARGIN = 0.25
 _TABLE_POINTS = 8
-_LETTER_WIDTH, _LINE_HEIGHT = 0.61 * _TABLE_POINTS / 72, 0.16
+_LINE_HEIGHT = 0.16
 _TABLE_GAP = 0.25
 _LEAST_COLUMN_HEIGHT = 4.0
 
@@ -26,8 +28,9 @@ _LEAST_COLUMN_HEIGHT = 4.0
 def check_drawable(network: Network) -> None:
     arcs = network.arc_count
     if network.nodes > MOST_NODES or arcs > MOST_ARCS:
+        name = repr(network.batch.names.title or network.id)
         raise ValueError(
-            f"network {network.id} has {network.nodes:,} nodes and {arcs:,} arcs, and a picture "
+            f"network {name} has {network.nodes:,} nodes and {arcs:,} arcs, and a picture "
             f"holds at most {MOST_NODES} nodes and {MOST_ARCS:,} arcs: export it as dot instead"
         )
 
@@ -66,9 +69,11 @@ def _draw_tables(axes: "Axes", network: Network, graph: GraphPicture) -> Point:
     """In columns to the right of the graph. Returns their lower right corner."""
     left = right = graph.right + 2 * _TABLE_GAP
     top = bottom = 0.0
+    names = chain(network.names, *network.state_names)
+    lettering = Lettering("DejaVu Sans Mono", _TABLE_POINTS, names)
     for node in range(network.nodes):
-        lines = table_lines(network, node)
-        height, width = len(lines) * _LINE_HEIGHT, max(map(len, lines)) * _LETTER_WIDTH
+        lines = table_lines(network, node, lettering.shown)
+        height, width = len(lines) * _LINE_HEIGHT, max(map(lettering.width, lines))
         if top and top + height > max(graph.bottom, _LEAST_COLUMN_HEIGHT):
             left, top = right + _TABLE_GAP, 0
         colour = graph.colours[node]
@@ -78,10 +83,9 @@ def _draw_tables(axes: "Axes", network: Network, graph: GraphPicture) -> Point:
                 top + (row + 0.5) * _LINE_HEIGHT,
                 line,
                 va="center_baseline",
-                family="DejaVu Sans Mono",
-                size=_TABLE_POINTS,
                 weight="normal" if row else "bold",
                 color=INK if row else colour,
+                **lettering.style(),
             )
         axes.plot([left, left + width], [top + 2 * _LINE_HEIGHT] * 2, color=colour, linewidth=0.6)
         right, bottom = max(right, left + width), max(bottom, top + height)

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpubn.model.names import default_node_names as node_names
 from gpubn.model.network import Network
 from gpubn.pictures.layout import lay_out
+from gpubn.pictures.lettering import Lettering
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Point = tuple[float, float]
 
 _NODE_WIDTH, _NODE_HEIGHT = 0.66, 0.28
+_NAME_POINTS, _ROOM_BESIDE_NAME = 9.5, 0.06
 _LAYER_GAPS = (0.3, 0.85)
 _GAP_PER_SIDEWAYS_INCH = 0.14
 _ARROW_LENGTH, _ARROW_WIDTH, _ARROW_SPACING = 0.08, 0.06, 0.1
@@ -30,8 +31,15 @@ class GraphPicture:
 
     def __init__(self, network: Network) -> None:
         self._parents = network.all_parents
+        self._lettering = Lettering("DejaVu Sans", _NAME_POINTS, network.names)
+        self._names = list(map(self._lettering.shown, network.names))
         self._widths = [
-            max(_NODE_WIDTH, _ARROW_SPACING * (len(parents) + 1)) for parents in self._parents
+            max(
+                _NODE_WIDTH,
+                _ARROW_SPACING * (len(parents) + 1),
+                self._lettering.width(name) + 2 * _ROOM_BESIDE_NAME,
+            )
+            for name, parents in zip(self._names, self._parents, strict=True)
         ]
         layout = lay_out(self._parents, self._widths)
         self._layer, self._x = layout.layer, layout.x
@@ -91,7 +99,7 @@ class GraphPicture:
         for parent, tips in enumerate(self._arrow_tips()):
             if tips:
                 self._draw_arcs(axes, parent, tips)
-        for node, name in enumerate(node_names(len(self._parents))):
+        for node, name in enumerate(self._names):
             self._draw_node(axes, node, name)
 
     def _draw_arcs(self, axes: "Axes", parent: int, tips: dict[int, Point]) -> None:
@@ -144,6 +152,7 @@ class GraphPicture:
             linewidth=1.3,
         )
         axes.add_artist(box)
+        style = self._lettering.style()
         axes.text(
-            x, y + _NODE_HEIGHT / 2, name, ha="center", va="center_baseline", size=9.5, color=INK
+            x, y + _NODE_HEIGHT / 2, name, ha="center", va="center_baseline", color=INK, **style
         )

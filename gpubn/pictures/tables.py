@@ -1,11 +1,10 @@
 """A small network's tables, as text to stand beside its graph."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from itertools import product
 
-from gpubn.model.names import default_node_names as node_names
-from gpubn.model.names import default_state_names as state_names
 from gpubn.model.network import Network
+from gpubn.pictures.lettering import columns_in
 
 _MOST_NODES = 10
 _MOST_PROBABILITIES = 200
@@ -21,21 +20,29 @@ def shows_tables(network: Network) -> bool:
     )
 
 
-def table_lines(network: Network, node: int) -> list[str]:
-    """A title, a header and the rows, for a font of fixed width."""
-    names, parents = node_names(network.nodes), network.parents(node)
-    given = [names[parent] for parent in parents]
-    *parent_states, own = (state_names(states) for states in network.cpt(node).shape)
+def table_lines(network: Network, node: int, shown: Callable[[str], str]) -> list[str]:
+    """A title, a header and the table rows, for a font of fixed width. `shown` spells a name."""
+    family, names, state_names = (*network.parents(node), node), network.names, network.state_names
+    *given, name = (shown(names[member]) for member in family)
+    *parent_states, own = (list(map(shown, state_names[member])) for member in family)
     rows = network.cpt(node).reshape(-1, len(own)).tolist()
-    left = map(_columns, [given, *product(*parent_states)])
-    right = map(_columns, [own, *(map(_rounded, row) for row in rows)])
-    title = f"P({names[node]} | {', '.join(given)})" if given else f"P({names[node]})"
-    divider = " │ " * bool(parents)
+    left = _aligned([given, *product(*parent_states)])
+    right = _aligned([own, *(list(map(_rounded, row)) for row in rows)])
+    title = f"P({name} | {', '.join(given)})" if given else f"P({name})"
+    divider = " │ " * bool(given)
     return [title, *(divider.join(halves) for halves in zip(left, right, strict=True))]
 
 
-def _columns(cells: Iterable[str]) -> str:
-    return " ".join(cell.rjust(len("state0")) for cell in cells)
+def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
+    """Each column is as wide as its widest cell."""
+    widths = [max(map(columns_in, column)) for column in zip(*lines, strict=True)]
+    return [
+        " ".join(
+            " " * (width - columns_in(cell)) + cell
+            for cell, width in zip(cells, widths, strict=True)
+        )
+        for cells in lines
+    ]
 
 
 def _rounded(probability: float) -> str:
