@@ -12,6 +12,7 @@ from gpubn.pictures.drawing import draw_network
 from gpubn.pictures.layers import assign_layers
 from gpubn.pictures.layout import lay_out
 from gpubn.support.figures import new_figure, save_figure
+from tests.formats.examples import STATES, garden
 from tests.strategies import seeds
 
 pytest.importorskip("matplotlib")
@@ -128,3 +129,27 @@ def test_a_notebook_shows_a_picture_unless_the_network_is_large():
 
 def test_a_notebook_without_matplotlib_shows_text(no_matplotlib):
     assert gpubn.sample(nodes=3)[0]._repr_svg_() is None
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("ending", ["png", "svg", "pdf"])
+def test_any_name_is_drawn_as_text(ending, tmp_path):
+    network = garden([r"$\nonsense$", "雨\U0010fffd", "a\nb\0"], [["$", "$x^$"], *STATES[1:]])
+    gpubn.show(network, tmp_path / f"a.{ending}")
+    assert texts(network)[0] == r"$\nonsense$"
+    assert texts(network)[1].endswith(r"\U0010fffd")
+    assert texts(network)[2] == r"a\nb\x00"
+
+
+def test_boxes_and_columns_fit_long_names():
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    states = [["no", "thoroughly soaked"], ["dry", "pouring down all day"], STATES[2]]
+    figure = draw_network(garden(["W" * 30, "rain", "a rather long garden hose"], states))
+    FigureCanvasAgg(figure).draw()
+    axes = figure.axes[0]
+    boxes = [patch for patch in axes.patches if patch.get_fill()]
+    for box, name in zip(boxes, axes.texts[:3], strict=True):
+        assert box.get_window_extent().width > name.get_window_extent().width
+    assert all(text.get_window_extent().x1 < figure.bbox.x1 for text in axes.texts)
+    assert len({len(line.get_text()) for line in axes.texts[4:11]}) == 1
