@@ -186,6 +186,8 @@ def _body(block: re.Match[str], node: str) -> _Body:
         found = _STATEMENT.finditer(block.string, *block.span("body"))
         at = next(statement.start() for statement in found if statement[3])
         raise _unexpected(block.string, at, f"a table row of node {node!r}")
+    if _MASK in block["body"]:  # so that an error shows a name among the numbers as it was typed
+        numbers = tuple(map(_restored, numbers))
     if all(heads):
         return _Body(heads, numbers)
     kept = [at for at, head in enumerate(heads) if head]  # the others are properties
