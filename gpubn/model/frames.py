@@ -50,8 +50,9 @@ def cells_of(frame: Any, names: Names, ids: Ids) -> NDArray[np.uint8]:
     owners = None
     labels = _labels(frame)
     for label in labels:
-        node = _find_node(names, label)
-        if node is None and label != ID_COLUMN:
+        holds_ids = label == ID_COLUMN and ID_COLUMN not in names.nodes
+        node = None if holds_ids else _find_node(names, label)
+        if node is None and not holds_ids:
             raise ValueError(
                 f"the column {label!r} names no node, and columns are matched by name: drop or "
                 "rename it, or pass a plain array with the nodes in order"

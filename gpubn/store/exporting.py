@@ -47,6 +47,7 @@ def export(
     held, place, overwrite = open_source(source), user_path(path), flag("overwrite", overwrite)
     file_format, places = choose_format(place, format), chosen_places(held, index)
     file_format.check_tables(held.origin.prior.cpts)
+    file_format.check_names(held.names)
     nodes, entries = held.origin.nodes, held.entries_each
     folders.check_room_for_files(place, len(places), nodes, entries, file_format, overwrite)
 

@@ -175,6 +175,7 @@ def _write_files(
 ) -> None:
     path, ids, origin = output.path, run.networks, run.plan.origin
     file_format.check_tables(origin.prior.cpts)
+    file_format.check_names(run.plan.names)
 
     def network(network_id: int) -> Network | None:
         wanted = range(network_id, network_id + 1)

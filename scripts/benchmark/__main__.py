@@ -133,6 +133,15 @@ class Bench:
                 f"Table entries: {name}", rate * entries_each, f"{xp.__name__} dirichlet", flat
             )
 
+        one = self.batch(states=(2, 5))[0]
+
+        def redraw(count: int) -> None:
+            for _ in gpubn.stream(structure=one, count=count, backend=self.backend):
+                pass
+
+        rate = self.timer.rate(redraw, len(batch)) * one.structure.entries
+        yield Row("Table entries: 2-5 states, redrawn on one graph", rate)
+
     def analysis(self) -> Iterator[Row]:
         networks, query = self.batch(), ([0], [5], [2, 3])
         few = networks[: len(networks) // 4]
@@ -166,6 +175,13 @@ class Bench:
 
             peer = self.peer(peers.pyagrum_files, self.timer, networks[0], path)
             yield Row(f"Files: .{ending}", self.timer.rate(write), "pyAgrum", peer)
+            peer = self.peer(peers.pyagrum_reads, self.timer, path)
+            yield Row(
+                f"Files read: .{ending}",
+                self.repeated(partial(gpubn.read, path), 1),
+                "pyAgrum",
+                peer,
+            )
 
     def command(self, line: str, *more: str | Path) -> float:
         began = time.perf_counter()

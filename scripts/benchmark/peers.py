@@ -73,3 +73,11 @@ def pyagrum_files(timer: Timer, network: Network, path: Path) -> float | None:
             pyagrum.saveBN(model, str(path))
 
     return timer.rate(save)
+
+
+def pyagrum_reads(timer: Timer, path: Path) -> float | None:
+    if not importlib.util.find_spec("pyagrum"):
+        return None
+    import pyagrum
+
+    return timer.rate(lambda times: [pyagrum.loadBN(str(path)) is None for _ in range(times)])

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import gpubn
+from tests.helpers import assert_same, sprinkler
 
 pytest.importorskip("distributed")
 
@@ -103,6 +104,14 @@ def test_files_and_shown_graphs_are_those_of_one_process(cli, address):
     )
     assert len(here) == 3
     assert there == here
+
+
+def test_workers_redraw_the_same_tables(cli, address):
+    sprinkler().write("garden.bif")
+    line = "sample --structure garden.bif --count 3000 --seed 1 --backend numpy -o run"
+    cli(f"{line} --scheduler {address}")
+    expected = gpubn.read("garden.bif").redraw(3000, seed=1, backend="numpy")
+    assert_same(gpubn.load("run")[:], expected)
 
 
 def test_a_huge_run_is_submitted_a_little_at_a_time(address):

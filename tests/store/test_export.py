@@ -2,12 +2,14 @@ import json
 import weakref
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import gpubn
 from gpubn.formats.registry import FORMATS
 from gpubn.store.folders import fill_folder
 from gpubn.support.claims import scratch_folder
+from tests.helpers import assert_same, sprinkler
 
 RUN = "sample --nodes 6 --states 2-3 --first 10 --count 3 --seed 1 --backend numpy"
 
@@ -96,3 +98,24 @@ def test_written_batches_are_let_go(tmp_path):
         fill_folder(batches(), FORMATS["bif"], scratch)
     assert len(held) == len(contents(tmp_path)) == 20
     assert max(held) <= 2
+
+
+@pytest.mark.parametrize("line", ["export run", "sample --structure a.bifxml --count 2"])
+def test_a_name_that_the_format_cannot_hold_leaves_nothing(cli, line):
+    net = sprinkler(names=["wet grass", "rain", "sprinkler"])
+    net.write("a.bifxml")
+    net.redraw(2).save("run")
+    assert "'wet grass'" in cli(f"{line} --format net -o out", code=2).stderr
+    assert not Path("out").exists()
+
+
+def test_commands_take_a_networks_file_for_a_store(cli):
+    sprinkler().write("garden.bif")
+    cli("export garden.bif --format net -o out/")
+    assert np.array_equal(gpubn.read("out/garden.net").probabilities, sprinkler().probabilities)
+    assert json.loads(cli("info garden.bif --json").stdout)["zeros"] == 4
+    assert json.loads(cli("stats garden.bif --json").stdout)["statistics"]["arcs"]["mean"] == 3
+    cli("simulate garden.bif --rows 1 --do rain=FALSE,sprinkler=on,wet=dry -o a.csv")
+    assert Path("a.csv").read_text() == "wet,rain,sprinkler\ndry,FALSE,on\n"
+    cli("sample --structure garden.bif --count 5 --seed 1 -o run")
+    assert_same(gpubn.load("run")[:], gpubn.read("garden.bif").redraw(5, seed=1))
