@@ -1,4 +1,9 @@
-"""The exact number of graphs in a space."""
+"""The exact number of graphs in a space.
+
+Trees have closed forms, from Cayley's n^(n - 2) labelled trees. With at most a limit on one side,
+DAGs are counted by Robinson's recurrence (1973, "Counting labeled acyclic digraphs"). Any other
+space is enumerated, if it is small enough.
+"""
 
 from fractions import Fraction
 from math import comb, factorial
@@ -50,10 +55,12 @@ def size_of(space: Space) -> int:
             f"and enumeration stops at {enumeration.MAX_NODES} nodes"
         )
     recipe = recipe_for(space)
-    if recipe.family == Family.POLYTREES:
+    if recipe.family == Family.POLYTREES:  # a tree, and a direction for each edge
         return int(nodes ** (nodes - 2) * 2 ** (nodes - 1))
-    if recipe.family != Family.LAYERS:
-        return int((nodes + (recipe.family == Family.FORESTS)) ** (nodes - 1))
+    if recipe.family == Family.ROOTED_TREES:  # a tree, and a root
+        return int(nodes ** (nodes - 1))
+    if recipe.family == Family.FORESTS:  # a tree with one more node, above all the roots
+        return int((nodes + 1) ** (nodes - 1))
     if nodes > MAX_RECURRENCE_NODES:
         raise CountNotKnownError(
             f"the number of {space} is not known: "

@@ -1,7 +1,9 @@
 """Every graph of a small space, without visiting every labelling.
 
-A DAG with e topological orders appears e times among the n! relabellings of the graphs whose arcs
-all rise. So each rising graph, weighted by n! / e, stands for its share of the labelled graphs.
+Call a graph *rising* if each of its arcs goes to a higher label. There are only 2^21 of them on 7
+nodes, against a billion DAGs. A DAG with e topological orders appears e times among the n!
+relabellings of the rising graphs, so each rising graph, weighted by n! / e, stands for its share
+of the labelled ones.
 """
 
 from functools import lru_cache
@@ -10,53 +12,49 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.graphs.limits import inside
+from gpubn.graphs.small_graphs import Bytes, SmallGraphs
 from gpubn.graphs.space import Space
+from gpubn.support.arrays import slices
 
 MAX_NODES = 7
+
+_GRAPHS_AT_ONCE = 2**16
 
 
 @lru_cache(maxsize=2)
 def rising_graphs(space: Space) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
-    """Those in the space, as rows of parents, and how many topological orders each has."""
-    nodes = space.nodes
-    pairs = list(combinations(range(nodes), 2))
-    codes = np.arange(2 ** len(pairs), dtype=np.uint32)
-    arcs = np.bitwise_count(codes)
-    codes = codes[(space.min_arcs <= arcs) & (arcs <= space.max_arcs)]
-    parents, children = np.zeros((2, nodes, len(codes)), np.uint8)
-    for bit, (tail, head) in enumerate(pairs):
-        present = (codes >> bit & 1).astype(np.uint8)
-        parents[head] |= present << tail
-        children[tail] |= present << head
+    """The parent sets of those in the space, and how many topological orders each has.
 
-    around = parents | children
-    legal = np.ones(len(codes), bool)
-    for rows, limit in (
-        (parents, space.max_parents),
-        (children, space.max_children),
-        (around, space.max_degree),
-    ):
-        legal &= np.bitwise_count(rows).max(axis=0) <= limit
-    if space.connected:
-        seen = np.ones(len(codes), np.uint8)
-        for node in list(range(nodes)) * (nodes - 1):
-            seen |= around[node] * (seen >> node & 1)
-        legal &= seen == 2**nodes - 1
-    parents = parents.compress(legal, axis=1)
-    orders = [
-        _count_orders(some)
-        for some in np.array_split(parents, parents.shape[1] // 2**16 + 1, axis=1)
-    ]
-    return np.ascontiguousarray(parents.T, np.uint32)[:, :, None], np.concatenate(orders)
+    >>> rising_graphs(Space.of(3))[1]  # a fork, a chain, a collider and a triangle
+    array([2, 1, 2, 1], dtype=uint16)
+    """
+    codes = np.arange(2 ** (space.nodes * (space.nodes - 1) // 2), dtype=np.uint32)
+    kept, orders = [], []
+    for part in slices(len(codes), 1, _GRAPHS_AT_ONCE):
+        parents = _decode(codes[part], space.nodes)
+        kept.append(parents.compress(inside(space, SmallGraphs(parents)), axis=1))
+        orders.append(_count_orders(kept[-1]))
+    parent_sets = np.ascontiguousarray(np.concatenate(kept, axis=1).T, np.uint32)
+    return parent_sets[:, :, None], np.concatenate(orders)
 
 
-def _count_orders(parents: NDArray[np.uint8]) -> NDArray[np.uint16]:
-    """By counting the ways to place each subset of the nodes first."""
+def _decode(codes: NDArray[np.uint32], nodes: int) -> Bytes:
+    """Parent sets, from codes that have a bit for each pair of nodes."""
+    parents = np.zeros((nodes, len(codes)), np.uint8)
+    for bit, (tail, head) in enumerate(combinations(range(nodes), 2)):
+        parents[head] |= (codes >> bit & 1).astype(np.uint8) << tail
+    return parents
+
+
+def _count_orders(parents: Bytes) -> NDArray[np.uint16]:
+    """By counting, for each set of nodes, the ways to place just those first."""
     nodes, count = parents.shape
     ways = np.zeros((2**nodes, count), np.uint16)
     ways[0] = 1
     for placed in range(2**nodes):
         for node in range(nodes):
             if not placed >> node & 1:
-                ways[placed | 1 << node] += ways[placed] * (parents[node] | placed == placed)
+                parents_are_placed = parents[node] | placed == placed
+                ways[placed | 1 << node] += ways[placed] * parents_are_placed
     return ways[-1].copy()

@@ -1,8 +1,15 @@
 """What the exact samplers share between backends: where they apply, and their tables.
 
 Both draw a graph on positions 0 .. n - 1, each attached only to earlier ones, and label it at
-random. Trees use Aldous's construction. Other DAGs are built by source layers: a node must have
-a parent in the layer before its own. docs/uniformity.md gives the argument.
+random. Trees use the construction of Aldous (1990, "The random walk construction of uniform
+spanning trees and uniform labelled trees").
+
+Other DAGs are built in layers, as by Kuipers and Moffa (2015, "Uniform random generation of large
+acyclic digraphs"). Peeling off the sources, again and again, splits a DAG into layers in exactly
+one way: a node has a parent in the layer before its own, and any others earlier still. Let F(u) be
+the number of legal parent sets among u nodes. A node that follows u nodes, the last s of them a
+layer, then has F(u) - F(u - s) choices. Summing products of these, from the last layer back, counts
+the ways to finish any beginning, and so gives each size of layer its exact probability.
 """
 
 import math
@@ -19,7 +26,7 @@ Doubles = NDArray[np.float64]
 
 
 class Family(IntEnum):
-    """Numbered as in kernels/exact/exact.cu."""
+    """What is drawn."""
 
     LAYERS = 0
     POLYTREES = 1
@@ -62,9 +69,14 @@ def recipe_for(space: Space) -> Recipe:
 
 
 def parent_set_counts(nodes: int, max_parents: int) -> list[int]:
-    """F(u), the number of legal sets of parents among u nodes, for u up to `nodes`."""
+    """F(u), the number of legal sets of parents among u nodes, for u up to `nodes`.
+
+    >>> parent_set_counts(5, max_parents=2)
+    [1, 2, 4, 7, 11, 16]
+    """
     counts = [1]
     for among in range(nodes):
+        # Each set may take the new node or not, unless it is already full.
         counts.append(2 * counts[-1] - math.comb(among, max_parents))
     return counts
 
@@ -96,14 +108,16 @@ def widest_layer(nodes: int, max_parents: int) -> int:
 
 @lru_cache(maxsize=4)
 def layer_tables(nodes: int, max_parents: int) -> LayerTables:
+    """Filled in from the last position back, as each total sums over those after it."""
     widest = widest_layer(nodes, max_parents)
     sets = parent_set_counts(nodes, max_parents)
     shrinkage = np.array([sets[u] / sets[u + 1] for u in range(nodes)])
     share, weight, total = np.zeros((3, nodes + 1, widest + 1))
     total[nodes] = 1
-    # Totals span more than a double can, so row u is scaled by 2^-exponents[u].
+    # Totals span more than a double can, so those at u are scaled by 2^-exponents[u].
     exponents = np.zeros(nodes + 1, np.int64)
     for placed in reversed(range(nodes)):
+        # [s - 1]: the share of all parent sets that meet the last s nodes, 1 - F(u - s) / F(u).
         meeting = 1 - np.cumprod(shrinkage[:placed][::-1][:widest]) if placed else np.ones(1)
         last_sizes = slice(1, len(meeting) + 1)
         share[placed, last_sizes] = meeting / meeting[-1]
@@ -116,6 +130,7 @@ def layer_tables(nodes: int, max_parents: int) -> LayerTables:
         powers = np.cumprod(np.repeat(share[placed, last_sizes, None], len(sizes), axis=1), axis=1)
         totals = np.cumsum(powers * weights, axis=1)[:, -1]
 
+        # Scaling by a power of two is exact.
         _, scale = math.frexp(totals[-1])
         exponents[placed] = exponents[placed + 1] + scale
         weight[placed, sizes] = np.ldexp(weights, -scale)
@@ -124,6 +139,7 @@ def layer_tables(nodes: int, max_parents: int) -> LayerTables:
 
 
 def _count_thresholds(nodes: int, max_parents: int) -> NDArray[np.uint32]:
+    """Among h nodes, j further parents have a chance in proportion to C(h, j)."""
     if max_parents == nodes - 1:  # no limit: a coin for each node does it
         return np.zeros((1, 1), np.uint32)
     thresholds = np.empty((nodes, max_parents), np.uint32)

@@ -1,4 +1,9 @@
-"""How a run's graphs are drawn: the space, the method, and the steps."""
+"""How a run's graphs are drawn: the space, the method, and the steps.
+
+The method is `exact` where the limits allow it (`gpubn.graphs.exact`), and otherwise `chain`, a
+Markov chain for each graph (`gpubn.graphs.schedule`). `paper` is Ide and Cozman's chain as they
+published it, which is biased at its customary steps and is kept for study.
+"""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
@@ -8,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.graphs.exact import obstacle
-from gpubn.graphs.schedule import Move, Schedule, chain_schedule, default_steps, paper_schedule
+from gpubn.graphs.moves import Cycle
+from gpubn.graphs.schedule import Schedule, chain_schedule, default_steps, paper_schedule
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import path, starts
 from gpubn.support import bits
@@ -25,7 +31,7 @@ class GraphPlan:
 
     space: Space
     method: str
-    cycle: tuple[Move, ...]
+    cycle: Cycle
     steps: int
     seed: int
     start: int = 0
@@ -66,6 +72,7 @@ class GraphPlan:
 
     @property
     def relabels(self) -> bool:
+        """Whether a chain's last graph gets random labels, so that it need only forget a shape."""
         return self.method == "chain"
 
 
@@ -77,7 +84,7 @@ def shortfall_in_steps(space: Space, method: str, steps: int) -> str | None:
 
 @lru_cache(maxsize=4)
 def start_planes(space: Space, method: str, start: int) -> NDArray[np.uint32]:
-    """The chains' first graph: its rows of parents, then its rows of children."""
+    """The chains' first graph: a plane of parent sets, then one of child sets."""
     graph = path(space.nodes) if method == "paper" else next(islice(starts(space), start, None))
     return bits.pack(np.stack([graph, graph.T]))
 

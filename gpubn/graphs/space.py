@@ -1,4 +1,9 @@
-"""Which graphs to draw from."""
+"""Which graphs to draw from: the limits as users give them, checked and tightened.
+
+Limits imply one another. A degree of 2 allows at most n arcs, and n - 1 arcs in a connected graph
+make it a tree. `Space.of` works all that out once, so two ways to ask for the same graphs give
+equal spaces, and so the same networks from a seed. `gpubn.graphs.limits` applies the result.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -8,7 +13,9 @@ import numpy as np
 from gpubn.support.values import Number, one_of, whole_number
 
 KINDS = ("connected", "polytree", "dag")
-MAX_NODES = 4096
+NODE_BITS = 12
+"""Kernels and random counters pack a node's number into this many bits."""
+MAX_NODES = 2**NODE_BITS
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,9 @@ class Space:
     """A non-empty set of labelled DAGs. Build one with `Space.of`.
 
     Each limit is tightened to what the others imply, so a limit that cannot bind changes nothing.
+
+    >>> print(Space.of(10, max_degree=3, max_parents=7, max_arcs=99))
+    connected DAGs on 10 nodes, degree <= 3
     """
 
     nodes: int
@@ -44,19 +54,7 @@ class Space:
         per_node = _given(max_degree=max_degree, max_parents=max_parents, max_children=max_children)
         at_least = _given(min_arcs=min_arcs, arcs=arcs)
         at_most = _given(max_arcs=max_arcs, arcs=arcs)
-
-        # Each bound on the number of arcs, with the reason for it.
-        lower = [(limit, f"`{name}` asks for {limit}") for name, limit in at_least.items()]
-        upper = [(limit, f"`{name}` allows {limit}") for name, limit in at_most.items()]
-        if kind != "dag":
-            lower.insert(0, (size - 1, f"a connected graph on {size} nodes needs {size - 1}"))
-        if kind == "polytree":
-            upper.append((size - 1, f"a polytree on {size} nodes has {size - 1}"))
-        upper.append(_bound_from_node_limits(size, per_node))
-        fewest, why_fewest = max(lower, key=lambda bound: bound[0], default=(0, ""))
-        most, why_most = min(upper, key=lambda bound: bound[0])
-        if fewest > most:
-            raise ValueError(f"no graph has a legal number of arcs: {why_fewest}, but {why_most}")
+        fewest, most = _arc_range(size, kind, per_node, at_least, at_most)
 
         degree = min(per_node.get("max_degree", size), size - 1, most)
         parents = min(per_node.get("max_parents", size), degree)
@@ -124,6 +122,9 @@ def most_arcs(nodes: int, max_degree: int, max_parents: int, max_children: int) 
 
     In a topological order node j has at most j parents and n - 1 - j children. Summing parents,
     children and degrees gives three bounds, and start.py builds a graph that meets the least.
+
+    >>> most_arcs(10, max_degree=9, max_parents=2, max_children=9)
+    17
     """
     earlier = np.arange(nodes)
     parents = np.minimum(earlier, min(max_parents, nodes))
@@ -136,7 +137,31 @@ def _given(**limits: Number | None) -> dict[str, int]:
     return {name: whole_number(name, at, 0) for name, at in limits.items() if at is not None}
 
 
+def _arc_range(
+    nodes: int,
+    kind: str,
+    per_node: dict[str, int],
+    at_least: dict[str, int],
+    at_most: dict[str, int],
+) -> tuple[int, int]:
+    """The fewest and the most arcs. Each bound comes with its reason, in case two of them clash."""
+    lower = [(limit, f"`{name}` asks for {limit}") for name, limit in at_least.items()]
+    upper = [(limit, f"`{name}` allows {limit}") for name, limit in at_most.items()]
+    if kind != "dag":
+        lower.insert(0, (nodes - 1, f"a connected graph on {nodes} nodes needs {nodes - 1}"))
+    if kind == "polytree":
+        upper.append((nodes - 1, f"a polytree on {nodes} nodes has {nodes - 1}"))
+    upper.append(_bound_from_node_limits(nodes, per_node))
+    fewest, why_fewest = max(lower, key=lambda bound: bound[0], default=(0, ""))
+    most, why_most = min(upper, key=lambda bound: bound[0])
+    if fewest > most:
+        raise ValueError(f"no graph has a legal number of arcs: {why_fewest}, but {why_most}")
+    return fewest, most
+
+
 def _bound_from_node_limits(nodes: int, limits: dict[str, int]) -> tuple[int, str]:
+    """The most arcs that the limits on nodes allow, and the reason."""
+
     def bound(kept: dict[str, int]) -> int:
         unlimited = dict.fromkeys(("max_degree", "max_parents", "max_children"), nodes)
         return most_arcs(nodes, **(unlimited | kept))

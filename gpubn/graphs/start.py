@@ -1,10 +1,17 @@
-"""The graph that every chain of a space starts from, as a matrix with [i, j] for the arc i → j."""
+"""The graphs that chains start from, as matrices with [i, j] for the arc i → j.
+
+Any legal graph would do, but tight limits make one hard to find. So the densest graph that the
+limits on nodes allow is built first, around the path 0 → 1 → …. Taking arcs away from it breaks
+none of those limits, and keeps it connected if the path goes last. That reaches every legal number
+of arcs, which also proves that a space that `Space.of` accepts is not empty.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.graphs.limits import CHILDREN, PARENTS, has_room
 from gpubn.graphs.space import Space
 
 
@@ -24,6 +31,7 @@ def starts(space: Space) -> Iterator[NDArray[np.bool_]]:
 
 
 def typical_graph(space: Space) -> NDArray[np.bool_]:
+    """The usual start."""
     return _thinned(space, space.typical_arcs)
 
 
@@ -44,19 +52,17 @@ def _bushy(space: Space) -> NDArray[np.bool_] | None:
     """A shallow graph whose arcs crowd onto the first nodes, if that reaches `min_arcs`."""
     nodes = space.nodes
     graph = np.zeros((nodes, nodes), bool)
-    parents, children = np.zeros((2, nodes), int)
+    degrees = np.zeros((2, nodes), int)
     left = space.typical_arcs
     for spanning in (True, False):  # a tree first
         for node in range(1, nodes):
-            unfilled = parents + children < space.max_degree
-            able = np.flatnonzero(
-                (unfilled & (children < space.max_children) & ~graph[:, node])[:node]
-            )
-            room = min(space.max_parents, space.max_degree - children[node]) - parents[node]
+            able = np.flatnonzero((has_room(space, CHILDREN, degrees) & ~graph[:, node])[:node])
+            parents, children = degrees[:, node]
+            room = min(space.max_parents, space.max_degree - children) - parents
             chosen = able[: min(room, left, 1 if spanning else nodes)]
             graph[chosen, node] = True
-            children[chosen] += 1
-            parents[node] += len(chosen)
+            degrees[CHILDREN, chosen] += 1
+            degrees[PARENTS, node] += len(chosen)
             left -= len(chosen)
     return graph if graph.sum() >= space.min_arcs else None
 
@@ -65,17 +71,19 @@ def densest_graph(space: Space) -> NDArray[np.bool_]:
     """A graph with `space.capacity` arcs that holds the path, if the limits allow one."""
     nodes, degree = space.nodes, space.max_degree
     narrow, wide = sorted((space.max_parents, space.max_children))
-    if degree >= 2 * narrow:
+    if degree >= 2 * narrow:  # a band: each node is a parent of the next few
         return np.triu(np.tri(nodes, k=narrow, dtype=bool), 1)
 
     # The degree limit decides. Build with the narrower limit on parents, and turn round after.
     earlier = np.arange(nodes)
     most_parents = np.minimum(earlier, narrow)
     most_children = np.minimum(earlier[::-1], wide)
+    # A node with few later nodes to be its children must make up its degree in parents.
     fewest_parents = np.minimum(most_parents + most_children, degree) - most_children
     parent_counts = _level_out(fewest_parents, most_parents, space.capacity)
     spare = np.minimum(most_children, degree - parent_counts)
 
+    # Each node takes the one before it, for the path, and then those with the most room left.
     graph = np.zeros((nodes, nodes), bool)
     for node in range(1, nodes):
         priority = spare[:node].copy()

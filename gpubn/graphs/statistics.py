@@ -20,7 +20,7 @@ RAW_STATISTICS = (
     "next_labels",
     "induced_width",
 )
-"""The whole numbers that the backends measure, in the order of kernels/analysis/statistics.cuh."""
+"""The whole numbers that the backends measure, in the order in which they return them."""
 
 LABEL_CONTRASTS = ("rising_arcs", "high_labels", "next_labels")
 """Each changes sign under some relabelling, so in a uniform sample it is symmetric about 0:

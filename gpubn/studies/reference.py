@@ -69,9 +69,9 @@ def reference_statistics(
     reference: Reference, run: Run[SamplePlan], workers: Workers, progress: Progress
 ) -> dict[str, Histogram]:
     if not reference.runs:
-        rows, orders = enumeration.rising_graphs(run.plan.graphs.space)
+        parent_sets, orders = enumeration.rising_graphs(run.plan.graphs.space)
         weights = reference.draws / orders.astype(float) / np.sum(1 / orders)
-        measured = zip(RAW_STATISTICS, measure(rows, with_width=False), strict=True)
+        measured = zip(RAW_STATISTICS, measure(parent_sets, with_width=False), strict=True)
         return {name: Histogram.weighted(values, weights) for name, values in measured}
     surveys = [
         survey_run(part, Questions(part.networks), workers, progress) for part in reference.runs

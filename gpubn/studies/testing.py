@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from scipy import special
 
 from gpubn.graphs.counting import CountNotKnownError, size_of
+from gpubn.graphs.limits import allowed_values
 from gpubn.graphs.space import Space
 from gpubn.graphs.statistics import LABEL_CONTRASTS, LABEL_FREE
 from gpubn.runs.plans import SamplePlan
@@ -173,16 +174,9 @@ def _symmetry(survey: Survey) -> Test:
 
 def _broken_limit(survey: Survey, space: Space) -> str | None:
     """A statistic that some draw had outside the space's limits."""
-    allowed = {
-        "arcs": (space.min_arcs, space.max_arcs),
-        "max_degree": (0, space.max_degree),
-        "max_parents": (0, space.max_parents),
-        "max_children": (0, space.max_children),
-        "components": (1, 1 if space.connected else space.nodes),
-    }
-    for name, (lowest, highest) in allowed.items():
+    for name, allowed in allowed_values(space).items():
         values = survey.statistics[name].values
-        if values[0] < lowest or values[-1] > highest:
+        if values[0] < allowed.start or values[-1] >= allowed.stop:
             return name
     return None
 

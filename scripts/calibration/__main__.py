@@ -8,56 +8,26 @@ from typing import Any
 import click
 import numpy as np
 
+from gpubn.graphs.regimes import mixing_of
 from gpubn.graphs.schedule import chain_schedule
 from gpubn.graphs.space import Space
-from gpubn.graphs.statistics import LABEL_FREE
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
-from gpubn.studies.convergence import trajectories
 from gpubn.studies.testing import FALSE_ALARM_RATE, Study
 from gpubn.support.progress import no_progress
-from scripts.calibration import transitions
+from scripts.calibration import refitting, transitions
+from scripts.calibration.forgetting import Forgetting
+from scripts.calibration.spaces import SPACES
 
-SPACES: list[dict[str, Any]] = [
-    {"nodes": 10},
-    {"nodes": 16, "max_degree": 3},
-    {"nodes": 16, "arcs": 116},
-    {"nodes": 16, "max_degree": 8, "arcs": 64},
-    {"nodes": 20, "max_parents": 2, "max_children": 2, "arcs": 36},
-    {"nodes": 30, "max_degree": 4, "arcs": 60},
-    {"nodes": 30, "max_parents": 2, "arcs": 57},
-    {"nodes": 32},
-    {"nodes": 32, "max_degree": 4},
-    {"nodes": 32, "max_degree": 2},
-    {"nodes": 32, "kind": "dag", "max_arcs": 16},
-    {"nodes": 32, "arcs": 150},
-    {"nodes": 37, "max_parents": 4, "max_arcs": 46},
-    {"nodes": 37, "max_arcs": 37},
-    {"nodes": 64, "kind": "polytree"},
-    {"nodes": 64, "max_parents": 1},
-    {"nodes": 64, "max_degree": 16},
-    {"nodes": 65, "max_degree": 3},
-    {"nodes": 65, "max_degree": 4},
-    {"nodes": 100, "max_degree": 4},
-    {"nodes": 100, "max_parents": 3},
-    {"nodes": 256, "max_degree": 8},
-    {"nodes": 257, "max_degree": 4},
-    {"nodes": 300, "arcs": 600},
-    {"nodes": 500, "kind": "polytree", "max_degree": 3},
-    {"nodes": 1000, "max_degree": 4},
-    {"nodes": 1041, "max_parents": 3, "max_arcs": 1397},
-]
-STAGES = 16
-"""Checkpoints in a default run."""
-MOST_CHAINS = 2**17
-"""Every chain's statistics at every checkpoint are held on the host."""
-
+effort_option = click.option(
+    "--effort", default=3e7, help="Chains times steps times √nodes, for each space."
+)
 backend_option = click.option("--backend", default="auto")
 
 
 @click.group()
 def main() -> None:
-    """Check the default steps, and the test that checks them. Each command exits 1 on a miss."""
+    """Check and refit the default steps, and check their test. A check exits 1 on a miss."""
 
 
 @main.command()
@@ -80,10 +50,10 @@ def exact(nodes: int) -> None:
 
 
 @main.command()
-@click.option("--effort", default=3e7, help="Chains times steps times √nodes, for each space.")
-@click.option("--rows", default=":", help="A slice of the spaces, such as 0:5.")
+@effort_option
+@click.option("--spaces", default=":", help="A slice of the spaces, such as 0:5.")
 @backend_option
-def bias(effort: float, rows: str, backend: str) -> None:
+def bias(effort: float, spaces: str, backend: str) -> None:
     """The worst label-free bias on the way to the default steps. The bar is 0.01 sd.
 
     No affordable sample resolves that, so the last bias above the noise is carried forward at the
@@ -91,45 +61,43 @@ def bias(effort: float, rows: str, backend: str) -> None:
     """
     click.echo("| Space | Steps | Chains | Noise | At 1/4 | At 1/2 | At default | Projected |")
     worst = 0.0
-    for options in SPACES[slice(*(int(end) if end else None for end in rows.split(":")))]:
-        steps = chain_schedule(Space.of(**options)).steps
-        chains = min(max(128, int(effort / steps / options["nodes"] ** 0.5)), MOST_CHAINS)
-        run = sample_run(**options, chains=chains, seed=1, cpts=False, backend=backend)
-        checkpoints = [run.plan.graphs.steps * at // STAGES for at in range(2 * STAGES + 1)]
-        found = trajectories(checkpoints, run, no_progress)[:, : len(LABEL_FREE)].astype(float)
-        settled = found[STAGES + 1 :]
-        scores = (found - settled.mean(axis=(0, 2))[:, None]) / settled.std(axis=(0, 2)).clip(0.05)[
-            :, None
-        ]
-        biases, noise = abs(scores.mean(axis=2)), 3 / math.sqrt(chains)
-        projected = max(_projected(scores[:, at], noise) for at in range(len(LABEL_FREE)))
-        cells = [f"{biases[STAGES * quarters // 4].max():.3f}" for quarters in (1, 2, 4)]
-        row = [
-            run.plan.graphs.space,
-            f"{run.plan.graphs.steps:,}",
-            f"{chains:,}",
-            f"{noise:.3f}",
-            *cells,
-            f"{projected:.1e}",
-        ]
-        click.echo(f"| {' | '.join(map(str, row))} |")
-        worst = max(worst, projected)
+    for options in SPACES[slice(*(int(end) if end else None for end in spaces.split(":")))]:
+        found = Forgetting.measure(options, effort, backend)
+        biases = " | ".join(f"{found.bias_at(share):.3f}" for share in (1 / 4, 1 / 2, 1))
+        click.echo(
+            f"| {found.space} | {found.steps:,} | {found.chains:,} | {found.noise:.3f} "
+            f"| {biases} | {found.projected_bias:.1e} |"
+        )
+        worst = max(worst, found.projected_bias)
     sys.exit(bool(worst >= 0.01))
 
 
-def _projected(scores: Any, noise: float) -> float:
-    """`scores` is one statistic, standardised: (checkpoint, chain)."""
-    settled = scores[STAGES + 1 :]
-    memory = np.array(
-        [(settled[: STAGES - lag] * settled[lag:]).mean() for lag in range(STAGES // 2)]
-    )
-    if memory[0] < 0.5:  # it hardly varies, so there is no rate to measure
-        return 0.0
-    lag = max(1, int(np.cumprod(memory > max(0.1, noise / 2)).sum()) - 1)
-    kept_per_stage = (max(memory[lag], 0.02) / memory[lag // 2]) ** (1 / (lag - lag // 2))
-    biases = abs(scores[: STAGES + 1].mean(axis=1))
-    clear = np.flatnonzero(biases > max(0.1, 1.5 * noise)).max(initial=0)
-    return float(max(biases[clear], 0.1) * kept_per_stage ** (STAGES - clear))
+@main.command()
+@click.argument("regime", type=click.Choice(list(refitting.BY_NAME)))
+@effort_option
+@click.option("--nodes", default=128, help="The largest size.")
+@backend_option
+def refit(regime: str, effort: float, nodes: int, backend: str) -> None:
+    """Measure the spaces in one regime, and find the least `rounds` that covers them all.
+
+    The other constants are held as they are. Keep a margin, as the measurements are noisy and the
+    spaces few; and afterwards run `exact`, since small spaces may need more.
+    """
+    click.echo("| Space | Regimes | Relaxation in the table | Measured | Needs rounds of |")
+    needed = []
+    for options in SPACES:
+        mixing = mixing_of(Space.of(**options))
+        if regime in mixing.regimes and options["nodes"] <= nodes:
+            found = Forgetting.measure(options, effort, backend)
+            needed.append(refitting.least_rounds(regime, found.space, found.relaxation))
+            click.echo(
+                f"| {found.space} | {', '.join(mixing.regimes)} | {mixing.relaxation:.3f} "
+                f"| {found.relaxation:.3f} | {needed[-1]:.3f} |"
+            )
+    if not needed:
+        raise click.UsageError(f"no space of up to {nodes} nodes is in {regime}: raise --nodes")
+    now = refitting.BY_NAME[regime].rounds
+    click.echo(f"{regime} has rounds={now}, and these spaces need {max(needed):.3f}")
 
 
 @main.command()

@@ -14,7 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gpubn.graphs.schedule import Move
+from gpubn.graphs import limits
+from gpubn.graphs.limits import CHILDREN, PARENTS
+from gpubn.graphs.moves import Move
+from gpubn.graphs.small_graphs import SmallGraphs
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import typical_graph
 
@@ -47,18 +50,15 @@ class Classes:
         self.graphs[:, tails, heads] = ordered[examples]
         self.codes = (self.graphs * self.digit).sum(axis=(1, 2))
         self.around = self.graphs | self.graphs.swapaxes(1, 2)
-        self.parents, self.children = self.graphs.sum(axis=1), self.graphs.sum(axis=2)
-        self.arcs = self.parents.sum(axis=1)
-        self.connected = _closure(self.around).all(axis=(1, 2))
+        self.degrees = np.stack([self.graphs.sum(axis=1), self.graphs.sum(axis=2)])
+        self.arcs = self.graphs.sum(axis=(1, 2))
+        self._examples = SmallGraphs.of(self.graphs)
 
     def classify(self, adjacency: NDArray[np.bool_]) -> NDArray[np.int16]:
         return self.class_of_code[(adjacency * self.digit).sum(axis=(-1, -2))]
 
     def inside(self, space: Space) -> NDArray[np.bool_]:
-        legal = (self.parents <= space.max_parents) & (self.children <= space.max_children)
-        legal &= self.parents + self.children <= space.max_degree
-        in_range = (space.min_arcs <= self.arcs) & (self.arcs <= space.max_arcs)
-        return legal.all(axis=1) & in_range & (self.connected | (not space.connected))
+        return limits.inside(space, self._examples)
 
     def edge(self, graphs: Any, one: int, two: int) -> Any:
         """What the arc between two nodes adds to these graphs' codes."""
@@ -80,12 +80,12 @@ def classes_on(nodes: int) -> Classes:
     return Classes(nodes)
 
 
-def _columns(rows: list[tuple[Any, ...]]) -> list[NDArray[Any]]:
-    if not rows:
+def _columns(entries: list[tuple[Any, ...]]) -> list[NDArray[Any]]:
+    if not entries:
         return [np.zeros(0, int)] * 4
     return [
         np.concatenate(part)
-        for part in zip(*(np.broadcast_arrays(*row) for row in rows), strict=True)
+        for part in zip(*(np.broadcast_arrays(*entry) for entry in entries), strict=True)
     ]
 
 
@@ -95,30 +95,26 @@ def _redraws(classes: Classes, of_children: bool) -> list[NDArray[Any]]:
     graphs = classes.graphs.swapaxes(1, 2) if of_children else classes.graphs
     digit = classes.digit.T if of_children else classes.digit
     descends = _descendants(classes, of_children)
-    rows = []
+    entries = []
     for node, size in product(range(classes.nodes), repeat=2):
         bare = classes.codes - graphs[:, :, node] @ digit[:, node]
         for chosen in map(list, combinations(range(classes.nodes), size)):
             able = np.flatnonzero(~descends[:, node, chosen].any(axis=1))
-            rows.append(
+            entries.append(
                 (able, node, size, classes.class_of_code[bare[able] + digit[chosen, node].sum()])
             )
-    return _columns(rows)
+    return _columns(entries)
 
 
 def _redraw_proposals(classes: Classes, space: Space, of_children: bool) -> tuple[Any, Any, Floats]:
     graphs = classes.graphs.swapaxes(1, 2) if of_children else classes.graphs
-    had, others = graphs.sum(axis=1), graphs.sum(axis=2)
-    limit, other_limit = (space.max_parents, space.max_children)[:: -1 if of_children else 1]
-    room = (others < other_limit) & (had + others < space.max_degree)
-    size = ((room[:, None, :] | graphs.swapaxes(1, 2)) & ~_descendants(classes, of_children)).sum(
-        axis=2
-    )
-    elsewhere = classes.arcs[:, None] - had
-    most = np.minimum.reduce([size, space.max_degree - others, space.max_arcs - elsewhere]).clip(
-        0, limit
-    )
-    fewest = (space.enforced_min_arcs - elsewhere).clip(0, most)
+    side = CHILDREN if of_children else PARENTS
+    willing = limits.has_room(space, 1 - side, classes.degrees)[:, None, :] | graphs.swapaxes(1, 2)
+    size = (willing & ~_descendants(classes, of_children)).sum(axis=2)
+    elsewhere = classes.arcs[:, None] - classes.degrees[side]
+    fewest, most = limits.neighbour_bounds(space, side, classes.degrees[1 - side], elsewhere)
+    most = most.clip(0, size)
+    fewest = fewest.clip(0, most)
 
     # [size, k]: how many subsets of `size` things have fewer than k members.
     span = range(classes.nodes)
@@ -140,7 +136,7 @@ def _descendants(classes: Classes, turned_round: bool) -> NDArray[np.bool_]:
 @cache
 def _slides(classes: Classes) -> list[NDArray[Any]]:
     """(class, node, the neighbour it leaves, new class) for every slide."""
-    rows = []
+    entries = []
     for (node, left), reached in product(
         permutations(range(classes.nodes), 2), range(classes.nodes)
     ):
@@ -149,14 +145,14 @@ def _slides(classes: Classes) -> list[NDArray[Any]]:
             able = np.flatnonzero(classes.around[:, node, left] & vacant)
             bare = classes.codes[able] - classes.edge(able, node, left)
             for digit in (classes.digit[node, reached], classes.digit[reached, node]):
-                rows.append((able, node, left, classes.class_of_code[bare + digit]))
-    return _columns(rows)
+                entries.append((able, node, left, classes.class_of_code[bare + digit]))
+    return _columns(entries)
 
 
 def _slide_proposals(classes: Classes, space: Space) -> tuple[Any, Any, Floats]:
-    degrees = classes.parents + classes.children
-    room = (classes.parents < space.max_parents) | (classes.children < space.max_children)
-    room &= degrees < space.max_degree
+    degrees = classes.degrees.sum(axis=0)
+    room = limits.has_room(space, PARENTS, classes.degrees)
+    room |= limits.has_room(space, CHILDREN, classes.degrees)
     strangers = (room[:, None, :] & ~classes.around & ~np.eye(classes.nodes, dtype=bool)).sum(
         axis=2
     )
@@ -168,7 +164,7 @@ def _slide_proposals(classes: Classes, space: Space) -> tuple[Any, Any, Floats]:
 def _swap_proposals(classes: Classes, nearby: bool) -> tuple[Any, Any, Floats]:
     nodes, around = classes.nodes, classes.around
     step = around / np.maximum(around.sum(axis=2, keepdims=True), 1)
-    rows = []
+    entries = []
     for one, two, of_one, of_two in product(range(nodes), repeat=4):
         if one == two or {of_one, of_two} & {one, two}:
             continue
@@ -192,8 +188,8 @@ def _swap_proposals(classes: Classes, nearby: bool) -> tuple[Any, Any, Floats]:
                 one_outward, classes.digit[one, of_two], classes.digit[of_two, one]
             )
             code += np.where(two_outward, classes.digit[two, of_one], classes.digit[of_one, two])
-            rows.append((able, classes.class_of_code[code], chance))
-    old, new, chance = _columns(rows)[:3]
+            entries.append((able, classes.class_of_code[code], chance))
+    old, new, chance = _columns(entries)[:3]
     acyclic = new >= 0
     shape = (len(classes.sizes),) * 2
     merged = sparse.csr_array((chance[acyclic], (old[acyclic], new[acyclic])), shape=shape).tocoo()

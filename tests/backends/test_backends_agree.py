@@ -11,7 +11,8 @@ from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import chains as launching
 from gpubn.backends.cuda import layouts
 from gpubn.graphs import plan as plan_module
-from gpubn.graphs.schedule import Move, Schedule
+from gpubn.graphs.moves import Move
+from gpubn.graphs.schedule import Schedule
 from gpubn.graphs.start import starts
 from gpubn.studies.histogram import Histogram
 from tests.helpers import assert_same, graph_plan

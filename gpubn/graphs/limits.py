@@ -1,0 +1,76 @@
+"""What makes a graph legal, stated once, over arrays.
+
+There are two views of the same limits. `allowed_values` judges finished graphs by their
+statistics: the enumeration, the calibration and the studies need nothing else. `has_room` and
+`neighbour_bounds` say what one node may do next, so that a chain can propose only changes that
+have a chance. kernels/chain/space.cuh is the CUDA form of those two.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.graphs.small_graphs import SmallGraphs
+from gpubn.graphs.space import Space
+from gpubn.support.arrays import Bools, Ints
+
+PARENTS, CHILDREN, BOTH = 0, 1, 2
+"""The *sides* of a node. The opposite of either of the first two is `1 - side`."""
+
+
+def allowed_values(space: Space) -> dict[str, range]:
+    """A DAG is in the space if each of these statistics (see `gpubn.graphs.statistics`) is.
+
+    >>> allowed_values(Space.of(5, max_parents=2))["arcs"]
+    range(4, 8)
+    """
+    allowed = {
+        "arcs": range(space.min_arcs, space.max_arcs + 1),
+        "max_degree": range(space.max_degree + 1),
+        "max_parents": range(space.max_parents + 1),
+        "max_children": range(space.max_children + 1),
+    }
+    if space.connected:
+        allowed["components"] = range(1, 2)
+    return allowed
+
+
+def inside(space: Space, graphs: SmallGraphs) -> Bools:
+    """Whether each of some DAGs is in the space."""
+    legal = np.ones(len(graphs), bool)
+    for name, allowed in allowed_values(space).items():
+        values = getattr(graphs, name)
+        legal &= (allowed.start <= values) & (values < allowed.stop)
+    return legal
+
+
+def most_neighbours(space: Space, side: int) -> int:
+    return space.max_parents if side == PARENTS else space.max_children
+
+
+def has_room(
+    space: Space, side: int, degrees: NDArray[Any], which: Ints | slice = slice(None)
+) -> Bools:
+    """Whether some nodes may take one more neighbour on `side`.
+
+    `degrees[PARENTS]` and `degrees[CHILDREN]` count the neighbours of every node.
+    """
+    held = degrees[side][which]
+    room: Bools = held < most_neighbours(space, side)
+    if space.degree_binds:
+        room &= held + degrees[1 - side][which] < space.max_degree
+    return room
+
+
+def neighbour_bounds(
+    space: Space, side: int, opposite: NDArray[Any], other_arcs: Ints
+) -> tuple[Ints, Ints]:
+    """The fewest and the most neighbours that nodes may have on `side`, given all else.
+
+    Each has `opposite` neighbours on its other side, in a graph with `other_arcs` besides.
+    """
+    most = np.minimum(space.max_arcs - other_arcs, most_neighbours(space, side))
+    if space.degree_binds:
+        most = np.minimum(most, space.max_degree - opposite)
+    return np.maximum(space.enforced_min_arcs - other_arcs, 0), most

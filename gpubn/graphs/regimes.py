@@ -1,0 +1,266 @@
+"""Which moves suit a space, and how fast its chain then forgets where it started.
+
+Time is counted in *rounds*: a round is one cycle of moves for each node. Bias falls by a factor e
+every `relaxation` rounds. That figure is estimated by going down the table `REGIMES`, at the end of
+this file. Each regime that applies to the space may change the moves, and adds its own rounds.
+
+The constants are fitted, not derived. `python -m scripts.calibration refit NAME` measures one
+afresh. A change to any of them changes what seeds give: see `gpubn.support.keys.STREAM`.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gpubn.graphs.moves import REDRAWS, Cycle, Move
+from gpubn.graphs.space import Space, most_arcs
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """What the regimes so far say about a space."""
+
+    cycle: Cycle = ()
+    relaxation: float = 0
+    stretch: int = 1
+    """How many times in a row each move of the cycle is made."""
+    regimes: tuple[str, ...] = ()
+
+    def plus(self, rounds: float, cycle: Cycle = ()) -> "Mixing":
+        return replace(self, relaxation=self.relaxation + rounds, cycle=cycle or self.cycle)
+
+
+@dataclass(frozen=True)
+class Regime(ABC):
+    """One reason for a chain to be slow. A subclass's fields are its constants."""
+
+    rounds: float
+    """What it adds to the relaxation, or the coefficient of that."""
+
+    @abstractmethod
+    def applies(self, space: Space, so_far: Mixing) -> bool: ...
+
+    @abstractmethod
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing: ...
+
+    def ends_the_table(self) -> bool:
+        return False
+
+
+def _density(space: Space) -> float:
+    """Arcs a node, in a typical graph."""
+    return space.typical_arcs / space.nodes
+
+
+@dataclass(frozen=True)
+class Trees(Regime):
+    """Every arc is a bridge, which a redraw can seldom move. Slides do half of the work."""
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return space.trees_only
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        return so_far.plus(self.rounds, (*REDRAWS, Move.SLIDE, Move.SLIDE))
+
+    def ends_the_table(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Bridges(Regime):
+    """Many arcs are bridges, so slides join in. Spare arcs help, down to `least` rounds."""
+
+    below_density: float
+    relief: float
+    least: float
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return space.connected and space.max_arcs < self.below_density * space.nodes
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        rounds = max(self.least, self.rounds - self.relief * (_density(space) - 1))
+        return so_far.plus(rounds, (*REDRAWS, Move.SLIDE))
+
+
+@dataclass(frozen=True)
+class Redraws(Regime):
+    """Any other space needs only redraws. A round of them meets each arc from both ends."""
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return not so_far.cycle
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        return so_far.plus(self.rounds, REDRAWS)
+
+
+@dataclass(frozen=True)
+class BandedStart(Regime):
+    """With both sides limited the start is a full band. The wider it is, the slower it loosens."""
+
+    from_density: float
+    most_excess: float
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return max(space.max_parents, space.max_children) < space.nodes - 1
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        excess = min(self.most_excess, max(0, _density(space) - self.from_density))
+        return so_far.plus(self.rounds * excess)
+
+
+@dataclass(frozen=True)
+class PinnedArcs(Regime):
+    """The arcs press against a limit, so a redraw keeps its size and degrees even out slowly."""
+
+    binds_below: float
+    """A share of nodes². Free graphs have about a quarter of that many arcs."""
+    from_density: float
+    halfway_density: float
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        roomy = min(space.capacity, self.binds_below * space.nodes**2)
+        return bool(space.enforced_min_arcs) or space.max_arcs < roomy
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        density = _density(space)
+        excess = max(0, density - self.from_density)
+        return so_far.plus(self.rounds * excess / (density + self.halfway_density))
+
+
+@dataclass(frozen=True)
+class StuckBridges(Regime):
+    """Pinned arcs that are too many to earn slides, yet few enough to leave some bridges."""
+
+    below_density: float
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        has_slides = so_far.cycle != REDRAWS or space.enforced_min_arcs
+        sparse = space.connected and _density(space) < self.below_density
+        return "PinnedArcs" in so_far.regimes and sparse and not has_slides
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        return so_far.plus(self.rounds)
+
+
+@dataclass(frozen=True)
+class ArcFloor(Regime):
+    """A lower limit forbids dropping an arc, so slides move it instead."""
+
+    up_to_share: float
+    """Of the most arcs that there is room for."""
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return 0 < space.enforced_min_arcs <= self.up_to_share * space.capacity
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        return so_far.plus(self.rounds, (*REDRAWS, Move.SLIDE))
+
+
+@dataclass(frozen=True)
+class NearlyFull(Regime):
+    """With a higher floor, few nodes have room for a slide. Swaps need none."""
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return bool(space.enforced_min_arcs) and "ArcFloor" not in so_far.regimes
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        swaps = (Move.SWAP, Move.NEARBY_SWAP, Move.NEARBY_SWAP)
+        return so_far.plus(self.rounds, (*REDRAWS, Move.SLIDE, *swaps))
+
+
+@dataclass(frozen=True)
+class Crowded(Regime):
+    """Nearly full, with both sides limited: swaps do almost all of the work.
+
+    With as many children as parents allowed, a full graph is a long, thin band, whose only moves
+    are between nodes close together in it. A change then takes `rounds` a node to travel its
+    length. Missing arcs widen the band, and so do spare children.
+    """
+
+    worth_of_spare: float
+    """In missing arcs, for each spare child and each √nodes."""
+    swap_rounds: float
+    worth_of_slack: float
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        narrow, wide = sorted((space.max_parents, space.max_children))
+        return "NearlyFull" in so_far.regimes and narrow != 1 and wide != space.nodes - 1
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        nodes, arcs = space.nodes, space.min_arcs
+        narrow, wide = sorted((space.max_parents, space.max_children))
+        missing = most_arcs(nodes, nodes, narrow, narrow) - arcs
+        spare = max(0, min(wide, space.max_degree - narrow) - narrow)
+        widening = (missing + self.worth_of_spare * spare * math.sqrt(nodes)) * 2 / narrow
+        along_the_band = self.rounds * nodes / (1 + widening)
+
+        # A swap moves two arcs, if it finds two pairs of nodes that are not yet joined.
+        unjoined = 1 - 2 * arcs / nodes**2
+        eased = 1 + self.worth_of_slack * (space.capacity - arcs)
+        return so_far.plus(along_the_band + self.swap_rounds * arcs / nodes / unjoined / eased)
+
+
+@dataclass(frozen=True)
+class Stretches(Regime):
+    """Redraws of one side come many in a row, so that a GPU can share a search among them.
+
+    That pays in large sparse graphs, the sooner the lower their degree; not in tree-like ones,
+    whose searches are short, nor where swaps do the work (kernels/chain/shared_searches.cuh).
+
+    It has a price under a limit on degree. About √n nodes have room at a time, and they trade a
+    parent for a child, or the reverse, mostly when the redraws change sides.
+    """
+
+    least_density: float
+    most_density: float
+    nodes_a_degree: int
+    """It starts above this many nodes for each neighbour allowed, counted as 4, 8 or 16."""
+    longer_above: int
+    """With more nodes than this, a stretch is 32 moves and not 16."""
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        degree = 4 if space.max_degree <= 4 else 8 if space.max_degree <= 8 else 16
+        sparse = self.least_density <= space.max_arcs / space.nodes <= self.most_density
+        large = space.nodes > self.nodes_a_degree * degree
+        return large and sparse and Move.SWAP not in so_far.cycle
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        stretch = 32 if space.nodes > self.longer_above else 16
+        slowing = self.rounds * stretch / math.sqrt(space.nodes) if space.degree_binds else 0
+        return replace(so_far, stretch=stretch, relaxation=so_far.relaxation * (1 + slowing))
+
+
+REGIMES: tuple[Regime, ...] = (
+    # The first of these that applies sets the moves.
+    Trees(rounds=0.47),
+    Bridges(rounds=0.65, below_density=1.45, relief=0.6, least=0.45),
+    Redraws(rounds=0.5),
+    # What slows them.
+    BandedStart(rounds=0.025, from_density=2, most_excess=6),
+    PinnedArcs(rounds=1.8, binds_below=0.3, from_density=1.3, halfway_density=14),
+    StuckBridges(rounds=0.15, below_density=2.5),
+    # A lower limit on arcs needs further moves.
+    ArcFloor(rounds=0.1, up_to_share=0.75),
+    NearlyFull(rounds=0.4),
+    Crowded(rounds=0.6, worth_of_spare=4, swap_rounds=0.8, worth_of_slack=2),
+    # The order in which they are made.
+    Stretches(rounds=0.13, least_density=1.45, most_density=8, nodes_a_degree=16, longer_above=256),
+)
+
+
+def mixing_of(space: Space, regimes: Sequence[Regime] = REGIMES) -> Mixing:
+    """Go down the table.
+
+    >>> mixing = mixing_of(Space.of(37, max_parents=4, max_arcs=46))
+    >>> mixing.regimes, round(mixing.relaxation, 2)
+    (('Bridges', 'PinnedArcs'), 0.5)
+    """
+    mixing = Mixing()
+    for regime in regimes:
+        if regime.applies(space, mixing):
+            names = (*mixing.regimes, type(regime).__name__)
+            mixing = replace(regime.adjusted(space, mixing), regimes=names)
+            if regime.ends_the_table():
+                break
+    return mixing

@@ -1,0 +1,68 @@
+"""Millions of graphs on up to 8 nodes, with the statistics that limits are set on.
+
+A set of nodes fits in a byte, and the graphs run along the last axis, so each step of an algorithm
+is one operation on a long line of bytes.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+
+
+class SmallGraphs:
+    """Its properties are named as in `gpubn.graphs.statistics`, and have a value for each graph.
+
+    >>> collider = SmallGraphs(np.array([[0b000], [0b000], [0b011]], np.uint8))  # 0 → 2 ← 1
+    >>> collider.arcs.item(), collider.max_children.item(), collider.components.item()
+    (2, 1, 1)
+    """
+
+    def __init__(self, parents: Bytes) -> None:
+        self.parents = parents
+        """(nodes, graphs): each node's parent set."""
+        self.nodes = len(parents)
+        self.selves = (1 << np.arange(self.nodes)[:, None]).astype(np.uint8)
+        """(nodes, 1): the set of each node alone."""
+
+    @classmethod
+    def of(cls, adjacency: NDArray[np.bool_]) -> "SmallGraphs":
+        """From matrices with [k, i, j] for the arc i → j of graph k."""
+        return cls(np.packbits(adjacency, axis=1, bitorder="little")[:, 0].T.copy())
+
+    def __len__(self) -> int:
+        return self.parents.shape[1]
+
+    @cached_property
+    def children(self) -> Bytes:
+        children = np.zeros_like(self.parents)
+        for head, parents in enumerate(self.parents):
+            children |= (parents & self.selves != 0) * self.selves[head]
+        return children
+
+    @cached_property
+    def arcs(self) -> Bytes:
+        return np.bitwise_count(self.parents).sum(axis=0, dtype=np.uint8)
+
+    @cached_property
+    def max_parents(self) -> Bytes:
+        return np.bitwise_count(self.parents).max(axis=0)
+
+    @cached_property
+    def max_children(self) -> Bytes:
+        return np.bitwise_count(self.children).max(axis=0)
+
+    @cached_property
+    def max_degree(self) -> Bytes:
+        return np.bitwise_count(self.parents | self.children).max(axis=0)
+
+    @cached_property
+    def components(self) -> Bytes:
+        # Warshall's closure: whatever is joined to `via` is joined to all that `via` is.
+        joined = self.parents | self.children
+        for via in range(self.nodes):
+            joined |= joined[via] * (joined >> via & 1)
+        # Count each component at its lowest node.
+        return (joined & (self.selves - 1) == 0).sum(axis=0, dtype=np.uint8)

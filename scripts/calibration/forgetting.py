@@ -1,0 +1,87 @@
+"""Measuring how fast chains forget, by following their statistics to twice the default steps.
+
+The second half of that run is taken as settled. It gives each statistic's true mean, and the rate
+at which the statistic loses its memory. The first half shows the bias on the way there.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.graphs.regimes import mixing_of
+from gpubn.graphs.schedule import chain_schedule
+from gpubn.graphs.space import Space
+from gpubn.graphs.statistics import LABEL_FREE
+from gpubn.runs.options import sample_run
+from gpubn.studies.convergence import trajectories
+from gpubn.support.progress import no_progress
+
+STAGES = 16
+"""Checkpoints in a default run."""
+MOST_CHAINS = 2**17
+"""Every chain's statistics at every checkpoint are held on the host."""
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    space: Space
+    steps: int
+    scores: NDArray[np.float64]
+    """(statistic, checkpoint, chain), in standard deviations from the settled mean."""
+
+    @classmethod
+    def measure(cls, options: dict[str, Any], effort: float, backend: str) -> "Forgetting":
+        space = Space.of(**options)
+        steps = chain_schedule(space).steps
+        chains = min(max(128, int(effort / steps / math.sqrt(space.nodes))), MOST_CHAINS)
+        run = sample_run(**options, chains=chains, seed=1, cpts=False, backend=backend)
+        checkpoints = [steps * at // STAGES for at in range(2 * STAGES + 1)]
+        found = trajectories(checkpoints, run, no_progress)[:, : len(LABEL_FREE)].swapaxes(0, 1)
+        settled = found[:, STAGES + 1 :]
+        deviations = settled.std(axis=(1, 2), keepdims=True).clip(0.05)
+        return cls(space, steps, (found - settled.mean(axis=(1, 2), keepdims=True)) / deviations)
+
+    @property
+    def chains(self) -> int:
+        return int(self.scores.shape[2])
+
+    @property
+    def noise(self) -> float:
+        """Three standard errors of a mean."""
+        return 3 / math.sqrt(self.chains)
+
+    def bias_at(self, share: float) -> float:
+        """The worst error in a mean, after this share of the default steps."""
+        return float(abs(self.scores[:, round(share * STAGES)].mean(axis=1)).max())
+
+    @property
+    def projected_bias(self) -> float:
+        """At the default steps: the last bias that is clear of the noise, carried forward."""
+        worst = 0.0
+        for scores in self.scores:
+            biases = abs(scores[: STAGES + 1].mean(axis=1))
+            clear = np.flatnonzero(biases > max(0.1, 1.5 * self.noise)).max(initial=0)
+            if kept := self._kept_per_stage(scores):
+                worst = max(worst, max(biases[clear], 0.1) * kept ** (STAGES - clear))
+        return float(worst)
+
+    @property
+    def relaxation(self) -> float:
+        """The rounds in which the slowest statistic's memory falls by a factor e."""
+        kept = max(map(self._kept_per_stage, self.scores))
+        steps_a_round = self.space.nodes * len(mixing_of(self.space).cycle)
+        return -self.steps / STAGES / steps_a_round / math.log(kept)
+
+    def _kept_per_stage(self, scores: NDArray[np.float64]) -> float:
+        """The share of its memory that a statistic keeps over a stage; 0 if it hardly varies."""
+        settled = scores[STAGES + 1 :]
+        lags = range(STAGES // 2)
+        memory = np.array([(settled[: STAGES - lag] * settled[lag:]).mean() for lag in lags])
+        if memory[0] < 0.5:
+            return 0.0
+        # Memory fades fastest at first, so take the rate from the longest lags that still show it.
+        lag = max(1, int(np.cumprod(memory > max(0.1, self.noise / 2)).sum()) - 1)
+        return float((max(memory[lag], 0.02) / memory[lag // 2]) ** (1 / (lag - lag // 2)))
