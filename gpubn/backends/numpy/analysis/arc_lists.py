@@ -1,4 +1,12 @@
-"""A batch of finished graphs as lists of arcs. A *place* is graph * nodes + node."""
+"""A batch of finished graphs as lists of arcs. A *place* is graph * nodes + node.
+
+The batch is treated as one large graph on all the places. Work that must follow the arcs then goes
+a *level* at a time, and one NumPy call serves that level of every graph.
+
+>>> fork = ArcLists(np.array([[[0b000], [0b001], [0b001]]], np.uint32))  # 1 ← 0 → 2
+>>> fork.tails, fork.heads, fork.levels
+(array([0, 0]), array([1, 2]), [array([0]), array([1, 2])])
+"""
 
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,9 +18,10 @@ from gpubn.support import bits
 from gpubn.support.arrays import Ints, running_totals, slices, spans
 
 Rows = NDArray[np.uint32]
+"""Node sets in the form that finished graphs have (`gpubn.support.bits`)."""
 
 VALUES_AT_ONCE = 2**22
-"""Bounds what is gathered for arcs: a row for each would be cubic in the nodes."""
+"""Bounds what is gathered for arcs: a set for each would be cubic in the nodes."""
 
 
 class Lists(NamedTuple):
@@ -48,7 +57,8 @@ class ArcLists:
     def __init__(self, parent_sets: Rows) -> None:
         self.count, self.nodes, words = parent_sets.shape
         self.size = self.count * self.nodes
-        self.rows = parent_sets.reshape(self.size, words)
+        self.sets = self.rows = parent_sets.reshape(self.size, words)
+        """Each place's parent set."""
         self.heads, self.tail_nodes = bits.arcs_of(parent_sets)
         self.tails = self.heads - self.heads % self.nodes + self.tail_nodes
         self.parents = Lists.of(self.heads, self.tails, self.size)
@@ -59,12 +69,13 @@ class ArcLists:
 
     @cached_property
     def selves(self) -> Rows:
-        """Each place's row of just itself."""
+        """Each place's set of just itself."""
         return np.tile(bits.singles(self.nodes), (self.count, 1))
 
     @cached_property
     def levels(self) -> list[Ints]:
         """Places by their longest path to a sink, longest first, less any that lead to a cycle."""
+        # Kahn's algorithm, from the sinks up: a place waits until all its children have a level.
         waiting = np.bincount(self.tails, minlength=self.size)
         levels, level, latest = [], np.flatnonzero(waiting == 0), np.empty(self.size, np.int64)
         while len(level):
@@ -74,8 +85,9 @@ class ArcLists:
             )
             np.subtract.at(waiting, above, 1)
             freed = above[waiting.take(above) == 0]
+            # A place is listed once for each child that freed it. Keep the last, without sorting.
             latest[freed] = turn = np.arange(len(freed))
-            level = freed[latest.take(freed) == turn]  # once each
+            level = freed[latest.take(freed) == turn]
         return levels[::-1]
 
     @cached_property

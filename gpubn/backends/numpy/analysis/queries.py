@@ -33,28 +33,20 @@ def d_separated(parent_sets: Rows, queries: Rows) -> Bools:
         )
 
 
-def _d_separated(rows: Rows, start: Rows, goal: Rows, given: Rows) -> Bools:
-    """Separation in the moral graph of the query's ancestors, whose cliques are their families."""
-    count, nodes, _ = rows.shape
-    families = rows.transpose(1, 2, 0).copy()
-    families |= bits.singles(nodes)[:, :, None]
-    shifts = np.arange(32, dtype=np.uint32)[:, None, None]
-    by_word = [families[at : at + 32] for at in range(0, nodes, 32)]
+def _d_separated(parent_sets: Rows, start: Rows, goal: Rows, given: Rows) -> Bools:
+    """The three sets of each query are (words, graphs).
 
-    def included(word: int) -> Rows:
-        return -(ancestors[word] >> shifts[: len(by_word[word])] & 1)
-
-    ancestors = start | goal | given
-    visited = np.zeros_like(ancestors)
-    while not np.array_equal(visited, ancestors):
-        for word, some in enumerate(by_word):
-            visited[word] = ancestors[word]
-            ancestors |= np.bitwise_or.reduce(some & included(word))
-    for word, some in enumerate(by_word):
-        some &= included(word)
+    Two sets are d-separated if, in the moral graph of the query's ancestors, every path between
+    them meets what is given (Lauritzen and others 1990, "Independence properties of directed Markov
+    fields"). That graph is never built: its edges are those within each family.
+    """
+    families = parent_sets.transpose(1, 2, 0).copy()
+    families |= bits.singles(len(families))[:, :, None]
+    _keep_ancestors(families, start | goal | given)
     families &= ~given
 
-    separated, graphs = np.ones(count, bool), np.arange(count)
+    # Spread from one side, through every family that it touches.
+    separated, graphs = np.ones(len(parent_sets), bool), np.arange(len(parent_sets))
     reached = start
     while len(graphs):
         touching = np.bitwise_or.reduce(families & reached, axis=1, keepdims=True) != 0
@@ -65,7 +57,26 @@ def _d_separated(rows: Rows, start: Rows, goal: Rows, given: Rows) -> Bools:
     return separated
 
 
+def _keep_ancestors(families: Rows, ancestors: Rows) -> None:
+    """Grow `ancestors` to hold all its members' ancestors, and empty the other nodes' families."""
+    by_word = [families[at : at + 32] for at in range(0, len(families), 32)]
+    shifts = np.arange(32, dtype=np.uint32)[:, None, None]
+
+    def included(word: int) -> Rows:
+        """For each node of this word, all ones if it is an ancestor, and else all zeros."""
+        return -(ancestors[word] >> shifts[: len(by_word[word])] & 1)
+
+    visited = np.zeros_like(ancestors)
+    while not np.array_equal(visited, ancestors):
+        for word, some in enumerate(by_word):
+            visited[word] = ancestors[word]
+            ancestors |= np.bitwise_or.reduce(some & included(word))
+    for word, some in enumerate(by_word):
+        some &= included(word)
+
+
 def blankets(parent_sets: Rows, node: int) -> Rows:
+    """A node's parents, its children, and their other parents."""
     singles = bits.singles(parent_sets.shape[1])
     graphs, children = np.nonzero(parent_sets[:, :, node // 32] >> node % 32 & 1)
     found = parent_sets[:, node].copy()
@@ -74,6 +85,7 @@ def blankets(parent_sets: Rows, node: int) -> Rows:
 
 
 def reversible(parent_sets: Rows) -> Rows:
+    """The parents whose arcs point the other way in some graph with the same independences."""
     found = np.empty_like(parent_sets)
     for part in _parts(parent_sets):
         found[part] = _reversible(ArcLists(parent_sets[part])).reshape(-1, *found.shape[1:])
@@ -81,13 +93,21 @@ def reversible(parent_sets: Rows) -> Rows:
 
 
 def _reversible(arcs: ArcLists) -> Rows:
-    """Chickering's labelling, a level at a time."""
-    rows, loose = arcs.rows, np.zeros_like(arcs.rows)
+    """As in Chickering (1995, "A transformational characterization of equivalent Bayesian network
+    structures"), a level at a time. An arc that is not reversible is *compelled*.
+
+    All of a node's arcs are settled by comparing it with its latest parent.
+    """
+    parents, loose = arcs.sets, np.zeros_like(arcs.sets)
+    # It grows along a topological order, and its remainder is the place.
     lateness = np.arange(arcs.size) - arcs.heights.ravel() * arcs.size
     for level in arcs.levels:
         places, latest = arcs.parents.reduce(np.maximum, lateness, level)
         latest %= arcs.size
-        own, compelled = rows[places], rows[latest] & ~loose[latest]
-        all_compelled = occupied(compelled & ~own | own & ~(rows[latest] | arcs.selves[latest]))
+        own, compelled = parents[places], parents[latest] & ~loose[latest]
+        # Either of these compels all its arcs. Otherwise just those from `compelled` are.
+        skips_a_compelled = compelled & ~own
+        makes_a_v_structure = own & ~(parents[latest] | arcs.selves[latest])
+        all_compelled = occupied(skips_a_compelled | makes_a_v_structure)
         loose[places] = (own & ~compelled) * ~all_compelled[:, None]
     return loose

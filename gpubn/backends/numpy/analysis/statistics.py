@@ -1,110 +1,149 @@
-"""Whole-number statistics of graphs. They mirror kernels/analysis/statistics.cuh."""
+"""Whole-number statistics of graphs. They mirror kernels/analysis/statistics.cuh.
+
+Several are read off the *moral graph*, which joins each node to its parents and those parents to
+each other. A node's neighbours there are its Markov blanket.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubn.backends.numpy.analysis.arc_lists import VALUES_AT_ONCE, ArcLists, Rows
 from gpubn.backends.numpy.common.sets import members, sizes
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support import bits
-from gpubn.support.arrays import Ints, slices
+from gpubn.support.arrays import Bools, Ints, slices
 
 _WORDS_AT_ONCE = 2**19
 
 
 def measure(parent_sets: Rows, with_width: bool) -> Ints:
+    """(statistics, graphs), in the order of `RAW_STATISTICS`."""
     count, nodes, words = parent_sets.shape
     most_arcs = int(np.bitwise_count(parent_sets).sum(axis=(1, 2)).max())
     found = np.empty((len(RAW_STATISTICS), count), np.int64)
     for part in slices(count, (most_arcs + nodes) * max(2, words // 8), _WORDS_AT_ONCE):
-        by_name = _measure(ArcLists(parent_sets[part]), with_width)
+        arcs = ArcLists(parent_sets[part])
+        by_name = _of_degrees(arcs) | _of_paths(arcs) | _of_labels(arcs)
+        by_name |= _of_families(arcs, with_width)
         found[:, part] = [by_name[name] for name in RAW_STATISTICS]
     return found
 
 
-def _measure(arcs: ArcLists, with_width: bool) -> dict[str, Ints]:
-    count, nodes, rows = arcs.count, arcs.nodes, arcs.rows
-    graph_starts = arcs.parents.starts[::nodes]
+def _sum_over_arcs(arcs: ArcLists, values: Ints) -> Ints:
+    return np.diff(np.append(0, values.cumsum())[arcs.parents.starts[:: arcs.nodes]])
 
-    def sum_over_arcs(values: Ints) -> Ints:
-        return np.diff(np.append(0, values.cumsum())[graph_starts])
 
-    def sum_over_nodes(values: Ints) -> Ints:
-        return np.einsum("ij->i", values.reshape(count, nodes).astype(np.int64))
+def _sum_over_nodes(arcs: ArcLists, values: Ints | Bools) -> Ints:
+    # einsum is quicker than sum along a short axis.
+    return np.einsum("ij->i", values.reshape(arcs.count, arcs.nodes).astype(np.int64))
 
-    parents, children = (
-        arcs.parents.counts.reshape(count, nodes),
-        arcs.children.counts.reshape(count, nodes),
-    )
-    moral = rows.copy()
-    tails, families = arcs.children.reduce(np.bitwise_or, rows | arcs.selves, np.arange(arcs.size))
-    moral[tails] |= families & ~arcs.selves[tails]
 
-    related = arcs.selves.copy()  # becomes the descendants, then the descendants of the sources
+def _of_degrees(arcs: ArcLists) -> dict[str, Ints]:
+    parents = arcs.parents.counts.reshape(arcs.count, arcs.nodes)
+    children = arcs.children.counts.reshape(arcs.count, arcs.nodes)
+    return {
+        "arcs": np.diff(arcs.parents.starts[:: arcs.nodes]),
+        "sources": _sum_over_nodes(arcs, parents == 0),
+        "sinks": _sum_over_nodes(arcs, children == 0),
+        "max_degree": (parents + children).max(axis=1),
+        "max_parents": parents.max(axis=1),
+        "max_children": children.max(axis=1),
+        "squared_parents": _sum_over_nodes(arcs, parents**2),
+        "squared_children": _sum_over_nodes(arcs, children**2),
+    }
+
+
+def _of_paths(arcs: ArcLists) -> dict[str, Ints]:
+    # Two nodes are dependent if they share an ancestor. A pass up the graph gathers each node's
+    # descendants, and a pass down hands them on to every one of those descendants.
+    related = arcs.selves.copy()
     for lists, levels in ((arcs.children, arcs.levels[::-1]), (arcs.parents, arcs.levels)):
         for level in levels:
             owners, inherited = lists.reduce(np.bitwise_or, related, level)
             related[owners] |= inherited
-
-    tail, head = arcs.tail_nodes, arcs.heads % nodes
-    paired = np.minimum(np.arange(nodes) ^ 1, nodes - 1)
-    adjacent = (abs(tail - head) == 1).astype(np.int64)
-    shared_parents = np.empty_like(tail)
-    for part in slices(len(tail), rows.shape[1], VALUES_AT_ONCE):
-        shared_parents[part] = sizes(
-            rows.take(arcs.tails[part], axis=0) & rows.take(arcs.heads[part], axis=0)
-        )
-    triangles = sum_over_arcs(shared_parents)
     return {
-        "arcs": np.diff(graph_starts),
-        "sources": sum_over_nodes(parents == 0),
-        "sinks": sum_over_nodes(children == 0),
         "longest_path": arcs.heights.max(axis=1),
-        "max_degree": (parents + children).max(axis=1),
-        "max_parents": parents.max(axis=1),
-        "max_children": children.max(axis=1),
-        "squared_parents": sum_over_nodes(parents**2),
-        "squared_children": sum_over_nodes(children**2),
-        "triangles": triangles,
-        "v_structures": sum_over_nodes(parents * (parents - 1) // 2) - triangles,
-        "components": sum_over_nodes(_component_roots(arcs) == np.arange(arcs.size)),
-        "independent_pairs": sum_over_nodes(nodes - sizes(related)) // 2,
-        "moral_edges": sum_over_nodes(sizes(moral)) // 2,
-        "rising_arcs": sum_over_arcs(np.sign(head - tail)),
-        "high_labels": sum_over_arcs(head + tail - (nodes - 1)),
-        "next_labels": sum_over_arcs(adjacent - (abs(paired[tail] - paired[head]) == 1)),
-        "induced_width": _induced_widths(moral, nodes) if with_width else np.zeros(count, np.int64),
+        "components": _sum_over_nodes(arcs, _component_roots(arcs) == np.arange(arcs.size)),
+        "independent_pairs": _sum_over_nodes(arcs, arcs.nodes - sizes(related)) // 2,
     }
 
 
+def _of_labels(arcs: ArcLists) -> dict[str, Ints]:
+    """See `gpubn.graphs.statistics.LABEL_CONTRASTS`."""
+    tail, head = arcs.tail_nodes, arcs.heads % arcs.nodes
+    paired = np.minimum(np.arange(arcs.nodes) ^ 1, arcs.nodes - 1)
+    consecutive = (abs(tail - head) == 1).astype(np.int64)
+    once_exchanged = abs(paired[tail] - paired[head]) == 1
+    return {
+        "rising_arcs": _sum_over_arcs(arcs, np.sign(head - tail)),
+        "high_labels": _sum_over_arcs(arcs, head + tail - (arcs.nodes - 1)),
+        "next_labels": _sum_over_arcs(arcs, consecutive - once_exchanged),
+    }
+
+
+def _of_families(arcs: ArcLists, with_width: bool) -> dict[str, Ints]:
+    # Two parents of a node make a triangle if one is a parent of the other, and else a v-structure.
+    shared_parents = np.empty_like(arcs.tails)
+    for part in slices(len(arcs.tails), arcs.sets.shape[1], VALUES_AT_ONCE):
+        of_tails = arcs.sets.take(arcs.tails[part], axis=0)
+        shared_parents[part] = sizes(of_tails & arcs.sets.take(arcs.heads[part], axis=0))
+    triangles = _sum_over_arcs(arcs, shared_parents)
+    pairs_of_parents = arcs.parents.counts * (arcs.parents.counts - 1) // 2
+
+    moral = moral_graphs(arcs)
+    edges = _sum_over_nodes(arcs, sizes(moral)) // 2
+    return {
+        "triangles": triangles,
+        "v_structures": _sum_over_nodes(arcs, pairs_of_parents) - triangles,
+        "moral_edges": edges,
+        "induced_width": _induced_widths(moral, arcs.nodes) if with_width else np.zeros_like(edges),
+    }
+
+
+def moral_graphs(arcs: ArcLists) -> Rows:
+    """Each place's neighbours: its parents, and the families of its children."""
+    moral, families = arcs.sets.copy(), arcs.sets | arcs.selves
+    tails, of_children = arcs.children.reduce(np.bitwise_or, families, np.arange(arcs.size))
+    moral[tails] |= of_children & ~arcs.selves[tails]
+    return moral
+
+
 def _component_roots(arcs: ArcLists) -> Ints:
-    """The lowest place in each place's component, by hooking roots together and pointer jumping."""
+    """The lowest place in each place's component."""
     roots, one, two = np.arange(arcs.size), arcs.tails, arcs.heads
     while len(one):
+        # Hook the higher end of each arc onto the lower, and follow the hooks to their ends.
         np.minimum.at(roots, np.maximum(one, two), np.minimum(one, two))
         while not np.array_equal(further := roots.take(roots), roots):
             roots = further
+        # Only the arcs between different roots have more to tell.
         one, two = roots.take(one), roots.take(two)
         one, two = one[one != two], two[one != two]
     return roots
 
 
 def _induced_widths(moral: Rows, nodes: int) -> Ints:
-    """Eliminate a node of least degree, the lowest such, until the rest cannot raise the width."""
+    """By the min-degree heuristic, which uses up `moral`.
+
+    To *eliminate* a node is to join its neighbours to each other and remove it. The next to go is
+    one of least degree, the lowest such. The width is the most neighbours that any goes with.
+    """
     singles = bits.singles(nodes)
-    degrees = sizes(moral).astype(np.int16).reshape(-1, nodes)
+    degrees: NDArray[np.int16] = sizes(moral).astype(np.int16).reshape(-1, nodes)
     widths, graphs = np.zeros(len(degrees), np.int64), np.arange(len(degrees))
     for left in range(nodes, 1, -1):
-        graphs = graphs[widths.take(graphs) < left - 1]
+        graphs = graphs[widths.take(graphs) < left - 1]  # or too few are left to raise the width
         if not len(graphs):
             break
         chosen = degrees.take(graphs, axis=0).argmin(axis=1)
         eliminated = graphs * nodes + chosen
         widths[graphs] = np.maximum(widths.take(graphs), degrees.take(eliminated))
-        degrees.reshape(-1)[eliminated] = nodes
+        degrees.reshape(-1)[eliminated] = nodes  # more than any other, so it is not chosen again
+
         around = moral.take(eliminated, axis=0)
         which, others = np.divmod(members(around), 32 * moral.shape[1])
         places = graphs.take(which) * nodes + others
-        # Its neighbours gain each other, and themselves, and lose it.
+        # Each neighbour gains all the others. It must lose itself, and the node that has gone.
         joined = moral.take(places, axis=0) | around.take(which, axis=0)
         joined ^= singles.take(others, axis=0) ^ singles.take(chosen.take(which), axis=0)
         moral[places], degrees.reshape(-1)[places] = joined, sizes(joined)

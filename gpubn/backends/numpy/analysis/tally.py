@@ -1,4 +1,8 @@
-"""Counting how often each graph is seen, by the fingerprints of kernels/analysis/tally.cu."""
+"""Counting how often each graph is seen. It mirrors kernels/analysis/tally.cu.
+
+A graph is known by its *fingerprint*, a 64-bit hash. Each of its words is tagged with its place and
+scrambled, by the finaliser of SplitMix64, and the results are summed.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +13,7 @@ Fingerprints = NDArray[np.uint64]
 
 
 def find_fingerprints(parent_sets: NDArray[np.uint32]) -> Fingerprints:
+    """Never 0, which marks an empty slot on a GPU."""
     words = parent_sets.reshape(len(parent_sets), -1)
     x = words | np.arange(1, words.shape[1] + 1, dtype=np.uint64) << 32
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9
@@ -31,6 +36,7 @@ class NumpyTally:
             self.entries()
 
     def entries(self) -> tuple[Fingerprints, Ints]:
+        """Merge the runs: each distinct fingerprint, ascending, and how often it was seen."""
         fingerprints, counts = map(np.concatenate, zip(*self._runs, strict=True))
         order = fingerprints.argsort(kind="stable")
         fingerprints = fingerprints[order]

@@ -1,4 +1,8 @@
-"""Runs chains in lock-step, a group at a time."""
+"""Running chains: one for each network, all making the same move at the same step.
+
+That lets one NumPy call serve thousands of chains. Each takes its own random words, so no chain
+depends on which others run beside it.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.numpy.chain import moves, paper
-from gpubn.backends.numpy.chain.graphs import CHILDREN, PARENTS, Graphs
+from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.step_words import StepWords, words_by_step
 from gpubn.backends.numpy.common.labels import relabel
+from gpubn.graphs.limits import CHILDREN, PARENTS
+from gpubn.graphs.moves import Move
 from gpubn.graphs.plan import GraphPlan, start_planes
-from gpubn.graphs.schedule import Move
-from gpubn.support.arrays import numbers
+from gpubn.support.arrays import Ints, numbers
 from gpubn.support.progress import Progress
 
 MOVES: dict[Move, Callable[[Graphs, StepWords], None]] = {
@@ -33,37 +38,43 @@ def group_size(nodes: int) -> int:
 
 
 class NumpyChains:
+    """A `gpubn.backends.base.ChainBatch`."""
+
     def __init__(self, plan: GraphPlan, networks: range) -> None:
         self._plan = plan
-        groups = np.array_split(
-            numbers(networks), -(-len(networks) // group_size(plan.space.nodes))
-        )
+        how_many = -(-len(networks) // group_size(plan.space.nodes))
+        groups = np.array_split(numbers(networks), how_many)
         start = start_planes(plan.space, plan.method, plan.start)
         self._groups = [(group, Graphs(plan.space, start, len(group))) for group in groups]
 
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
-        plan, steps = self._plan, range(first_step, end_step)
-        if plan.space.nodes == 1:
+        if self._plan.space.nodes == 1:
             return
-        usual_words = 8 if Move.NEARBY_SWAP in plan.cycle else 4
+        run = self._run_toggles if self._plan.cycle == (Move.TOGGLE,) else self._run_moves
         for networks, graphs in self._groups:
-            if plan.cycle == (Move.TOGGLE,):
-                # Large graphs are slow to search, and take fewer steps between reports.
-                toggles = min(_TOGGLES_AT_ONCE, 2**23 // plan.space.nodes)
-                stride = 4 * max(1, toggles // (4 * len(networks)))
-                for at in range(0, len(steps), stride):
-                    paper.run_toggles(graphs, plan.key, networks, steps[at : at + stride])
-                    progress(len(networks) * len(steps[at : at + stride]))
-                continue
-            for step, words in zip(
-                steps, words_by_step(plan.key, networks, steps, usual_words), strict=True
-            ):
-                MOVES[plan.cycle[step % len(plan.cycle)]](graphs, words)
-                progress(len(networks))
+            run(graphs, networks, range(first_step, end_step), progress)
+
+    def _run_moves(self, graphs: Graphs, networks: Ints, steps: range, progress: Progress) -> None:
+        cycle = self._plan.cycle
+        usual_words = 8 if Move.NEARBY_SWAP in cycle else 4
+        for words in words_by_step(self._plan.key, networks, steps, usual_words):
+            MOVES[cycle[words.step % len(cycle)]](graphs, words)
+            progress(len(networks))
+
+    def _run_toggles(
+        self, graphs: Graphs, networks: Ints, steps: range, progress: Progress
+    ) -> None:
+        # Large graphs are slow to search, and take fewer steps between reports.
+        toggles = min(_TOGGLES_AT_ONCE, 2**23 // graphs.space.nodes)
+        stride = 4 * max(1, toggles // (4 * len(networks)))
+        for at in range(0, len(steps), stride):
+            some = steps[at : at + stride]
+            paper.run_toggles(graphs, self._plan.key, networks, some)
+            progress(len(networks) * len(some))
 
     def parent_sets(self) -> NDArray[np.uint32]:
         groups = []
         for networks, graphs in self._groups:
-            rows = graphs.parent_sets()
-            groups.append(relabel(rows, self._plan.key, networks) if self._plan.relabels else rows)
+            sets = graphs.parent_sets()
+            groups.append(relabel(sets, self._plan.key, networks) if self._plan.relabels else sets)
         return np.concatenate(groups)

@@ -1,14 +1,30 @@
-"""The moves of the chain, made by every chain at once. They mirror kernels/chain/moves.cuh."""
+"""The moves of the chain, made by every chain at once. They mirror kernels/chain/moves.cuh.
+
+One idea keeps the graphs uniform, that of Metropolis and others (1953). A move proposes a change
+exactly as readily as it would propose the change back, and stays put if the result is outside the
+space. As much probability then flows from any graph to any other as flows in return, so a uniform
+law stays uniform. Each move's docstring says why it is symmetric in that sense.
+
+For one chain, a step is:
+
+    draw a change, from that step's random words
+    make it
+    if the graph now has a cycle, is split, or breaks a limit: undo it
+
+Here each line acts on an array with an entry for every chain, and `if` becomes a list of chains.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gpubn.backends.numpy.chain import subsets
-from gpubn.backends.numpy.chain.graphs import BOTH, CHILDREN, PARENTS, Graphs
-from gpubn.backends.numpy.chain.searches import joined, leads_to, reach
+from gpubn.backends.numpy.chain import legality, subsets
+from gpubn.backends.numpy.chain.graphs import Graphs
+from gpubn.backends.numpy.chain.searches import joined, reach
 from gpubn.backends.numpy.chain.step_words import StepWords
 from gpubn.backends.numpy.common.philox import below
+from gpubn.backends.numpy.common.sets import Sets
+from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS, most_neighbours, neighbour_bounds
 from gpubn.graphs.subset_sizes import takes_any_subset
 from gpubn.support.arrays import Bools, Ints
 
@@ -21,102 +37,89 @@ class Arcs(NamedTuple):
 
     @classmethod
     def between(cls, nodes: Ints, outward: Bools, others: Ints) -> "Arcs":
+        """From each node to the other where `outward`, and else from the other to it."""
         tails = np.where(outward, nodes, others)
         return cls(tails, nodes + others - tails)
 
+    def of(self, graphs: Graphs, chains: Ints) -> tuple[Ints, Ints, Ints]:
+        """The origins, tails and heads for some of the chains."""
+        return chains * graphs.stride, self.tails[chains], self.heads[chains]
+
 
 def redraw(graphs: Graphs, words: StepWords, *, side: int) -> None:
-    """Draw a random node's parents, or its children, afresh."""
-    space, origins = graphs.space, graphs.origins
-    nodes = below(words.next(), space.nodes)
+    """Draw a random node's parents, or its children, afresh.
+
+    It is symmetric because the choices depend only on the rest of the graph, which stays as it is,
+    and each is drawn alike.
+    """
+    origins = graphs.origins
+    nodes = below(words.next(), graphs.space.nodes)
     places = origins + nodes
     before = graphs.neighbours(side, places)
-    had = graphs.degrees[side].take(places)
-    other_arcs = graphs.arcs - had
-    most = np.minimum(space.max_arcs - other_arcs, graphs.limits[side])
-    if space.degree_binds:
-        most = np.minimum(most, space.max_degree - graphs.degrees[1 - side].take(places))
-    fewest = np.maximum(space.enforced_min_arcs - other_arcs, 0)
+    other_arcs = graphs.arcs - graphs.degrees[side].take(places)
 
+    # Any node with room may be a parent, unless it is a descendant; and likewise for children.
     would_close_cycle = reach(graphs, 1 - side, origins, graphs.single(nodes))
     candidates = (graphs.room(1 - side) | before) & ~would_close_cycle
-    if takes_any_subset(space, graphs.limits[side]):
-        after = subsets.draw_any_subsets(graphs, candidates, words)
-    else:
-        after = subsets.draw_subsets(graphs, candidates, fewest, most, words)
+    after = _draw_neighbours(graphs, side, places, other_arcs, candidates, words)
     graphs.relink(side, origins, nodes, before, after)
-    if space.connected:
-        # All that the search found is still joined to the node, and so are its new neighbours.
-        split = (~joined(graphs, origins, would_close_cycle | after, before & ~after)).nonzero()[0]
-        if len(split):
+
+    if graphs.space.connected:
+        # Only the neighbours that were dropped can be cut off. The search for them gets a head
+        # start: the node is joined to its new neighbours, and to all that the first search found.
+        whole = joined(graphs, origins, would_close_cycle | after, before & ~after)
+        if len(split := (~whole).nonzero()[0]):
             graphs.relink(side, origins[split], nodes[split], after[split], before[split])
     graphs.arcs = other_arcs + graphs.degrees[side].take(places)
 
 
-def rewire(graphs: Graphs, proposing: Bools, old: list[Arcs], new: list[Arcs]) -> None:
-    """Replace arcs in the proposing chains, and undo that where the result leaves the space."""
-
-    def set_arcs(chains: Ints, arcs: Arcs, change: int) -> None:
-        graphs.set_arcs(chains * graphs.width, arcs.tails[chains], arcs.heads[chains], change)
-
-    rejected = proposing.copy()
-    legal = proposing.nonzero()[0]
-    for arcs in old:
-        set_arcs(legal, arcs, -1)
-    added = []
-    for arcs in new:
-        legal = _able_to_add(graphs, legal, arcs)
-        set_arcs(legal, arcs, +1)
-        added.append(legal)
-    if graphs.space.connected:
-        for tails, heads in old:
-            ends = graphs.single(tails[legal]), graphs.single(heads[legal])
-            legal = legal[joined(graphs, legal * graphs.width, *ends)]
-    rejected[legal] = False
-    for chains, arcs in zip(added, new, strict=True):
-        set_arcs(chains[rejected[chains]], arcs, -1)
-    for arcs in old:
-        set_arcs(rejected.nonzero()[0], arcs, +1)
-
-
-def _able_to_add(graphs: Graphs, chains: Ints, arcs: Arcs) -> Ints:
-    origins, tails, heads = chains * graphs.width, arcs.tails[chains], arcs.heads[chains]
-    fits = graphs.has_room(CHILDREN, origins + tails) & graphs.has_room(PARENTS, origins + heads)
-    fits &= ~(
-        graphs.has(PARENTS, origins + heads, tails) | graphs.has(CHILDREN, origins + heads, tails)
-    )
-    # With n - 1 arcs, a graph that passes the test of connectivity has no cycle.
-    if not graphs.space.trees_only:
-        fits[fits] = ~leads_to(graphs, origins[fits], heads[fits], tails[fits])
-    return chains[fits]
-
-
-def _pick_neighbour(graphs: Graphs, nodes: Ints, words: StepWords) -> Ints:
-    return subsets.pick(graphs, graphs.neighbours(BOTH, graphs.origins + nodes), words, nodes)
+def _draw_neighbours(
+    graphs: Graphs, side: int, places: Ints, other_arcs: Ints, candidates: Sets, words: StepWords
+) -> Sets:
+    """A uniform subset of the candidates, among those whose size the limits allow."""
+    space = graphs.space
+    if takes_any_subset(space, most_neighbours(space, side)):
+        return subsets.draw_any_subsets(graphs, candidates, words)
+    fewest, most = neighbour_bounds(space, side, graphs.degrees[1 - side].take(places), other_arcs)
+    return subsets.draw_subsets(graphs, candidates, fewest, most, words)
 
 
 def slide(graphs: Graphs, words: StepWords) -> None:
-    """Move the far end of one of a node's arcs to any node with room, in either direction."""
+    """Move the far end of one of a node's arcs to any node with room, in either direction.
+
+    It is symmetric because the node keeps its degree, and once the arc is lifted the same nodes
+    have room, whichever of them it was lifted from.
+    """
     nodes = below(words.next(), graphs.space.nodes)
     places = graphs.origins + nodes
-    left = _pick_neighbour(graphs, nodes, words)
+    left = pick_neighbour(graphs, nodes, words)
     taken = graphs.neighbours(BOTH, places) | graphs.single(nodes)
     strangers = (graphs.room(PARENTS) | graphs.room(CHILDREN)) & ~taken
     reached = subsets.pick(graphs, strangers | graphs.single(left), words, left)
+
     old = Arcs.between(nodes, graphs.has(CHILDREN, places, left), left)
-    rewire(graphs, left != nodes, [old], [Arcs.between(nodes, words.next() & 1 != 0, reached)])
+    new = Arcs.between(nodes, words.next() & 1 != 0, reached)
+    has_an_arc = left != nodes
+    rewire(graphs, has_an_arc, [old], [new])
 
 
 def swap(graphs: Graphs, words: StepWords, *, nearby: bool) -> None:
-    """Let two nodes exchange a neighbour each."""
+    """Let two nodes exchange a neighbour each. It is symmetric because no degree changes.
+
+    They are any two, and the arcs get fresh directions; or, if `nearby`, they are at most two arcs
+    apart, and each keeps its arc's direction.
+    """
     one = below(words.next(), graphs.space.nodes)
     if nearby:
-        between = _pick_neighbour(graphs, one, words)
-        two = _pick_neighbour(graphs, between, words)
+        between = pick_neighbour(graphs, one, words)
+        two = pick_neighbour(graphs, between, words)
         two = np.where(two == one, between, two)
     else:
         between = two = below(words.next(), graphs.space.nodes)
-    of_one, of_two = _pick_neighbour(graphs, one, words), _pick_neighbour(graphs, two, words)
+    of_one, of_two = pick_neighbour(graphs, one, words), pick_neighbour(graphs, two, words)
+
+    # Neither may give up the other, nor the node between them: the swap back would have to find
+    # the two by the same walk, so that walk must survive.
     proposing = one != two
     for involved in (one, two, between):
         proposing &= (of_one != involved) & (of_two != involved)
@@ -129,3 +132,32 @@ def swap(graphs: Graphs, words: StepWords, *, nearby: bool) -> None:
         one_outward, two_outward = coins & 1 != 0, coins & 2 != 0
     new = [Arcs.between(one, one_outward, of_two), Arcs.between(two, two_outward, of_one)]
     rewire(graphs, proposing, old, new)
+
+
+def pick_neighbour(graphs: Graphs, nodes: Ints, words: StepWords) -> Ints:
+    """A random neighbour of each node, or the node itself if it has none."""
+    return subsets.pick(graphs, graphs.neighbours(BOTH, graphs.origins + nodes), words, nodes)
+
+
+def rewire(graphs: Graphs, proposing: Bools, old: list[Arcs], new: list[Arcs]) -> None:
+    """Replace arcs in the proposing chains, and undo that where the result leaves the space."""
+    # The old arcs go first, to make room. `legal` lists the chains that have passed so far.
+    legal = proposing.nonzero()[0]
+    for arcs in old:
+        graphs.set_arcs(*arcs.of(graphs, legal), -1)
+    added = []
+    for arcs in new:
+        legal = legal[legality.can_add(graphs, *arcs.of(graphs, legal))]
+        graphs.set_arcs(*arcs.of(graphs, legal), +1)
+        added.append(legal)
+    if graphs.space.connected:
+        for arcs in old:
+            legal = legal[legality.still_joined(graphs, *arcs.of(graphs, legal))]
+
+    # The other chains lose whichever new arcs they got, and have the old ones back.
+    rejected = proposing.copy()
+    rejected[legal] = False
+    for chains, arcs in zip(added, new, strict=True):
+        graphs.set_arcs(*arcs.of(graphs, chains[rejected[chains]]), -1)
+    for arcs in old:
+        graphs.set_arcs(*arcs.of(graphs, rejected.nonzero()[0]), +1)

@@ -1,16 +1,30 @@
-"""The tests of acyclicity and connectivity.
+"""Searches through the chains' graphs, for the tests of acyclicity and connectivity.
 
-Searches advance in lock-step, a node per word per turn. A turn has a fixed cost that only many
-searches repay, so the last few are finished one at a time, on Python's integers.
+A search keeps two sets: the nodes that it has `seen`, and those still `waiting` for a visit.
+
+    while waiting:
+        node = waiting.pop()
+        fresh = neighbours(node) - seen
+        seen |= fresh
+        waiting |= fresh
+
+All the searches take their turns together, and those that have ended are dropped now and then. A
+turn has a fixed cost that only many searches repay, so the last few are finished one at a time, on
+Python's integers.
 """
 
 import numpy as np
 
-from gpubn.backends.numpy.chain.graphs import BOTH, CHILDREN, PARENTS, Graphs
-from gpubn.backends.numpy.common.sets import Sets, occupied
+from gpubn.backends.numpy.chain.graphs import Graphs
+from gpubn.backends.numpy.common.sets import Sets, as_int, occupied
+from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS
 from gpubn.support.arrays import Bools, Ints
 
 FEW = 12
+"""This many searches are quicker one at a time."""
+
+_WORTH_DROPPING = 0.6
+"""Ended searches are carried along until only this share is live, as dropping them takes a copy."""
 
 
 def reach(graphs: Graphs, side: int, origins: Ints, seeds: Sets, until: Sets | None = None) -> Sets:
@@ -22,7 +36,7 @@ def reach(graphs: Graphs, side: int, origins: Ints, seeds: Sets, until: Sets | N
         if until is not None:
             live &= occupied(until & ~seen)
         remaining = np.count_nonzero(live)
-        if remaining <= max(FEW, 0.6 * len(live)):
+        if remaining <= max(FEW, _WORTH_DROPPING * len(live)):
             found[searches] = seen
             kept = live.nonzero()[0]
             searches, origins = searches.take(kept), origins.take(kept)
@@ -30,16 +44,13 @@ def reach(graphs: Graphs, side: int, origins: Ints, seeds: Sets, until: Sets | N
             until = None if until is None else until.take(kept, axis=0)
             if remaining <= FEW:
                 break
-        _grow(graphs, side, origins, seen, waiting)
+        _take_turn(graphs, side, origins, seen, waiting)
 
     for at, search in enumerate(searches.tolist()):
-        flood = _Flood(graphs, side, int(origins[at]), _as_int(seen[at]), _as_int(waiting[at]))
-        goal = -1 if until is None else _as_int(until[at])
-        while flood.waiting and goal & ~flood.seen:
-            flood.grow()
-        found[search] = np.frombuffer(
-            flood.seen.to_bytes(graphs.width // 8, "little"), graphs.dtype
-        )
+        alone = _Search(graphs, side, int(origins[at]), as_int(seen[at]), as_int(waiting[at]))
+        alone.run(until=-1 if until is None else as_int(until[at]))
+        as_bytes = alone.seen.to_bytes(graphs.stride // 8, "little")
+        found[search] = np.frombuffer(as_bytes, graphs.dtype)
     return found
 
 
@@ -51,59 +62,68 @@ def leads_to(graphs: Graphs, origins: Ints, starts: Ints, ends: Ints) -> Bools:
 
 def joined(graphs: Graphs, origins: Ints, near: Sets, targets: Sets) -> Bools:
     """Whether each connected set `near` is joined to all its targets, ignoring directions."""
-    if graphs.width <= 32:
+    if graphs.stride <= 32:
         return ~occupied(targets & ~reach(graphs, BOTH, origins, near, targets))
+    return _joined_by_meeting(graphs, origins, near, targets)
 
-    # Grow from the set and from one target at once; what has met is the start for the next.
+
+def _joined_by_meeting(graphs: Graphs, origins: Ints, near: Sets, targets: Sets) -> Bools:
+    """Search from the set, [0], and from one target, [1], until the two meet or one runs out.
+
+    In a large graph they meet long before either has seen much of it. And a target that is cut off
+    is usually in a small piece, so its search soon runs out.
+    """
     result, searches = np.ones(len(near), bool), np.arange(len(near))
     seen = np.stack([near, np.zeros_like(near)])
     waiting = seen.copy()
     met = np.ones(len(near), bool)
     while len(searches) > FEW:
+        # Two searches that have met become one, and the next unseen target starts another.
         merging = met.nonzero()[0]
         for sets in (seen, waiting):
             sets[0, merging] |= sets[1, merging]
-        left = targets & ~seen[0]
-        seen[1, merging] = waiting[1, merging] = _lowest(left.take(merging, axis=0))
-        unfinished = occupied(left)
-        spent = unfinished & ~(occupied(waiting[0]) & occupied(waiting[1]))
-        result[searches[spent]] = False
-        kept = (unfinished & ~spent).nonzero()[0]
-        searches, origins, targets = (
-            searches.take(kept),
-            origins.take(kept),
-            left.take(kept, axis=0),
-        )
+        unseen = targets & ~seen[0]
+        seen[1, merging] = waiting[1, merging] = _lowest(unseen.take(merging, axis=0))
+
+        # Drop those that have seen all their targets, and those that never will.
+        unfinished = occupied(unseen)
+        run_out = unfinished & ~(occupied(waiting[0]) & occupied(waiting[1]))
+        result[searches[run_out]] = False
+        kept = (unfinished & ~run_out).nonzero()[0]
+        searches, origins = searches.take(kept), origins.take(kept)
+        targets = unseen.take(kept, axis=0)
         seen, waiting = seen.take(kept, axis=1), waiting.take(kept, axis=1)
+
         both = (2 * len(kept), graphs.words)
         for _ in range(2):
-            _grow(graphs, BOTH, np.tile(origins, 2), seen.reshape(both), waiting.reshape(both))
+            _take_turn(graphs, BOTH, np.tile(origins, 2), seen.reshape(both), waiting.reshape(both))
         met = occupied(seen[0] & seen[1])
 
     for at, search in enumerate(searches.tolist()):
-        flood = _Flood(
-            graphs, BOTH, int(origins[at]), _as_int(seen[0, at]), _as_int(waiting[0, at])
-        )
-        result[search] = flood.joins(_as_int(targets[at]))
+        alone = _Search(graphs, BOTH, int(origins[at]), as_int(seen[0, at]), as_int(waiting[0, at]))
+        result[search] = alone.meets(as_int(targets[at]))
     return result
 
 
-def _grow(graphs: Graphs, side: int, origins: Ints, seen: Sets, waiting: Sets) -> None:
-    """Visit the lowest waiting node of every word."""
+def _take_turn(graphs: Graphs, side: int, origins: Ints, seen: Sets, waiting: Sets) -> None:
+    """Visit the lowest waiting node of every word, in place."""
     lowest: Sets = waiting & -waiting
     waiting ^= lowest
     busy = lowest != 0
+
+    # A lone bit, less one, leaves as many bits as its number. Guarded sets count from 1, and a word
+    # with nothing waiting reads the empty set at 0.
     lowest -= 1
     if graphs.words == 1:
-        rows = np.bitwise_count(lowest).T + (origins + 1)
+        guarded = np.bitwise_count(lowest).T + (origins + 1)
     else:
-        rows = np.arange(1, graphs.width, 64)[:, None] + origins
-        rows += np.bitwise_count(lowest).T
-    rows *= busy.T
-    planes = graphs.guarded_rows
-    found = planes[PARENTS if side == BOTH else side].take(rows, axis=0)
+        guarded = np.arange(1, graphs.stride, 64)[:, None] + origins
+        guarded += np.bitwise_count(lowest).T
+    guarded *= busy.T
+
+    found = graphs.guarded_sets[PARENTS if side == BOTH else side].take(guarded, axis=0)
     if side == BOTH:
-        found |= planes[CHILDREN].take(rows, axis=0)
+        found |= graphs.guarded_sets[CHILDREN].take(guarded, axis=0)
     fresh = found[0] if graphs.words == 1 else np.bitwise_or.reduce(found)
     fresh &= ~seen
     seen |= fresh
@@ -118,25 +138,21 @@ def _lowest(sets: Sets) -> Sets:
     return lowest
 
 
-def _as_int(words: Sets) -> int:
-    return int.from_bytes(words.tobytes(), "little")
-
-
-class _Flood:
-    """One search in one graph."""
+class _Search:
+    """One search in one graph, whose sets are Python's integers."""
 
     def __init__(self, graphs: Graphs, side: int, origin: int, seen: int, waiting: int) -> None:
         self._where = graphs, side, origin
-        self._row_bytes = graphs.width // 8
+        self._set_bytes = graphs.stride // 8
         sides = (PARENTS, CHILDREN) if side == BOTH else (side,)
         self._planes = [
-            graphs.rows[side, origin : origin + graphs.width].data.cast("B") for side in sides
+            graphs.sets[side, origin : origin + graphs.stride].data.cast("B") for side in sides
         ]
         self.seen, self.waiting = seen, waiting
 
     def grow(self) -> None:
         """Visit all the waiting nodes."""
-        size, waiting, found, read = self._row_bytes, self.waiting, 0, int.from_bytes
+        size, waiting, found, read = self._set_bytes, self.waiting, 0, int.from_bytes
         while waiting:
             node = waiting.bit_length() - 1
             waiting ^= 1 << node
@@ -145,10 +161,15 @@ class _Flood:
         self.waiting = found & ~self.seen
         self.seen |= found
 
-    def joins(self, targets: int) -> bool:
+    def run(self, until: int) -> None:
+        while self.waiting and until & ~self.seen:
+            self.grow()
+
+    def meets(self, targets: int) -> bool:
+        """As `_joined_by_meeting`. Whichever search has fewer nodes waiting goes next."""
         while targets := targets & ~self.seen:
             target = targets & -targets
-            far = _Flood(*self._where, target, target)
+            far = _Search(*self._where, target, target)
             while not self.seen & far.seen:
                 smaller = self if self.waiting.bit_count() <= far.waiting.bit_count() else far
                 if not smaller.waiting:

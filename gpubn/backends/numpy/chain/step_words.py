@@ -1,4 +1,8 @@
-"""The random words of one step, which each chain takes in order."""
+"""The random words of one step, which each chain takes in order.
+
+Every step starts afresh, at the counter that has its number for a position. So a step that takes
+more words or fewer has no effect on the next, and a chain can stop and go on at any step.
+"""
 
 from collections.abc import Iterator
 
@@ -15,7 +19,7 @@ class StepWords:
     """Holds every chain's first few words, and computes later ones for those that ask."""
 
     def __init__(self, key: int, networks: Ints, step: int, early: NDArray[np.uint32]) -> None:
-        self._key, self._networks, self._step, self._early = key, networks, step, early
+        self._key, self._networks, self.step, self._early = key, networks, step, early
         self._taken = 0
 
     def next(self) -> NDArray[np.uint32]:
@@ -29,27 +33,31 @@ class StepWords:
         words = self._early[self._taken : end].take(chains, axis=1)
         if end <= held:
             return words
+        # Compute further blocks, but only for the chains that need them.
         late = np.flatnonzero(np.broadcast_to(self._taken + counts > held, chains.shape))
         parts = np.arange(held // 4, -(-end // 4))[:, None]
-        drawn = blocks(self._key, self._networks[chains[late]], Purpose.STEP, self._step, parts)
+        drawn = blocks(self._key, self._networks[chains[late]], Purpose.STEP, self.step, parts)
         later = np.zeros((end - held, len(chains)), np.uint32)
         later[:, late] = drawn.swapaxes(0, 1).reshape(-1, len(late))[: end - held]
         return np.concatenate([words, later])
 
     def coins(self, chains: Ints, count: int) -> NDArray[np.uint32]:
         """Words apart from the step's others, a column for each of some chains."""
-        return words_at(self._key, self._networks[chains], Purpose.COINS, self._step, count)
+        return words_at(self._key, self._networks[chains], Purpose.COINS, self.step, count)
 
 
 def words_by_step(key: int, networks: Ints, steps: range, usual_words: int) -> Iterator[StepWords]:
-    """For few chains a call costs more than its arithmetic, so draw ahead, and generously."""
+    """The words of each step, with at least `usual_words` of them ready for every chain.
+
+    With few chains a call costs more than its arithmetic, so many steps are drawn in one, and more
+    words for each than it is likely to take.
+    """
     parts = np.arange(max(-(-usual_words // 4), min(16, 128 // len(networks))))[:, None]
     stride = max(1, _BLOCKS_AT_ONCE // (len(parts) * len(networks)))
     for begin in steps[::stride]:
         ahead = np.arange(begin, min(begin + stride, steps.stop))
         drawn = blocks(key, networks, Purpose.STEP, ahead[:, None, None], parts)
-        early = np.ascontiguousarray(np.moveaxis(drawn, 0, 2)).reshape(
-            len(ahead), -1, len(networks)
-        )
+        by_step = np.ascontiguousarray(np.moveaxis(drawn, 0, 2))  # (steps, blocks, 4, chains)
+        early = by_step.reshape(len(ahead), -1, len(networks))
         for step, words in zip(ahead.tolist(), early, strict=True):
             yield StepWords(key, networks, step, words)

@@ -1,9 +1,14 @@
 """Uniform members and subsets of a set, one set for each chain. They mirror subsets.cuh.
 
-A subset with `fewest` to `most` members is drawn in two parts: how many
-(`gpubn.graphs.subset_sizes`),
-and then which, by Floyd's sampling (Bentley and Floyd 1987, "A sample of brilliance"). That takes a
-word a member, so two shortcuts serve large subsets, and neither changes the law:
+A subset with `fewest` to `most` members is drawn in two parts: how many (see
+`gpubn.graphs.subset_sizes`), and then which. The second is Floyd's sampling (Bentley and Floyd
+1987, "A sample of brilliance"), which takes `count` of `size` things and never draws twice:
+
+    for top in range(size - count, size):
+        rank = one of 0 .. top
+        taken.add(top if rank in taken else rank)
+
+That takes a word a member, so two shortcuts serve large subsets, and neither changes the law:
 - if most members are to be in, those left out are drawn;
 - if about half are, a coin is first tossed for each, and the result kept if its size is allowed.
 """
@@ -27,7 +32,7 @@ _CERTAIN = 2**32 - 1
 def pick(graphs: Graphs, sets: Sets, words: StepWords, otherwise: Ints) -> Ints:
     """A random member of each chain's set, or `otherwise` where it has none."""
     size, word = sizes(sets), words.next()
-    listed = np.append(members(sets), 0)
+    listed = np.append(members(sets), 0)  # the extra one is for an empty last set to read
     picked = listed.take(size.cumsum() - size + below(word, size)) - graphs.origins
     return np.where(size > 0, picked, otherwise)
 
@@ -41,20 +46,18 @@ def draw_any_subsets(graphs: Graphs, candidates: Sets, words: StepWords) -> Sets
 def draw_subsets(
     graphs: Graphs, candidates: Sets, fewest: Ints, most: Ints, words: StepWords
 ) -> Sets:
+    """A uniform subset of each chain's candidates, among those with `fewest` to `most` members."""
     size = sizes(candidates)
     most = np.minimum(most, size)
+    # Where most are to be in, `low` to `high` are drawn to be left out.
     mirrored = fewest + most > size
     low, high = np.where(mirrored, size - most, fewest), np.where(mirrored, size - fewest, most)
 
     chosen = np.zeros_like(candidates)
     tossing = np.flatnonzero((high > FEW_MEMBERS) & (3 * high >= size))
     if len(tossing):
-        coins = words.coins(tossing, words_per_row(graphs.space.nodes))
-        heads = candidates[tossing] & graphs.from_words(coins)
-        count = sizes(heads)
-        allowed = (fewest[tossing] <= count) & (count <= most[tossing])
-        settled = tossing[allowed]
-        chosen[settled] = heads[allowed]
+        settled, heads = _try_coins(graphs, tossing, candidates, fewest, most, words)
+        chosen[settled] = heads
         low[settled], high[settled], mirrored[settled] = 0, 0, False  # nothing is left to draw
 
     counts = _draw_counts(chances_of_fewer(graphs.space), size, low, high, words.next())
@@ -65,16 +68,28 @@ def draw_subsets(
     return chosen
 
 
+def _try_coins(
+    graphs: Graphs, chains: Ints, candidates: Sets, fewest: Ints, most: Ints, words: StepWords
+) -> tuple[Ints, Sets]:
+    """Toss for each candidate. Returns the chains that got a legal number, and their subsets."""
+    coins = words.coins(chains, words_per_row(graphs.space.nodes))
+    heads = candidates[chains] & graphs.from_words(coins)
+    count = sizes(heads)
+    allowed = (fewest[chains] <= count) & (count <= most[chains])
+    return chains[allowed], heads[allowed]
+
+
 def _draw_counts(
     fewer: NDArray[np.uint32], size: Ints, low: Ints, high: Ints, word: NDArray[np.uint32]
 ) -> Ints:
     """Count down from `high` for as long as the word is under the chance of getting that far."""
     draws = word.astype(np.uint64)
     if len(floored := np.flatnonzero((low > 0) & (low < high))):
-        # Spread the word over the counts that are allowed.
+        # Words under this would give too few, so squeeze the word into the range above it.
         too_few = _chance_of_under(fewer, size[floored], low[floored], high[floored])
         draws[floored] = too_few + (draws[floored] * (_CERTAIN - too_few) >> 32)
 
+    # Chances are in units of 2^-32, so a product is shifted back down.
     counts, going = high.copy(), np.flatnonzero(high > low)
     chance: NDArray[Any] = np.full(len(going), _CERTAIN, np.uint64)
     while len(going):
@@ -101,11 +116,7 @@ def _chance_of_under(
 def _draw_members(
     graphs: Graphs, chains: Ints, candidates: Sets, size: Ints, counts: Ints, words: StepWords
 ) -> Sets:
-    """Floyd's sampling, for some chains.
-
-    Turn t takes one of the lowest `size - count + t + 1` candidates, or, if that one is already
-    taken, the highest of them.
-    """
+    """Floyd's sampling, for some chains. A candidate's rank is its place in its chain's list."""
     listed = members(candidates.take(chains, axis=0))
     size = size.take(chains)
     list_starts = size.cumsum() - size
@@ -116,7 +127,7 @@ def _draw_members(
     first_top = size.take(order) - counts
     still_picking = len(chains) - np.bincount(counts).cumsum()[:-1]
 
-    taken = np.zeros(len(chains) * graphs.width, bool)
+    taken = np.zeros(len(chains) * graphs.stride, bool)
     drawn = words.following(chains, counts)
     for turn, picking in enumerate(still_picking.tolist()):
         top, starts = first_top[:picking] + turn, list_starts[:picking]

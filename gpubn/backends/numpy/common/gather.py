@@ -1,4 +1,7 @@
-"""Finding and collecting. They mirror kernels/common/gather.cu and kernels/common/arc_lists.cu."""
+"""Finding and collecting. They mirror kernels/common/gather.cu and kernels/common/arc_lists.cu.
+
+`gpubn.backends.base.Backend` says what each returns.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

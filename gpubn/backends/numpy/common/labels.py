@@ -1,4 +1,8 @@
-"""Uniformly random labels."""
+"""Uniformly random labels, by Fisher and Yates's shuffle in its inside-out form.
+
+Each node in turn takes the place of a random one among those so far, itself included, and the one
+that it displaces goes to the end. Each of the n! orders comes from exactly one such run of choices.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +13,7 @@ from gpubn.support.arrays import Ints, slices
 
 
 def draw_labels(key: int, networks: Ints, nodes: int) -> Ints:
-    """(networks, nodes), by the inside-out Fisher-Yates shuffle."""
+    """(networks, nodes): each node's label."""
     origins = np.arange(len(networks)) * nodes
     labels = np.zeros(len(networks) * nodes, np.int64)
     for node, word in enumerate(philox.words(key, networks, philox.Purpose.LABELS, 0, nodes)):
@@ -19,13 +23,14 @@ def draw_labels(key: int, networks: Ints, nodes: int) -> Ints:
     return labels.reshape(-1, nodes)
 
 
-def relabel(rows: NDArray[np.uint32], key: int, networks: Ints) -> NDArray[np.uint32]:
-    count, nodes, _ = rows.shape
-    labels, relabelled = draw_labels(key, networks, nodes), np.empty_like(rows)
+def relabel(parent_sets: NDArray[np.uint32], key: int, networks: Ints) -> NDArray[np.uint32]:
+    """The same graphs, each under its network's random labels."""
+    count, nodes, _ = parent_sets.shape
+    labels, relabelled = draw_labels(key, networks, nodes), np.empty_like(parent_sets)
     for part in slices(count, nodes**2, 2**22):  # bounds the lists of arcs
-        some, label = rows[part], labels[part]
+        some, label = parent_sets[part], labels[part]
         children, parents = bits.arcs_of(some)
-        graph = children - children % nodes
-        children, parents = graph + label.take(children), label.take(graph + parents)
+        origins = children - children % nodes
+        children, parents = origins + label.take(children), label.take(origins + parents)
         relabelled[part] = bits.rows_from_arcs(len(some), nodes, children, parents)
     return relabelled

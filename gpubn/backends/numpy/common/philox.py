@@ -1,7 +1,14 @@
-"""Philox4x32-10 (Salmon et al. 2011). `gpubn.support.keys` says where its key comes from.
+"""Philox4x32-10 (Salmon and others 2011, "Parallel random numbers: as easy as 1, 2, 3").
 
-A counter is (serial's low word, serial's high word, position, purpose << 24 | part).
+It is a function, not a sequence: a key and a counter of four words give a *block* of four random
+words. `gpubn.support.keys` says where the key comes from. The counter says what the words are for:
+
+    (serial's low word, serial's high word, position, purpose << PART_BITS | part)
+
 Nothing is carried from one network to the next, so any range of them can be drawn anywhere.
+
+>>> hex(blocks(key=0, networks=0, purpose=0, position=0)[0])
+'0x6627e8d5'
 """
 
 from enum import IntEnum
@@ -16,10 +23,13 @@ _M0, _M1, _LOW, _HALF = (
     np.array(constant, np.uint64) for constant in (0xD2511F53, 0xCD9E8D57, 2**32 - 1, 32)
 )
 _CACHED_BLOCKS = 2**15
+"""So many are worked on at a time, to stay in the processor's cache."""
+
+PART_BITS = 24
 
 
 class Purpose(IntEnum):
-    """Numbered as in kernels/common/random.cuh."""
+    """Each use of random words has counters of its own. Renumbering one changes every seed."""
 
     STEP = 0
     TOGGLES = 1
@@ -43,7 +53,7 @@ def blocks(
     shape = np.broadcast(networks, position, part).shape
     counters = np.empty((4, *shape), np.uint32)
     counters[0], counters[1], counters[2] = networks, networks >> 32, position
-    counters[3] = np.asarray(part, np.uint32) | np.uint32(purpose << 24)
+    counters[3] = np.asarray(part, np.uint32) | np.uint32(purpose << PART_BITS)
 
     flat = counters.reshape(4, -1)
     for at in range(0, flat.shape[1], _CACHED_BLOCKS):
@@ -61,6 +71,10 @@ def _round_keys(key: int) -> list[list[NDArray[np.uint64]]]:
 
 
 def _encrypt(counters: NDArray[np.uint32], key: int) -> None:
+    """In place. A round turns (a, b, c, d), with p = a * M0 and q = c * M1, into
+
+    (high(q) ^ b ^ key0, low(q), high(p) ^ d ^ key1, low(p)).
+    """
     a, b, c, d = counters.astype(np.uint64)
     p, q = np.empty((2, len(a)), np.uint64)
     for key0, key1 in _round_keys(key):
@@ -96,5 +110,9 @@ def words_at(
 
 
 def below(word: NDArray[np.uint32], bound: int | NDArray[np.int64]) -> NDArray[np.int64]:
-    """One of 0 .. bound - 1, each within 2^-32 of its fair probability."""
+    """One of 0 .. bound - 1, each within 2^-32 of its fair probability.
+
+    >>> below(np.array([0, 2**31, 2**32 - 1], np.uint32), 6)
+    array([0, 3, 5])
+    """
     return word.astype(np.int64) * bound >> 32

@@ -1,4 +1,11 @@
-"""Many sets of nodes at once: an array of shape (sets, words), with a bit for each node."""
+"""Many sets of nodes at once: an array of shape (sets, words), with a bit for each node.
+
+Union is `|`, intersection is `&`, and difference is `& ~`. `set & -set` is a word's lowest member.
+
+>>> sets = np.array([[0b0110], [0b0000], [0b0001]], np.uint8)  # {1, 2}, {} and {0}
+>>> sizes(sets), occupied(sets), members(sets)
+(array([2, 0, 1]), array([ True, False,  True]), array([ 1,  2, 16]))
+"""
 
 from typing import Any, TypeAlias
 
@@ -11,12 +18,12 @@ Sets: TypeAlias = NDArray[Any]
 
 
 def as_flags(sets: Sets) -> Bools:
-    """A flag for every bit, flat: set * width + node."""
+    """A flag for every bit, flat: set * bits in a set + node."""
     return np.unpackbits(sets.reshape(-1).view(np.uint8), bitorder="little").view(np.bool_)
 
 
 def members(sets: Sets) -> Ints:
-    """Every member in order, as set * width + node."""
+    """Every member in order, as set * bits in a set + node."""
     return as_flags(sets).nonzero()[0]
 
 
@@ -25,15 +32,20 @@ def sizes(sets: Sets) -> Ints:
 
 
 def occupied(sets: Sets) -> Bools:
+    """Whether each has a member."""
     return _fold(np.bitwise_or, sets) != 0
 
 
-def _fold(operation: np.ufunc, table: NDArray[Any]) -> NDArray[Any]:
-    """Reduce each row. NumPy's own reduction is slow along many short rows."""
-    count, words = table.shape
+def as_int(one_set: Sets) -> int:
+    return int.from_bytes(one_set.tobytes(), "little")
+
+
+def _fold(operation: np.ufunc, by_word: NDArray[Any]) -> NDArray[Any]:
+    """Combine the words of each set. NumPy's own reduction is slow along a short axis."""
+    count, words = by_word.shape
     if 32 * (words - 1) > count or words > 8:
-        return operation.reduce(table, axis=1)
-    folded = table[:, 0]
+        return operation.reduce(by_word, axis=1)
+    folded = by_word[:, 0]
     for word in range(1, words):
-        folded = operation(folded, table[:, word])
+        folded = operation(folded, by_word[:, word])
     return folded

@@ -1,1 +1,1 @@
-"""Graphs drawn directly, with no chain. It mirrors kernels/exact/."""
+"""Graphs drawn directly, with no chain. Read draws.py first. It mirrors kernels/exact/."""

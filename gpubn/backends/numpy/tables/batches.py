@@ -1,4 +1,10 @@
-"""State counts, and the tables of a batch. They mirror states.cu and tables.cu."""
+"""State counts, and the tables of a batch. They mirror states.cu and tables.cu.
+
+A node's table has a table row for each setting of its parents, and an entry in it for each of its
+own states. All the tables of a batch lie end to end in one array (`gpubn.tables.layout`).
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +31,7 @@ def draw_states(prior: TablePrior, key: int, serials: Serials, nodes: int) -> ND
 
 
 def table_ends(parent_sets: NDArray[np.uint32], states: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """Where each table ends among its network's probabilities, or else TOO_MANY_ENTRIES."""
     count, nodes = states.shape
     ends = np.empty((count, nodes), np.uint32)
     for part in slices(count, parent_sets[0].size, _ENTRIES_AT_ONCE):
@@ -53,25 +60,36 @@ def draw_tables(
     offsets: Ints,
     entries: int,
 ) -> Floats:
-    """A *draw* is `prior.rows_per_draw` rows of one table, or what is left of it."""
+    """The unit of work is a *draw*: `prior.rows_per_draw` table rows, or what a table has left."""
     starts, serials = table_starts(ends, offsets), numbers(serials)
-    probabilities = np.empty(entries + 1, np.float32)  # the last takes the rows left over
-    for width in np.bincount(states.ravel()).nonzero()[0].tolist():
-        # Tables with rows of one width are worked on together.
-        theirs, per_draw = np.flatnonzero(states == width), prior.rows_per_draw * width
-        begins, stops, owners = starts[theirs], starts[theirs + 1], theirs // states.shape[1]
-        first_draws = running_totals(np, -((begins - stops) // per_draw))
-        for some in slices(first_draws[-1], 1, min(_DRAWS_AT_ONCE, 4 * _ENTRIES_AT_ONCE / width)):
-            which, counts = _overlaps(first_draws, some.start, some.stop)
-            skipped = np.maximum(some.start - first_draws[which], 0)
-            places = spans(begins[which] + skipped * per_draw, counts, per_draw)
+    probabilities = np.empty(entries + 1, np.float32)  # the extra one takes what is drawn to spare
+    # Tables of nodes with equally many states are worked on together.
+    for own_states in np.bincount(states.ravel()).nonzero()[0].tolist():
+        tables, per_draw = np.flatnonzero(states == own_states), prior.rows_per_draw * own_states
+        at_once = min(_DRAWS_AT_ONCE, 4 * _ENTRIES_AT_ONCE / own_states)
+        owners, stops = tables // states.shape[1], starts[tables + 1]
+        for which, counts, firsts in _draws(starts[tables], stops, per_draw, at_once):
             networks = np.repeat(owners[which], counts)
-            drawn = draw_rows(prior, key, serials[networks], places - offsets[networks], width)
-            places = places + np.arange(per_draw)[:, None]
-            if per_draw > width:
+            drawn = draw_rows(prior, key, serials[networks], firsts - offsets[networks], own_states)
+            places = firsts + np.arange(per_draw)[:, None]
+            if per_draw > own_states:  # a table's last draw may run past its end
                 places[places >= np.repeat(stops[which], counts)] = entries
             probabilities[places] = drawn
     return probabilities[:entries]
+
+
+def _draws(
+    begins: Ints, stops: Ints, per_draw: int, at_once: float
+) -> Iterator[tuple[slice, Ints, Ints]]:
+    """The draws that fill some tables, in groups that may begin and end within a table.
+
+    Yields which tables a group meets, its number of draws in each, and each draw's first entry.
+    """
+    draws_before = running_totals(np, -((begins - stops) // per_draw))
+    for group in slices(draws_before[-1], 1, at_once):
+        which, counts = _overlaps(draws_before, group.start, group.stop)
+        skipped = np.maximum(group.start - draws_before[which], 0)
+        yield which, counts, spans(begins[which] + skipped * per_draw, counts, per_draw)
 
 
 def _overlaps(starts: Ints, begin: int, end: int) -> tuple[slice, Ints]:

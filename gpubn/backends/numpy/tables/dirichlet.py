@@ -1,16 +1,20 @@
-"""Dirichlet rows. They mirror kernels/tables/dirichlet.cuh.
+"""Table rows from a symmetric Dirichlet law. They mirror kernels/tables/dirichlet.cuh.
 
-A row's random words are those at the position of its first entry in its network. Arrays here have
-a line for each state and a column for each row.
+Such a table row is independent Gamma(alpha) draws, divided by their sum. There are four ways to it:
 
-- alpha = 1, short rows: the gaps between sorted uniform cuts of the interval from 0 to 1. These
-  have the law of exponentials over their sum (Devroye 1986, chapter V), and need only integers.
-- alpha = 1, long rows: exponentials over their sum, which need no sorting.
-- alpha > 1: Gamma draws over their sum, by Marsaglia and Tsang's method (2000).
+- alpha = 1, few states: the gaps between sorted uniform cuts of the interval from 0 to 1. These
+  have the same law (Devroye 1986, "Non-uniform random variate generation", chapter V), and need
+  only integers.
+- alpha = 1, many states: exponentials, which are Gamma(1) and need no sorting.
+- alpha > 1: Marsaglia and Tsang's method (2000, "A simple method for generating gamma variables").
 - alpha < 1: those at alpha + 1, each times u^(1 / alpha) for a uniform u. Each u is first divided
-  by the row's largest, in integers, so the power neither underflows nor loses its precision.
+  by the largest in its table row, in integers, so the power neither underflows nor loses precision.
 
-Rounding the running sums, not the entries, makes each row sum to exactly 1.
+Probabilities are multiples of 1 / GRID. Rounding the running sums, not the entries, makes each
+table row sum to exactly 1.
+
+A table row's random words are those at the position of its first entry in its network. Arrays here
+are (states, table rows).
 """
 
 from typing import Any
@@ -25,18 +29,18 @@ from gpubn.tables.prior import GRID, TablePrior
 
 
 def draw_rows(prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int) -> Floats:
-    """For each network and entry, the `prior.rows_per_draw` rows that start there, end to end."""
+    """For each network and entry, the `prior.rows_per_draw` table rows that start there."""
     if prior.by_cuts:
         words_each = prior.most_states - 1
         words = philox.words_at(
             key, networks, Purpose.UNIFORMS, entries, prior.rows_per_draw * words_each
         )
-        by_row = words.reshape(prior.rows_per_draw, words_each, -1)
-        return np.concatenate([_gaps(row[: states - 1], prior.floor) for row in by_row])
+        by_table_row = words.reshape(prior.rows_per_draw, words_each, -1)
+        return np.concatenate([_gaps(cuts[: states - 1], prior.floor) for cuts in by_table_row])
 
     if prior.alpha == 1:
         words = philox.words_at(key, networks, Purpose.UNIFORMS, entries, states)
-        weights = np.log(_uniform(words))  # the sign cancels when a row is normalised
+        weights = np.log(_uniform(words))  # the sign cancels in the division by the sum
     else:
         weights = _scaled_gammas(prior, key, networks, entries, states)
     if prior.alpha < 1:
@@ -46,6 +50,11 @@ def draw_rows(prior: TablePrior, key: int, networks: Ints, entries: Ints, states
 
 
 def _gaps(words: NDArray[np.uint32], floor: int) -> Floats:
+    """Each state gets `floor` steps of the grid, and the words cut up what is spare.
+
+    >>> _gaps(np.array([[3 * 2**30], [2**30]], np.uint32), floor=0).ravel()
+    array([0.25, 0.5 , 0.25], dtype=float32)
+    """
     states = len(words) + 1
     spare = GRID - states * floor
     through = np.full((states, words.shape[1]), spare, np.float32)
@@ -71,24 +80,29 @@ def _uniform(words: NDArray[np.uint32]) -> Floats:
 def _scaled_gammas(
     prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int
 ) -> Floats:
-    """Gamma draws over d. Each attempt gives two candidates, and a row takes those accepted."""
+    """Gamma draws, divided by the method's constant d, which cancels later.
+
+    A candidate is (1 + y)³, where y is a normal draw times c. Each attempt gives two, and a table
+    row takes those that are accepted until it is full.
+    """
     d, c = map(np.float32, prior.gamma_constants)
     # A candidate is written to the next free place, and counted only if it is accepted.
     gammas = np.empty((states + 1, len(entries)), np.float32)
-    rows, filled, attempt = np.arange(len(entries)), np.zeros(len(entries), np.int64), 0
-    while len(rows):
+    pending, filled = np.arange(len(entries)), np.zeros(len(entries), np.int64)
+    attempt = 0
+    while len(pending):
         block = philox.blocks(key, networks, Purpose.GAMMAS, entries, attempt)
         # Box and Muller's pair of normal draws, times c.
         radius = c * np.sqrt(-2 * np.log(_uniform(block[0])))
         angle = block[1].view(np.int32).astype(np.float32) * np.float32(np.pi * 2**-31)
         pair = radius * np.cos(angle), radius * np.sin(angle)
         for y, test in zip(pair, _uniform(block[2:]), strict=True):
-            gammas.reshape(-1)[filled * gammas.shape[1] + rows] = (1 + y) * (1 + y) * (1 + y)
+            gammas.reshape(-1)[filled * gammas.shape[1] + pending] = (1 + y) * (1 + y) * (1 + y)
             with np.errstate(invalid="ignore", divide="ignore"):  # y <= -1, which fails the test
                 filled += np.log(test) < 3 * d * _log_remainder(y, d)
         unfilled, attempt = np.flatnonzero(filled < states), attempt + 1
-        if len(unfilled) < len(rows):
-            rows, filled = rows[unfilled], filled[unfilled]
+        if len(unfilled) < len(pending):
+            pending, filled = pending[unfilled], filled[unfilled]
             networks, entries = networks[unfilled], entries[unfilled]
     return gammas[:states]
 
@@ -103,7 +117,7 @@ def _log_remainder(y: Floats, d: np.float32) -> Floats:
 
 
 def _powers(words: NDArray[np.uint32], alpha: float) -> Floats:
-    """(u / the row's largest u)^(1 / alpha)."""
+    """(u / the table row's largest u)^(1 / alpha)."""
     largest = words.max(axis=0)
     shortfall = (largest - words).astype(np.float32) * (1 / (largest.astype(np.float32) + 1))
     with np.errstate(divide="ignore", under="ignore"):
@@ -112,7 +126,7 @@ def _powers(words: NDArray[np.uint32], alpha: float) -> Floats:
 
 
 def _normalise(sums: Floats, floor: int) -> Floats:
-    """From weights, worked on in place."""
+    """Probabilities from weights, which become their running sums, on the grid, in place."""
     states = len(sums)
     for state in range(1, states):  # cumsum is slow along short columns
         sums[state] += sums[state - 1]

@@ -1,0 +1,32 @@
+"""Whether a change to some chains' graphs is legal. Every move asks here.
+
+What one node may do is in `gpubn.graphs.limits`. This adds what takes a search of the graph:
+that it has no cycle, and that it stays connected.
+"""
+
+from gpubn.backends.numpy.chain.graphs import Graphs
+from gpubn.backends.numpy.chain.searches import joined, leads_to
+from gpubn.graphs.limits import CHILDREN, PARENTS, has_room
+from gpubn.support.arrays import Bools, Ints
+
+
+def ends_have_room(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
+    """Whether the limits on nodes allow one more arc from each tail to its head."""
+    tail_has = has_room(graphs.space, CHILDREN, graphs.degrees, origins + tails)
+    return tail_has & has_room(graphs.space, PARENTS, graphs.degrees, origins + heads)
+
+
+def can_add(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
+    """Whether each arc has room, joins two strangers, and closes no cycle."""
+    places = origins + heads
+    adjacent = graphs.has(PARENTS, places, tails) | graphs.has(CHILDREN, places, tails)
+    fits = ends_have_room(graphs, origins, tails, heads) & ~adjacent
+    # With n - 1 arcs, a graph that passes the test of connectivity has no cycle.
+    if not graphs.space.trees_only:
+        fits[fits] = ~leads_to(graphs, origins[fits], heads[fits], tails[fits])
+    return fits
+
+
+def still_joined(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
+    """Whether a path still joins the ends of each arc, now that it has been removed."""
+    return joined(graphs, origins, graphs.single(tails), graphs.single(heads))
