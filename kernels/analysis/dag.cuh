@@ -1,5 +1,5 @@
 // A finished graph, read by a team: a thread for small graphs, a warp with SPREAD_SETS for large.
-// In a warp each lane reads and writes only its own words of a row, so rows need no barriers.
+// In a warp each lane reads and writes only its own words of a set, so sets need no barriers.
 struct Rows {
   u32* words;
 

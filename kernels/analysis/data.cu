@@ -4,8 +4,6 @@
 #include "common/random.cuh"
 #include "tables/table_start.cuh"
 
-constexpr u32 MISSING = 255;  // in `fixed`: the node is not intervened on
-
 // A warp draws 128 rows of one network, four to a lane. Up to 352 nodes it keeps them in shared
 // memory, a word per lane and node, and writes them out in whole lines; the padding of a word per
 // node spreads that over the banks. Larger networks work in the output itself.

@@ -65,10 +65,10 @@ find_blankets(u32* blankets, const u32* parent_sets, u32 centre, u64 graphs) {
 // Chickering's labelling. A node's arcs are all compelled unless its latest parent shields every
 // other parent and passes on its own compelled arcs; then just those are.
 KERNEL void __launch_bounds__(BLOCK)
-find_reversible(u32* reversible_rows, const u32* parent_sets, const u16* orders, u64 graphs) {
+find_reversible(u32* reversible_sets, const u32* parent_sets, const u16* orders, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph), reversible = rows_of(reversible_rows, graph);
+  Rows parents = rows_of(parent_sets, graph), reversible = rows_of(reversible_sets, graph);
   TEAM_WIDE NodeNumbers places;
   for (int place = 0; place < NODES; place++) {
     int node = orders[graph * NODES + place], latest_place = -1;

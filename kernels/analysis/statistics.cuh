@@ -1,10 +1,4 @@
-// Whole-number statistics of a graph, in the order of RAW_STATISTICS in gpubn/graphs/statistics.py.
-enum Statistic {
-  ARCS, SOURCES, SINKS, LONGEST_PATH, MOST_NEIGHBOURS, MOST_PARENTS, MOST_CHILDREN, SQUARED_PARENTS,
-  SQUARED_CHILDREN, TRIANGLES, V_STRUCTURES, COMPONENTS, INDEPENDENT_PAIRS, MORAL_EDGES,
-  RISING_ARCS, HIGH_LABELS, NEXT_LABELS, INDUCED_WIDTH, STATISTICS
-};
-
+// Whole-number statistics of a graph. gpubn/graphs/statistics.py names them.
 DEVICE int paired_label(int node) { return (node ^ 1) < NODES ? node ^ 1 : node; }
 
 DEVICE int adjacent(int one, int two) { return one - two == 1 || two - one == 1; }
@@ -23,8 +17,8 @@ DEVICE void measure_arcs(i64* found, Rows parents, Rows children, Rows moral) {
       high += parent + node - (NODES - 1);
       next += adjacent(parent, node) - adjacent(paired_label(parent), paired_label(node));
     }
-    found[TRIANGLES] += team_sum(triangles);
-    found[RISING_ARCS] += rising, found[HIGH_LABELS] += high, found[NEXT_LABELS] += next;
+    found[statistic::triangles] += team_sum(triangles);
+    found[statistic::rising_arcs] += rising, found[statistic::high_labels] += high, found[statistic::next_labels] += next;
   }
 }
 
@@ -33,14 +27,15 @@ DEVICE void raise_to(i64& largest, int value) { largest = largest < value ? valu
 DEVICE void measure_degrees(i64* found, Rows parents, Rows children, Rows moral) {
   for (int node = 0; node < NODES; node++) {
     int in = parents[node].count(), out = children[node].count();
-    found[ARCS] += in, found[SOURCES] += !in, found[SINKS] += !out;
-    found[SQUARED_PARENTS] += in * in, found[SQUARED_CHILDREN] += out * out;
-    found[MORAL_EDGES] += moral[node].count();
-    raise_to(found[MOST_PARENTS], in), raise_to(found[MOST_CHILDREN], out);
-    raise_to(found[MOST_NEIGHBOURS], in + out);
+    found[statistic::arcs] += in, found[statistic::sources] += !in, found[statistic::sinks] += !out;
+    found[statistic::squared_parents] += in * in, found[statistic::squared_children] += out * out;
+    found[statistic::moral_edges] += moral[node].count();
+    raise_to(found[statistic::max_parents], in), raise_to(found[statistic::max_children], out);
+    raise_to(found[statistic::max_degree], in + out);
   }
-  found[MORAL_EDGES] /= 2;
-  found[V_STRUCTURES] = (found[SQUARED_PARENTS] - found[ARCS]) / 2 - found[TRIANGLES];
+  found[statistic::moral_edges] /= 2;
+  found[statistic::v_structures] = (found[statistic::squared_parents] - found[statistic::arcs]) / 2 -
+                                   found[statistic::triangles];
 }
 
 DEVICE int count_components(Rows moral) {
@@ -72,10 +67,10 @@ DEVICE void measure_paths(i64* found, Rows parents, Rows related, const u16* ord
       depth = max(depth, depths[parent] + 1);
     }
     related.put(node, dependent), depths.put(node, depth);
-    raise_to(found[LONGEST_PATH], depth);
-    found[INDEPENDENT_PAIRS] += NODES - dependent.count();
+    raise_to(found[statistic::longest_path], depth);
+    found[statistic::independent_pairs] += NODES - dependent.count();
   }
-  found[INDEPENDENT_PAIRS] /= 2;
+  found[statistic::independent_pairs] /= 2;
 }
 
 // Eliminates a node of least degree, the lowest such, until the rest cannot raise the width.
@@ -84,11 +79,11 @@ DEVICE int induced_width(Rows moral, NodeNumbers& degrees) {
   for (int node = 0; node < NODES; node++) degrees.put(node, moral[node].count());
   int width = 0;
   for (int left = NODES; left - 1 > width; left--) {
-    int least = GONE << 12;
-    for (int node = lane(); node < NODES; node += TEAM) least = min(least, degrees[node] << 12 | node);
+    int least = GONE << NODE_BITS;
+    for (int node = lane(); node < NODES; node += TEAM) least = min(least, degrees[node] << NODE_BITS | node);
     least = -team_max(-least);
-    int node = least & 4095;
-    width = max(width, least >> 12);
+    int node = least & NODE_MASK;
+    width = max(width, least >> NODE_BITS);
     degrees.put(node, GONE);
     Set around = moral[node];
     EACH_MEMBER(other, around) {
@@ -112,10 +107,10 @@ measure(i64* statistics, u32* scratch, const u32* parent_sets, const u16* orders
   i64 found[STATISTICS] = {};
   measure_arcs(found, parents, children, moral);
   measure_degrees(found, parents, children, moral);
-  found[COMPONENTS] = count_components(moral);
+  found[statistic::components] = count_components(moral);
   measure_paths(found, parents, children, orders + graph * NODES, numbers);
-  if (with_width) found[INDUCED_WIDTH] = induced_width(moral, numbers);
+  if (with_width) found[statistic::induced_width] = induced_width(moral, numbers);
 #pragma unroll
-  for (int statistic = 0; statistic < STATISTICS; statistic++)
-    if (lane() == 0) statistics[statistic * graphs + graph] = found[statistic];
+  for (int which = 0; which < STATISTICS; which++)
+    if (lane() == 0) statistics[which * graphs + graph] = found[which];
 }

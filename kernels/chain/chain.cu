@@ -1,4 +1,4 @@
-// Advances a batch of chains. A chain's state is two planes of rows: every node's parents,
+// Advances a batch of chains. A chain's state is two planes of sets: every node's parents,
 // then every node's children.
 //
 // A layout holds that state during a launch, as a Graph with these methods:

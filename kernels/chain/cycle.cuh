@@ -1,7 +1,5 @@
 // The steps go through CYCLE_LENGTH moves, packed in CYCLE at four bits each, making each STRETCH
 // times in a row.
-enum Move { REDRAW_PARENTS, REDRAW_CHILDREN, SLIDE, SWAP, NEARBY_SWAP, TOGGLE, REGRAFT };
-
 DEVICE constexpr bool cycle_has(Move move, int place) { return ((u64)CYCLE >> 4 * place & 15) == move; }
 
 // Whether a step makes this move. The compiler drops the places at which the cycle has another.

@@ -1,4 +1,4 @@
-// A warp per chain with the graph in registers: lane l keeps the rows of nodes l, l + 32, ...
+// A warp per chain with the graph in registers: lane l keeps the sets of nodes l, l + 32, ...
 // A level of a search is one ballot per word.
 struct Graph : SearchesAfresh {
   Set parents[WORDS], children[WORDS];
@@ -39,9 +39,9 @@ struct Graph : SearchesAfresh {
   DEVICE bool has_arc(Arc arc) const {
     u32 found = 0;
     EACH_HELD(r) {
-      Set row;
-      EACH_HELD(i) row.word[i] = team_read(parents[r].word[i], arc.head & 31);
-      found |= r == arc.head >> 5 && row.has(arc.tail);
+      Set set;
+      EACH_HELD(i) set.word[i] = team_read(parents[r].word[i], arc.head & 31);
+      found |= r == arc.head >> 5 && set.has(arc.tail);
     }
     return found;
   }
@@ -74,9 +74,9 @@ struct Graph : SearchesAfresh {
         before = seen;
         EACH_HELD(r) {
           // A node that faces itself stays seen, which saves an instruction between ballots.
-          Set row = facing(side, r);
-          row.word[r] |= own_bit();
-          seen.word[r] = team_ballot((row & seen).holds_any());
+          Set set = facing(side, r);
+          set.word[r] |= own_bit();
+          seen.word[r] = team_ballot((set & seen).holds_any());
         }
       }
       if (!(seen - before).any()) break;

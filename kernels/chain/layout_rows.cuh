@@ -1,6 +1,6 @@
-// A warp per chain working on the rows in global memory, for any graph. A row is one coalesced
+// A warp per chain working on the sets in global memory, for any graph. A set is one coalesced
 // load, and a search keeps several such loads in flight.
-constexpr int ROWS_IN_FLIGHT = 4;
+constexpr int SETS_IN_FLIGHT = 4;
 
 struct Flood {
   Set seen, waiting;
@@ -10,7 +10,7 @@ struct Graph : SearchesAfresh {
   u32* planes;
   Room kept;
 
-  DEVICE u32* row(int side, int node) const { return planes + side * PLANE + node * WORDS; }
+  DEVICE u32* set_of(int side, int node) const { return planes + side * PLANE + node * WORDS; }
 
   DEVICE void load(const u32* from, u32* home) {
     planes = home;
@@ -20,7 +20,7 @@ struct Graph : SearchesAfresh {
     kept.load([&](Side side, int node) {
       int count = 0;
 #pragma unroll 8
-      for (int i = 0; i < WORDS; i++) count += __popc(row(side, node)[i]);
+      for (int i = 0; i < WORDS; i++) count += __popc(set_of(side, node)[i]);
       return count;
     });
   }
@@ -28,13 +28,13 @@ struct Graph : SearchesAfresh {
   DEVICE void store(u32*) const {}
 
   DEVICE Set neighbours(Side side, int node) const {
-    if (side != BOTH) return Set::read(row(side, node));
-    return Set::read(row(PARENTS, node)) | Set::read(row(CHILDREN, node));
+    if (side != BOTH) return Set::read(set_of(side, node));
+    return Set::read(set_of(PARENTS, node)) | Set::read(set_of(CHILDREN, node));
   }
 
   DEVICE int degree(Side side, int node) const { return neighbours(side, node).count(); }
 
-  DEVICE bool has_arc(Arc arc) const { return row(PARENTS, arc.head)[arc.tail >> 5] >> (arc.tail & 31) & 1; }
+  DEVICE bool has_arc(Arc arc) const { return set_of(PARENTS, arc.head)[arc.tail >> 5] >> (arc.tail & 31) & 1; }
 
   DEVICE Set room(Side side) const { return kept.nodes(side); }
 
@@ -43,8 +43,8 @@ struct Graph : SearchesAfresh {
     Set changed = change.changed();
     int node = change.node;
     team_sync();
-    EACH_HELD(i) if (changed.word[i]) atomicXor(row(change.side, node) + word_number(i), changed.word[i]);
-    changed.each_held([&](int other) { atomicXor(row(opposite(change.side), other) + (node >> 5), 1u << (node & 31)); });
+    EACH_HELD(i) if (changed.word[i]) atomicXor(set_of(change.side, node) + word_number(i), changed.word[i]);
+    changed.each_held([&](int other) { atomicXor(set_of(opposite(change.side), other) + (node >> 5), 1u << (node & 31)); });
     team_sync();
     kept.note(change);
   }
@@ -56,8 +56,8 @@ struct Graph : SearchesAfresh {
     for (u32 lanes = team_ballot(mine >= 0); lanes;) {
       int from = 0;
 #pragma unroll
-      for (int load = 0; load < ROWS_IN_FLIGHT; load++) {
-        if (lanes) from = lowest_bit(lanes);  // else the last row again, from cache
+      for (int load = 0; load < SETS_IN_FLIGHT; load++) {
+        if (lanes) from = lowest_bit(lanes);  // else the last set again, from cache
         lanes &= lanes - 1;
         found = found | neighbours(side, team_read(mine, from));
       }

@@ -1,17 +1,17 @@
-// A thread per chain, with the bit rows in shared memory, for up to 64 nodes. The threads' copies
-// of a row lie side by side, so no two threads of a warp ever ask for the same bank.
-struct alignas(4 * WORDS) Row : Set {};
+// A thread per chain, with the node sets in shared memory, for up to 64 nodes. The threads' copies
+// of a set lie side by side, so no two threads of a warp ever ask for the same bank.
+struct alignas(4 * WORDS) StoredSet : Set {};
 
 // An empty place comes before each word's 32 nodes. A search reads it where a word has no node
 // waiting, and so needs no branch.
-__shared__ Row all_rows[NODES + WORDS][2][BLOCK];
+__shared__ StoredSet all_sets[NODES + WORDS][2][BLOCK];
 
 DEVICE int place_of(int word, int bit) { return 33 * word + bit + 1; }
 DEVICE int place_of(int node) { return node + (WORDS > 1 ? node >> 5 : 0) + 1; }
-DEVICE Row& row_at(int place, Side side) { return all_rows[place][side][threadIdx.x]; }
+DEVICE StoredSet& set_at(int place, Side side) { return all_sets[place][side][threadIdx.x]; }
 
 DEVICE Set read_at(int place, Side side) {
-  Row parents = row_at(place, PARENTS), children = row_at(place, CHILDREN);  // an unused load is dropped
+  StoredSet parents = set_at(place, PARENTS), children = set_at(place, CHILDREN);  // an unused load is dropped
   return side == PARENTS ? parents : side == CHILDREN ? children : parents | children;
 }
 
@@ -21,11 +21,11 @@ struct Graph : SearchesAfresh {
   Room kept;
 
   DEVICE void load(const u32* from, u32*) {
-    EACH_HELD(i) row_at(place_of(i, -1), PARENTS) = row_at(place_of(i, -1), CHILDREN) = {};
+    EACH_HELD(i) set_at(place_of(i, -1), PARENTS) = set_at(place_of(i, -1), CHILDREN) = {};
 #pragma unroll 4
     for (int node = 0; node < NODES; node++) {
-      row_at(place_of(node), PARENTS) = {Set::read(from + node * WORDS)};
-      row_at(place_of(node), CHILDREN) = {Set::read(from + PLANE + node * WORDS)};
+      set_at(place_of(node), PARENTS) = {Set::read(from + node * WORDS)};
+      set_at(place_of(node), CHILDREN) = {Set::read(from + PLANE + node * WORDS)};
     }
     kept.load([&](Side side, int node) { return degree(side, node); });
   }
@@ -45,13 +45,13 @@ struct Graph : SearchesAfresh {
 
   DEVICE void relink(const Relinking& change) {
     Set changed = change.changed();
-    row_at(place_of(change.node), change.side) = {neighbours(change.side, change.node) ^ changed};
+    set_at(place_of(change.node), change.side) = {neighbours(change.side, change.node) ^ changed};
     // The atomic resolves no contention: it is one instruction, and needs no wait for a load.
     auto flip = [&](int other, u32 changes) {
-      u32* row = row_at(place_of(other), opposite(change.side)).word;
-      atomicXor(row + (WORDS > 1 ? change.node >> 5 : 0), changes << (change.node & 31));
+      u32* words = set_at(place_of(other), opposite(change.side)).word;
+      atomicXor(words + (WORDS > 1 ? change.node >> 5 : 0), changes << (change.node & 31));
     };
-    if constexpr (NODES <= 12 && ONLY_REDRAWS) {  // some thread changes most rows, so all skip the loop's tests
+    if constexpr (NODES <= 12 && ONLY_REDRAWS) {  // some thread changes most sets, so all skip the loop's tests
 #pragma unroll
       for (int other = 0; other < NODES; other++) flip(other, changed.word[0] >> other & 1);
     } else {

@@ -11,10 +11,8 @@ DEVICE void redraw(Graph& graph, int& arcs, const u32* fewer, StepWords& words) 
   constexpr int LIMIT = most_neighbours(side);
   int node = below(words.next(), NODES);
   Set before = graph.neighbours(side, node), willing = graph.room(opposite(side)) | before;
-  int had = graph.degree(side, node), fewest = 0, most = LIMIT;
-  if (MIN_BINDS) fewest = max(0, MIN_ARCS - arcs + had);
-  if (MAX_BINDS) most = min(most, MAX_ARCS - arcs + had);
-  if (DEGREE_BINDS) most = min(most, MAX_DEGREE - graph.degree(opposite(side), node));
+  int had = graph.degree(side, node);
+  auto [fewest, most] = neighbour_bounds(side, DEGREE_BINDS ? graph.degree(opposite(side), node) : 0, arcs - had);
   if (!any_team(most > 0)) return;
 
   Set would_close_cycle = graph.reach(opposite(side), node, willing), candidates = willing - would_close_cycle;

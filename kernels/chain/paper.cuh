@@ -30,9 +30,9 @@ DEVICE void run_toggle_window(Graph& graph, int& arcs, u32 word, bool due) {
     if (!survivors) break;
     int next = lowest_bit(survivors);
     todo &= ~1u << next;
-    u32 packed = team_read(mine.tail | mine.head << 12 | present << 24, next);
-    Arc arc = {(int)packed & 4095, (int)packed >> 12 & 4095};
-    bool removing = packed >> 24;
+    u32 packed = team_read(mine.tail | mine.head << NODE_BITS | present << 2 * NODE_BITS, next);
+    Arc arc = {(int)packed & NODE_MASK, (int)packed >> NODE_BITS & NODE_MASK};
+    bool removing = packed >> 2 * NODE_BITS;
     if (toggle(graph, arc, removing)) {
       arcs += removing ? -1 : 1;
       present ^= mine.tail == arc.tail && mine.head == arc.head;

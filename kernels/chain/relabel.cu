@@ -4,7 +4,7 @@
 #include "common/labels.cuh"
 
 // A warp takes `graphs_each` graphs, at most MOST_GRAPHS: a lane shuffles the labels of each, and
-// then all the lanes move their rows. Rows of several words must start empty.
+// then all the lanes move their sets. Sets of several words must start empty.
 constexpr int STRIDE = MOST_GRAPHS | 1;
 __shared__ Label all_labels[NODES * STRIDE];
 
@@ -19,13 +19,13 @@ relabel(u32* parents, const u32* state, u64 key, u64 first_network, u64 chains, 
   for (u32 at = threadIdx.x; at < graphs * PLANE; at += 32) {
     u32 graph = at / PLANE, word = at % PLANE, relabelled = 0;
     Labels<STRIDE> labels = {all_labels + graph};
-    u32* row = parents + graph * PLANE + labels[word / WORDS] * WORDS;
+    u32* set = parents + graph * PLANE + labels[word / WORDS] * WORDS;
     for (u32 bits = __ldg(state + graph * 2 * PLANE + word); bits;) {
       int bit = highest_bit(bits), parent = labels[word % WORDS * 32 + bit];
       bits ^= 1u << bit;
       if (WORDS == 1) relabelled |= 1u << parent;
-      else atomicOr(row + parent / 32, 1u << parent % 32);
+      else atomicOr(set + parent / 32, 1u << parent % 32);
     }
-    if (WORDS == 1) *row = relabelled;
+    if (WORDS == 1) *set = relabelled;
   }
 }

@@ -1,4 +1,5 @@
 // Which nodes may take one more neighbour, for the layouts that keep this rather than compute it.
+// It is `has_room` of space.cuh for all the nodes at once.
 
 // A count for every node, sliced by bit: `digits[d]` is the set of nodes whose count has bit d.
 // So one addition changes every node's count at once. Counts start from an offset that makes the

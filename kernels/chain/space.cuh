@@ -1,5 +1,5 @@
-// The space that a chain walks in. The loader defines CONNECTED and the five limits;
-// one that cannot bind is at its extreme, so its tests compile away.
+// The space that a chain walks in, as gpubn/graphs/limits.py states it. The loader defines CONNECTED
+// and the limits; one that cannot bind is at its extreme, so its tests compile away.
 enum Side { PARENTS, CHILDREN, BOTH };
 
 struct Arc {
@@ -27,6 +27,18 @@ DEVICE constexpr bool limit_binds(Side side) {
 DEVICE bool has_room(Side side, int parents, int children) {
   return (!limit_binds(side) || (side == PARENTS ? parents : children) < most_neighbours(side)) &&
          (!DEGREE_BINDS || parents + children < MAX_DEGREE);
+}
+
+struct Bounds {
+  int fewest, most;
+};
+
+// How many neighbours a node may have on `side`, given those on its other side and all other arcs.
+DEVICE Bounds neighbour_bounds(Side side, int opposite_neighbours, int other_arcs) {
+  Bounds bounds = {MIN_BINDS ? max(0, MIN_ARCS - other_arcs) : 0, most_neighbours(side)};
+  if (MAX_BINDS) bounds.most = min(bounds.most, MAX_ARCS - other_arcs);
+  if (DEGREE_BINDS) bounds.most = min(bounds.most, MAX_DEGREE - opposite_neighbours);
+  return bounds;
 }
 
 // The arc that makes `other` a neighbour of `node` on `side`.

@@ -1,5 +1,5 @@
 // Types and sizes that every kernel shares. NVRTC has no standard headers.
-// The loader defines NODES.
+// The loader defines NODES, and all that gpubn/backends/cuda/definitions.py lists.
 typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
@@ -9,7 +9,7 @@ typedef long long i64;
 #define DEVICE __device__ __forceinline__
 #define KERNEL extern "C" __global__
 
-// A row is a set of nodes: bit v % 32 of word v / 32 stands for node v.
+// In a set of nodes, bit v % 32 of word v / 32 stands for node v. A plane has a set for each node.
 constexpr int WORDS = (NODES + 31) / 32;
 constexpr int PLANE = NODES * WORDS;
 

@@ -4,7 +4,7 @@ constexpr int HELD = SPREAD_SETS ? (WORDS + TEAM - 1) / TEAM : WORDS;
 
 #define EACH_HELD(i) _Pragma("unroll") for (int i = 0; i < HELD; i++)
 
-// Which word of a row this thread's word `i` is.
+// Which word of a set this thread's word `i` is.
 DEVICE int word_number(int i) { return SPREAD_SETS ? lane() * HELD + i : i; }
 
 struct Set {
@@ -28,14 +28,14 @@ struct Set {
     return set;
   }
 
-  static DEVICE Set read(const u32* row) {
+  static DEVICE Set read(const u32* words) {
     Set set;
-    EACH_HELD(i) set.word[i] = word_number(i) < WORDS ? row[word_number(i)] : 0;
+    EACH_HELD(i) set.word[i] = word_number(i) < WORDS ? words[word_number(i)] : 0;
     return set;
   }
 
-  DEVICE void write(u32* row) const {
-    EACH_HELD(i) if (word_number(i) < WORDS) row[word_number(i)] = word[i];
+  DEVICE void write(u32* words) const {
+    EACH_HELD(i) if (word_number(i) < WORDS) words[word_number(i)] = word[i];
   }
 
   DEVICE Set operator|(Set other) const {

@@ -1,9 +1,4 @@
-// Philox4x32-10. The counter layout is described in gpubn/backends/numpy/common/philox.py.
-enum Purpose {
-  STEP, TOGGLES, LABELS, STATES, UNIFORMS, GAMMAS, LAYER_SIZES, PARENT_SETS, TREE_LINKS,
-  COARSE_CELLS, FINE_CELLS, COINS
-};
-
+// Philox4x32-10. The counter's layout and each Purpose are in gpubn/backends/numpy/common/philox.py.
 struct alignas(16) Block {
   u32 word[4];
 
@@ -19,7 +14,7 @@ struct Stream {
   u64 key, network;
 
   DEVICE Block block(Purpose purpose, u32 position, u32 part = 0) const {
-    u32 a = (u32)network, b = (u32)(network >> 32), c = position, d = purpose << 24 | part;
+    u32 a = (u32)network, b = (u32)(network >> 32), c = position, d = purpose << PART_BITS | part;
     u32 key0 = (u32)key, key1 = (u32)(key >> 32);
 #pragma unroll
     for (int round = 0; round < 10; round++) {

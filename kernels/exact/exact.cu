@@ -12,8 +12,6 @@
 #include "common/labels.cuh"
 #include "exact/layers.cuh"
 
-enum Family { LAYERS, POLYTREES, ROOTED_TREES, FORESTS };
-
 constexpr bool UNLIMITED = FAMILY == LAYERS && MAX_PARENTS == NODES - 1;
 constexpr int LANES = GRAPHS < 32 ? GRAPHS : 32;  // those that have a graph of their own
 
@@ -25,26 +23,26 @@ __shared__ u32 tile[!STAGED ? 1 : TEAM == 1 ? GRAPHS * TILE_STRIDE : PLANE];
 
 // A graph whose arcs are being drawn. Nodes are named by position, and written under their labels.
 struct Drawing {
-  u32* rows;
+  u32* sets;
   int owner;  // the lane that drew its labels and layers
   Stream stream;
   u32 attempt;
 
   DEVICE int label(int position) const { return all_labels[position * LANE_STRIDE + owner]; }
   DEVICE Standing standing(int position) const { return standings[position * LANE_STRIDE + owner]; }
-  DEVICE u32* row(int position) const { return rows + label(position) * WORDS; }
-  DEVICE Words parent_words(int position) const { return {stream, PARENT_SETS, attempt << 12 | position}; }
+  DEVICE u32* set_of(int position) const { return sets + label(position) * WORDS; }
+  DEVICE Words parent_words(int position) const { return {stream, PARENT_SETS, attempt << NODE_BITS | position}; }
 
   DEVICE void clear() const {
 #pragma unroll 8
-    for (int i = lane(); i < PLANE; i += TEAM) rows[i] = 0;
+    for (int i = lane(); i < PLANE; i += TEAM) sets[i] = 0;
     team_sync();
   }
 
   // Returns whether the arc is new.
   DEVICE bool add_arc(int tail, int head) const {
     u32 member = label(TURNED_ROUND ? head : tail), bit = 1u << member % 32;
-    return !(atomicOr(row(TURNED_ROUND ? tail : head) + (WORDS > 1 ? member / 32 : 0), bit) & bit);
+    return !(atomicOr(set_of(TURNED_ROUND ? tail : head) + (WORDS > 1 ? member / 32 : 0), bit) & bit);
   }
 };
 
@@ -81,14 +79,14 @@ DEVICE void draw_limited_parents(const Drawing& graph, const LayerTables& tables
   }
 }
 
-// The same with no limit, so a coin for each node. A row first holds all the nodes up to its own.
-// From the last position back, it then takes some of what its latest parent's row still holds.
+// The same with no limit, so a coin for each node. A set first holds all the nodes up to its own.
+// From the last position back, it then takes some of what its latest parent's set still holds.
 DEVICE void draw_any_parents(const Drawing& graph, const LayerTables& tables) {
   Set so_far = Set::none();
 #pragma unroll 4
   for (int position = 0; position < NODES; position++) {
     so_far = so_far | Set::of(graph.label(position));
-    so_far.write(graph.row(position));
+    so_far.write(graph.set_of(position));
   }
   team_sync();
 #pragma unroll(NODES <= 8 ? NODES : 1)
@@ -98,12 +96,12 @@ DEVICE void draw_any_parents(const Drawing& graph, const LayerTables& tables) {
     bool has_parents = top > 0 && standing.placed;
     Words words = graph.parent_words(position);
     int latest = has_parents ? tables.draw_latest(standing, words.next()) : 0, latest_label = graph.label(latest);
-    const u32* allowed = graph.row(latest);
-    u32* own = graph.row(position);
+    const u32* allowed = graph.set_of(latest);
+    u32* own = graph.set_of(position);
 #pragma unroll(WORDS <= 4 ? WORDS : 4)
     for (int i = 0; i < WORDS; i++) {
       u32 word = has_parents ? (words.next() & allowed[i]) | bit_at(latest_label - 32 * i) : 0;
-      team_sync();  // another lane may be reading this row
+      team_sync();  // another lane may be reading this set
       own[i] = word;
     }
   }
@@ -119,7 +117,7 @@ DEVICE bool is_connected(const Drawing& graph, int sources) {
     grew = false;
 #pragma unroll 1
     for (int position = TURNED_ROUND ? 0 : sources; position < NODES; position++) {
-      Set family = Set::read(graph.row(position)) | Set::of(graph.label(position));
+      Set family = Set::read(graph.set_of(position)) | Set::of(graph.label(position));
       if (!(family & seen).any() || !(family - seen).any()) continue;
       seen = seen | family, grew = true;
       if (!(unseen_sources - seen).any()) return true;

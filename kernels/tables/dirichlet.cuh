@@ -1,6 +1,5 @@
-// Dirichlet rows; gpubn/backends/numpy/tables/dirichlet.py explains the methods. The loader defines
+// Dirichlet table rows; gpubn/backends/numpy/tables/dirichlet.py explains the methods. The loader defines
 // MAX_STATES, BY_CUTS, ROWS_PER_DRAW, ALPHA_IS_SMALL, and ALPHA_SIGN, the sign of alpha - 1.
-constexpr int GRID = 1 << 24;
 
 // Strictly between 0 and 1.
 DEVICE float uniform(u32 word) { return fminf(((float)word + 0.5f) * 0x1p-32f, 0x1.fffffep-1f); }
@@ -20,7 +19,7 @@ DEVICE bool accepts(float y, float test, float d) {
   return close ? logf(test) < 3 * d * log_remainder(y, d) : margin > 0;
 }
 
-// Short rows are unrolled, to stay in registers.
+// Short table rows are unrolled, to stay in registers.
 #if MAX_STATES <= 9
 #define EACH_STATE(s) _Pragma("unroll") for (int s = 0; s < MAX_STATES; s++) if (s < states)
 #else
@@ -32,7 +31,7 @@ struct Dirichlet {
   float inverse_alpha, d, c;
   int floor;
 
-  // ROWS_PER_DRAW rows, less any beyond the first `entries` entries.
+  // ROWS_PER_DRAW table rows, less any beyond the first `entries` entries.
   template <class Entries>
   DEVICE void draw(Entries out, int states, int entries, Stream stream, u32 first_entry) const {
     Words words = {stream, UNIFORMS, first_entry};
@@ -62,7 +61,7 @@ struct Dirichlet {
         cuts[at - 1] = min(cuts[at - 1], cuts[at]), cuts[at] = larger;
       }
     }
-    EACH_STATE(s) row[s] = (cuts[s] - (s ? cuts[s - 1] : 0) + floor) * 0x1p-24f;
+    EACH_STATE(s) row[s] = (cuts[s] - (s ? cuts[s - 1] : 0) + floor) * (1.0f / GRID);
   }
 
   // Gamma(d + 1/3) draws, over d. A block gives two candidates.
@@ -104,7 +103,7 @@ struct Dirichlet {
     float scale = spare / total;
     EACH_STATE(s) {
       int through = s == states - 1 ? spare : min(spare, __float2int_rn(row[s] * scale));
-      row[s] = (through - given + floor) * 0x1p-24f;
+      row[s] = (through - given + floor) * (1.0f / GRID);
       given = through;
     }
   }

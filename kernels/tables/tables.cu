@@ -1,6 +1,6 @@
 // Fills a batch's tables. A table is numbered network * NODES + node within its batch.
 //
-// A *draw* is ROWS_PER_DRAW rows of one table, or what is left of it. A warp makes the draws that
+// A *draw* is ROWS_PER_DRAW table rows, all of one table, or what is left of it. A warp makes the draws that
 // start in its share of the output, a lane to a draw, so tables of any sizes spread evenly.
 #include "common/common.cuh"
 #include "common/random.cuh"

@@ -2,9 +2,14 @@ from bisect import bisect_left
 
 import pytest
 
+from gpubn.backends.base import MISSING
 from gpubn.backends.cuda import layouts, sources
-from gpubn.graphs.space import Space
-from gpubn.tables.prior import TablePrior
+from gpubn.backends.numpy.common.philox import Purpose
+from gpubn.graphs.exact import Family
+from gpubn.graphs.moves import Move
+from gpubn.graphs.space import MAX_NODES, Space
+from gpubn.graphs.statistics import RAW_STATISTICS
+from gpubn.tables.prior import GRID, TablePrior
 from tests.helpers import graph_plan
 
 pytest.importorskip("cuda.bindings")
@@ -96,3 +101,14 @@ def test_the_rest_compile(nodes, arch):
         texts += [sources.exact_source(Space.of(nodes, **limit)) for limit in limits]
     for text in texts:
         assert len(compile_kernels(text, arch)) == text.count("KERNEL void")
+
+
+def test_every_kernel_is_given_pythons_numbers():
+    members = [member for enum in (Move, Purpose, Family) for member in enum]
+    claims = [f"{member.name} == {member.value}" for member in members]
+    claims += [f"statistic::{name} == {place}" for place, name in enumerate(RAW_STATISTICS)]
+    claims += [f"GRID == {GRID}", f"MISSING == {MISSING}", f"1 << NODE_BITS == {MAX_NODES}"]
+    probe = sources.source("common/probe.cu", NODES=1)
+    assert compile_kernels(probe + "".join(f"static_assert({claim});" for claim in claims), 75)
+    with pytest.raises(AssertionError, match="static assertion failed"):
+        compile_kernels(probe + "static_assert(SLIDE == SWAP);", 75)

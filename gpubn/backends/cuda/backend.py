@@ -63,12 +63,18 @@ class CudaBackend:
     def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
         count, nodes = len(networks), plan.space.nodes
         graphs_each = layouts.exact_layout(nodes).graphs
-        rows = self.xp.empty((count, nodes, words_per_row(nodes)), np.uint32)
+        graphs = self.xp.empty((count, nodes, words_per_row(nodes)), np.uint32)
         tables = _layer_tables(self._gpu, nodes, exact.recipe_for(plan.space))
         self._gpu.kernel(sources.exact_source(plan.space), "draw_exactly")(
-            32 * -(-count // graphs_each), rows, *tables, plan.key, networks.start, count, block=32
+            32 * -(-count // graphs_each),
+            graphs,
+            *tables,
+            plan.key,
+            networks.start,
+            count,
+            block=32,
         )
-        return rows
+        return graphs
 
     def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
         count, choices = len(serials), prior.most_states - prior.fewest_states + 1

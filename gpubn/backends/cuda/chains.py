@@ -7,8 +7,8 @@ import numpy as np
 
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.graphs.moves import Move
 from gpubn.graphs.plan import GraphPlan, start_planes
-from gpubn.graphs.schedule import Move
 from gpubn.graphs.space import Space
 from gpubn.graphs.subset_sizes import chances_of_fewer
 from gpubn.support.arrays import Array
@@ -90,17 +90,19 @@ class CudaChains:
         if not plan.relabels:
             return self._state[:, 0].copy()
         chains, _, nodes, words = self._state.shape
-        rows = (gpu.xp.empty if words == 1 else gpu.xp.zeros)((chains, nodes, words), np.uint32)
+        relabelled = (gpu.xp.empty if words == 1 else gpu.xp.zeros)(
+            (chains, nodes, words), np.uint32
+        )
         # In a small batch a warp takes fewer graphs, so that more warps share the work.
         graphs_each = min(
             layouts.relabelled_at_once(nodes), -(-chains // (16 * gpu.multiprocessors))
         )
         gpu.kernel(sources.relabel_source(nodes), "relabel")(
             32 * -(-chains // graphs_each),
-            *(rows, self._state, plan.key, self._networks.start, chains, graphs_each),
+            *(relabelled, self._state, plan.key, self._networks.start, chains, graphs_each),
             block=32,
         )
-        return rows
+        return relabelled
 
     def _launch(self, first_step: int, end_step: int) -> None:
         chains = len(self._networks)

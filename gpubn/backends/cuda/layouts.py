@@ -6,7 +6,7 @@ No choice here changes a result. The thresholds are where one layout overtakes a
 import math
 from dataclasses import dataclass
 
-from gpubn.graphs.schedule import Move, stretch_of
+from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.space import Space
 from gpubn.support.bits import words_per_row
 
@@ -42,7 +42,7 @@ def _team_for(lanes: int) -> int:
 
 @dataclass(frozen=True)
 class Layout:
-    """Of a chain; kernels/layout_<name>.cuh has the details. The last fields are for lists."""
+    """Of a chain; kernels/chain/layout_<name>.cuh has the details. The last three are for lists."""
 
     name: str
     teams: Teams
@@ -109,7 +109,7 @@ def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layou
     if lists and lists.records == nodes:  # no list ever overflows its record
         if nodes > 128 or (crowded and lists.shared_searches):
             return lists
-    # Searches through long lists are slower than through rows, unless they are shared.
+    # Searches through long lists are slower than through sets, unless they are shared.
     elif lists and nodes > 192 and (lists.shared_searches or lists.slots == 4):
         return lists
     return REGISTERS if nodes <= 256 else ROWS

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import layouts
+from gpubn.backends.cuda.definitions import shared_definitions
 from gpubn.backends.cuda.layouts import Layout
 from gpubn.graphs import exact
-from gpubn.graphs.schedule import Move, stretch_of
+from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.space import Space
 from gpubn.graphs.subset_sizes import FEW_MEMBERS
 from gpubn.tables.prior import TablePrior
@@ -97,4 +98,5 @@ def source(file: str, **macros: int) -> str:
         return (KERNELS / name).read_text(encoding="utf-8")
 
     defines = "".join(f"#define {name} ({int(value)})\n" for name, value in macros.items())
-    return defines + re.sub(r'#include "(.+)"', lambda match: read(match[1]), read(file))
+    text = re.sub(r'#include "(.+)"', lambda match: read(match[1]), read(file))
+    return shared_definitions() + defines + text
