@@ -1,7 +1,7 @@
 // Philox4x32-10. The counter layout is described in gpubn/backends/numpy/common/philox.py.
 enum Purpose {
   STEP, TOGGLES, LABELS, STATES, UNIFORMS, GAMMAS, LAYER_SIZES, PARENT_SETS, TREE_LINKS,
-  COARSE_CELLS, FINE_CELLS, COINS
+  COARSE_CELLS, FINE_CELLS, COINS, POSTERIOR
 };
 
 struct alignas(16) Block {

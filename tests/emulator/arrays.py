@@ -15,6 +15,7 @@ FUNCTIONS = [
     "packbits",
     "searchsorted",
     "unpackbits",
+    "where",
     "zeros",
 ]
 OPERATORS = [
@@ -25,6 +26,8 @@ OPERATORS = [
     "sub",
     "mul",
     "truediv",
+    "floordiv",
+    "mod",
     "or",
     "ior",
     "and",

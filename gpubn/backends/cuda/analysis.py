@@ -5,6 +5,7 @@ import numpy as np
 from gpubn.backends.base import NetworkArrays
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.inference import CudaBucketTrees
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Array
 
@@ -106,6 +107,9 @@ class CudaAnalysis:
         score = self._gpu.kernel(sources.data_source(nodes, networks.tables.on_grid), "score")
         score(scores.size, scores, data, *_arguments(networks), count, rows, stride)
         return scores
+
+    def bucket_trees(self, networks: NetworkArrays) -> CudaBucketTrees:
+        return CudaBucketTrees(self._gpu, networks)
 
     def new_tally(self, most_graphs: int) -> CudaTally:
         return CudaTally(self._gpu, most_graphs)

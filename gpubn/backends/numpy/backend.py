@@ -10,6 +10,7 @@ import psutil
 from numpy.typing import NDArray
 
 from gpubn.backends.numpy.analysis import data, queries, statistics
+from gpubn.backends.numpy.analysis.case_groups import NumpyBucketTrees
 from gpubn.backends.numpy.analysis.tally import NumpyTally, find_fingerprints
 from gpubn.backends.numpy.chain.chains import NumpyChains, group_size
 from gpubn.backends.numpy.common import gather
@@ -26,6 +27,7 @@ class NumpyAnalysis:
     reversible = staticmethod(queries.reversible)
     simulate = staticmethod(data.simulate)
     log_prob = staticmethod(data.log_prob)
+    bucket_trees = staticmethod(NumpyBucketTrees)
 
     def fingerprints(self, parent_sets: NDArray[np.uint32]) -> NDArray[np.int64]:
         return find_fingerprints(parent_sets).view(np.int64)

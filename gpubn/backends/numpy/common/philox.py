@@ -33,6 +33,7 @@ class Purpose(IntEnum):
     COARSE_CELLS = 9
     FINE_CELLS = 10
     COINS = 11
+    POSTERIOR = 12
 
 
 def blocks(

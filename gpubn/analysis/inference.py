@@ -1,0 +1,169 @@
+"""Exact inference on a batch of networks, given rows of evidence.
+
+`gpubn.backends.numpy.analysis.buckets` explains the algorithm. In every function here `evidence` is
+checked uint8 (networks or 1, rows, nodes), with MISSING in the cells that are not observed, and
+neither the batch nor the rows are empty. `intervened` flags, on the host, the nodes whose own
+tables are left out; every row must give those a state.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpubn.analysis.simulation import MAX_ROWS
+from gpubn.backends import backend_of
+from gpubn.backends.base import Arithmetic, Backend, Buckets, Evidence, NetworkArrays
+from gpubn.backends.numpy.analysis import orders
+from gpubn.support.arrays import Array, Bools, aligned_empty, to_host
+from gpubn.support.values import format_bytes
+
+MAX_DRAWN_ROWS = 2**32
+"""The rows of evidence that a random counter can tell apart."""
+
+_ENTRY_BYTES = 16
+"""A double, and as much again for temporary arrays."""
+
+_FAINT = -800 * math.log(2)
+"""Evidence less probable than this is solved again, on logarithms.
+
+An underflow loses under 2^-1022, and all that it is later multiplied by sums to about 1 at most
+(2^59, if 4,096 tables each have rows that sum to 1.01). So above this bound, none can be seen.
+"""
+
+
+class ImpossibleEvidenceError(ValueError):
+    """A row of evidence has probability 0. `network` is a place in the batch."""
+
+    def __init__(self, network: int, row: int) -> None:
+        super().__init__(network, row)
+        self.network, self.row = network, row
+
+    def __str__(self) -> str:
+        return f"row {self.row} of the evidence is impossible in network {self.network}"
+
+
+class TooWideError(ValueError):
+    """One row of evidence would take too much memory. `network` is a place in the batch.
+
+    `width` is its `induced_width`. `free_bytes` is at most 64 GiB, which is all that one row can
+    use, and `needed_bytes` stops at about 10^300, so that it converts to a float.
+    """
+
+    def __init__(self, network: int, width: int, needed_bytes: int, free_bytes: int) -> None:
+        super().__init__(network, width, needed_bytes, free_bytes)
+        self.network, self.width = network, width
+        self.needed_bytes, self.free_bytes = needed_bytes, free_bytes
+
+    def __str__(self) -> str:
+        return (
+            f"network {self.network} has induced width {self.width:,}: solving it needs "
+            f"{format_bytes(self.needed_bytes)}, and {format_bytes(self.free_bytes)} can be used"
+        )
+
+
+def log_evidence(
+    networks: NetworkArrays, evidence: Array, intervened: Bools | None = None
+) -> Array:
+    """float64 (networks, rows): the log of each row's probability; -inf if it is impossible."""
+    return _solve(networks, evidence, intervened, (), np.float64, go_back=None)
+
+
+def marginals(
+    networks: NetworkArrays, evidence: Array, most_states: int, intervened: Bools | None = None
+) -> Array:
+    """float32 (networks, rows, nodes, most_states), with 0 past a node's own states."""
+
+    def go_back(buckets: Buckets, out: Array) -> None:
+        out[...] = 0
+        buckets.marginals(out)
+
+    shape = (evidence.shape[2], most_states)
+    return _solve(networks, evidence, intervened, shape, np.float32, go_back)
+
+
+def most_probable(
+    networks: NetworkArrays, evidence: Array, intervened: Bools | None = None
+) -> Array:
+    """uint8 (networks, rows, nodes): the most probable assignment that agrees with each row."""
+
+    def go_back(buckets: Buckets, out: Array) -> None:
+        buckets.best(out.reshape(len(out), 1, -1))
+
+    shape = evidence.shape[2:]
+    return _solve(networks, evidence, intervened, shape, np.uint8, go_back, Arithmetic.BEST)
+
+
+def posterior_draws(
+    networks: NetworkArrays,
+    evidence: Array,
+    key: int,
+    serials: Array,
+    draws: range,
+    intervened: Bools | None = None,
+) -> Array:
+    """uint8 (networks, rows, draws, nodes). `draws` are neighbouring numbers."""
+    if draws.step != 1 or draws.start < 0 or draws.stop > MAX_ROWS:
+        raise ValueError(f"draws are numbered in turn, from 0 to {MAX_ROWS - 1:,}, not {draws}")
+    if evidence.shape[1] > MAX_DRAWN_ROWS:
+        raise ValueError(f"draws can be made for {MAX_DRAWN_ROWS:,} rows of evidence at most")
+
+    def go_back(buckets: Buckets, out: Array) -> None:
+        buckets.draw(out, key, serials, draws)
+
+    shape = (len(draws), evidence.shape[2])
+    return _solve(networks, evidence, intervened, shape, np.uint8, go_back)
+
+
+def _solve(
+    networks: NetworkArrays,
+    cells: Array,
+    intervened: Bools | None,
+    shape: tuple[int, ...],
+    dtype: type[np.generic],
+    go_back: Callable[[Buckets, Array], None] | None,
+    arithmetic: Arithmetic = Arithmetic.PLAIN,
+) -> Array:
+    """An answer of that shape for each case: from `go_back`, or else its log-probability."""
+    backend, (count, nodes) = backend_of(networks.states), networks.states.shape
+    evidence = Evidence(cells, np.zeros(nodes, bool) if intervened is None else intervened)
+    shape = (count, evidence.rows, *shape)
+    free = _free_beside(backend, shape, dtype)
+    most_entries = min(free // _ENTRY_BYTES, orders.MOST_ENTRIES)
+    trees = backend.analysis.bucket_trees(networks)
+    if (network := trees.first_too_wide(most_entries)) is not None:
+        graph = orders.Graph.of(
+            to_host(networks.parent_sets[network]), to_host(networks.states[network])
+        )
+        width, entries = orders.difficulty(graph)
+        raise TooWideError(network, width, entries * _ENTRY_BYTES, most_entries * _ENTRY_BYTES)
+
+    answers = aligned_empty(backend.xp, (count * evidence.rows, *shape[2:]), dtype)
+    for buckets in trees.groups(evidence, min(free // 2, backend.batch_bytes) // _ENTRY_BYTES):
+        out = answers[buckets.cases.start : buckets.cases.stop]
+        logs = buckets.eliminate(arithmetic)
+        if (
+            arithmetic == Arithmetic.PLAIN
+            and backend.find_first(faint := logs < _FAINT) is not None
+        ):
+            logs = backend.xp.where(faint, buckets.eliminate(Arithmetic.LOGS, faint), logs)
+        if go_back is None:
+            out[...] = logs
+        elif (impossible := backend.find_first(logs == -np.inf)) is not None:
+            raise ImpossibleEvidenceError(*divmod(buckets.cases[impossible], evidence.rows))
+        else:
+            go_back(buckets, out)
+        del buckets  # its memory is the next group's
+    return answers.reshape(shape)
+
+
+def _free_beside(backend: Backend, shape: tuple[int, ...], dtype: Any) -> int:
+    """The bytes that an answer of this shape would leave free."""
+    needed, free = math.prod(shape) * np.dtype(dtype).itemsize, backend.free_bytes()
+    if needed > free:
+        raise ValueError(
+            f"the answer needs {format_bytes(needed)} and {format_bytes(free)} is free: "
+            "take fewer networks or rows at a time"
+        )
+    return free - needed

@@ -1,0 +1,115 @@
+// Works out what each step of an elimination multiplies; gpubn/backends/numpy/analysis/bucket_tree.py
+// explains it. A graph has `nodes` buckets, and twice as many factors: each node's table, and then
+// each step's message. The loader defines AXES, which no separator is longer than.
+
+constexpr u32 NO_FACTOR = 0xffff;
+
+// Four of something for neighbouring axes, which one instruction loads.
+struct alignas(16) Four {
+  u32 of[4];
+};
+
+// The separator's axes go from the last node eliminated, which varies fastest, to the first.
+struct alignas(16) Bucket {
+  u16 node, states, axes, first_factor;
+  u16 last_factor, unused[3];
+  u8 radices[AXES];
+  u16 separator[AXES];
+};
+
+// Its entry for a setting of its bucket is the sum of each node's state times that node's stride.
+struct alignas(16) Factor {
+  u32 next, bucket, table_start, own_stride;
+  Four strides[AXES / 4];
+};
+
+// Calls `visit` with the nodes of a table that have several states, from its last axis to its first.
+template <class Visit>
+DEVICE void each_axis(const u32* parent_sets, const u8* states, u32 nodes, u32 node, Visit visit) {
+  if (states[node] > 1) visit(node);
+  int words = (nodes + 31) / 32;
+  for (int word = words - 1; word >= 0; word--)
+    for (u32 left = parent_sets[node * words + word]; left;) {
+      int bit = highest_bit(left);
+      left ^= 1u << bit;
+      if (states[32 * word + bit] > 1) visit(32 * word + bit);
+    }
+}
+
+DEVICE void add_to_separator(Bucket& bucket, u32 node, const u16* steps) {
+  int axes = bucket.axes, at = 0;
+  while (at < axes && steps[bucket.separator[at]] > steps[node]) at++;
+  if (node == bucket.node || (at < axes && bucket.separator[at] == node)) return;
+  for (int later = axes; later > at; later--) bucket.separator[later] = bucket.separator[later - 1];
+  bucket.separator[at] = node, bucket.axes = axes + 1;
+}
+
+DEVICE void add_factor(Bucket& bucket, Factor* factors, u32 factor) {
+  if (bucket.first_factor == NO_FACTOR) bucket.first_factor = factor;
+  else factors[bucket.last_factor].next = factor;
+  bucket.last_factor = factor;
+}
+
+// A thread to a graph. `sizes` gets the entries of each message, step by step and then graph by
+// graph, and after those the entries of each bucket's weights.
+KERNEL void fill_buckets(u32* bucket_words, u32* factor_words, u32* sizes, const u16* steps, const u32* parent_sets,
+                         const u8* states, const u8* intervened, u32 nodes, u32 graphs) {
+  u64 graph = thread_number();
+  if (graph >= graphs) return;
+  Bucket* buckets = (Bucket*)bucket_words + graph * nodes;
+  Factor* factors = (Factor*)factor_words + graph * 2 * nodes;
+  steps += graph * nodes, states += graph * nodes, parent_sets += graph * nodes * ((nodes + 31) / 32);
+
+  for (u32 node = 0; node < nodes; node++) {
+    Bucket& bucket = buckets[steps[node]];
+    bucket.node = node, bucket.states = states[node], bucket.axes = 0, bucket.first_factor = NO_FACTOR;
+  }
+  for (u32 node = 0; node < nodes; node++) {
+    u32 step = nodes - 1;
+    each_axis(parent_sets, states, nodes, node, [&](u32 member) { step = min(step, (u32)steps[member]); });
+    each_axis(parent_sets, states, nodes, node, [&](u32 member) { add_to_separator(buckets[step], member, steps); });
+    factors[node].next = NO_FACTOR, factors[node].bucket = step;
+    if (!intervened[node]) add_factor(buckets[step], factors, node);
+  }
+  for (u32 step = 0; step < nodes; step++) {
+    Bucket& bucket = buckets[step];
+    u32 axes = bucket.axes, receiver = axes ? steps[bucket.separator[axes - 1]] : nodes - 1, size = 1;
+    for (u32 axis = 0; axis < axes; axis++) {
+      u32 node = bucket.separator[axis];
+      size *= bucket.radices[axis] = states[node];
+      add_to_separator(buckets[receiver], node, steps);
+    }
+    factors[nodes + step].next = NO_FACTOR, factors[nodes + step].bucket = receiver;
+    if (step < nodes - 1) add_factor(buckets[receiver], factors, nodes + step);
+    sizes[(u64)step * graphs + graph] = size;
+    sizes[(u64)(nodes + step) * graphs + graph] = size * bucket.states;
+  }
+}
+
+// A thread to a factor.
+KERNEL void find_strides(u32* factor_words, const u32* bucket_words, const u32* parent_sets, const u8* states,
+                         const u32* table_ends, u32 nodes, u32 graphs) {
+  u64 graph = thread_number() / (2 * nodes);
+  if (graph >= graphs) return;
+  u32 number = thread_number() % (2 * nodes), stride = 1;
+  const Bucket* buckets = (const Bucket*)bucket_words + graph * nodes;
+  Factor& factor = ((Factor*)factor_words)[thread_number()];
+  const Bucket& bucket = buckets[factor.bucket];
+  states += graph * nodes;
+
+  factor.own_stride = 0;
+  for (int four = 0; 4 * four < bucket.axes; four++) factor.strides[four] = {};
+  auto place = [&](u32 node) {
+    if (node == bucket.node) factor.own_stride = stride;
+    for (int axis = 0; axis < bucket.axes; axis++)
+      if (node == bucket.separator[axis]) factor.strides[axis / 4].of[axis % 4] = stride;
+    stride *= states[node];
+  };
+  if (number < nodes) {
+    factor.table_start = table_start(table_ends + graph * nodes, number);
+    each_axis(parent_sets + graph * nodes * ((nodes + 31) / 32), states, nodes, number, place);
+  } else {
+    const Bucket& sender = buckets[number - nodes];
+    for (int axis = 0; axis < sender.axes; axis++) place(sender.separator[axis]);
+  }
+}

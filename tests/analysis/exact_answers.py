@@ -1,0 +1,78 @@
+"""Networks for the tests of inference, and their answers by brute force."""
+
+import sys
+
+import numpy as np
+
+from gpubn.backends.base import MISSING
+from gpubn.model.batch import concatenate
+from gpubn.model.names import Names
+from gpubn.model.user_networks import network_from
+
+
+def network(states, parents, tables):
+    """A `Batch` of one. A table has its parents' axes as listed, and then its node's."""
+    tables = [np.asarray(table, float) for table in tables]
+    return network_from(Names.default(len(states)), states, parents, tables).batch
+
+
+def awkward_network(rng, nodes, states=None, parents=None, coarse=False):
+    """With zeros, tiny entries and table rows that miss 1; or if `coarse`, with many ties."""
+    if states is None:
+        states = rng.choice([1, 2, 2, 3, 5], nodes).tolist()
+    if parents is None:
+        order, density = rng.permutation(nodes), rng.random()
+        parents = [[] for _ in order]
+        for at, node in enumerate(order):
+            parents[node] = order[:at][rng.random(at) < density][:3].tolist()
+    tables = []
+    for node, own in enumerate(parents):
+        shape = [states[member] for member in (*own, node)]
+        if coarse:
+            tables.append(rng.multinomial(4, np.ones(shape[-1]) / shape[-1], shape[:-1]) / 4)
+            continue
+        table = rng.random(shape) * rng.choice([0, 1e-37, 1, 1, 1, 1], shape)
+        table[table.max(axis=-1) < 1e-9] += rng.random(shape[-1])
+        tables.append(table / table.sum(-1, keepdims=True) * rng.uniform(0.991, 1.009))
+    return network(states, parents, tables)
+
+
+def joined(batches):
+    return concatenate(list(batches))
+
+
+def on(backend, array):
+    return np.asarray(array) if backend == "numpy" else sys.modules["cupy"].asarray(array)
+
+
+def joint(batch, place, row=None, intervened=None):
+    """The product of one network's tables, with 0 wherever the row of evidence disagrees."""
+    states, nodes = batch.states[place].tolist(), batch.nodes
+    entries = batch.tables.probabilities[batch.tables.offsets[place] :].astype(float)
+    product = np.ones(states)
+    for node in range(nodes):
+        word = int(batch.parent_sets[place, node, 0])
+        family = [parent for parent in range(nodes) if word >> parent & 1] + [node]
+        shape = [states[member] for member in family]
+        table, entries = np.split(entries, [np.prod(shape)])
+        if intervened is None or not intervened[node]:
+            product = np.einsum(product, range(nodes), table.reshape(shape), family, range(nodes))
+        if row is not None and row[node] != MISSING:
+            product = product * (np.indices(states, sparse=True)[node] == row[node])
+    return product
+
+
+def marginals_of(product, most_states):
+    found = np.zeros((product.ndim, most_states))
+    for node, states in enumerate(product.shape):
+        found[node, :states] = np.einsum(product, range(product.ndim), [node]) / product.sum()
+    return found
+
+
+def possible_evidence(rng, batch, rows, share=0.4):
+    """(networks, rows, nodes). Every possible assignment is as likely to be its source."""
+    evidence = np.empty((len(batch), rows, batch.nodes), np.uint8)
+    for place in range(len(batch)):
+        evidence[place] = rng.choice(np.argwhere(joint(batch, place) > 0), rows)
+    evidence[rng.random(evidence.shape) > share] = MISSING
+    return evidence
