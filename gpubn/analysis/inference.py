@@ -8,13 +8,20 @@ tables are left out; every row must give those a state.
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from gpubn.analysis.simulation import MAX_ROWS
 from gpubn.backends import backend_of
-from gpubn.backends.base import Arithmetic, Backend, Buckets, Evidence, NetworkArrays
+from gpubn.backends.base import (
+    Arithmetic,
+    Backend,
+    Buckets,
+    BucketTrees,
+    Evidence,
+    NetworkArrays,
+    Question,
+)
 from gpubn.backends.numpy.analysis import orders
 from gpubn.support.arrays import Array, Bools, aligned_empty, to_host
 from gpubn.support.values import format_bytes
@@ -67,7 +74,7 @@ def log_evidence(
     networks: NetworkArrays, evidence: Array, intervened: Bools | None = None
 ) -> Array:
     """float64 (networks, rows): the log of each row's probability; -inf if it is impossible."""
-    return _solve(networks, evidence, intervened, (), np.float64, go_back=None)
+    return _solve(networks, evidence, intervened, Question.PROBABILITY, (), np.float64, None)
 
 
 def marginals(
@@ -76,11 +83,10 @@ def marginals(
     """float32 (networks, rows, nodes, most_states), with 0 past a node's own states."""
 
     def go_back(buckets: Buckets, out: Array) -> None:
-        out[...] = 0
         buckets.marginals(out)
 
     shape = (evidence.shape[2], most_states)
-    return _solve(networks, evidence, intervened, shape, np.float32, go_back)
+    return _solve(networks, evidence, intervened, Question.MARGINALS, shape, np.float32, go_back)
 
 
 def most_probable(
@@ -89,10 +95,10 @@ def most_probable(
     """uint8 (networks, rows, nodes): the most probable assignment that agrees with each row."""
 
     def go_back(buckets: Buckets, out: Array) -> None:
-        buckets.best(out.reshape(len(out), 1, -1))
+        buckets.best(out)
 
     shape = evidence.shape[2:]
-    return _solve(networks, evidence, intervened, shape, np.uint8, go_back, Arithmetic.BEST)
+    return _solve(networks, evidence, intervened, Question.BEST, shape, np.uint8, go_back)
 
 
 def posterior_draws(
@@ -113,41 +119,30 @@ def posterior_draws(
         buckets.draw(out, key, serials, draws)
 
     shape = (len(draws), evidence.shape[2])
-    return _solve(networks, evidence, intervened, shape, np.uint8, go_back)
+    return _solve(networks, evidence, intervened, Question.DRAWS, shape, np.uint8, go_back)
 
 
 def _solve(
     networks: NetworkArrays,
     cells: Array,
     intervened: Bools | None,
+    question: Question,
     shape: tuple[int, ...],
     dtype: type[np.generic],
     go_back: Callable[[Buckets, Array], None] | None,
-    arithmetic: Arithmetic = Arithmetic.PLAIN,
 ) -> Array:
     """An answer of that shape for each case: from `go_back`, or else its log-probability."""
     backend, (count, nodes) = backend_of(networks.states), networks.states.shape
     evidence = Evidence(cells, np.zeros(nodes, bool) if intervened is None else intervened)
-    shape = (count, evidence.rows, *shape)
-    free = _free_beside(backend, shape, dtype)
-    most_entries = min(free // _ENTRY_BYTES, orders.MOST_ENTRIES)
+    free = _free_beside(backend, (count, evidence.rows, *shape), dtype)
     trees = backend.analysis.bucket_trees(networks)
-    if (network := trees.first_too_wide(most_entries)) is not None:
-        graph = orders.Graph.of(
-            to_host(networks.parent_sets[network]), to_host(networks.states[network])
-        )
-        width, entries = orders.difficulty(graph)
-        raise TooWideError(network, width, entries * _ENTRY_BYTES, most_entries * _ENTRY_BYTES)
+    _refuse_too_wide(networks, trees, free)
 
-    answers = aligned_empty(backend.xp, (count * evidence.rows, *shape[2:]), dtype)
-    for buckets in trees.groups(evidence, min(free // 2, backend.batch_bytes) // _ENTRY_BYTES):
+    answers = aligned_empty(backend.xp, (count * evidence.rows, *shape), dtype)
+    most_entries = min(free // 2, backend.batch_bytes) // _ENTRY_BYTES
+    for buckets in trees.groups(evidence, question, most_entries):
+        logs = _eliminate(backend, buckets, question)
         out = answers[buckets.cases.start : buckets.cases.stop]
-        logs = buckets.eliminate(arithmetic)
-        if (
-            arithmetic == Arithmetic.PLAIN
-            and backend.find_first(faint := logs < _FAINT) is not None
-        ):
-            logs = backend.xp.where(faint, buckets.eliminate(Arithmetic.LOGS, faint), logs)
         if go_back is None:
             out[...] = logs
         elif (impossible := backend.find_first(logs == -np.inf)) is not None:
@@ -155,10 +150,27 @@ def _solve(
         else:
             go_back(buckets, out)
         del buckets  # its memory is the next group's
-    return answers.reshape(shape)
+    return answers.reshape(count, evidence.rows, *shape)
 
 
-def _free_beside(backend: Backend, shape: tuple[int, ...], dtype: Any) -> int:
+def _eliminate(backend: Backend, buckets: Buckets, question: Question) -> Array:
+    if question == Question.BEST:
+        return buckets.eliminate(Arithmetic.BEST)
+    logs = buckets.eliminate(Arithmetic.PLAIN)
+    if backend.find_first(faint := logs < _FAINT) is None:
+        return logs
+    return backend.xp.where(faint, buckets.eliminate(Arithmetic.LOGS, faint), logs)
+
+
+def _refuse_too_wide(networks: NetworkArrays, trees: BucketTrees, free: int) -> None:
+    most_entries = min(free // _ENTRY_BYTES, orders.MOST_ENTRIES)
+    if (network := trees.first_too_wide(most_entries)) is not None:
+        parent_sets, states = networks.parent_sets[network], networks.states[network]
+        width, entries = orders.difficulty(orders.Graph.of(to_host(parent_sets), to_host(states)))
+        raise TooWideError(network, width, entries * _ENTRY_BYTES, most_entries * _ENTRY_BYTES)
+
+
+def _free_beside(backend: Backend, shape: tuple[int, ...], dtype: type[np.generic]) -> int:
     """The bytes that an answer of this shape would leave free."""
     needed, free = math.prod(shape) * np.dtype(dtype).itemsize, backend.free_bytes()
     if needed > free:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
@@ -57,6 +57,15 @@ class Arithmetic(IntEnum):
     """Maxima in place of sums, on logarithms rounded to whole numbers, so that ties are exact."""
 
 
+class Question(Enum):
+    """What an elimination is for. The last two have answers that depend on its order."""
+
+    PROBABILITY = auto()
+    MARGINALS = auto()
+    BEST = auto()
+    DRAWS = auto()
+
+
 class Evidence(NamedTuple):
     """What is known of a batch. A *case* is one network with one row: network * rows + row."""
 
@@ -91,10 +100,10 @@ class Buckets(Protocol):
         """
 
     def marginals(self, out: Array) -> None:
-        """Into float32 zeros (cases, nodes, most states). It uses the elimination up."""
+        """Into float32 (cases, nodes, most states). It uses the elimination up."""
 
     def best(self, out: Array) -> None:
-        """After BEST, into uint8 (cases, 1, nodes)."""
+        """After BEST, into uint8 (cases, nodes)."""
 
     def draw(self, out: Array, key: int, serials: Array, draws: range) -> None:
         """Into uint8 (cases, draws, nodes). `serials` are those of the whole batch."""
@@ -109,7 +118,9 @@ class BucketTrees(Protocol):
     def first_too_wide(self, most_entries: int) -> int | None:
         """The first network that needs more than that for one case."""
 
-    def groups(self, evidence: Evidence, most_entries: int) -> Iterator[Buckets]:
+    def groups(
+        self, evidence: Evidence, question: Question, most_entries: int
+    ) -> Iterator[Buckets]:
         """Every case in order. A group takes about `most_entries` at most, or is one case."""
 
 

@@ -210,17 +210,18 @@ KERNEL void trace_back(u8* drawn, const double* values, const u32* bucket_words,
     stream = {key, (u64)block.word[1] << 32 | block.word[0]};
   }
 
-  for (u32 turn = 0; turn < nodes; turn++) {
-    u32 step = nodes - 1 - turn, entry = 0, size = 1, state = 0;
+  for (u32 step = nodes; step--;) {
+    u32 entry = 0, size = 1, state = 0;
     const Bucket& bucket = trees.bucket(graph, step);
     for (int axis = 0; axis < bucket.axes; axis++) entry += own[bucket.separator[axis]] * size, size *= bucket.radices[axis];
     const double* weights = values + (trees.weights_start(graph, step) + entry) * width + lane;
     u64 state_stride = (u64)size * width;
 
-    if (random && turn % 2 == 0) block = stream.block(POSTERIOR, draw, draw >> 32 << 11 | turn / 2);
-    double uniform = (((u64)block.at(2 * turn + 1) << 32 | block.at(2 * turn)) >> 12) * 0x1p-52, total = 0, sum = 0;
+    u32 node = bucket.node;
+    if (random) block = stream.block(POSTERIOR, draw, draw >> 32 << 11 | node / 2);
+    double uniform = (((u64)block.at(2 * node + 1) << 32 | block.at(2 * node)) >> 12) * 0x1p-52, total = 0, sum = 0;
     for (u32 s = 0; s < bucket.states; s++) total += weights[s * state_stride];
     for (u32 s = 0; s + 1 < bucket.states; s++) sum += weights[s * state_stride], state += sum <= uniform * total;
-    own[bucket.node] = state;
+    own[node] = state;
   }
 }

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gpubn.backends.base import Arithmetic, Evidence, NetworkArrays
+from gpubn.backends.base import Arithmetic, Evidence, NetworkArrays, Question
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu, Kernel
 from gpubn.backends.numpy.analysis import orders
@@ -79,7 +79,9 @@ class CudaBucketTrees:
             return None
         return int(np.argmax((self._entries > most_entries).get()))
 
-    def groups(self, evidence: Evidence, most_entries: int) -> Iterator["CudaBuckets"]:
+    def groups(
+        self, evidence: Evidence, question: Question, most_entries: int
+    ) -> Iterator["CudaBuckets"]:
         xp, (count, nodes), rows = self._gpu.xp, self._networks.states.shape, evidence.rows
         # Each axis at least doubles a bucket.
         axes = 16 if self._most_entries < 2**18 else 32

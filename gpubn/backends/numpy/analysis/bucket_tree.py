@@ -1,78 +1,72 @@
 """What each step of an elimination multiplies. It mirrors kernels/analysis/bucket_tree.cuh.
 
-Step k eliminates the order's node k, and has a *bucket* of factors. Each table goes in the bucket
-of the first of its nodes to be eliminated. Each step leaves a *message* over the other nodes of its
-factors, its *separator*, and that goes in a later bucket by the same rule. So the buckets form a
-tree. A message over no nodes goes to the last bucket, which joins up a graph in several pieces.
+Each step eliminates one node, and has a *bucket* of factors. A table goes in the bucket of the
+first of its nodes to be eliminated. A step leaves a *message* over the other nodes of its factors,
+its *separator*, and that goes in a later bucket by the same rule. So the buckets form a tree, or
+one for each piece of the graph.
 
-Nodes of one state are in no separator: they would add axes, and no entries.
+A *fixed* node is one whose state is known. It is cut out of every table, and needs no step.
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from operator import itemgetter
+from typing import NamedTuple, TypeAlias
 
 from gpubn.backends.numpy.analysis.orders import Graph
 
+Factor: TypeAlias = tuple[int, tuple[int, ...], tuple[slice | None, ...], tuple[int, ...]]
+"""A factor's number, and how its axes lie among those of its bucket.
 
-class Fit(NamedTuple):
-    """How a factor's axes lie among those of its bucket."""
-
-    spread: tuple[slice | None, ...]
-    """An index that gives it the axes that it lacks, of length 1."""
-    lacking: tuple[int, ...]
-
-
-class Table(NamedTuple):
-    node: int
-    family: list[int]
-    """The nodes of its axes, as it is stored."""
-    axes: list[int]
-    """Those axes in the order of the bucket's, and then one more, for the cases."""
-    fit: Fit
+Node k's table is number k, and the message of step k is number nodes + k. Next is the order to put
+its axes in, with one more at the end for the cases; then an index that adds those that it lacks, of
+length 1; and then the places of those.
+"""
 
 
 class Bucket(NamedTuple):
     node: int
     separator: list[int]
     """In the order of elimination. The bucket's axes are its node, and then these."""
-    tables: list[Table]
-    messages: list[tuple[int, Fit]]
-    """Each with the step that leaves it."""
+    factors: list[Factor]
+    """Those with fewer axes are first, so that their product grows to its full size late."""
 
 
-@lru_cache(maxsize=2**12)
-def _fit(held: tuple[bool, ...]) -> Fit:
-    spread = tuple(slice(None) if flag else None for flag in held)
-    return Fit(spread, tuple(axis for axis, flag in enumerate(held) if not flag))
+class BucketTree(NamedTuple):
+    graph: Graph
+    fixed: list[bool]
+    buckets: list[Bucket]
+    constants: list[int]
+    """The factors that are over no nodes, and so in no bucket."""
 
 
-def build(graph: Graph, order: list[int]) -> list[Bucket]:
+@lru_cache(maxsize=2**14)
+def _fit(places: tuple[int, ...], axes: int) -> tuple[tuple[int | slice | None, ...], ...]:
+    """The rest of a `Factor`, from the place of each of its axes among a bucket's."""
+    return (
+        (*sorted(range(len(places)), key=places.__getitem__), len(places)),
+        tuple(slice(None) if axis in places else None for axis in range(axes)),
+        tuple(axis for axis in range(axes) if axis not in places),
+    )
+
+
+def build(graph: Graph, fixed: list[bool], order: list[int]) -> BucketTree:
+    order = [node for node in order if not fixed[node]]
     step_of = {node: step for step, node in enumerate(order)}.__getitem__
-    families = graph.families
-    if 1 in graph.states:
-        families = [[node for node in family if graph.states[node] > 1] for family in families]
-    tables: list[list[int]] = [[] for _ in order]
-    senders: list[list[int]] = [[] for _ in order]
-    scopes = [{node} for node in order]
-    for node, family in enumerate(families):
-        step = min(map(step_of, family)) if family else -1
-        tables[step].append(node)
-        scopes[step].update(family)
+    waiting: list[list[tuple[int, int, list[int]]]] = [[] for _ in order]
+    tree = BucketTree(graph, fixed, [], [])
 
-    buckets: list[Bucket] = []
-    for step, node in enumerate(order):
-        scope = sorted(scopes[step], key=step_of)
-        bucket = Bucket(node, scope[1:], [], [])
-        for owner in tables[step]:
-            family = families[owner]
-            axes = [family.index(member) for member in scope if member in family]
-            fit = _fit(tuple(map(family.__contains__, scope)))
-            bucket.tables.append(Table(owner, family, [*axes, len(axes)], fit))
-        for sender in senders[step]:
-            fit = _fit(tuple(map(buckets[sender].separator.__contains__, scope)))
-            bucket.messages.append((sender, fit))
-        buckets.append(bucket)
-        receiver = step_of(scope[1]) if bucket.separator else -1
-        senders[receiver].append(step)
-        scopes[receiver].update(bucket.separator)
-    return buckets
+    def hand_on(number: int, scope: list[int]) -> None:
+        if scope:
+            waiting[min(map(step_of, scope))].append((len(scope), number, scope))
+        else:
+            tree.constants.append(number)
+
+    for node, family in enumerate(graph.families):
+        hand_on(node, [member for member in family if not fixed[member]])
+    for number, (node, held) in enumerate(zip(order, waiting, strict=True), len(fixed)):
+        held.sort()
+        axes = sorted(set().union(*map(itemgetter(2), held)), key=step_of)
+        factors = [(own, *_fit(tuple(map(axes.index, scope)), len(axes))) for _, own, scope in held]
+        tree.buckets.append(Bucket(node, separator := axes[1:], factors))
+        hand_on(number, separator)
+    return tree

@@ -19,15 +19,15 @@ questions are answered by going back over the steps, from the last to the first:
 Every array has an axis for each of its nodes, and a last one for the cases.
 """
 
-from collections.abc import Iterator
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING, Arithmetic, Evidence, NetworkArrays
-from gpubn.backends.numpy.analysis.bucket_tree import Bucket
+from gpubn.backends.numpy.analysis.bucket_tree import Bucket, BucketTree
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.support.arrays import Bools, Floats, Ints, slices
@@ -42,8 +42,7 @@ ROW_PART = 2**23
 """The part of the counter that gives each row of evidence a serial of its own."""
 
 _TINIEST, _LOWEST = np.finfo(np.float64).smallest_subnormal, np.finfo(np.float64).min
-_DRAWS_AT_ONCE = 2**15
-_CELLS_AT_ONCE = 2**24
+_CELLS_AT_ONCE = 2**20
 
 
 def _encoded(probabilities: Doubles, arithmetic: Arithmetic) -> Doubles:
@@ -72,125 +71,130 @@ def _remove_node(product: Doubles, arithmetic: Arithmetic) -> tuple[Doubles, Dou
 
 
 class NumpyBuckets:
-    """Some cases whose networks share a graph."""
+    """Some cases whose networks share a graph. They must agree on the tree's fixed nodes."""
 
     def __init__(
-        self, networks: NetworkArrays, tree: list[Bucket], evidence: Evidence, cases: range
+        self, networks: NetworkArrays, tree: BucketTree, evidence: Evidence, cases: range
     ) -> None:
         self.cases, self._networks, self._tree, self._evidence = cases, networks, tree, evidence
-        self._first = cases.start // evidence.rows
-        self._states: list[int] = networks.states[self._first].tolist()
         self._cells = evidence.of(cases)
-        lowest, highest = self._cells.min(axis=1).tolist(), self._cells.max(axis=1).tolist()
-        # A node that every case gives the same state keeps only that one, which shrinks each array
-        # that it is in. Other evidence is one more factor, of ones and zeros.
-        self._kept = [
-            slice(low, low + 1) if low == high != MISSING else slice(0, states)
-            for low, high, states in zip(lowest, highest, self._states, strict=True)
-        ]
-        self._varies = [low != high for low, high in zip(lowest, highest, strict=True)]
+        self._fixed = np.flatnonzero(tree.fixed)
+        # A node of one state is fixed even if it is not observed.
+        self._fixed_states = self._cells[self._fixed, 0] % MISSING
         self._weights: list[Doubles] = []
         self._totals: list[Doubles] = []
 
     def _tables(self, arithmetic: Arithmetic) -> list[Doubles]:
-        """For each node, (entries, cases); or (entries, 1) if the cases are all of one network."""
-        tables, rows = self._networks.tables, self._evidence.rows
-        last, ends = self.cases[-1] // rows, self._networks.table_ends[self._first].tolist()
-        entries = tables.probabilities[tables.offsets[self._first] : tables.offsets[last + 1]]
+        """Less their fixed nodes. If the cases are all of one network, the last axis has length 1."""
+        tables, rows, graph = self._networks.tables, self._evidence.rows, self._tree.graph
+        first, last = self.cases[0] // rows, self.cases[-1] // rows
+        ends = [0, *self._networks.table_ends[first].tolist()]
+        entries = tables.probabilities[tables.offsets[first] : tables.offsets[last + 1]]
         entries = entries.reshape(-1, ends[-1]).T.astype(np.float64, order="C")
-        starts = [0, *ends[:-1]]
         for node in np.flatnonzero(self._evidence.intervened):
-            entries[starts[node] : ends[node]] = 1
+            entries[ends[node] : ends[node + 1]] = 1
         entries = _encoded(entries, arithmetic)
-        if last > self._first and rows > 1:
+        if last > first and rows > 1:
             owners = np.arange(self.cases.start, self.cases.stop) // rows
-            entries = entries.take(owners - self._first, axis=1)
-        return [entries[start:end] for start, end in zip(starts, ends, strict=True)]
+            entries = entries.take(owners - first, axis=1)
+
+        cuts: list[int | slice] = [slice(None)] * len(graph.states)
+        for node, state in zip(self._fixed.tolist(), self._fixed_states.tolist(), strict=True):
+            cuts[node] = state
+        states_of, cut_of = graph.states.__getitem__, cuts.__getitem__
+        return [
+            entries[start:end].reshape(*map(states_of, family), -1)[tuple(map(cut_of, family))]
+            for family, (start, end) in zip(graph.families, pairwise(ends), strict=True)
+        ]
 
     def _allowed(self, bucket: Bucket) -> Doubles:
-        """The evidence on the bucket's node, as a factor."""
-        kept, cells = self._kept[bucket.node], self._cells[bucket.node]
-        allowed = (cells == np.arange(kept.start, kept.stop)[:, None]) | (cells == MISSING)
+        """The evidence on the bucket's node, as a factor of ones and zeros."""
+        states, cells = self._tree.graph.states[bucket.node], self._cells[bucket.node]
+        allowed = (cells == np.arange(states)[:, None]) | (cells == MISSING)
         return allowed.reshape(-1, *[1] * len(bucket.separator), len(cells)).astype(np.float64)
 
     @np.errstate(divide="ignore", under="ignore")  # the logarithm of 0 is -inf
     def eliminate(self, arithmetic: Arithmetic, only: Bools | None = None) -> Doubles:
         times = np.multiply if arithmetic == Arithmetic.PLAIN else np.add
-        tables, states_of, kept_of = self._tables(arithmetic), self._states, self._kept
-        messages: list[Doubles] = []
-        for step, bucket in enumerate(self._tree):
-            factors = []
-            if self._varies[bucket.node] or states_of[bucket.node] == 1:
-                factors.append(_encoded(self._allowed(bucket), arithmetic))
-            for node, family, axes, fit in bucket.tables:
-                table = tables[node].reshape(*map(states_of.__getitem__, family), -1)
-                table = table[tuple(map(kept_of.__getitem__, family))]
-                factors.append(table.transpose(axes)[fit.spread])
-            for sender, fit in bucket.messages:
-                factors.append(messages[sender][fit.spread])
-            product = factors[0]
-            for factor in factors[1:]:
-                product = times(product, factor, order="C")
-
+        observed = (self._cells.min(axis=1) != MISSING).tolist()
+        factors = self._tables(arithmetic)
+        for step, bucket in enumerate(self._tree.buckets):
+            product = _encoded(self._allowed(bucket), arithmetic) if observed[bucket.node] else None
+            for number, axes, spread, _ in bucket.factors:
+                factor = factors[number].transpose(axes)[spread]
+                product = factor if product is None else times(product, factor, order="C")
+            assert product is not None
             weights, totals, message = _remove_node(product, arithmetic)
-            messages.append(message)
+            factors.append(message)
             if only is None:
-                self._weights[step:], self._totals[step:] = [weights], [totals]
+                self._weights.append(weights)
+                self._totals.append(totals)
             else:
                 self._weights[step] = np.where(only, weights, self._weights[step])
                 self._totals[step] = np.where(only, totals, self._totals[step])
-        logs = np.log(message) if arithmetic == Arithmetic.PLAIN else message
-        return logs.repeat(len(self.cases) // len(logs))  # cases that are all alike have one answer
+
+        whole = np.full(len(self.cases), times.identity, np.float64)
+        for number in self._tree.constants:
+            whole = times(whole, factors[number])
+        return np.log(whole) if arithmetic == Arithmetic.PLAIN else whole
 
     @np.errstate(under="ignore")
     def marginals(self, out: Floats) -> None:
-        cases = len(self.cases)
-        found = np.zeros((*out.shape[1:], cases))
-        posteriors = {len(self._tree) - 1: np.ones(cases)}
-        for step in reversed(range(len(self._tree))):
-            bucket = self._tree[step]
+        cases, nodes, most_states = out.shape
+        found = np.zeros((nodes, most_states, cases))
+        found[self._fixed, self._fixed_states] = 1
+        posteriors = dict.fromkeys(self._tree.constants, np.ones(cases))
+        for own, bucket in reversed(list(enumerate(self._tree.buckets, nodes))):
             # Where a total is 0, so is the separator's posterior.
-            shares = posteriors.pop(step) / np.maximum(self._totals.pop(), _TINIEST)
+            shares = posteriors.pop(own) / np.maximum(self._totals.pop(), _TINIEST)
             joint = np.multiply(self._weights.pop(), shares, order="C")
-            for sender, fit in bucket.messages:
-                posteriors[sender] = np.add.reduce(joint, fit.lacking) if fit.lacking else joint
-            marginal = found[bucket.node, self._kept[bucket.node]]
-            np.add.reduce(joint.reshape(len(joint), -1, cases), 1, out=marginal)
+            smallest = joint
+            for number, _, _, lacking in reversed(bucket.factors):
+                if number >= nodes:
+                    smallest = posteriors[number] = _sum_over(joint, lacking)
+            states = len(joint)
+            np.add.reduce(smallest.reshape(states, -1, cases), 1, out=found[bucket.node, :states])
         out[...] = (found / found.sum(axis=1, keepdims=True)).transpose(2, 0, 1)
 
     def best(self, out: Cells) -> None:
-        cases = np.arange(len(self.cases))
-        zeros = (np.zeros(len(cases)) for _ in self._tree)  # they take the first of the best states
-        out[:, 0] = self._trace_back(cases, zeros).T
+        zeros = np.zeros((len(self._tree.fixed), 1))  # they take the first of the best states
+        out[...] = self._trace_back(np.arange(len(self.cases)), zeros).T
 
     def draw(self, out: Cells, key: int, serials: Ints, draws: range) -> None:
         networks, rows = divmod(np.arange(self.cases.start, self.cases.stop), self._evidence.rows)
         words = philox.blocks(key, serials[networks], Purpose.POSTERIOR, rows, ROW_PART)
-        case_serials, nodes = _joined(words[0], words[1]), len(self._tree)
+        case_serials, nodes = _joined(words[0], words[1]), out.shape[-1]
         listed = out.reshape(-1, nodes)
-        for part in slices(len(listed), 1, min(_DRAWS_AT_ONCE, _CELLS_AT_ONCE // nodes)):
+        for part in slices(len(listed), nodes, _CELLS_AT_ONCE):
             cases, numbers = divmod(np.arange(part.start, part.stop), len(draws))
-            uniforms = _uniforms(key, case_serials[cases], draws.start + numbers)
+            uniforms = _uniforms(key, case_serials[cases], draws.start + numbers, nodes)
             listed[part] = self._trace_back(cases, uniforms).T
 
-    def _trace_back(self, cases: Ints, uniforms: Iterator[Doubles]) -> Cells:
+    def _trace_back(self, cases: Ints, uniforms: Doubles) -> Cells:
         """(nodes, cases). A node takes the state in whose share of the weights its number falls."""
-        values = np.empty((len(self._tree), len(cases)), np.uint8)
-        steps = zip(reversed(self._tree), reversed(self._weights), uniforms, strict=False)
-        for bucket, weights, uniform in steps:
-            setting = tuple(values[other] for other in bucket.separator)
-            lanes = np.minimum(cases, weights.shape[-1] - 1)
-            sums = weights[:, *setting, lanes].cumsum(axis=0)
-            values[bucket.node] = (sums <= uniform * sums[-1]).sum(axis=0)
-        return values + np.array([kept.start for kept in self._kept], np.uint8)[:, None]
+        values = np.zeros((len(self._tree.fixed), len(cases)), np.uint8)
+        values[self._fixed] = self._fixed_states[:, None]
+        for bucket, weights in zip(self._tree.buckets[::-1], self._weights[::-1], strict=True):
+            setting = [values[other] for other in bucket.separator]
+            chosen = weights[:, *setting, np.minimum(cases, weights.shape[-1] - 1)]
+            *sums, total = accumulate(chosen)
+            drawn = uniforms[bucket.node] * total
+            for so_far in sums:
+                values[bucket.node] += so_far <= drawn
+        return values
+
+
+def _sum_over(joint: Doubles, axes: tuple[int, ...]) -> Doubles:
+    return np.add.reduce(joint, axes) if axes else joint
 
 
 def _joined(low: NDArray[np.uint32], high: NDArray[np.uint32]) -> NDArray[np.uint64]:
     return high.astype(np.uint64) << np.uint64(32) | low
 
 
-def _uniforms(key: int, serials: NDArray[np.uint64], draws: Ints) -> Iterator[Doubles]:
-    """For one step after another, a multiple of 2^-52 for each draw. It can be 0, and not 1."""
-    for pair in range(2**11):
-        words = philox.blocks(key, serials, Purpose.POSTERIOR, draws, draws >> 32 << 11 | pair)
-        yield from (_joined(words[::2], words[1::2]) >> 12) * 2.0**-52
+def _uniforms(key: int, serials: NDArray[np.uint64], draws: Ints, nodes: int) -> Doubles:
+    """(nodes, draws): multiples of 2^-52, which can be 0 and not 1. Two nodes share a block."""
+    pairs = np.arange(-(-nodes // 2))[:, None]
+    words = philox.blocks(key, serials, Purpose.POSTERIOR, draws, draws >> 32 << 11 | pairs)
+    halves = _joined(words[::2], words[1::2]) >> 12
+    return (halves * 2.0**-52).swapaxes(0, 1).reshape(-1, len(draws))

@@ -4,18 +4,22 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gpubn.backends.base import Evidence, NetworkArrays
+from gpubn.backends.base import MISSING, Evidence, NetworkArrays, Question
 from gpubn.backends.numpy.analysis import bucket_tree, orders, statistics
+from gpubn.backends.numpy.analysis.bucket_tree import BucketTree
 from gpubn.backends.numpy.analysis.buckets import NumpyBuckets
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Bools, Ints, slices
 
 _ENTRIES_AT_ONCE = 2**22
-_FEWEST_CASES = 8
-"""Fewer are solved one by one, which lets each cut its own evidence out of the tables."""
+_FEWEST_CASES = 32
 
-_MANY_GRAPHS = 256
+_HEAVY_ENTRIES = 2048
+"""With more for each node, cases are solved one by one, each with its own evidence cut out."""
+
+_MANY_GRAPHS = 8
 _WORDS_AT_ONCE = 2**22
 
 
@@ -55,13 +59,53 @@ class NumpyBucketTrees:
         largest_bits = np.log2(states, dtype=float).cumsum(axis=1)[np.arange(len(widths)), widths]
         return largest_bits < np.log2(max(most_entries, 1) / (2 * states.shape[1]))
 
-    def groups(self, evidence: Evidence, most_entries: int) -> Iterator[NumpyBuckets]:
+    def groups(
+        self, evidence: Evidence, question: Question, most_entries: int
+    ) -> Iterator[NumpyBuckets]:
         for first, end in pairwise(self._runs.tolist()):
-            graph = self._graph(first)
-            order = self._orders.pop(first, None) or orders.choose(graph)
-            tree = bucket_tree.build(graph, order.nodes)
-            cases = range(first * evidence.rows, end * evidence.rows)
-            entries = order.entries + int(self._networks.table_ends[first, -1])
-            at_once = min(most_entries, _ENTRIES_AT_ONCE) // entries
-            for part in slices(len(cases), 1, at_once if at_once >= _FEWEST_CASES else 1):
+            planner = _Planner(self._graph(first), self._orders.pop(first, None), question)
+            cases, at_once = range(first * evidence.rows, end * evidence.rows), 1
+            if len(cases) > 1 and not planner.heavy:
+                entries = planner.order.entries + int(self._networks.table_ends[first, -1])
+                wanted = max(_ENTRIES_AT_ONCE // entries, _FEWEST_CASES)
+                at_once = min(wanted, most_entries // entries)
+            for part in slices(len(cases), 1, at_once):
+                tree = planner.tree_for(evidence.of(cases[part]))
                 yield NumpyBuckets(self._networks, tree, evidence, cases[part])
+
+
+class _Planner:
+    """Makes the bucket trees for the groups of one graph."""
+
+    def __init__(self, graph: orders.Graph, order: orders.Order | None, question: Question) -> None:
+        self._graph, self._order, self._question = graph, order, question
+        self._tree: BucketTree | None = None
+
+    @property
+    def order(self) -> orders.Order:
+        """The graph's own, with no node fixed."""
+        self._order = self._order or orders.choose(self._graph)
+        return self._order
+
+    @property
+    def heavy(self) -> bool:
+        return self.order.entries > _HEAVY_ENTRIES * len(self._graph.states)
+
+    def tree_for(self, cells: NDArray[np.uint8]) -> BucketTree:
+        flags = np.equal(self._graph.states, 1)
+        # What is fixed moves an answer's last bits. A log-probability shows those, so for it that
+        # must not hang on the other cases of a group.
+        if self._question != Question.PROBABILITY or self.heavy:
+            lowest = cells.min(axis=1)
+            flags |= (lowest == cells.max(axis=1)) & (lowest != MISSING)
+        fixed = flags.tolist()
+        if self._tree is None or self._tree.fixed != fixed:
+            self._tree = bucket_tree.build(self._graph, fixed, self._order_for(fixed).nodes)
+        return self._tree
+
+    def _order_for(self, fixed: list[bool]) -> orders.Order:
+        if self._question in (Question.BEST, Question.DRAWS) or not any(fixed):
+            return self.order
+        fresh = orders.choose(self._graph.without(fixed))
+        cheap = fresh.entries <= _HEAVY_ENTRIES * len(fixed)
+        return fresh if cheap or fresh.entries < self.order.entries else self.order

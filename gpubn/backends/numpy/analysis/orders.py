@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 MOST_ENTRIES = 2**32 - 1
 """An order is given up beyond this, so a kernel can index any table in 32 bits."""
 
-CHEAP_ENTRIES = 1024
+CHEAP_ENTRIES = 4096
 """With at most this many for each node, seeking a better order would cost more than it saved."""
 
 MOST_SCORED = 32
@@ -58,6 +58,12 @@ class Graph(NamedTuple):
             for member in family:
                 moral[member] |= (parents | 1 << node) ^ 1 << member
         return cls(states.tolist(), families, moral)
+
+    def without(self, fixed: list[bool]) -> "Graph":
+        """With no edges to the flagged nodes, as their states are known."""
+        rest = sum(1 << node for node, flag in enumerate(fixed) if not flag)
+        moral = [0 if flag else own & rest for own, flag in zip(self.moral, fixed, strict=True)]
+        return Graph(self.states, self.families, moral)
 
 
 class Order(NamedTuple):
