@@ -81,7 +81,10 @@ class Evidence(NamedTuple):
     def of(self, cases: range) -> Array:
         """uint8 (nodes, cases)."""
         xp, listed = module_of(self.cells), self.cells.reshape(-1, self.cells.shape[2])
-        chosen = listed[xp.arange(cases.start, cases.stop) % len(listed)]
+        first = cases.start % len(listed)
+        chosen = listed[first : first + len(cases)]
+        if len(chosen) < len(cases):  # the networks share their rows
+            chosen = listed[xp.arange(cases.start, cases.stop) % len(listed)]
         return xp.ascontiguousarray(chosen.swapaxes(0, 1))
 
 

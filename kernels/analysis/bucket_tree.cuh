@@ -11,17 +11,26 @@ struct alignas(16) Four {
 
 // The separator's axes go from the last node eliminated, which varies fastest, to the first.
 struct alignas(16) Bucket {
-  u16 node, states, axes, first_factor;
-  u16 last_factor, unused[3];
+  u16 node, states, axes, first_factor, last_factor;
+  u16 marginal_copies, unused[2];
   u8 radices[AXES];
   u16 separator[AXES];
 };
 
 // Its entry for a setting of its bucket is the sum of each node's state times that node's stride.
 struct alignas(16) Factor {
-  u32 next, bucket, table_start, own_stride;
+  u16 next, bucket;
+  u32 own_stride;
+  u32 table_start, copies;  // of a table; of the posterior of a message's separator
   Four strides[AXES / 4];
 };
+
+// A bucket has an array of each of these kinds. The last two are sums, made on the way back.
+enum Kind { MESSAGE, WEIGHTS, POSTERIOR_SUMS, MARGINAL_SUMS };
+
+// Atomic additions to one address take turns. So a sum of many terms is kept in several copies, a
+// power of two, and its reader adds them up.
+DEVICE u32 copies_for(u32 terms) { return 1u << highest_bit(min(max(terms / 256, 1u), 1024u)); }
 
 // Calls `visit` with the nodes of a table that have several states, from its last axis to its first.
 template <class Visit>
@@ -50,14 +59,14 @@ DEVICE void add_factor(Bucket& bucket, Factor* factors, u32 factor) {
   bucket.last_factor = factor;
 }
 
-// A thread to a graph. `sizes` gets the entries of each message, step by step and then graph by
-// graph, and after those the entries of each bucket's weights.
+// A thread to a graph. `sizes` gets the entries of every array, as (kinds, steps, graphs).
 KERNEL void fill_buckets(u32* bucket_words, u32* factor_words, u32* sizes, const u16* steps, const u32* parent_sets,
                          const u8* states, const u8* intervened, u32 nodes, u32 graphs) {
   u64 graph = thread_number();
   if (graph >= graphs) return;
   Bucket* buckets = (Bucket*)bucket_words + graph * nodes;
   Factor* factors = (Factor*)factor_words + graph * 2 * nodes;
+  auto size_of = [&](Kind kind, u32 step) -> u32& { return sizes[(u64)(kind * nodes + step) * graphs + graph]; };
   steps += graph * nodes, states += graph * nodes, parent_sets += graph * nodes * ((nodes + 31) / 32);
 
   for (u32 node = 0; node < nodes; node++) {
@@ -79,10 +88,19 @@ KERNEL void fill_buckets(u32* bucket_words, u32* factor_words, u32* sizes, const
       size *= bucket.radices[axis] = states[node];
       add_to_separator(buckets[receiver], node, steps);
     }
-    factors[nodes + step].next = NO_FACTOR, factors[nodes + step].bucket = receiver;
+    Factor& message = factors[nodes + step];
+    message.next = NO_FACTOR, message.bucket = receiver, message.copies = 1;
+    size_of(MESSAGE, step) = size_of(POSTERIOR_SUMS, step) = size;
+    size_of(WEIGHTS, step) = size * bucket.states;
+    size_of(MARGINAL_SUMS, step) = bucket.states * (bucket.marginal_copies = copies_for(size));
     if (step < nodes - 1) add_factor(buckets[receiver], factors, nodes + step);
-    sizes[(u64)step * graphs + graph] = size;
-    sizes[(u64)(nodes + step) * graphs + graph] = size * bucket.states;
+
+    if (copies_for(size * bucket.states) == 1) continue;
+    for (u32 number = bucket.first_factor; number != NO_FACTOR; number = factors[number].next)
+      if (number >= nodes) {
+        u32& sums = size_of(POSTERIOR_SUMS, number - nodes);
+        sums *= factors[number].copies = copies_for(size * bucket.states / sums);
+      }
   }
 }
 

@@ -15,6 +15,7 @@ constexpr u32 MISSING = 255;
 enum Arithmetic { PLAIN, LOGS, BEST };
 
 constexpr int HELD = 4;  // the states whose products a thread keeps in registers at once
+#define EACH_HELD(i) _Pragma("unroll") for (int i = 0; i < HELD; i++)
 
 DEVICE double minus_infinity() { return __hiloint2double(0xfff00000, 0); }
 
@@ -26,28 +27,35 @@ struct Trees {
 
   DEVICE const Bucket& bucket(u32 graph, u32 step) const { return ((const Bucket*)bucket_words)[(u64)graph * nodes + step]; }
   DEVICE const Factor* factors(u32 graph) const { return (const Factor*)factor_words + (u64)graph * 2 * nodes; }
-  DEVICE i64 message_start(u32 graph, u32 step) const { return starts[step * graphs + graph]; }
-  DEVICE i64 weights_start(u32 graph, u32 step) const { return message_start(graph, nodes + step); }
+  DEVICE i64 start(Kind kind, u32 graph, u32 step) const { return starts[(kind * nodes + step) * graphs + graph]; }
+
+  // Where a case's array begins in `values`. Its entries are `width` apart.
+  DEVICE u64 place(Kind kind, u32 graph, u32 step, u32 lane) const { return start(kind, graph, step) * width + lane; }
+
+  DEVICE double sum_of_copies(const double* sums, u32 entry, u32 copies) const {
+    double sum = sums[(u64)entry * copies * width];
+    for (u32 copy = 1; copy < copies; copy++) sum += sums[((u64)entry * copies + copy) * width];
+    return sum;
+  }
 };
 
-// A thread's share of a step: one setting of one separator, in one case. Messages and weights are
-// all in one array, at `width` times their start.
+// A thread's share of a step: one setting of one separator, in one case.
 struct Setting {
-  u32 graph, lane, axes, states;
-  u64 message, weights, state_stride;
-  u32 digits[AXES];
+  u32 graph, lane, entry, axes, states;
+  u64 weights, state_stride;
+  u32 digits[AXES];  // the states of the separator's nodes
 
-  DEVICE Setting(const Trees& trees, u32 step, i64 first_entry) {
+  // The launch begins at entry `first` of the group's messages.
+  DEVICE Setting(const Trees& trees, u32 step, i64 first) {
     u32 thread = thread_number();
-    i64 entry = first_entry + thread / trees.width;
+    i64 own = first + thread / trees.width;
     lane = thread % trees.width, graph = 0;
     for (u32 among = trees.graphs; among > 1; among -= among / 2)
-      if (trees.message_start(graph + among / 2, step) <= entry) graph += among / 2;
-    i64 start = trees.message_start(graph, step);
-    u32 rest = entry - start;
-    message = entry * trees.width + lane;
-    weights = (trees.weights_start(graph, step) + rest) * trees.width + lane;
-    state_stride = (trees.message_start(graph + 1, step) - start) * trees.width;
+      if (trees.start(MESSAGE, graph + among / 2, step) <= own) graph += among / 2;
+    i64 start = trees.start(MESSAGE, graph, step);
+    u32 rest = entry = own - start;
+    weights = trees.place(WEIGHTS, graph, step, lane) + (u64)entry * trees.width;
+    state_stride = (trees.start(MESSAGE, graph + 1, step) - start) * trees.width;
 
     const Bucket& bucket = trees.bucket(graph, step);
     axes = bucket.axes, states = bucket.states;
@@ -62,15 +70,15 @@ struct Setting {
   }
 
   DEVICE u32 entry_of(const Factor& factor, u32 state) const {
-    u32 entry = state * factor.own_stride;
+    u32 found = state * factor.own_stride;
 #pragma unroll
     for (int four = 0; four < AXES / 4; four++) {
       if (4 * four >= axes) break;
       Four strides = factor.strides[four];
 #pragma unroll
-      for (int i = 0; i < 4; i++) entry += digits[4 * four + i] * strides.of[i];
+      for (int i = 0; i < 4; i++) found += digits[4 * four + i] * strides.of[i];
     }
-    return entry;
+    return found;
   }
 };
 
@@ -79,7 +87,8 @@ DEVICE double times_entry(double product, float probability) {
   return product + (ARITHMETIC == LOGS ? log((double)probability) : rint(log2((double)probability) * SCORE_UNIT));
 }
 
-DEVICE void eliminate(double* values, const Trees& trees, u32 step, const Setting& setting, const float* tables, u32 observed) {
+// Writes the setting's weights, and returns its entry of the message.
+DEVICE double eliminate(double* values, const Trees& trees, u32 step, const Setting& setting, const float* tables, u32 observed) {
   constexpr bool plain = ARITHMETIC == PLAIN;
   const double zero = plain ? 0 : minus_infinity(), one = plain ? 1 : 0;
   const Factor* factors = trees.factors(setting.graph);
@@ -89,32 +98,25 @@ DEVICE void eliminate(double* values, const Trees& trees, u32 step, const Settin
   for (u32 first = 0; first < setting.states; first += HELD) {
     u32 held = setting.states - first;
     double products[HELD];
-#pragma unroll
-    for (int i = 0; i < HELD; i++) products[i] = observed == MISSING || observed == first + i ? one : zero;
+    EACH_HELD(i) products[i] = observed == MISSING || observed == first + i ? one : zero;
     for (u32 number = trees.bucket(setting.graph, step).first_factor; number != NO_FACTOR; number = factors[number].next) {
       const Factor& factor = factors[number];
       u32 entry = setting.entry_of(factor, first), stride = factor.own_stride;
       if (number < trees.nodes) {
         const float* table = tables + factor.table_start;
-#pragma unroll
-        for (int i = 0; i < HELD; i++)
-          if (i < held) products[i] = times_entry(products[i], table[entry + i * stride]);
+        EACH_HELD(i) if (i < held) products[i] = times_entry(products[i], table[entry + i * stride]);
       } else {
-        const double* sent = values + trees.message_start(setting.graph, number - trees.nodes) * trees.width + setting.lane;
-#pragma unroll
-        for (int i = 0; i < HELD; i++)
-          if (i < held) {
-            double value = sent[(u64)(entry + i * stride) * trees.width];
-            products[i] = plain ? products[i] * value : products[i] + value;
-          }
+        const double* sent = values + trees.place(MESSAGE, setting.graph, number - trees.nodes, setting.lane);
+        EACH_HELD(i) if (i < held) {
+          double value = sent[(u64)(entry + i * stride) * trees.width];
+          products[i] = plain ? products[i] * value : products[i] + value;
+        }
       }
     }
-#pragma unroll
-    for (int i = 0; i < HELD; i++)
-      if (i < held) {
-        weights[(first + i) * setting.state_stride] = products[i];
-        message = plain ? message + products[i] : fmax(message, products[i]);
-      }
+    EACH_HELD(i) if (i < held) {
+      weights[(first + i) * setting.state_stride] = products[i];
+      message = plain ? message + products[i] : fmax(message, products[i]);
+    }
   }
 
   if (!plain) {  // so far the weights are logarithms, and the message is the largest
@@ -125,7 +127,7 @@ DEVICE void eliminate(double* values, const Trees& trees, u32 step, const Settin
     }
     if (ARITHMETIC == LOGS) message += log(total);
   }
-  values[setting.message] = message;
+  return message;
 }
 
 // For the cases flagged in `only`. `cells` is the evidence, node by node, and `offsets` says where
@@ -140,55 +142,58 @@ eliminate_step(double* values, double* logs, const u8* cells, const u8* only, co
   u32 own_case = setting.graph * width + setting.lane;
   if (!only[own_case]) return;
   u32 observed = cells[(u64)trees.bucket(setting.graph, step).node * graphs * width + own_case];
-  eliminate(values, trees, step, setting, probabilities + offsets[own_case], observed);
-  if (step == nodes - 1) logs[own_case] = ARITHMETIC == PLAIN ? log(values[setting.message]) : values[setting.message];
+  double message = eliminate(values, trees, step, setting, probabilities + offsets[own_case], observed);
+  values[trees.place(MESSAGE, setting.graph, step, setting.lane) + (u64)setting.entry * width] = message;
+  if (step == nodes - 1) logs[own_case] = ARITHMETIC == PLAIN ? log(message) : message;
 }
 
-// One step back. Each message's place, cleared beforehand, collects its separator's posterior, and
-// `sums` collects the marginals, as (nodes, most states, cases).
+// One step back: it adds the bucket's posterior to the sums, which start at 0.
 KERNEL void __launch_bounds__(128)
-spread_step(double* values, double* sums, u32 most_states, const u32* bucket_words, const u32* factor_words,
-            const i64* starts, u32 nodes, u32 graphs, u32 width, u32 step, i64 first_entry, u32 threads) {
+spread_step(double* values, const u32* bucket_words, const u32* factor_words, const i64* starts, u32 nodes, u32 graphs,
+            u32 width, u32 step, i64 first_entry, u32 threads) {
   if (thread_number() >= threads) return;
   Trees trees = {bucket_words, factor_words, starts, nodes, graphs, width};
   Setting setting(trees, step, first_entry);
-  double posterior = step == nodes - 1 ? 1 : values[setting.message], total = 0;
+  const Bucket& bucket = trees.bucket(setting.graph, step);
+  const Factor* factors = trees.factors(setting.graph);
+  auto sums = [&](Kind kind, u32 of_step) { return values + trees.place(kind, setting.graph, of_step, setting.lane); };
+
+  double posterior = 1, total = 0;
+  if (step < nodes - 1) posterior = trees.sum_of_copies(sums(POSTERIOR_SUMS, step), setting.entry, factors[nodes + step].copies);
   if (posterior == 0) return;  // as it is wherever the total is 0
   const double* weights = values + setting.weights;
   for (u32 state = 0; state < setting.states; state++) total += weights[state * setting.state_stride];
   double share = posterior / total;
 
-  const Bucket& bucket = trees.bucket(setting.graph, step);
-  const Factor* factors = trees.factors(setting.graph);
-  u64 cases = graphs * width;
-  double* marginal = sums + bucket.node * most_states * cases + setting.graph * width + setting.lane;
   for (u32 first = 0; first < setting.states; first += HELD) {
     double joint[HELD];
-#pragma unroll
-    for (int i = 0; i < HELD; i++) {
-      joint[i] = first + i < setting.states ? weights[(first + i) * setting.state_stride] * share : 0;
-      if (joint[i] > 0) atomicAdd(marginal + (first + i) * cases, joint[i]);
-    }
+    EACH_HELD(i) joint[i] = first + i < setting.states ? weights[(first + i) * setting.state_stride] * share : 0;
+    auto add_to = [&](double* target, u32 entry, u32 stride, u32 copies) {
+      u32 copy = setting.entry & (copies - 1);
+      EACH_HELD(i) if (joint[i] > 0) atomicAdd(target + (u64)((entry + i * stride) * copies + copy) * width, joint[i]);
+    };
+    add_to(sums(MARGINAL_SUMS, step), first, 1, bucket.marginal_copies);
     for (u32 number = bucket.first_factor; number != NO_FACTOR; number = factors[number].next) {
-      if (number < nodes) continue;
-      u32 entry = setting.entry_of(factors[number], first), stride = factors[number].own_stride;
-      double* sender = values + trees.message_start(setting.graph, number - nodes) * width + setting.lane;
-#pragma unroll
-      for (int i = 0; i < HELD; i++)
-        if (joint[i] > 0) atomicAdd(sender + (u64)(entry + i * stride) * width, joint[i]);
+      const Factor& factor = factors[number];
+      if (number >= nodes)
+        add_to(sums(POSTERIOR_SUMS, number - nodes), setting.entry_of(factor, first), factor.own_stride, factor.copies);
     }
   }
 }
 
-// A thread for each node of each case.
-KERNEL void normalise(float* marginals, const double* sums, u32 most_states, u32 nodes, u32 cases) {
-  u64 node = thread_number() / cases, own_case = thread_number() % cases;
-  if (node >= nodes) return;
-  sums += node * most_states * cases + own_case;
-  double total = 0;
-  for (u64 state = 0; state < most_states; state++) total += sums[state * cases];
-  for (u64 state = 0; state < most_states; state++)
-    marginals[(own_case * nodes + node) * most_states + state] = sums[state * cases] / total;
+// A thread for each step of each case.
+KERNEL void normalise(float* marginals, u32 most_states, const double* values, const u32* bucket_words,
+                      const u32* factor_words, const i64* starts, u32 nodes, u32 graphs, u32 width) {
+  u32 thread = thread_number(), step = thread / (graphs * width), own_case = thread % (graphs * width);
+  if (step >= nodes) return;
+  Trees trees = {bucket_words, factor_words, starts, nodes, graphs, width};
+  const Bucket& bucket = trees.bucket(own_case / width, step);
+  const double* sums = values + trees.place(MARGINAL_SUMS, own_case / width, step, own_case % width);
+  u32 states = bucket.states, copies = bucket.marginal_copies;
+  double total = trees.sum_of_copies(sums, 0, states * copies);
+  float* marginal = marginals + ((u64)own_case * nodes + bucket.node) * most_states;
+  for (u32 state = 0; state < most_states; state++)
+    marginal[state] = state < states ? trees.sum_of_copies(sums, state, copies) / total : 0;
 }
 
 // A thread for each draw of each case, from `first_thread` on. The group's first case is row
@@ -214,7 +219,7 @@ KERNEL void trace_back(u8* drawn, const double* values, const u32* bucket_words,
     u32 entry = 0, size = 1, state = 0;
     const Bucket& bucket = trees.bucket(graph, step);
     for (int axis = 0; axis < bucket.axes; axis++) entry += own[bucket.separator[axis]] * size, size *= bucket.radices[axis];
-    const double* weights = values + (trees.weights_start(graph, step) + entry) * width + lane;
+    const double* weights = values + trees.place(WEIGHTS, graph, step, lane) + (u64)entry * width;
     u64 state_stride = (u64)size * width;
 
     u32 node = bucket.node;

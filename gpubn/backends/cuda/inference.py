@@ -13,6 +13,9 @@ from gpubn.backends.numpy.analysis.buckets import ROW_PART, SCORE_UNIT
 from gpubn.support.arrays import Array, running_totals, slices
 
 _BLOCK = 128
+_KINDS = 4
+"""A bucket's arrays: its message, its weights and two sums; see kernels/analysis/bucket_tree.cuh."""
+
 # These keep a launch well under a second.
 _THREADS_AT_ONCE = 2**26
 _CELLS_AT_ONCE = 2**30
@@ -54,14 +57,10 @@ class CudaBucketTrees:
         count, nodes = states.shape
         self._shared = _all_alike(parent_sets) and _all_alike(states)
         graphs = 1 if self._shared else count
-        self._steps, self._entries = (
-            xp.empty((graphs, nodes), np.uint16),
-            xp.empty(graphs, np.int64),
-        )
-        choose, teams = (
-            gpu.kernel(orders_source(nodes), "choose_orders"),
-            layouts.analysis_teams(nodes),
-        )
+        self._steps = xp.empty((graphs, nodes), np.uint16)
+        self._entries = xp.empty(graphs, np.int64)
+        choose = gpu.kernel(orders_source(nodes), "choose_orders")
+        teams = layouts.analysis_teams(nodes)
         words = parent_sets.size // count
         for part in slices(graphs, words, min(_WORDS_AT_ONCE, gpu.free_bytes() // 16)):
             some = part.stop - part.start
@@ -83,11 +82,10 @@ class CudaBucketTrees:
         self, evidence: Evidence, question: Question, most_entries: int
     ) -> Iterator["CudaBuckets"]:
         xp, (count, nodes), rows = self._gpu.xp, self._networks.states.shape, evidence.rows
-        # Each axis at least doubles a bucket.
+        # Each axis at least doubles a bucket, so the smaller kernels serve most batches.
         axes = 16 if self._most_entries < 2**18 else 32
-        # Beside its entries, a case has sums for its marginals, and a graph has its tree.
-        case_entries = self._entries + nodes * (int(self._networks.states.max()) + 1) + 4
-        tree_entries = nodes * (4 + axes)
+        # In entries: a case also has its evidence, and a graph has its tree.
+        case_entries, tree_entries = self._entries + nodes, nodes * (4 + axes)
         most_cases = _THREADS_AT_ONCE // nodes
 
         def group(graphs: slice, cases: range) -> CudaBuckets:
@@ -102,13 +100,12 @@ class CudaBucketTrees:
         if self._shared:
             yield from cut_up(0, range(count * rows))
             return
+        # The bounds change no cut, and keep the totals within 64 bits.
         costs = xp.minimum(case_entries * min(rows, most_cases + 1) + tree_entries, most_entries)
         totals, first = running_totals(xp, costs), 0
         while first < count:
-            limit = totals[first : first + 1] + most_entries
-            end = min(
-                int(xp.searchsorted(totals, limit, "right")[0]) - 1, first + most_cases // rows
-            )
+            past = xp.searchsorted(totals, totals[first : first + 1] + most_entries, "right")
+            end = min(int(past[0]) - 1, first + most_cases // rows)
             if end > first + 1:
                 yield group(slice(first, end), range(first * rows, end * rows))
             else:
@@ -120,7 +117,8 @@ def _all_alike(array: Array) -> bool:
     """The last item is tried first, as it settles most batches."""
     count = len(array)
     parts = [slice(count - 1, count), *slices(count, array.size // count, _WORDS_AT_ONCE)]
-    return count == 1 or not any(int((array[part] != array[:1]).max()) for part in parts)
+    differences = ((array[part] != array[:1]).view(np.uint8) for part in parts)
+    return count == 1 or not any(int(flags.max()) for flags in differences)
 
 
 class CudaBuckets:
@@ -143,7 +141,7 @@ class CudaBuckets:
         bucket_words, factor_words = _record_words(axes)
         buckets = xp.empty(count * nodes * bucket_words, np.uint32)
         factors = xp.empty(2 * count * nodes * factor_words, np.uint32)
-        sizes = xp.empty(2 * count * nodes, np.uint32)
+        sizes = xp.empty(_KINDS * count * nodes, np.uint32)
         structure = networks.parent_sets[graphs], networks.states[graphs]
         intervened = xp.asarray(evidence.intervened.astype(np.uint8))
         self._kernel("fill_buckets")(
@@ -185,13 +183,11 @@ class CudaBuckets:
         return logs
 
     def marginals(self, out: Array) -> None:
-        cases, nodes, most_states = out.shape
-        sums, kernel = self._gpu.xp.zeros(out.size, np.float64), self._kernel("spread_step")
-        self._values[: self._step_starts[nodes] * self._width] = 0
-        given = self._values, sums, most_states, *self._trees
+        (cases, nodes, most_states), kernel = out.shape, self._kernel("spread_step")
+        self._values[self._step_starts[2 * nodes] * self._width :] = 0  # the sums
         for step, first, threads in reversed(list(self._launches())):
-            kernel(threads, *given, step, first, threads, block=_BLOCK)
-        self._kernel("normalise")(cases * nodes, out, sums, most_states, nodes, cases)
+            kernel(threads, self._values, *self._trees, step, first, threads, block=_BLOCK)
+        self._kernel("normalise")(cases * nodes, out, most_states, self._values, *self._trees)
 
     def best(self, out: Array) -> None:
         self._trace_back(out, False, 0, self._offsets, range(1))

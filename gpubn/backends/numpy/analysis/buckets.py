@@ -19,7 +19,6 @@ questions are answered by going back over the steps, from the last to the first:
 Every array has an axis for each of its nodes, and a last one for the cases.
 """
 
-from functools import reduce
 from itertools import accumulate, pairwise
 from typing import TypeAlias
 
@@ -42,6 +41,7 @@ ROW_PART = 2**23
 """The part of the counter that gives each row of evidence a serial of its own."""
 
 _TINIEST, _LOWEST = np.finfo(np.float64).smallest_subnormal, np.finfo(np.float64).min
+_LARGE = 2**10
 _CELLS_AT_ONCE = 2**20
 
 
@@ -55,14 +55,25 @@ def _encoded(probabilities: Doubles, arithmetic: Arithmetic) -> Doubles:
 
 def _total(weights: Doubles) -> Doubles:
     """State by state, as `np.sum` would round differently for different numbers of cases."""
-    return reduce(np.add, weights)
+    total = weights[0] + weights[1]
+    for state in range(2, len(weights)):
+        total += weights[state]
+    return total
+
+
+def _combined(times: np.ufunc, product: Doubles, factor: Doubles) -> Doubles:
+    """A large product that is no view of another array is overwritten, as fresh memory is slow."""
+    spare = product.size >= _LARGE and product.base is None
+    if spare and np.broadcast(product, factor).size == product.size:
+        return times(product, factor, out=product)
+    return times(product, factor, order="C")
 
 
 def _remove_node(product: Doubles, arithmetic: Arithmetic) -> tuple[Doubles, Doubles, Doubles]:
     """The bucket's weights, their totals, and its message. Weights are never logarithms."""
     if arithmetic == Arithmetic.PLAIN:
         return product, (totals := _total(product)), totals
-    top = reduce(np.maximum, product)
+    top = product.max(axis=0)
     if arithmetic == Arithmetic.BEST:
         return (weights := (product == top).astype(np.float64)), _total(weights), top
     weights = product - np.maximum(top, _LOWEST)
@@ -74,11 +85,16 @@ class NumpyBuckets:
     """Some cases whose networks share a graph. They must agree on the tree's fixed nodes."""
 
     def __init__(
-        self, networks: NetworkArrays, tree: BucketTree, evidence: Evidence, cases: range
+        self,
+        networks: NetworkArrays,
+        tree: BucketTree,
+        evidence: Evidence,
+        cases: range,
+        cells: Cells,
     ) -> None:
         self.cases, self._networks, self._tree, self._evidence = cases, networks, tree, evidence
-        self._cells = evidence.of(cases)
-        self._fixed = np.flatnonzero(tree.fixed)
+        self._cells = cells
+        self._fixed = np.array(tree.fixed).nonzero()[0]
         # A node of one state is fixed even if it is not observed.
         self._fixed_states = self._cells[self._fixed, 0] % MISSING
         self._weights: list[Doubles] = []
@@ -91,7 +107,7 @@ class NumpyBuckets:
         ends = [0, *self._networks.table_ends[first].tolist()]
         entries = tables.probabilities[tables.offsets[first] : tables.offsets[last + 1]]
         entries = entries.reshape(-1, ends[-1]).T.astype(np.float64, order="C")
-        for node in np.flatnonzero(self._evidence.intervened):
+        for node in self._evidence.intervened.nonzero()[0]:
             entries[ends[node] : ends[node + 1]] = 1
         entries = _encoded(entries, arithmetic)
         if last > first and rows > 1:
@@ -117,12 +133,14 @@ class NumpyBuckets:
     def eliminate(self, arithmetic: Arithmetic, only: Bools | None = None) -> Doubles:
         times = np.multiply if arithmetic == Arithmetic.PLAIN else np.add
         observed = (self._cells.min(axis=1) != MISSING).tolist()
+        if only is None or only.all():
+            self._weights, self._totals, only = [], [], None
         factors = self._tables(arithmetic)
         for step, bucket in enumerate(self._tree.buckets):
             product = _encoded(self._allowed(bucket), arithmetic) if observed[bucket.node] else None
             for number, axes, spread, _ in bucket.factors:
                 factor = factors[number].transpose(axes)[spread]
-                product = factor if product is None else times(product, factor, order="C")
+                product = factor if product is None else _combined(times, product, factor)
             assert product is not None
             weights, totals, message = _remove_node(product, arithmetic)
             factors.append(message)
@@ -147,7 +165,7 @@ class NumpyBuckets:
         for own, bucket in reversed(list(enumerate(self._tree.buckets, nodes))):
             # Where a total is 0, so is the separator's posterior.
             shares = posteriors.pop(own) / np.maximum(self._totals.pop(), _TINIEST)
-            joint = np.multiply(self._weights.pop(), shares, order="C")
+            joint = _combined(np.multiply, self._weights.pop(), shares)
             smallest = joint
             for number, _, _, lacking in reversed(bucket.factors):
                 if number >= nodes:
@@ -185,7 +203,12 @@ class NumpyBuckets:
 
 
 def _sum_over(joint: Doubles, axes: tuple[int, ...]) -> Doubles:
-    return np.add.reduce(joint, axes) if axes else joint
+    """`einsum` is slower to start than `sum`, and far quicker over many short axes."""
+    if not axes:
+        return joint
+    if joint.size < _LARGE:
+        return np.add.reduce(joint, axes)
+    return np.einsum(joint, range(joint.ndim), sorted({*range(joint.ndim)} - {*axes}))
 
 
 def _joined(low: NDArray[np.uint32], high: NDArray[np.uint32]) -> NDArray[np.uint64]:

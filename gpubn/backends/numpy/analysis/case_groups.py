@@ -70,8 +70,8 @@ class NumpyBucketTrees:
                 wanted = max(_ENTRIES_AT_ONCE // entries, _FEWEST_CASES)
                 at_once = min(wanted, most_entries // entries)
             for part in slices(len(cases), 1, at_once):
-                tree = planner.tree_for(evidence.of(cases[part]))
-                yield NumpyBuckets(self._networks, tree, evidence, cases[part])
+                tree = planner.tree_for(cells := evidence.of(cases[part]))
+                yield NumpyBuckets(self._networks, tree, evidence, cases[part], cells)
 
 
 class _Planner:
