@@ -1,6 +1,8 @@
 // Works out what each step of an elimination multiplies; gpubn/backends/numpy/analysis/bucket_tree.py
 // explains it. A graph has `nodes` buckets, and twice as many factors: each node's table, and then
-// each step's message. The loader defines AXES, which no separator is longer than.
+// each step's message. Factors over no nodes go to the last bucket, whose message is so the answer.
+// Nodes of one state are in no separator, as they would add axes and no entries.
+// The loader defines AXES, which no separator is longer than.
 
 constexpr u32 NO_FACTOR = 0xffff;
 
@@ -9,6 +11,8 @@ struct alignas(16) Four {
   u32 of[4];
 };
 
+// gpubn/backends/cuda/inference.py knows the sizes of the next two.
+//
 // The separator's axes go from the last node eliminated, which varies fastest, to the first.
 struct alignas(16) Bucket {
   u16 node, states, axes, first_factor, last_factor;

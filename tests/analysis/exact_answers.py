@@ -1,13 +1,14 @@
-"""Networks for the tests of inference, and their answers by brute force."""
+"""Networks for the tests of inference, and their answers: gpubn's, and by brute force."""
 
 import sys
 
 import numpy as np
 
+from gpubn.analysis import inference
 from gpubn.backends.base import MISSING
-from gpubn.model.batch import concatenate
 from gpubn.model.names import Names
 from gpubn.model.user_networks import network_from
+from gpubn.support.arrays import to_host
 
 
 def network(states, parents, tables):
@@ -37,12 +38,34 @@ def awkward_network(rng, nodes, states=None, parents=None, coarse=False):
     return network(states, parents, tables)
 
 
-def joined(batches):
-    return concatenate(list(batches))
-
-
 def on(backend, array):
     return np.asarray(array) if backend == "numpy" else sys.modules["cupy"].asarray(array)
+
+
+class Asker:
+    """Puts questions to a batch on a backend, and brings the answers to the host."""
+
+    def __init__(self, backend, batch, evidence, intervened=None):
+        self.backend, self.batch, self.intervened = backend, batch, intervened
+        self.given = batch.to(backend).arrays(), on(backend, np.asarray(evidence, np.uint8))
+
+    def log_evidence(self):
+        return to_host(inference.log_evidence(*self.given, self.intervened))
+
+    def marginals(self):
+        most_states = int(self.batch.states.max())
+        return to_host(inference.marginals(*self.given, most_states, self.intervened))
+
+    def most_probable(self):
+        return to_host(inference.most_probable(*self.given, self.intervened))
+
+    def draws(self, numbers=range(5), key=7, serials=None):
+        serials = on(self.backend, np.arange(len(self.batch)) if serials is None else serials)
+        drawn = inference.posterior_draws(*self.given, key, serials, numbers, self.intervened)
+        return to_host(drawn)
+
+    def everything(self):
+        return self.log_evidence(), self.marginals(), self.most_probable(), self.draws()
 
 
 def joint(batch, place, row=None, intervened=None):

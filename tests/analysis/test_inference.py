@@ -6,50 +6,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.analysis import inference
 from gpubn.analysis.inference import ImpossibleEvidenceError, TooWideError
 from gpubn.backends import choose_backend
-from gpubn.backends.base import MISSING
-from gpubn.support.arrays import to_host
+from gpubn.backends.base import MISSING, Evidence
 from tests.analysis.exact_answers import (
     awkward_network,
-    joined,
+    Asker,
     joint,
     marginals_of,
     network,
-    on,
     possible_evidence,
 )
 from tests.brute_force import fit
+from tests.helpers import joined
 from tests.strategies import seeds
 
 NODES = 6  # most tests share a size, as a kernel is built for each
-
-
-class Asker:
-    """Puts questions to a batch on a backend, and brings the answers to the host."""
-
-    def __init__(self, backend, batch, evidence, intervened=None):
-        self.backend, self.batch, self.intervened = backend, batch, intervened
-        self.given = batch.to(backend).arrays(), on(backend, np.asarray(evidence, np.uint8))
-
-    def log_evidence(self):
-        return to_host(inference.log_evidence(*self.given, self.intervened))
-
-    def marginals(self):
-        most_states = int(self.batch.states.max())
-        return to_host(inference.marginals(*self.given, most_states, self.intervened))
-
-    def most_probable(self):
-        return to_host(inference.most_probable(*self.given, self.intervened))
-
-    def draws(self, numbers=range(5), key=7, serials=None):
-        serials = on(self.backend, np.arange(len(self.batch)) if serials is None else serials)
-        drawn = inference.posterior_draws(*self.given, key, serials, numbers, self.intervened)
-        return to_host(drawn)
-
-    def everything(self):
-        return self.log_evidence(), self.marginals(), self.most_probable(), self.draws()
 
 
 def awkward_batch(rng, count, shared=False, coarse=False):
@@ -68,12 +40,9 @@ def unobserved(nodes, rows=1):
 def test_every_answer_matches_brute_force(backend, seed, shared, rows, forcing):
     rng = np.random.default_rng(seed)
     batch = awkward_batch(rng, 3, shared)
-    evidence = possible_evidence(rng, batch, rows)
-    intervened = None
-    if forcing:
-        evidence[:] = possible_evidence(rng, batch, rows, share=1)
-        intervened = rng.random(NODES) < 0.3
-        evidence[(rng.random(evidence.shape) > 0.3) & ~intervened] = MISSING
+    evidence = possible_evidence(rng, batch, rows, share=1)
+    intervened = rng.random(NODES) < 0.3 * forcing
+    evidence[(rng.random(evidence.shape) > 0.35) & ~intervened] = MISSING
     logs, marginals, best, draws = Asker(backend, batch, evidence, intervened).everything()
     for case in np.ndindex(3, rows):
         product = joint(batch, case[0], evidence[case], intervened)
@@ -105,6 +74,15 @@ def test_one_set_of_rows_serves_every_network(backend, shared):
         expected = np.log([[joint(batch, k, row).sum() for row in evidence[0]] for k in range(5)])
     assert np.isinf(expected).any()
     np.testing.assert_allclose(Asker(backend, batch, evidence).log_evidence(), expected, atol=1e-11)
+
+
+def test_an_intervention_leaves_out_the_nodes_own_table(backend):
+    """Node 1 could never be 1, and being forced to it says nothing of its parent."""
+    tables = [[0.25, 0.75], [[1, 0], [1, 0]], [[1, 0], [0.5, 0.5]]]
+    batch = network([2] * 3, [[], [0], [1]], tables)
+    asker = Asker(backend, batch, [[[MISSING, 1, 1]]], np.array([False, True, False]))
+    assert asker.log_evidence()[0, 0] == pytest.approx(np.log(0.5))
+    assert asker.marginals()[0, 0].tolist() == [[0.25, 0.75], [0, 1], [0, 1]]
 
 
 def test_a_lone_node(backend):
@@ -158,15 +136,20 @@ def with_free_bytes(monkeypatch, backend, free):
 
 
 @pytest.mark.parametrize("shared", [False, True])
-@pytest.mark.parametrize("free", [60_000, 400_000])
+@pytest.mark.parametrize("free", [40_000, 200_000])
 def test_cutting_to_fit_memory_changes_no_answer(backend, monkeypatch, shared, free):
     rng = np.random.default_rng(3)
     batch = awkward_batch(rng, 7, shared)
     asker = Asker(backend, batch, possible_evidence(rng, batch, 9))
     whole = asker.everything()
     with_free_bytes(monkeypatch, backend, free)
+    groups, cells_of = set(), Evidence.of
+    monkeypatch.setattr(
+        Evidence, "of", lambda own, cases: groups.add(cases) or cells_of(own, cases)
+    )
     for cut, expected in zip(asker.everything(), whole, strict=True):
         assert np.array_equal(cut, expected)
+    assert len(groups) > (7 if free < 10**5 else 1)  # rows are cut, or at least the batch
 
 
 def test_impossible_evidence_names_its_network_and_row(backend):
@@ -222,6 +205,15 @@ def test_a_network_too_wide_is_refused_with_its_width_and_memory(backend, monkey
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.network, error.width) == (300, wide.statistics()["induced_width"][0])
     assert error.needed_bytes > 10**6 >= error.free_bytes
+
+
+def test_a_hopeless_network_is_refused_in_figures_that_can_be_printed(backend):
+    rng, nodes = np.random.default_rng(5), 2002
+    parents = [rng.choice(node, min(node, 6), replace=False).tolist() for node in range(nodes)]
+    batch = network([2] * nodes, parents, [np.full(2 << len(own), 0.5) for own in parents])
+    with pytest.raises(TooWideError, match=r"induced width 1,\d{3}") as caught:
+        Asker(backend, batch, unobserved(nodes)).marginals()
+    assert 1e299 < float(caught.value.needed_bytes) < np.inf
 
 
 def test_an_answer_too_large_is_refused(backend):

@@ -6,6 +6,7 @@ its *separator*, and that goes in a later bucket by the same rule. So the bucket
 one for each piece of the graph.
 
 A *fixed* node is one whose state is known. It is cut out of every table, and needs no step.
+The kernels fix no nodes: they give every case the same tree, so that threads keep in step.
 """
 
 from functools import lru_cache

@@ -5,7 +5,7 @@ probability of some evidence is the product of all the tables, summed over the u
 Those sums are taken one node at a time, each over only the factors that mention the node;
 `bucket_tree` says which those are. A step multiplies them into the bucket's *weights*, with 0 for
 states that the evidence rules out, and sums the node away to leave a message for a later step. The
-last message is the probability of the evidence.
+factors left at the end are over no nodes, and their product is the probability of the evidence.
 
 For each setting of the separator, the weights are in proportion to the node's distribution given
 that setting and the evidence. And the separator's nodes are all eliminated later. So the other
@@ -14,7 +14,7 @@ questions are answered by going back over the steps, from the last to the first:
 - Drawing each node from its weights gives an exact draw from the posterior.
 - With maxima in place of the sums, taking each node's best state gives the best assignment.
 - A separator's posterior, times that distribution, is the posterior of the whole bucket. Its sums
-  are the node's marginal, and the posterior of each separator that sent the bucket a message.
+  are the node's marginal, and the separator's posterior for each message in the bucket.
 
 Every array has an axis for each of its nodes, and a last one for the cases.
 """
@@ -42,6 +42,8 @@ ROW_PART = 2**23
 
 _TINIEST, _LOWEST = np.finfo(np.float64).smallest_subnormal, np.finfo(np.float64).min
 _LARGE = 2**10
+"""From this many entries, an operation takes longer to do than to start."""
+
 _CELLS_AT_ONCE = 2**20
 
 
@@ -179,6 +181,7 @@ class NumpyBuckets:
         out[...] = self._trace_back(np.arange(len(self.cases)), zeros).T
 
     def draw(self, out: Cells, key: int, serials: Ints, draws: range) -> None:
+        """A counter has no room for a row, a draw and a node, so each case gets its own serial."""
         networks, rows = divmod(np.arange(self.cases.start, self.cases.stop), self._evidence.rows)
         words = philox.blocks(key, serials[networks], Purpose.POSTERIOR, rows, ROW_PART)
         case_serials, nodes = _joined(words[0], words[1]), out.shape[-1]

@@ -1,4 +1,8 @@
-"""Cutting a batch's cases into groups that share a graph, for NumPy to solve as one array."""
+"""Cutting a batch's cases into groups, for NumPy to solve as one array each.
+
+Neighbouring networks with the same graph and states share a bucket tree, so a group's cases may
+come from several of them. Nodes that all of a group's cases give one state are fixed.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -15,11 +19,14 @@ from gpubn.support.arrays import Bools, Ints, slices
 
 _ENTRIES_AT_ONCE = 2**22
 _FEWEST_CASES = 32
+"""Groups of about that many entries stay in the cache, but NumPy is slow on a short last axis."""
 
 _HEAVY_ENTRIES = 2048
 """With more for each node, cases are solved one by one, each with its own evidence cut out."""
 
 _MANY_GRAPHS = 8
+"""More are first judged all at once, by their widths."""
+
 _WORDS_AT_ONCE = 2**22
 
 
@@ -106,6 +113,7 @@ class _Planner:
     def _order_for(self, fixed: list[bool]) -> orders.Order:
         if self._question in (Question.BEST, Question.DRAWS) or not any(fixed):
             return self.order
+        # With nodes cut out, another order is often several times cheaper.
         fresh = orders.choose(self._graph.without(fixed))
         cheap = fresh.entries <= _HEAVY_ENTRIES * len(fixed)
         return fresh if cheap or fresh.entries < self.order.entries else self.order

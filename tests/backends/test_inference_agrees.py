@@ -1,0 +1,99 @@
+"""Inference on networks too large for brute force, where the backends go different ways."""
+
+import numpy as np
+import pytest
+
+import gpubn
+from gpubn.backends import backend_of
+from gpubn.backends.base import MISSING, Arithmetic
+from gpubn.backends.cuda import inference as launches
+from gpubn.backends.numpy.analysis import orders
+from gpubn.support.arrays import to_host
+from tests.analysis.exact_answers import Asker
+
+SPARSE = {"nodes": 40, "max_degree": 4, "states": "2-4"}
+LARGE = {"nodes": 130, "max_parents": 3, "max_arcs": 165, "states": "2-4"}
+
+
+def sample(count, **space):
+    return gpubn.sample(**space, count=count, seed=1, backend="numpy", steps=2000)
+
+
+def graphs_of(nets):
+    return list(map(orders.Graph.of, nets.batch.parent_sets, nets.batch.states))
+
+
+def evidence_for(nets, rows):
+    data = nets.simulate(rows, seed=1)
+    return np.where(np.random.default_rng(1).random(data.shape) < 0.2, data, MISSING)
+
+
+@pytest.mark.parametrize("space", [SPARSE, LARGE], ids=str)
+def test_no_order_costs_more_than_the_induced_width_promises(space):
+    nets = sample(12, **space | {"states": 2})
+    widths = nets.statistics()["induced_width"].tolist()
+    for graph, width in zip(graphs_of(nets), widths, strict=True):
+        assert orders.difficulty(graph)[0] == width
+        assert orders.choose(graph).entries <= space["nodes"] * 3 * 2**width
+
+
+@pytest.mark.parametrize("space", [SPARSE, LARGE], ids=str)
+@pytest.mark.parametrize("lanes_backwards", [False, True])
+def test_the_backends_choose_the_same_orders(emulate, monkeypatch, space, lanes_backwards):
+    emulate(lanes_backwards=lanes_backwards)
+    nets = sample(12, **space)
+    arrays = nets.batch.to("cuda").arrays()
+    trees = backend_of(arrays.states).analysis.bucket_trees(arrays)
+    chosen = [orders.choose(graph) for graph in graphs_of(nets)]
+    assert to_host(trees._entries).tolist() == [order.entries for order in chosen]
+    assert to_host(trees._steps).argsort().tolist() == [order.nodes for order in chosen]
+
+    monkeypatch.setattr(orders, "CHEAP_ENTRIES", 2**32)
+    by_degree = [orders.choose(graph) for graph in graphs_of(nets)]
+    savings = [first.entries - best.entries for first, best in zip(by_degree, chosen, strict=True)]
+    assert min(savings) >= 0 and max(savings) > 0
+
+
+@pytest.mark.parametrize(
+    "space",
+    [SPARSE | {"states": 2}, SPARSE | {"max_arcs": 62}, LARGE | {"max_arcs": 140}],
+    ids=str,
+)
+def test_the_backends_give_the_same_answers(cuda, monkeypatch, space):
+    monkeypatch.setattr(launches, "_THREADS_AT_ONCE", 2**13)  # so that steps are cut up
+    monkeypatch.setattr(launches, "_CELLS_AT_ONCE", 2**9)
+    nets = sample(3, **space)
+    evidence = evidence_for(nets, 2)
+    host, gpu = (Asker(name, nets.batch, evidence).everything() for name in ("numpy", "cuda"))
+    np.testing.assert_allclose(gpu[0], host[0], rtol=1e-13)
+    np.testing.assert_allclose(gpu[1], host[1], rtol=2e-7)
+    assert np.array_equal(gpu[2], host[2]) and np.array_equal(gpu[3], host[3])
+
+
+def test_answers_match_pyagrum_where_buckets_are_large(backend):
+    gum = pytest.importorskip("pyagrum")
+    nets = sample(1, **SPARSE | {"max_arcs": 76})
+    assert orders.choose(*graphs_of(nets)).entries > 2**18
+    evidence = evidence_for(nets, 2)
+    logs, marginals, best, draws = Asker(backend, nets.batch, evidence).everything()
+    engine = gum.LazyPropagation(nets[0].to_pyagrum())
+    for row, cells in enumerate(evidence[0].tolist()):
+        engine.setEvidence({node: cell for node, cell in enumerate(cells) if cell != MISSING})
+        assert logs[0, row] == pytest.approx(np.log(engine.evidenceProbability()), abs=1e-9)
+        for node, marginal in enumerate(marginals[0, row]):
+            expected = engine.posterior(node).toarray()
+            np.testing.assert_allclose(marginal[: len(expected)], expected, atol=1e-7)
+        rivals = nets.log_prob(draws[0, row])
+        assert rivals.max() <= nets.log_prob(best[0, row : row + 1]).item() < logs[0, row]
+
+
+@pytest.mark.parametrize("arch", [75, 90])
+def test_the_kernels_compile(arch):
+    pytest.importorskip("cuda.bindings")
+    from tests.nvrtc import compile_kernels
+
+    for nodes in (1, 128, 4096):
+        assert "choose_orders" in compile_kernels(launches.orders_source(nodes), arch)
+    for axes, arithmetic in zip((16, 16, 32), Arithmetic, strict=True):
+        usage = compile_kernels(launches.buckets_source(axes, arithmetic), arch)
+        assert usage["eliminate_step"].stack_bytes < 4 * axes, "the digits have left the registers"
