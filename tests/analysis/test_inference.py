@@ -10,8 +10,8 @@ from gpubn.analysis.inference import ImpossibleEvidenceError, TooWideError
 from gpubn.backends import choose_backend
 from gpubn.backends.base import MISSING, Evidence
 from tests.analysis.exact_answers import (
-    awkward_network,
     Asker,
+    awkward_network,
     joint,
     marginals_of,
     network,

@@ -14,7 +14,7 @@ from gpubn.support.arrays import Array, running_totals, slices
 
 _BLOCK = 128
 _KINDS = 4
-"""A bucket's arrays: its message, its weights and two sums; see kernels/analysis/bucket_tree.cuh."""
+"""A bucket's arrays: a message, weights and two sums; see kernels/analysis/bucket_tree.cuh."""
 
 # These keep a launch well under a second.
 _THREADS_AT_ONCE = 2**26

@@ -15,12 +15,16 @@ from typing import NamedTuple, TypeAlias
 
 from gpubn.backends.numpy.analysis.orders import Graph
 
-Factor: TypeAlias = tuple[int, tuple[int, ...], tuple[slice | None, ...], tuple[int, ...]]
-"""A factor's number, and how its axes lie among those of its bucket.
+Axes: TypeAlias = tuple[int, ...]
+Spread: TypeAlias = tuple[slice | None, ...]
 
-Node k's table is number k, and the message of step k is number nodes + k. Next is the order to put
-its axes in, with one more at the end for the cases; then an index that adds those that it lacks, of
-length 1; and then the places of those.
+Factor: TypeAlias = tuple[int, Axes, Spread, Axes]
+"""A factor, and how it fits its bucket. A named tuple would be slow to make so many times.
+
+- Its number: k for node k's table, and nodes + k for the message of step k.
+- The order to put its axes in, with one more at the end for the cases.
+- An index that then adds the bucket's axes that it lacks, with length 1.
+- The places of those axes.
 """
 
 
@@ -41,7 +45,7 @@ class BucketTree(NamedTuple):
 
 
 @lru_cache(maxsize=2**14)
-def _fit(places: tuple[int, ...], axes: int) -> tuple[tuple[int | slice | None, ...], ...]:
+def _fit(places: Axes, axes: int) -> tuple[Axes, Spread, Axes]:
     """The rest of a `Factor`, from the place of each of its axes among a bucket's."""
     return (
         (*sorted(range(len(places)), key=places.__getitem__), len(places)),

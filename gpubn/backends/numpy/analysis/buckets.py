@@ -103,7 +103,7 @@ class NumpyBuckets:
         self._totals: list[Doubles] = []
 
     def _tables(self, arithmetic: Arithmetic) -> list[Doubles]:
-        """Less their fixed nodes. If the cases are all of one network, the last axis has length 1."""
+        """Less their fixed nodes. The last axis has length 1 if the cases share a network."""
         tables, rows, graph = self._networks.tables, self._evidence.rows, self._tree.graph
         first, last = self.cases[0] // rows, self.cases[-1] // rows
         ends = [0, *self._networks.table_ends[first].tolist()]
@@ -168,7 +168,7 @@ class NumpyBuckets:
             # Where a total is 0, so is the separator's posterior.
             shares = posteriors.pop(own) / np.maximum(self._totals.pop(), _TINIEST)
             joint = _combined(np.multiply, self._weights.pop(), shares)
-            smallest = joint
+            smallest = joint  # every message has the node's axis, so any gives its marginal
             for number, _, _, lacking in reversed(bucket.factors):
                 if number >= nodes:
                     smallest = posteriors[number] = _sum_over(joint, lacking)
@@ -211,7 +211,8 @@ def _sum_over(joint: Doubles, axes: tuple[int, ...]) -> Doubles:
         return joint
     if joint.size < _LARGE:
         return np.add.reduce(joint, axes)
-    return np.einsum(joint, range(joint.ndim), sorted({*range(joint.ndim)} - {*axes}))
+    every = list(range(joint.ndim))
+    return np.einsum(joint, every, [axis for axis in every if axis not in axes])
 
 
 def _joined(low: NDArray[np.uint32], high: NDArray[np.uint32]) -> NDArray[np.uint64]:
