@@ -20,6 +20,7 @@ Every array has an axis for each of its nodes, and a last one for the cases.
 """
 
 from itertools import accumulate, pairwise
+from string import ascii_letters
 from typing import TypeAlias
 
 import numpy as np
@@ -109,7 +110,7 @@ class NumpyBuckets:
         ends = [0, *self._networks.table_ends[first].tolist()]
         entries = tables.probabilities[tables.offsets[first] : tables.offsets[last + 1]]
         entries = entries.reshape(-1, ends[-1]).T.astype(np.float64, order="C")
-        for node in self._evidence.intervened.nonzero()[0]:
+        for node in self._evidence.intervened.nonzero()[0].tolist():
             entries[ends[node] : ends[node + 1]] = 1
         entries = _encoded(entries, arithmetic)
         if last > first and rows > 1:
@@ -211,8 +212,9 @@ def _sum_over(joint: Doubles, axes: tuple[int, ...]) -> Doubles:
         return joint
     if joint.size < _LARGE:
         return np.add.reduce(joint, axes)
-    every = list(range(joint.ndim))
-    return np.einsum(joint, every, [axis for axis in every if axis not in axes])
+    every = ascii_letters[: joint.ndim]
+    kept = "".join(letter for axis, letter in enumerate(every) if axis not in axes)
+    return np.einsum(f"{every}->{kept}", joint)
 
 
 def _joined(low: NDArray[np.uint32], high: NDArray[np.uint32]) -> NDArray[np.uint64]:
