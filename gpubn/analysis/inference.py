@@ -23,12 +23,10 @@ from gpubn.backends.base import (
     Question,
 )
 from gpubn.backends.numpy.analysis import orders
-from gpubn.support.arrays import Array, Bools, aligned_empty, to_host
+from gpubn.support.arrays import Array, Bools, aligned_empty, module_of, slices, to_host
 from gpubn.support.values import format_bytes
 
-MAX_DRAWN_ROWS = 2**32
-"""The rows of evidence that a random counter can tell apart."""
-
+_CELLS_HASHED_AT_ONCE = 2**22
 _ENTRY_BYTES = 16
 """A double, and as much again for temporary arrays."""
 
@@ -64,10 +62,7 @@ class TooWideError(ValueError):
         self.needed_bytes, self.free_bytes = needed_bytes, free_bytes
 
     def __str__(self) -> str:
-        return (
-            f"network {self.network} has induced width {self.width:,}: solving it needs "
-            f"{format_bytes(self.needed_bytes)}, and {format_bytes(self.free_bytes)} can be used"
-        )
+        return f"network {self.network}, of induced width {self.width:,}, is too wide to solve"
 
 
 def log_evidence(
@@ -112,14 +107,29 @@ def posterior_draws(
     """uint8 (networks, rows, draws, nodes). `draws` are neighbouring numbers."""
     if draws.step != 1 or draws.start < 0 or draws.stop > MAX_ROWS:
         raise ValueError(f"draws are numbered in turn, from 0 to {MAX_ROWS - 1:,}, not {draws}")
-    if evidence.shape[1] > MAX_DRAWN_ROWS:
-        raise ValueError(f"draws can be made for {MAX_DRAWN_ROWS:,} rows of evidence at most")
+    case_serials = _case_serials(serials, evidence)
 
     def go_back(buckets: Buckets, out: Array) -> None:
-        buckets.draw(out, key, serials, draws)
+        buckets.draw(out, key, case_serials[buckets.cases.start : buckets.cases.stop], draws)
 
     shape = (len(draws), evidence.shape[2])
     return _solve(networks, evidence, intervened, Question.DRAWS, shape, np.uint8, go_back)
+
+
+def _case_serials(serials: Array, evidence: Array) -> Array:
+    """int64 (networks * rows,): a hash of each case's network, row number and cells.
+
+    So other evidence gets independent draws from the same key. Each of those numbers is multiplied
+    by a fixed random one, and the products are summed modulo 2^64.
+    """
+    xp, (_, rows, nodes) = module_of(evidence), evidence.shape
+    factors = (np.random.Philox(0).random_raw(nodes + 2) | np.uint64(1)).view(np.int64)
+    cells, of_cells = evidence.reshape(-1, nodes), xp.asarray(factors[2:])
+    hashes = xp.empty(len(cells), np.int64)
+    for part in slices(len(cells), nodes, _CELLS_HASHED_AT_ONCE):
+        hashes[part] = (cells[part] * of_cells).sum(axis=1)
+    by_row = hashes.reshape(-1, rows) + xp.arange(rows, dtype=np.int64) * factors[1]
+    return (serials[:, None] * factors[0] + by_row).ravel()
 
 
 def _solve(

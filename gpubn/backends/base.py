@@ -109,7 +109,7 @@ class Buckets(Protocol):
         """After BEST, into uint8 (cases, nodes)."""
 
     def draw(self, out: Array, key: int, serials: Array, draws: range) -> None:
-        """Into uint8 (cases, draws, nodes). `serials` are those of the whole batch."""
+        """Into uint8 (cases, draws, nodes). `serials` has one for each case."""
 
 
 class BucketTrees(Protocol):

@@ -17,7 +17,7 @@ class Problem(NamedTuple):
 
     evidence: NDArray[np.uint8]
     log_probability: float
-    marginals: NDArray[np.float64]
+    marginals: NDArray[np.float32]
     most_probable: NDArray[np.uint8]
 
     def texts(self, states: list[int]) -> dict[str, str]:

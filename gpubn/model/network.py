@@ -137,9 +137,7 @@ class Network:
         """As `Networks.log_prob`."""
         return questions.log_prob(self.batch, data)[0]
 
-    def marginals(
-        self, given: Given | None = None, *, do: Assignment | None = None
-    ) -> NDArray[np.float64]:
+    def marginals(self, given: Given | None = None, *, do: Assignment | None = None) -> Floats:
         """As `Networks.marginals`."""
         return questions.marginals(self.batch, given, do)[0]
 

@@ -176,7 +176,7 @@ class Networks:
             return questions.log_prob(self.batch, data)
 
     def marginals(self, given: Given | None = None, *, do: Assignment | None = None) -> Array:
-        """float64 (count, nodes, most states): each node's exact distribution, given the evidence.
+        """float32 (count, nodes, most states): each node's exact distribution, given the evidence.
 
         It is 0 past a node's own states. `given` is a dict of nodes and states; or an array or a
         frame like data, with `gpubn.MISSING` where nothing is observed, which adds an axis of rows
@@ -185,8 +185,8 @@ class Networks:
         >>> import gpubn
         >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
         >>> nets = gpubn.from_adjacency([[0, 1], [0, 0]], names=["rain", "wet"], tables=tables)
-        >>> nets.marginals({"wet": 1}).round(3).tolist()
-        [[[0.4, 0.6], [0.0, 1.0]]]
+        >>> nets.marginals({"wet": 1})[0, 0].round(3)
+        array([0.4, 0.6], dtype=float32)
         """
         with self.batch.selected():
             return questions.marginals(self.batch, given, do)

@@ -3,7 +3,6 @@
 `Network` and `Networks` both answer through these. Call them inside `batch.selected()`.
 """
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeAlias
@@ -131,7 +130,7 @@ def marginals(batch: Batch, given: Given | None, do: Assignment | None) -> Array
         return inference.marginals(networks, evidence, most, intervened)
 
     fixed = assigned_states(batch, do, "do")
-    return _infer(batch, evidence_of(batch, given), fixed, work, (batch.nodes, most), np.float64)
+    return _infer(batch, evidence_of(batch, given), fixed, work, (batch.nodes, most), np.float32)
 
 
 def most_probable(batch: Batch, given: Given | None, do: Assignment | None) -> Array:
@@ -147,15 +146,9 @@ def _infer(
     shape_each: tuple[int, ...],
     dtype: type[np.generic],
 ) -> Array:
-    """Run a query of `gpubn.analysis.inference`, whose answer for one row has that shape and type."""
+    """Run a query of `gpubn.analysis.inference`. One row's answer has that shape and type."""
     (evidence, has_rows), backend = given, backend_of(batch.states)
     shape = (len(batch), evidence.shape[1], *shape_each)
-    needed, free = math.prod(shape) * np.dtype(dtype).itemsize, backend.free_bytes()
-    if needed > free:
-        raise ValueError(
-            f"the answer needs {format_bytes(needed)} and {format_bytes(free)} is free: "
-            "take fewer networks or rows at a time"
-        )
     intervened = fixed != MISSING
     if intervened.any():
         forced, states = batch.xp.asarray(intervened), batch.xp.asarray(fixed)
@@ -165,7 +158,7 @@ def _infer(
     try:
         answer = (
             work(evidence, intervened if intervened.any() else None)
-            if needed
+            if all(shape)
             else batch.xp.zeros(shape, dtype)
         )
     except inference.ImpossibleEvidenceError as error:
@@ -175,8 +168,9 @@ def _infer(
         ) from None
     except inference.TooWideError as error:
         raise ValueError(
-            f"{batch.shown(error.network)} is too wide for exact inference: at width {error.width:,} "
-            f"it needs {format_bytes(error.needed_bytes)}, and {format_bytes(error.free_bytes)} "
-            "is free; draw narrower networks with max_width (--max-width)"
+            f"{batch.shown(error.network)} is too wide for exact inference: at width "
+            f"{error.width:,} it needs {format_bytes(error.needed_bytes)}, and "
+            f"{format_bytes(error.free_bytes)} can be used; draw narrower networks with "
+            "max_width (--max-width)"
         ) from None
     return answer if has_rows else answer[:, 0]

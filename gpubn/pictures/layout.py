@@ -10,6 +10,7 @@ from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import isotonic_regression
 
 from gpubn.pictures.layers import assign_layers
 
@@ -132,20 +133,6 @@ def _place(
         for other, stiffness in springs[at].items():
             weights += stiffness.sum(axis=1)
             pulls += stiffness @ x[other]
-        x[at] = packed[at] + _nearest_ascending(pulls / weights - packed[at], weights)
+        # The nearest positions that keep the layer's order and its gaps.
+        x[at] = packed[at] + isotonic_regression(pulls / weights - packed[at], weights=weights).x
     return x
-
-
-def _nearest_ascending(
-    values: NDArray[np.float64], weights: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """By weighted least squares, pooling neighbours that are out of order."""
-    pools: list[tuple[float, float, int]] = []
-    for mean, weight in zip(values.tolist(), weights.tolist(), strict=True):
-        size = 1
-        while pools and pools[-1][0] > mean:
-            left_mean, left_weight, left_size = pools.pop()
-            mean = (mean * weight + left_mean * left_weight) / (weight + left_weight)
-            weight, size = weight + left_weight, size + left_size
-        pools.append((mean, weight, size))
-    return np.array([mean for mean, _, size in pools for _ in range(size)])

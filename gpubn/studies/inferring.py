@@ -12,7 +12,7 @@ from gpubn.backends.base import MISSING
 from gpubn.model import questions
 from gpubn.model.network import Network
 from gpubn.model.observations import Assignment, assigned_states
-from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source
+from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source, stem_of
 from gpubn.support.arrays import to_host
 from gpubn.support.reports import aligned, optional_library
 from gpubn.support.values import Number
@@ -26,12 +26,13 @@ class Posterior:
     def __init__(
         self,
         network: Network,
+        name: str,
         evidence: NDArray[np.uint8],
         log_probability: float,
-        marginals: NDArray[np.float64],
+        marginals: NDArray[np.float32],
     ) -> None:
         nodes = list(zip(network.names, network.state_names, strict=True))
-        self.network = network
+        self.network, self.name = network, name
         self.given = {
             name: states[state]
             for (name, states), state in zip(nodes, evidence, strict=True)
@@ -49,7 +50,7 @@ class Posterior:
     def to_dict(self) -> dict[str, Any]:
         """What `gpubn infer --json` prints."""
         return {
-            "network": self.network.name,
+            "network": self.name,
             "id": self.network.id,
             "given": self.given,
             "probability": math.exp(self.log_probability),
@@ -66,10 +67,10 @@ class Posterior:
 
     def __repr__(self) -> str:
         head = {
-            "network": self.network.name,
+            "network": self.name,
             "given": ", ".join(f"{node}={state}" for node, state in self.given.items())
             or "nothing",
-            "P(given)": f"{Decimal(self.log_probability).exp():.6g}",  # it may be too small for a float
+            "P(given)": f"{Decimal(self.log_probability).exp():.6g}",  # a float could underflow
         }
         node_width = max(map(len, ["node", *self.marginals]))
         state_width = max(map(len, ["state", *chain.from_iterable(self.marginals.values())]))
@@ -105,4 +106,4 @@ def infer(
     marginals = to_host(questions.marginals(batch, evidence, None))[0]
     observed = (evidence != MISSING).any()
     log_probability = to_host(questions.log_prob(batch, evidence[None])).item() if observed else 0.0
-    return Posterior(network, evidence, log_probability, marginals)
+    return Posterior(network, stem_of(held) or network.name, evidence, log_probability, marginals)

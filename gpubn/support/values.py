@@ -88,11 +88,10 @@ def one_of(name: str, value: str, choices: Sequence[str]) -> str:
 
 
 def format_bytes(size: float) -> str:
-    for unit in ("bytes", "kB", "MB", "GB", "TB"):
-        if size < 999.5:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:.3g} PB"
+    for power, unit in enumerate(("bytes", "kB", "MB", "GB", "TB", "PB")):
+        if size < 999.5 * 1000**power:
+            return f"{size / 1000**power:.3g} {unit}"
+    return f"over 10^{math.floor(math.log10(size))} bytes"
 
 
 def check_fits_in_memory(count: int, bytes_each: float, free: int, remedy: str) -> None:

@@ -5,7 +5,7 @@
 // A group has `graphs` graphs with `width` cases each: a network's rows, or every case if the
 // networks share one graph. Those cases lie side by side, so their threads read neighbouring words.
 //
-// The loader defines AXES, ARITHMETIC, SCORE_UNIT and ROW_PART.
+// The loader defines AXES, ARITHMETIC and SCORE_UNIT.
 #include "common/common.cuh"
 #include "common/random.cuh"
 #include "tables/table_start.cuh"
@@ -194,11 +194,11 @@ KERNEL void normalise(float* marginals, u32 most_states, const double* values, c
     marginal[state] = state < states ? trees.sum_of_copies(sums, state, copies) / total : 0;
 }
 
-// A thread for each draw of each case, from `first_thread` on. The group's first case is row
-// `first_row` of the first network in `serials`. If not `random`, each node takes its first state
-// with any weight, which after BEST is the first of its best states.
+// A thread for each draw of each case, from `first_thread` on. `serials` has one for each case.
+// If not `random`, each node takes its first state with any weight, which after BEST is the
+// first of its best states.
 KERNEL void trace_back(u8* drawn, const double* values, const u32* bucket_words, const u32* factor_words, const i64* starts,
-                       u32 nodes, u32 graphs, u32 width, u32 random, u64 key, const i64* serials, u64 rows, u64 first_row,
+                       u32 nodes, u32 graphs, u32 width, u32 random, u64 key, const i64* serials,
                        u64 first_draw, u64 draws, u64 first_thread, u32 threads) {
   if (thread_number() >= threads) return;
   Trees trees = {bucket_words, factor_words, starts, nodes, graphs, width};
@@ -207,11 +207,7 @@ KERNEL void trace_back(u8* drawn, const double* values, const u32* bucket_words,
   u8* own = drawn + thread * nodes;
   Stream stream = {};
   Block block = {};
-  if (random) {
-    u64 row = first_row + own_case;
-    block = Stream{key, (u64)serials[row / rows]}.block(POSTERIOR, row % rows, ROW_PART);
-    stream = {key, (u64)block.word[1] << 32 | block.word[0]};
-  }
+  if (random) stream = {key, (u64)serials[own_case]};
 
   for (u32 step = nodes; step--;) {
     u32 entry = 0, size = 1, state = 0;

@@ -57,6 +57,17 @@ STORED: dict[str, dict[str, Any]] = {
     "graphs of 4 nodes": {"nodes": 4, "cpts": False, "count": 2**21},
     "polytrees of 1,000 nodes": {"nodes": 1000, "kind": "polytree", "cpts": False, "count": 2**9},
 }
+INFERRED: dict[str, dict[str, Any]] = {
+    "10 nodes": {"nodes": 10},
+    "32 nodes, degree <= 4": {"nodes": 32, "max_degree": 4},
+    "37 nodes, 46 arcs, 2-4 states": {
+        "nodes": 37,
+        "max_parents": 4,
+        "max_arcs": 46,
+        "states": (2, 4),
+    },
+    "polytrees of 1,000 nodes": {"nodes": 1000, "kind": "polytree"},
+}
 TYPICAL: dict[str, Any] = {"nodes": 100, "max_parents": 3, "seed": 1}
 
 
@@ -164,6 +175,29 @@ class Bench:
         yield Row("CPDAGs", self.repeated(few.cpdag, len(few)))
         yield Row("Graphs through statistics()", self.repeated(networks.statistics, len(networks)))
 
+    def widths(self) -> Iterator[Row]:
+        for nodes, width in ((32, 5), (64, 8), (128, 12)):
+            space: dict[str, Any] = {"nodes": nodes, "max_degree": 4, "max_width": width}
+            count = 2**13 // nodes * (256 if self.on_gpu else 1)
+            yield Row(f"Chains: {Space.of(**space)}", self.graph_rate(count, **space))
+
+    def inference(self) -> Iterator[Row]:
+        """Every marginal, with a fifth of the nodes observed."""
+        for name, options in INFERRED.items():
+            count = 2**14 // options["nodes"] * (256 if self.on_gpu else 1)
+            networks = gpubn.sample(**options, count=count, seed=1, backend=self.backend)
+            yield self.marginals(f"Networks solved: {name}", networks, 1)
+            if "states" in options:
+                rows = 1000 * (256 if self.on_gpu else 1)
+                yield self.marginals("Rows solved in one of those", networks[:1], rows)
+
+    def marginals(self, work: str, networks: gpubn.Networks, rows: int) -> Row:
+        evidence = networks.to_numpy().simulate(rows, seed=1)
+        evidence[np.random.default_rng(1).random(evidence.shape) > 0.2] = gpubn.MISSING
+        solve = partial(networks.marginals, self.timer.xp.asarray(evidence))
+        peer = self.peer(peers.pyagrum_marginals, self.timer, list(networks[:32]), evidence)
+        return Row(work, self.repeated(solve, len(networks) * rows), "pyAgrum", peer)
+
     def files(self) -> Iterator[Row]:
         networks = self.batch()[:64].to_numpy()
         for ending in ("bifxml", "bif"):
@@ -228,7 +262,18 @@ class Bench:
         yield Row("Calls of `gpubn.sample(chains=4096)`", self.repeated(call, 1))
 
 
-SECTIONS = ("chains", "paper", "exact", "tables", "analysis", "files", "store", "commands")
+SECTIONS = (
+    "chains",
+    "widths",
+    "paper",
+    "exact",
+    "tables",
+    "analysis",
+    "inference",
+    "files",
+    "store",
+    "commands",
+)
 
 
 @click.command()

@@ -3,10 +3,11 @@
 import importlib.util
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpubn import Network
+from gpubn import MISSING, Network
 from scripts.benchmark.timing import Timer
 
 _R_TIMER = """
@@ -81,3 +82,27 @@ def pyagrum_reads(timer: Timer, path: Path) -> float | None:
     import pyagrum
 
     return timer.rate(lambda times: [pyagrum.loadBN(str(path)) is None for _ in range(times)])
+
+
+def pyagrum_marginals(timer: Timer, networks: list[Network], evidence: Any) -> float | None:
+    """Rows of evidence a second, on one thread, by the faster of its two exact engines."""
+    if not importlib.util.find_spec("pyagrum"):
+        return None
+    import pyagrum
+
+    pyagrum.setNumberOfThreads(1)
+    models, rows = [network.to_pyagrum() for network in networks], evidence.shape[1]
+
+    def solve(engine_class: Any, count: int) -> None:
+        for case in range(count):
+            network, row = case // rows % len(models), case % rows
+            if row == 0:
+                engine = engine_class(models[network])
+            cells = evidence[network, row].tolist()
+            engine.setEvidence({node: at for node, at in enumerate(cells) if at != MISSING})
+            engine.makeInference()
+            for node in range(len(cells)):
+                engine.posterior(node)
+
+    engines = (pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference)
+    return max(timer.rate(partial(solve, engine)) for engine in engines)

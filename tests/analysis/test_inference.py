@@ -200,7 +200,7 @@ def test_a_network_too_wide_is_refused_with_its_width_and_memory(backend, monkey
     narrow = gpubn.sample(**options, kind="polytree", max_parents=3, count=300)
     wide = gpubn.sample(**options, max_parents=5, count=1)
     with_free_bytes(monkeypatch, backend, 10**6)
-    with pytest.raises(TooWideError, match="network 300 has induced width") as caught:
+    with pytest.raises(TooWideError, match="network 300, of induced width") as caught:
         Asker(backend, joined([narrow.batch, wide.batch]), unobserved(40)).log_evidence()
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.network, error.width) == (300, wide.statistics()["induced_width"][0])

@@ -39,7 +39,7 @@ OPERATORS = [
     "gt",
     "ge",
 ]
-METHODS = ["astype", "copy", "max", "min", "ravel"]
+METHODS = ["sum", "astype", "copy", "max", "min", "ravel"]
 VIEWS = ["__len__", "reshape", "swapaxes", "view"]
 DLPACK_CUDA = 2
 

@@ -3,7 +3,7 @@
 from enum import IntEnum
 from functools import cache
 
-from gpubn.backends.base import MISSING
+from gpubn.backends.base import MISSING, Arithmetic
 from gpubn.backends.numpy.common.philox import PART_BITS, Purpose
 from gpubn.graphs.exact import Family
 from gpubn.graphs.moves import Move
@@ -11,7 +11,7 @@ from gpubn.graphs.space import NODE_BITS
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.tables.prior import GRID
 
-ENUMS: tuple[type[IntEnum], ...] = (Move, Purpose, Family)
+ENUMS: tuple[type[IntEnum], ...] = (Move, Purpose, Family, Arithmetic)
 CONSTANTS = {
     "GRID": GRID,
     "MISSING": MISSING,

@@ -9,7 +9,7 @@ from gpubn.backends.base import Arithmetic, Evidence, NetworkArrays, Question
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu, Kernel
 from gpubn.backends.numpy.analysis import orders
-from gpubn.backends.numpy.analysis.buckets import ROW_PART, SCORE_UNIT
+from gpubn.backends.numpy.analysis.buckets import SCORE_UNIT
 from gpubn.support.arrays import Array, running_totals, slices
 
 _BLOCK = 128
@@ -41,7 +41,6 @@ def buckets_source(axes: int, arithmetic: Arithmetic) -> str:
         AXES=axes,
         ARITHMETIC=arithmetic,
         SCORE_UNIT=SCORE_UNIT,
-        ROW_PART=ROW_PART,
     )
 
 
@@ -193,11 +192,10 @@ class CudaBuckets:
         self._trace_back(out, False, 0, self._offsets, range(1))
 
     def draw(self, out: Array, key: int, serials: Array, draws: range) -> None:
-        serials = self._gpu.xp.ascontiguousarray(serials[self.cases.start // self._rows :])
         self._trace_back(out, True, key, serials, draws)
 
     def _trace_back(self, out: Array, random: bool, key: int, serials: Array, draws: range) -> None:
-        numbers = key, serials, self._rows, self.cases.start % self._rows, draws.start, len(draws)
+        numbers = key, serials, draws.start, len(draws)
         for part in slices(len(self.cases) * len(draws), self._nodes, _CELLS_AT_ONCE):
             threads = part.stop - part.start
             self._kernel("trace_back")(

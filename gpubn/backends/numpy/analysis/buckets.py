@@ -38,8 +38,6 @@ Cells: TypeAlias = NDArray[np.uint8]
 SCORE_UNIT = 2**32
 """BEST scores are whole numbers, this many to a bit. Doubles add any network's exactly."""
 
-ROW_PART = 2**23
-"""The part of the counter that gives each row of evidence a serial of its own."""
 
 _TINIEST, _LOWEST = np.finfo(np.float64).smallest_subnormal, np.finfo(np.float64).min
 _LARGE = 2**10
@@ -182,10 +180,7 @@ class NumpyBuckets:
         out[...] = self._trace_back(np.arange(len(self.cases)), zeros).T
 
     def draw(self, out: Cells, key: int, serials: Ints, draws: range) -> None:
-        """A counter has no room for a row, a draw and a node, so each case gets its own serial."""
-        networks, rows = divmod(np.arange(self.cases.start, self.cases.stop), self._evidence.rows)
-        words = philox.blocks(key, serials[networks], Purpose.POSTERIOR, rows, ROW_PART)
-        case_serials, nodes = _joined(words[0], words[1]), out.shape[-1]
+        case_serials, nodes = serials.view(np.uint64), out.shape[-1]
         listed = out.reshape(-1, nodes)
         for part in slices(len(listed), nodes, _CELLS_AT_ONCE):
             cases, numbers = divmod(np.arange(part.start, part.stop), len(draws))
