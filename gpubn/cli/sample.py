@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import gpubn
 from gpubn.cli import options as shared
 from gpubn.cli.report import print_result, wants_progress
 from gpubn.support.values import given
@@ -61,8 +60,6 @@ def sample(
             click.echo(f"seed {run['seed']}", err=True)
 
     asked: dict[str, Any] = given(options) | ({"cpts": False} if no_cpts else {})
-    if "structure" in asked:
-        asked["structure"] = gpubn.read(asked["structure"])
     how = scheduler, workers, wants_progress(), announce
     shown: list[Network] = []
     if output is not None:

@@ -114,6 +114,8 @@ def _outline(text: str) -> Outline[str]:
             title = " ".join(_labels(attributes.get("name", "")))
         elif "data" in attributes:
             node, *parents = re.findall(r"[^\s|,]+", heading["family"] or "") or [""]
+            if len(re.findall(r"[^\s,]+", (heading["family"] or "").partition("|")[0])) > 1:
+                raise ValueError(f"node {node!r} shares a joint potential, which is not supported")
             declared.add_table(node, parents, attributes["data"])
     if other := _OTHER_NODE.match(text, at):
         raise not_a_chance_node(other[2], other[1])

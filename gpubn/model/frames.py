@@ -3,7 +3,7 @@
 Any frame will do whose columns Arrow can read: pandas, polars, Arrow's own, or a dict of columns.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
-from gpubn.model.names import Names, default_node_names, finder
+from gpubn.model.names import Names, finder
 from gpubn.support.arrays import Ids, numbers
 from gpubn.tables.prior import MAX_STATES
 
@@ -32,26 +32,51 @@ def _has_fields(data: Any) -> bool:
     return isinstance(data, np.ndarray) and data.dtype.names is not None
 
 
-def _labels(frame: Any) -> list[Any]:
+def column_labels(frame: Any) -> list[Any]:
     if isinstance(frame, Mapping | np.ndarray):
         return list(frame.dtype.names or () if isinstance(frame, np.ndarray) else frame)
     return list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
 
 
-def _find_node(names: Names, label: Any) -> int | None:
+def node_for_label(names: Names, label: Any) -> int | None:
     """A label may carry the apostrophe that keeps a spreadsheet from running it as a formula."""
     found = names.find_node(str(label))
     return names.find_node(str(label).removeprefix("'")) if found is None else found
+
+
+def has_labels(data: Any) -> bool:
+    """Whether it is a frame, a dict or a pandas Series, whose order must not be relied on."""
+    return is_frame(data) or (hasattr(data, "items") and not hasattr(data, "toarray"))
+
+
+def is_record(data: Any) -> bool:
+    """Whether it has one value for each label, and not a column."""
+    if not has_labels(data) or hasattr(data, "columns") or _has_fields(data):
+        return False
+    return not any(isinstance(value, list | tuple) or np.ndim(value) for _, value in data.items())
+
+
+def cells_of_each(items: Sequence[Any], names: Names, ids: Ids) -> NDArray[np.uint8]:
+    """As `cells_of`, from a record for each row, or else a frame for each network."""
+    if all(map(is_record, items)):
+        labels = dict.fromkeys(label for item in items for label, _ in item.items())
+        columns = {label: [item.get(label) for item in items] for label in labels}
+        return cells_of(columns, names, ids)
+    if not all(map(is_frame, items)):
+        raise ValueError("a list of data must hold all frames, all records, or all plain arrays")
+    own_ids = [ids[at : at + 1] if len(items) == len(ids) else ids for at in range(len(items))]
+    each = [cells_of(*pair) for pair in zip(items, [names] * len(items), own_ids, strict=True)]
+    return np.stack([cells.reshape(-1, len(names.nodes)) for cells in each])
 
 
 def cells_of(frame: Any, names: Names, ids: Ids) -> NDArray[np.uint8]:
     """State numbers, or MISSING: (rows, nodes), or (networks, rows, nodes) if rows name theirs."""
     columns: dict[int, NDArray[np.uint8]] = {}
     owners = None
-    labels = _labels(frame)
+    labels = column_labels(frame)
     for label in labels:
         holds_ids = label == ID_COLUMN and ID_COLUMN not in names.nodes
-        node = None if holds_ids else _find_node(names, label)
+        node = None if holds_ids else node_for_label(names, label)
         if node is None and not holds_ids:
             raise ValueError(
                 f"the column {label!r} names no node, and columns are matched by name: drop or "
@@ -74,6 +99,8 @@ def cells_of(frame: Any, names: Names, ids: Ids) -> NDArray[np.uint8]:
 def _by_network(
     cells: NDArray[np.uint8], owners: NDArray[Any], ids: NDArray[Any]
 ) -> NDArray[np.uint8]:
+    with suppress(TypeError, ValueError):  # ids that were read as text
+        owners = owners.astype(np.int64) if owners.dtype.kind in "OU" else owners
     order, each = owners.argsort(kind="stable"), len(owners) // max(1, len(ids))
     if not np.array_equal(owners[order], np.repeat(np.sort(ids), each)):
         raise ValueError(
@@ -116,6 +143,10 @@ def _states_in(column: Any, names: Names, node: int) -> NDArray[np.uint8]:
 
 def _named_state(value: str | bool, names: Names, node: int) -> int:
     own = names.of_states(node, MAX_STATES)
+    if isinstance(value, bool) and [name.lower() for name in own].count(str(value).lower()) > 1:
+        raise ValueError(
+            _read_as_text(names, node, f"{value} could be more than one of its states")
+        )
     for text in (str(value), str(value).removeprefix("'")):
         if (found := finder(own).find(text)) is not None:
             return found
@@ -131,6 +162,11 @@ def _numeric_states(values: list[Any], names: Names, node: int, from_gpubn: bool
     for state, name in enumerate(own):
         with suppress(ValueError):
             numerals[float(name)] = len(own) if float(name) in numerals else state
+    for value in values if not from_gpubn else ():
+        if numerals.get(value) == len(own):
+            raise ValueError(
+                _read_as_text(names, node, f"{value} could be more than one of its states")
+            )
     missing = {-1: MISSING, MISSING: MISSING}
     readings = [missing | {state: state for state in range(len(own))}]
     if numerals and not from_gpubn:
@@ -141,11 +177,8 @@ def _numeric_states(values: list[Any], names: Names, node: int, from_gpubn: bool
         if all(value in reading for value in values)
     }
     if len(possible) > 1:
-        raise ValueError(
-            f"the numbers in the column of node {names.shown(node)} could be its states' names "
-            f"({', '.join(own)}) or their positions: give names as text (dtype=str), or positions "
-            "as uint8"
-        )
+        doubt = f"the numbers could be its states' names ({', '.join(own)}) or their positions"
+        raise ValueError(_read_as_text(names, node, doubt) + ", or positions as uint8")
     if not possible:
         wrong = next(value for value in values if value not in readings[-1])
         raise ValueError(
@@ -155,43 +188,5 @@ def _numeric_states(values: list[Any], names: Names, node: int, from_gpubn: bool
     return list(possible.pop())
 
 
-def adjacency_of(frame: Any, names: Names | None) -> tuple[NDArray[Any], Names]:
-    """The matrix in the order of `names`, or else of the frame's own, which it then gives too."""
-    labels = _labels(frame)
-    columns = [np.asarray(frame[label]) for label in labels]
-    row_labels = list(getattr(frame, "index", ()))
-    if columns and len(columns) == len(columns[0]) + 1:  # as read from a CSV file with row names
-        row_labels, labels, columns = columns[0].tolist(), labels[1:], columns[1:]
-    if not columns or any(column.shape != (len(columns),) for column in columns):
-        raise ValueError("a frame of arcs must have a row and a column for each node")
-
-    own = Names.of(labels)
-    ordinary = (set(default_node_names(len(labels))), set(map(str, range(len(labels)))))
-    if set(own.nodes) in ordinary:
-        own = Names.default(len(labels))
-    # Rows with no labels of their own are in the nodes' order. pandas numbers such rows.
-    unlabelled = row_labels in ([], list(range(len(labels))))
-    if own.are_default or not unlabelled or list(range(len(labels))) == labels:
-        row_order = _order(row_labels or range(len(labels)), own, "row")
-    else:
-        row_order = np.arange(len(labels))
-    with suppress(TypeError, ValueError):  # anything else is refused with the values
-        columns = [column.astype(float) if column.dtype == object else column for column in columns]
-    matrix = np.stack(columns, axis=1)[np.ix_(row_order, _order(labels, own, "column"))]
-    if names is None or own.are_default:
-        return matrix, names or own
-    order = _order(own.nodes, names, "column")
-    return matrix[np.ix_(order, order)], names
-
-
-def _order(labels: Any, names: Names, noun: str) -> NDArray[np.int64]:
-    """Where each node stands among the labels."""
-    found = [_find_node(names, label) for label in labels]
-    if None in found:
-        raise ValueError(
-            f"the frame's {noun} {list(labels)[found.index(None)]!r} names none of its nodes: "
-            "label rows and columns alike, or pass a plain array"
-        )
-    if len(set(found)) != len(names.nodes):
-        raise ValueError(f"the frame must have exactly one {noun} for each node")
-    return np.argsort(np.array(found))
+def _read_as_text(names: Names, node: int, doubt: str) -> str:
+    return f"in the column of node {names.shown(node)}, {doubt}: give names as text (dtype=str)"

@@ -29,7 +29,7 @@ class Origin:
     @cached_property
     def key(self) -> int:
         """The key of the tables. It differs between any two origins."""
-        return derive_key("tables", self.to_record(), given(self.settings()))
+        return derive_key("tables", self.stream, self.to_record(), given(self.settings()))
 
     @cached_property
     def states_key(self) -> int:

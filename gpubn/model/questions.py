@@ -36,10 +36,12 @@ Assignment: TypeAlias = Mapping[Any, State] | list[str]
 
 def node_mask(batch: Batch, nodes: Nodes, keyword: str) -> Array:
     """bool (1, nodes) or, from a mask for each network, (count, nodes). It may be on the host."""
-    if isinstance(nodes, Mapping):
-        raise ValueError(f"`{keyword}` takes nodes, without their states")
-    listed: Any
-    if is_on_gpu(nodes) or hasattr(nodes, "shape"):
+    if frames.is_frame(nodes):
+        raise ValueError(f"`{keyword}` takes nodes or a mask, without their states")
+    listed: Any = nodes
+    if frames.has_labels(nodes) and listed.dtype == bool:  # a pandas Series goes by its labels
+        listed = [str(label) for label, chosen in listed.items() if chosen]
+    elif is_on_gpu(nodes) or hasattr(nodes, "shape"):
         listed = as_array(nodes)
     elif isinstance(nodes, Iterable) and not isinstance(nodes, str):
         listed = list(nodes)
@@ -138,6 +140,8 @@ def checked_cells(batch: Batch, data: Any) -> Array:
     xp, count, nodes = batch.xp, len(batch), batch.nodes
     if frames.is_frame(data):
         data = frames.cells_of(data, batch.names, batch.ids)
+    elif isinstance(data, list | tuple) and any(map(frames.has_labels, data)):
+        data = frames.cells_of_each(data, batch.names, batch.ids)
     elif has_masked_cells(data):
         data = _unmasked(data)
     data = to_device(xp, data)

@@ -1,6 +1,6 @@
 """Networks on graphs that the user supplies as adjacency matrices."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from gpubn.backends import choose_backend, first_true
 from gpubn.backends.base import Backend
 from gpubn.graphs.space import MAX_NODES
 from gpubn.model import frames
+from gpubn.model.arc_frames import adjacency_of
 from gpubn.model.batch import Batch, network_range
 from gpubn.model.names import Names
 from gpubn.model.network import Network
@@ -60,6 +61,8 @@ def from_adjacency(
     if not isinstance(cpts, bool | np.bool_) and isinstance(cpts, list | tuple | dict):
         raise ValueError("`cpts` must be True or False: tables of your own go in `tables`")
     cpts, law = flag("cpts", cpts), given({"alpha": alpha, "min_probability": min_probability})
+    if isinstance(names, Mapping):
+        raise ValueError("`names` must be a list, in the nodes' order")
     adjacency, named = _as_matrices(adjacency, None if names is None else Names.of(names))
     named, counts = _fixed_states(named, node_states, state_names)
     if states is not None and (counts or tables is not None):
@@ -99,7 +102,7 @@ def from_adjacency(
 def _as_matrices(adjacency: Any, names: Names | None) -> tuple[Array, Names]:
     """(count, n, n), and the names of the nodes."""
     if frames.is_frame(adjacency):
-        adjacency, names = frames.adjacency_of(adjacency, names)
+        adjacency, names = adjacency_of(adjacency, names)
     elif hasattr(adjacency, "toarray"):
         _check_shape(adjacency.shape)
         adjacency = adjacency.toarray()
@@ -137,7 +140,9 @@ def _for_each_node(items: Any, names: Names, keyword: str) -> list[Any]:
             raise ValueError(f"`{keyword}` has nothing for node {names.shown(min(absent))}")
         listed = [by_node[node] for node in range(nodes)] * (len(items) == nodes)
     else:
-        listed = list(items) if isinstance(items, Iterable) and not isinstance(items, str) else []
+        listed = (
+            list(items) if isinstance(items, Iterable) and not isinstance(items, str | Set) else []
+        )
     if len(listed) != nodes:
         raise ValueError(f"`{keyword}` must have one item for each of the {nodes} nodes")
     return listed
@@ -204,6 +209,11 @@ def _with_states(
 def _with_own_tables(graph: Network, tables: Any, counts: list[int] | None) -> Network:
     names, arrays = graph.batch.names, []
     for node, table in enumerate(_for_each_node(tables, names, "tables")):
+        if frames.has_labels(table):
+            raise ValueError(
+                f"the table of node {names.shown(node)} has labels, which would be ignored: "
+                "pass a plain array, in the order of the states"
+            )
         try:
             arrays.append(np.atleast_1d(to_host(table).astype(np.float64)))
         except (TypeError, ValueError) as error:

@@ -2,9 +2,9 @@
 
 import graphlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from gpubn.tables.prior import MAX_STATES, TablePrior
 from gpubn.tables.sizes import MAX_ENTRIES
 
 ROW_SUM_TOLERANCE = 0.01
+_ENTRIES_AT_ONCE = 2**18
 _SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
 _SWEEPS = 8
 _MOST_PARENTS = 32
@@ -95,19 +96,16 @@ def network_from(
     No table is asked for until the structure has passed, so a generator may allocate them.
     """
     check_structure(names, states, parents)
-    flat, sorted_parents = [], [sorted(own) for own in parents]
-    for node, (own, table) in enumerate(zip(parents, tables, strict=True)):
-        shape = [states[member] for member in (*own, node)]
-        if table.size != math.prod(shape):
-            raise ValueError(
-                f"the table of node {names.shown(node)} has {table.size:,} probabilities, "
-                f"and needs {math.prod(shape):,}"
-            )
-        if len(own) > 1 and list(own) != sorted_parents[node]:
-            table = table.reshape(shape).transpose(*map(own.index, sorted_parents[node]), len(own))
-        flat.append(table.ravel())
-    structure = Structure(tuple(map(tuple, sorted_parents)), tuple(states), names)
-    entries = _checked_entries(structure, flat)
+    structure = Structure(tuple(tuple(sorted(own)) for own in parents), tuple(states), names)
+    sizes = [
+        math.prod([states[member] for member in own], start=count)
+        for own, count in zip(parents, states, strict=True)
+    ]
+    entries, filled = np.empty(sum(sizes), np.float32), 0
+    for pieces in _in_groups(_pieces(structure, parents, tables, sizes)):
+        checked = _checked_entries(structure, pieces)
+        entries[filled : filled + len(checked)] = checked
+        filled += len(checked)
 
     contents = structure.parent_sets.tobytes(), bytes(structure.states), entries.data
     prior = TablePrior.for_states(min(states), max(states))
@@ -116,15 +114,59 @@ def network_from(
     return Network(replace(graph, tables=Tables(entries, np.array([0, len(entries)]), False)))
 
 
-def _checked_entries(structure: Structure, tables: list[NDArray[Any]]) -> NDArray[np.float32]:
-    """All the tables end to end, meeting what `Tables` guarantees."""
-    given, states = np.concatenate(tables, dtype=np.float64), np.array(structure.states)
-    sizes = np.array([table.size for table in tables])
+class _Piece(NamedTuple):
+    """Whole table rows of one node."""
+
+    node: int
+    first_entry: int
+    entries: NDArray[Any]
+
+
+def _pieces(
+    structure: Structure,
+    parents: Sequence[Sequence[int]],
+    tables: Iterable[NDArray[Any]],
+    sizes: list[int],
+) -> Iterator[_Piece]:
+    """The tables with their parents in ascending order, and any huge one cut up."""
+    states = structure.states
+    for node, (own, table, size) in enumerate(zip(parents, tables, sizes, strict=True)):
+        if table.size != size:
+            raise ValueError(
+                f"the table of node {structure.names.shown(node)} has {table.size:,} "
+                f"probabilities, and needs {size:,}"
+            )
+        if tuple(own) != structure.parents[node]:
+            table = table.reshape([states[member] for member in (*own, node)])
+            table = table.transpose(*map(own.index, structure.parents[node]), len(own))
+        flat, stride = table.ravel(), _ENTRIES_AT_ONCE // states[node] * states[node]
+        for start in range(0, size, stride):
+            yield _Piece(node, start, flat[start : start + stride])
+
+
+def _in_groups(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
+    """Small tables are checked together, since a NumPy call costs more than their entries do."""
+    group, held = [], 0
+    for piece in pieces:
+        group.append(piece)
+        held += len(piece.entries)
+        if held >= _ENTRIES_AT_ONCE:
+            yield group
+            group, held = [], 0
+    if group:
+        yield group
+
+
+def _checked_entries(structure: Structure, pieces: list[_Piece]) -> NDArray[np.float32]:
+    """The pieces end to end, meeting what `Tables` guarantees."""
+    given = np.concatenate([piece.entries for piece in pieces], dtype=np.float64)
+    states = np.array([structure.states[piece.node] for piece in pieces])
+    sizes = np.array([len(piece.entries) for piece in pieces])
 
     def refuse(entry: int, fault: str) -> ValueError:
         starts = running_totals(np, sizes)
-        node = int(starts.searchsorted(entry, "right")) - 1
-        row = (entry - starts[node]) // states[node]
+        at = int(starts.searchsorted(entry, "right")) - 1
+        node, row = pieces[at].node, (pieces[at].first_entry + entry - starts[at]) // states[at]
         setting = row_name(structure.names, structure.states, structure.parents[node], row)
         return ValueError(f"the table of node {structure.names.shown(node)}{setting} {fault}")
 

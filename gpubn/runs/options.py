@@ -1,11 +1,13 @@
 """From a user's keywords to a checked run. A keyword that is left out takes its default here."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from inspect import signature
 from typing import Any, TypeVar
 
 from gpubn.backends import BACKENDS
+from gpubn.formats.reading import read
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import Space
 from gpubn.model.batch import MAX_NETWORKS, network_range
@@ -40,6 +42,12 @@ def sample_run(**options: Any) -> Run[SamplePlan]:
     return run_of(SamplePlan(graphs, TablePrior.of(**_take(options, *TABLE_OPTIONS))), **options)
 
 
+def graphs_run(**options: Any) -> Run[SamplePlan]:
+    """For a study: what the options say about tables is checked, and then ignored."""
+    TablePrior.of(**_take(options, *TABLE_OPTIONS))
+    return sample_run(**options, cpts=False)
+
+
 def _redraw_run(
     structure: Any,
     alpha: Number = 1,
@@ -48,8 +56,10 @@ def _redraw_run(
     **options: Any,
 ) -> Run[RedrawPlan]:
     refuse_graph_options(options)
+    if isinstance(structure, str | os.PathLike):
+        structure = read(structure)
     if not isinstance(structure, Network):
-        raise ValueError("`structure` must be one network, such as gpubn.read(FILE) or nets[0]")
+        raise ValueError("`structure` must be one network, such as nets[0], or its file")
     origin = origin_of_copies(structure.batch, alpha, min_probability, seed)
     return run_of(RedrawPlan(structure.structure, origin), **options)
 

@@ -9,6 +9,7 @@ from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.runs import sizing
 from gpubn.runs.options import run_from, warn_of_few_steps
+from gpubn.support.files import PathName
 from gpubn.support.values import Number, check_fits_in_memory, given, whole_number
 from gpubn.tables.prior import States
 from gpubn.tables.sizes import ADVICE
@@ -28,7 +29,7 @@ def sample(
     min_arcs: Number | None = None,
     max_arcs: Number | None = None,
     arcs: Number | None = None,
-    structure: Network | None = None,
+    structure: Network | PathName | None = None,
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,
@@ -52,7 +53,7 @@ def sample(
         kind: "connected" (the default), "polytree", or "dag", which may be disconnected.
         max_degree, max_parents, max_children: limits for each node; degree counts both.
         min_arcs, max_arcs, arcs: limits for the graph; `arcs` sets both.
-        structure: in place of all those, a network whose graph, names and states to keep.
+        structure: in place of all those, a network or its file, whose graph and states to keep.
 
     Their tables:
         states: for each node, 2 (the default) to 255, or a range such as (2, 5) to draw from.
@@ -93,7 +94,7 @@ def stream(
     min_arcs: Number | None = None,
     max_arcs: Number | None = None,
     arcs: Number | None = None,
-    structure: Network | None = None,
+    structure: Network | PathName | None = None,
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,

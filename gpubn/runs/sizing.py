@@ -4,85 +4,83 @@ The forecast (`gpubn.tables.sizes`) clears most runs at once. Where it raises a 
 graphs are drawn and measured, which costs little beside tables of that size.
 """
 
-import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gpubn.model.batch import Batch
 from gpubn.model.table_drawing import checked_table_ends
 from gpubn.runs import costs
-from gpubn.runs.run import AnyPlan, Run
+from gpubn.runs.plans import Plan, SamplePlan
+from gpubn.runs.run import Run
 from gpubn.runs.workers import Workers, on_a_worker
 from gpubn.support.arrays import to_host
-from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError
+from gpubn.support.progress import no_progress
+from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError, risk_from_sample
 
 _ACCEPTED_RISK = 0.01
-_FORECAST_ERROR = 100
-"""How many times too low the forecast's risk is allowed to be."""
+_RISK_WORTH_A_LOOK = 1e-4
+"""Far lower, since the forecast can be thirty times too low."""
 
 _SECONDS_TO_LOOK = 30
-_GRAPHS_TO_JUDGE_BY = 2**14
-_TAIL = 32
-"""How many of the largest networks seen show how fast sizes thin out."""
+_NODES_TO_JUDGE_BY = 2**19
 
 
-def is_in_doubt(run: Run[AnyPlan]) -> bool:
+def is_in_doubt(run: Run[Plan]) -> bool:
     forecast = run.plan.forecast
-    return forecast.hopeless or forecast.risk * _FORECAST_ERROR * len(run.networks) > _ACCEPTED_RISK
+    return forecast.hopeless or forecast.risk * len(run.networks) > _RISK_WORTH_A_LOOK
 
 
-def with_real_sizes(run: Run[AnyPlan]) -> Run[AnyPlan]:
-    """Raises TablesTooLargeError if a network is too large, or a later one is likely to be."""
-    count = len(run.networks)
-    if run.plan.forecast.hopeless:
-        raise _refusal(run)
-    each = run.plan.graph_seconds(1024) / 1024 / costs.speedup(run.backend.name)
-    affordable = max(1, int(_SECONDS_TO_LOOK / max(each, 1e-12)))
-    looked_at = count if count <= affordable else min(affordable // 2 + 1, _GRAPHS_TO_JUDGE_BY)
-    largest, total = _look(run.part(run.networks[:looked_at]))
-
-    # Each of the two estimates errs high, so the lower will do.
-    risk = min(run.plan.forecast.risk * _FORECAST_ERROR, _risk_from_tail(largest, looked_at))
-    if risk * (count - looked_at) > _ACCEPTED_RISK:
-        raise _refusal(run)
-    return replace(run, seen_entries=total / looked_at)
-
-
-def _look(run: Run[AnyPlan]) -> tuple[NDArray[np.uint32], int]:
-    """The sizes of the largest networks, ascending, and the entries of all of them."""
-    backend, wanted = run.backend, run.networks
-    largest, total = np.zeros(0, np.uint32), 0
-    most = max(1, min(run.networks_at_once(), backend.batch_bytes // run.plan.working_bytes))
-    at_once = 1  # a run that is plainly too large is found out by its first graph
-    with backend.selected():
-        while wanted:
-            graphs = run.plan.draw_graphs(backend, wanted[:at_once], lambda _: None)
-            ends, _, entries = checked_table_ends(backend, graphs)
-            largest = np.sort(np.append(largest, to_host(ends[:, -1].copy())))[-_TAIL:]
-            wanted, at_once, total = wanted[at_once:], most, total + entries
-    return largest, total
-
-
-def _risk_from_tail(largest: NDArray[np.uint32], looked_at: int) -> float:
-    """The chance that one more network is too large, by Hill's estimate of a power-law tail.
-
-    Real tails fall faster than any power, so it errs high.
-    """
-    tail = np.log(largest[-max(2, looked_at // 2) :], dtype=float)
-    if len(tail) < 2:
-        return float(largest[-1]) / MAX_ENTRIES
-    spread = max(float((tail[1:] - tail[0]).mean()), 1e-9)
-    return len(tail) / looked_at * math.exp((tail[0] - math.log(MAX_ENTRIES)) / spread)
-
-
-def _refusal(run: Run[AnyPlan]) -> TablesTooLargeError:
-    return TablesTooLargeError(
-        f"the tables would not fit: a run of {len(run.networks):,} is likely to meet a network "
-        f"with more than {MAX_ENTRIES:,} probabilities; {ADVICE}"
-    )
-
-
-def sized(run: Run[AnyPlan], workers: Workers) -> Run[AnyPlan]:
+def sized(run: Run[Plan], workers: Workers) -> Run[Plan]:
     """Any looking is done on a worker."""
     return on_a_worker(workers, with_real_sizes, run) if is_in_doubt(run) else run
+
+
+def with_real_sizes(run: Run[Plan]) -> Run[Plan]:
+    """Raises TablesTooLargeError if a network is too large, or is likely to be."""
+    plan, count = run.plan, len(run.networks)
+    if not isinstance(plan, SamplePlan):  # the size of one structure's tables is known
+        return run
+    if plan.forecast.hopeless:
+        raise _refusal(count)
+    each = plan.graph_seconds(1024) / 1024 / costs.speedup(run.backend.name)
+    affordable = max(1, int(_SECONDS_TO_LOOK / each))
+    if count <= affordable:
+        return replace(run, seen_entries=sum(entries for _, entries in _measured(run)) / count)
+
+    # The sample has a seed of its own, so that a job is not refused on one day and run on the next.
+    space = plan.graphs.space
+    graphs = min(affordable // 2 + 1, _NODES_TO_JUDGE_BY // space.nodes)
+    sample = replace(run, plan=replace(plan, graphs=replace(plan.graphs, seed=0)))
+    nodes_by_parent_count, total = np.zeros(space.nodes, np.int64), 0
+    try:
+        for batch, entries in _measured(sample.part(range(graphs))):
+            parents = np.bitwise_count(to_host(batch.parent_sets)).sum(axis=2, dtype=np.int64)
+            nodes_by_parent_count += np.bincount(parents.ravel(), minlength=space.nodes)
+            total += entries
+    except TablesTooLargeError:
+        raise _refusal(count) from None
+    if count * risk_from_sample(space, plan.prior, nodes_by_parent_count, graphs) > _ACCEPTED_RISK:
+        raise _refusal(count)
+    return replace(run, seen_entries=total / graphs)
+
+
+def _measured(run: Run[Plan]) -> Iterator[tuple[Batch, int]]:
+    """The run's graphs, each batch with its number of probabilities. Raises if any has too many."""
+    backend, wanted = run.backend, run.networks
+    most = max(1, min(run.networks_at_once(), backend.batch_bytes // run.plan.working_bytes))
+    at_once = 1  # a run that is plainly too large is found out by its first graph
+    while wanted:
+        with backend.selected():
+            graphs = run.plan.draw_graphs(backend, wanted[:at_once], no_progress)
+            _, _, entries = checked_table_ends(backend, graphs)
+        yield graphs, entries
+        wanted, at_once = wanted[at_once:], most
+
+
+def _refusal(count: int) -> TablesTooLargeError:
+    return TablesTooLargeError(
+        f"the tables would not fit: a run of {count:,} is likely to meet a network "
+        f"with more than {MAX_ENTRIES:,} probabilities; {ADVICE}"
+    )

@@ -1,5 +1,6 @@
 """`info`: checking a store or a network's file, or else this machine's GPU."""
 
+import os
 import platform
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ def info(source: PathName | Store | None = None, *, progress: bool = False) -> R
     """
     if source is None:
         return _about_machine()
+    if not isinstance(source, Store | str | os.PathLike):
+        raise ValueError("info describes a store or a file; for networks in memory, see stats")
     path = source.path if isinstance(source, Store) else user_path(source)
     return _about_file(path) if path.is_file() else _about_store(path, flag("progress", progress))
 

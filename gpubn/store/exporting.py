@@ -10,13 +10,23 @@ from gpubn.formats.registry import Format, choose_format
 from gpubn.formats.writing import write_text
 from gpubn.model.batch import MAX_NETWORKS
 from gpubn.model.network import Network
-from gpubn.model.origins import Drawn
+from gpubn.model.origins import Drawn, Redrawn
 from gpubn.runs import costs
-from gpubn.runs.options import run_from
+from gpubn.runs.options import run_from, run_of
+from gpubn.runs.plans import RedrawPlan
 from gpubn.runs.run import in_pieces
 from gpubn.store import folders
 from gpubn.store.destination import names_a_file
-from gpubn.store.sources import Source, SourceLike, chosen_places, network_at, open_source, stem_of
+from gpubn.store.reading import StoredNetworks
+from gpubn.store.sources import (
+    Source,
+    SourceLike,
+    chosen_places,
+    is_one_network,
+    network_at,
+    open_source,
+    stem_of,
+)
 from gpubn.support.files import PathName, check_new_file, user_path
 from gpubn.support.keys import STREAM
 from gpubn.support.progress import Progress, progress_bar
@@ -76,10 +86,15 @@ def _fill(
     progress: Progress,
 ) -> None:
     ids = source.ids[places.start : places.stop]
+    if not isinstance(ids, range) and len(np.unique(ids)) < len(ids):
+        raise ValueError("files are named by their networks' ids, and one network is here twice")
+    every_one = len(places) == len(source) and not is_one_network(source)
+    from_the_start = every_one and isinstance(ids, range) and ids == range(len(ids))
     delivery = folders.Delivery(
         ids if isinstance(ids, range) else set(ids.tolist()),
         int(ids[0]),
-        whole_run=len(places) == len(source),
+        from_the_start,
+        may_replace=from_the_start or (every_one and isinstance(source, StoredNetworks)),
         network=partial(_network_of_run, source),
     )
     seconds = costs.text_seconds(
@@ -97,7 +112,13 @@ def _network_of_run(source: Source, network_id: int) -> Network | None:
         return network_at(source, ids.index(network_id))
     if not isinstance(ids, range) and len(found := np.flatnonzero(ids == network_id)):
         return network_at(source, int(found[0]))
-    if isinstance(origin, Drawn) and origin.stream == STREAM and network_id < MAX_NETWORKS:
+    if origin.stream != STREAM or network_id >= MAX_NETWORKS:
+        return None
+    if isinstance(origin, Drawn):
         run = run_from(**given(origin.settings()), first=network_id)
-        return Network(run.all_at_once().to("numpy"))
-    return None
+    elif isinstance(origin, Redrawn) and origin.redrawn_nodes is None:
+        structure = network_at(source, 0, with_tables=False).structure
+        run = run_of(RedrawPlan(structure, origin), first=network_id)
+    else:
+        return None
+    return Network(run.all_at_once().to("numpy"))

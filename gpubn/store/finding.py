@@ -51,13 +51,14 @@ def looks_like_store(folder: Path) -> bool:
 
 def _from_parts(folder: Path) -> Manifest | None:
     """The last sound part is used, since in format 1 only it can tell where the store ends."""
-    for part in sorted(present_parts(folder), reverse=True):
+    present = present_parts(folder)
+    for part in sorted(present, reverse=True):
         with suppress(DamagedPartError):
             footer = checked_footer(part_path(folder, part))
             if text := footer.metadata.get(b"gpubn.manifest"):
                 return Manifest.from_json(text)
-            if manifest := _from_format_1_labels(folder, part):
-                return manifest
+            # Past a damaged last part, nothing tells how many networks there were.
+            return _from_format_1_labels(folder, part) if part == max(present) else None
     return None
 
 

@@ -17,6 +17,7 @@ from gpubn.formats.writing import write_text
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
+from gpubn.store.finding import looks_like_store
 from gpubn.support.claims import scratch_folder, sole_writer
 from gpubn.support.disk import check_room
 from gpubn.support.files import check_new_file
@@ -32,8 +33,10 @@ class Delivery:
 
     ids: Container[int]
     first_id: int
-    whole_run: bool
-    """If not, they add to the run's files that are there, and never replace another run's."""
+    from_the_start: bool
+    """Whether they are the run's first ones. If not, they add to its files that are there."""
+    may_replace: bool
+    """Whether `overwrite` lets them take the place of another run."""
     network: Callable[[int], Network | None]
     """Any network of the run by its id, or None if that one is not known."""
 
@@ -69,6 +72,10 @@ def claimed_folder(
     """
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file, not a folder")
+    if looks_like_store(folder):
+        raise FileExistsError(
+            f"{folder} holds a store: choose another folder, such as one inside it"
+        )
     folder.mkdir(parents=True, exist_ok=True)
     with sole_writer(folder), scratch_folder(folder) as scratch:
         stale = _stale_files(folder, delivery, file_format, overwrite)
@@ -93,16 +100,18 @@ def _stale_files(
         replaced = [at for at in files if at in delivery.ids] if same_format else []
         if replaced:
             check_new_file(folder / files[min(replaced)], overwrite)
-        if len(replaced) == len(files) and not delivery.whole_run:
+        if len(replaced) == len(files):
             continue
-        if overwrite and delivery.whole_run and same_format:
+        if overwrite and delivery.from_the_start and same_format:
             stale.update(files.values())
             continue
         kept = min(files.keys() - set(replaced))
         if _is_file_of(folder / files[kept], delivery.network(kept), their_format):
             continue
-        if not (overwrite and delivery.whole_run):
-            remedy = "pass `overwrite` to replace them" if delivery.whole_run else "move them away"
+        if not (overwrite and delivery.may_replace):
+            remedy = (
+                "pass `overwrite` to replace them" if delivery.may_replace else "move them away"
+            )
             raise FileExistsError(
                 f"{folder} holds files of another run, such as {files[kept]}: {remedy}, "
                 "or choose another folder"

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,12 +30,17 @@ def _unwrap(array: pa.Array, dtype: type[np.generic], length: int) -> NDArray[An
     return np.frombuffer(array.buffers()[1], dtype, length) if length else np.empty(0, dtype)
 
 
+def _identity(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 class Part:
     """A part that has been checked, byte for byte."""
 
     def __init__(self, folder: Path, manifest: Manifest, part: int) -> None:
         self._manifest, self.networks = manifest, manifest.networks_of(part)
         self._path = path = part_path(folder, part)
+        self._checked = _identity(path.stat()) if path.is_file() else None
         self._metadata = checked_footer(path)
         footer = self._metadata.metadata
         foreign = manifest.format > 1 and footer.get(b"gpubn.manifest") != manifest.text
@@ -58,6 +64,10 @@ class Part:
                 source, metadata=self._metadata, pre_buffer=False, buffer_size=_READ_AT_ONCE
             ) as file,
         ):
+            if _identity(os.fstat(source.fileno())) != self._checked:
+                raise ValueError(
+                    f"{self._path} has changed since its store was opened: load it again"
+                )
             yield file
 
     def ids(self) -> Ints:

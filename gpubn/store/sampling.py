@@ -1,6 +1,5 @@
 """`sample_to`: a run that goes straight to the disk."""
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpubn.formats.reading import read
 from gpubn.formats.registry import Format
 from gpubn.formats.writing import write_text
 from gpubn.model.batch import MAX_NETWORKS
@@ -77,13 +75,11 @@ def sample_to(
     scheduler: the address of a Dask cluster to use.
     progress: show a bar on stderr.
 
-    The other keywords are those of `gpubn.sample`; `structure` may also be a network's file.
+    The other keywords are those of `gpubn.sample`.
     """
     options = given(
         locals(), "path", "format", "resume", "overwrite", "workers", "scheduler", "progress"
     )
-    if isinstance(structure, str | os.PathLike):
-        options["structure"] = read(structure)
     output = Output.of(path, format, overwrite, resume)
     started: list[Report] = []
     try:
@@ -197,7 +193,7 @@ def _write_files(
     folders.check_room_for_files(
         path, len(ids), origin.nodes, run.entries_each, file_format, output.overwrite
     )
-    delivery = folders.Delivery(ids, ids.start, ids.start == 0, network)
+    delivery = folders.Delivery(ids, ids.start, ids.start == 0, ids.start == 0, network)
     with folders.claimed_folder(path, delivery, file_format, output.overwrite, begin) as scratch:
         work = partial(_draw_into_folder, file_format, scratch)
         for _ in workers.map(work, workers.split(run), progress):

@@ -10,9 +10,8 @@ from gpubn.backends import choose_backend
 from gpubn.formats.data_files import check_room_for_data, write_data
 from gpubn.model import questions
 from gpubn.model.batch import Batch
-from gpubn.model.network import Network
 from gpubn.model.questions import Assignment
-from gpubn.store.sources import SourceLike, chosen_places, open_source, stem_of
+from gpubn.store.sources import SourceLike, chosen_places, is_one_network, open_source
 from gpubn.support.arrays import Ids, slices, to_host
 from gpubn.support.files import PathName, user_path
 from gpubn.support.progress import progress_bar
@@ -47,7 +46,7 @@ def simulate_to(
     places, each = chosen_places(held, index), whole_number("rows", rows, 1, MAX_ROWS)
     chosen = choose_backend(backend).name
     check_room_for_data(place, len(places), each * held.origin.nodes)
-    one_network = index is not None or stem_of(held) is not None or isinstance(source, Network)
+    one_network = index is not None or is_one_network(held)
     pieces = (
         piece
         for batch in held.read(places)

@@ -42,6 +42,8 @@ class Source(Protocol):
 @dataclass(frozen=True)
 class HeldNetworks:
     batch: Batch
+    alone: bool = False
+    """Whether it was given as one network, and not as a batch."""
     stem: str | None = None
     """If it was read from a file, that file's name without its endings."""
 
@@ -75,14 +77,14 @@ def open_source(source: SourceLike) -> Source:
     if isinstance(source, Networks | Network):
         if not len(source.batch):
             raise ValueError("the batch holds no networks")
-        return HeldNetworks(source.batch)
+        return HeldNetworks(source.batch, isinstance(source, Network))
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"expected networks, a store or a path, not {type(source).__name__}")
     path = user_path(source)
     if path.is_dir() or not path.exists():
         return load(path).source
     plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-    return HeldNetworks(read(path).batch, plain.stem)
+    return HeldNetworks(read(path).batch, True, plain.stem)
 
 
 def chosen_places(source: Source, index: Number | None) -> range:
@@ -100,3 +102,7 @@ def network_at(source: Source, place: int, with_tables: bool = True) -> Network:
 
 def stem_of(source: Source) -> str | None:
     return source.stem if isinstance(source, HeldNetworks) else None
+
+
+def is_one_network(source: Source) -> bool:
+    return isinstance(source, HeldNetworks) and source.alone

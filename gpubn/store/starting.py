@@ -1,6 +1,8 @@
 """Claiming a folder for a store, and replacing an earlier store without ever mixing the two."""
 
+from collections import deque
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from gpubn.store.finding import looks_like_store
@@ -61,11 +63,26 @@ def start_after(
     (scratch / PARTS).mkdir()
     stage()
     # Old parts go first, so that at no moment do they stand under the new manifest.
-    if old_parts := present_parts(folder):
-        for part in old_parts:
-            part_path(folder, part).unlink()
-        sync_folder(folder / PARTS)
-    write_manifest(folder, manifest, scratch)
-    for part in present_parts(scratch):
+    steps: deque[Callable[[], object]] = deque()
+    steps.extend(partial(part_path(folder, part).unlink, True) for part in present_parts(folder))
+    steps += [partial(sync_folder, folder / PARTS)] * bool(steps)
+    steps.append(partial(write_manifest, folder, manifest, scratch))
+    steps.extend(partial(_move_in, scratch, folder, part) for part in present_parts(scratch))
+    steps.append(partial(sync_folder, folder / PARTS))
+    try:
+        _take(steps)
+    except KeyboardInterrupt:  # stopping halfway would lose both stores
+        _take(steps)
+        raise
+
+
+def _take(steps: deque[Callable[[], object]]) -> None:
+    """A step that was interrupted stays, so each must be safe to repeat."""
+    while steps:
+        steps[0]()
+        steps.popleft()
+
+
+def _move_in(scratch: Path, folder: Path, part: int) -> None:
+    if part_path(scratch, part).exists():
         part_path(scratch, part).replace(part_path(folder, part))
-    sync_folder(folder / PARTS)

@@ -7,7 +7,7 @@ from typing import Any
 
 from gpubn.backends import BACKENDS, backend_of
 from gpubn.model.origins import Origin
-from gpubn.runs.options import TABLE_OPTIONS, sample_run, warn_of_few_steps
+from gpubn.runs.options import TABLE_OPTIONS, graphs_run, warn_of_few_steps
 from gpubn.runs.reporting import device_line, rate_line
 from gpubn.runs.workers import open_workers
 from gpubn.store.sources import HeldNetworks, SourceLike, open_source
@@ -98,10 +98,10 @@ def stats(
     >>> found["arcs"].mean, found["arcs"].histogram
     (2.0, {2: 1000})
     """
-    options = given(locals(), "source", "workers", "scheduler", "progress", *TABLE_OPTIONS)
+    options = given(locals(), "source", "workers", "scheduler", "progress")
     if source is not None:
         return _of_source(source, options, scheduler, workers, flag("progress", progress))
-    run = sample_run(**options, cpts=False)
+    run = graphs_run(**options)
     warn_of_few_steps(run.facts())
     with open_workers(scheduler, workers, run.backend_name) as pool:
         device, began = pool.device_facts(run), time.perf_counter()
@@ -122,7 +122,7 @@ def _of_source(
     progress: bool,
 ) -> Statistics:
     backend = one_of("backend", options.pop("backend", "auto"), BACKENDS)
-    for name in options:
+    for name in given(options, *TABLE_OPTIONS):
         raise ValueError(f"`{name}` describes a new run, so it cannot go with networks that exist")
     held = open_source(source)
     if isinstance(held, HeldNetworks):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gpubn.graphs.schedule import default_steps
-from gpubn.runs.options import TABLE_OPTIONS, sample_run
+from gpubn.runs.options import graphs_run
 from gpubn.runs.workers import Workers, open_workers
 from gpubn.studies.convergence import trajectories
 from gpubn.studies.describing import study_report
@@ -111,10 +111,8 @@ def uniformity(
     >>> uniformity(nodes=4, count=20_000, seed=1, method="paper", steps=30).verdict
     'not uniform'
     """
-    options = given(
-        locals(), "workers", "scheduler", "progress", "plot", "overwrite", *TABLE_OPTIONS
-    )
-    run, progress = sample_run(**options, cpts=False), flag("progress", progress)
+    options = given(locals(), "workers", "scheduler", "progress", "plot", "overwrite")
+    run, progress = graphs_run(**options), flag("progress", progress)
     picture = None if plot is None else user_path(plot)
     if picture:
         check_picture_path(picture, overwrite)

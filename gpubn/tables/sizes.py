@@ -26,6 +26,7 @@ ADVICE = (
 _BINS_PER_DOUBLING = 16
 _BINS = 31 * _BINS_PER_DOUBLING
 _MOST_PARENTS = 30
+_SEEN_OFTEN = 50
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,31 @@ class TablesTooLargeError(ValueError):
 def forecast(space: Space, prior: TablePrior) -> Forecast:
     if not prior.cpts:
         return Forecast(0, 0, False)
+    return _forecast(space, prior, _nodes_by_parent_count(space))
+
+
+def risk_from_sample(
+    space: Space, prior: TablePrior, seen: NDArray[np.int64], graphs: int
+) -> float:
+    """`Forecast.risk`, given how many nodes of some real graphs had 0, 1, ... parents.
+
+    Past the last count that was seen often, the tail is carried on as a Poisson law's would be.
+    """
+    most = min(space.max_parents, _MOST_PARENTS)
+    nodes = seen[: most + 1].astype(float)
+    often = np.flatnonzero(nodes >= _SEEN_OFTEN)
+    if len(often) < 2:
+        return forecast(space, prior).risk
+    last = int(often[-1])
+    rate = last * nodes[last] / max(nodes[last - 1], nodes[last])
+    for count in range(last + 1, most + 1):
+        nodes[count] = nodes[count - 1] * rate / count
+    return _forecast(space, prior, nodes / graphs).risk
+
+
+def _forecast(
+    space: Space, prior: TablePrior, nodes_by_parent_count: NDArray[np.float64]
+) -> Forecast:
     # Sizes are binned by their logarithm, so a further parent is a convolution.
     choices = np.arange(prior.fewest_states, prior.most_states + 1)
     one_node = np.bincount(np.rint(np.log2(choices) * _BINS_PER_DOUBLING).astype(int)) / len(
@@ -55,7 +81,7 @@ def forecast(space: Space, prior: TablePrior) -> Forecast:
     )
     size_law = one_node
     expected_tables = np.zeros(_BINS + 1)
-    for nodes in _nodes_by_parent_count(space):
+    for nodes in nodes_by_parent_count:
         expected_tables[: len(size_law)] += nodes * size_law
         size_law = np.convolve(size_law, one_node)
         size_law = np.append(size_law[:_BINS], size_law[_BINS:].sum())

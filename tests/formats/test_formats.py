@@ -227,3 +227,11 @@ def test_an_unclear_format_is_refused(name, format_name, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         gpubn.sample()[0].write(tmp_path / "new" / name, format_name)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_joint_potential_is_not_read_as_a_conditional_one(tmp_path):
+    nodes = "".join(f'node {name} {{ states = ("x" "y"); }}\n' for name in "ab")
+    potentials = "potential (a) { data = (1 1); } potential (b a) { data = (1 1 1 1); }"
+    (tmp_path / "a.net").write_text(f"net {{}}\n{nodes}{potentials}")
+    with pytest.raises(ValueError, match="'b' shares a joint potential"):
+        gpubn.read(tmp_path / "a.net")

@@ -2,6 +2,7 @@
 
 import io
 
+import networkx as nx
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -48,6 +49,7 @@ def test_a_column_of_networks_sends_each_row_to_its_own(cli, backend):
     nets, frame = NETS[::-1].to(backend), pd.read_csv("data.csv")
     expected = to_host(nets.log_prob(nets.simulate(4, seed=1)))
     assert np.array_equal(to_host(nets.log_prob(frame)), expected)
+    assert np.array_equal(to_host(nets.log_prob(frame.astype(str))), expected)
     with pytest.raises(ValueError, match="each of these networks"):
         nets[:2].log_prob(frame)
 
@@ -96,7 +98,8 @@ def test_names_that_a_csv_reader_takes_for_something_else():
     assert states_read(one_node("0.50", "1e3"), "1e3 0.50") == [1, 0]
     assert states_read(one_node("0", "1"), "1 0") == [1, 0]
     assert states_read(one_node("=a", "b"), "'=a b") == [0, 1]
-    for net, text in ((one_node("1", "0"), "1 0"), (one_node("None", "Mild"), "None Mild")):
+    for text in ("1 0", "None Mild", "1 1.0", "true True"):
+        net = one_node(*text.split())
         with pytest.raises(ValueError, match=r"dtype=str|keep_default_na"):
             states_read(net, text)
         assert states_read(net, text, dtype=str, keep_default_na=False) == [0, 1]
@@ -138,3 +141,52 @@ def test_sparse_matrices(kind):
     assert np.array_equal(gpubn.from_adjacency(matrices).adjacency(), NETS.adjacency())
     with pytest.raises(ValueError, match="at most 4,096"):
         gpubn.from_adjacency(kind((10**6, 10**6)))
+
+
+def test_lists_of_frames_and_of_records_go_by_name_too():
+    backwards, expected = FRAME.iloc[:, ::-1], NET.log_prob(DATA)
+    for records in (backwards.to_dict("records"), [row for _, row in backwards.iterrows()]):
+        assert np.array_equal(NET.log_prob(records), expected)
+    assert np.array_equal(NETS[[0, 0]].log_prob([backwards, FRAME]), [expected] * 2)
+
+
+def test_a_series_as_a_mask_goes_by_its_labels():
+    collider = gpubn.from_adjacency(
+        np.eye(4)[[2, 2, 2, 2]] * [[1], [1], [0], [0]], names=list("abcd")
+    )
+    assert not collider.d_separated(
+        "a", "b", pd.Series({"a": False, "b": False, "d": False, "c": True})
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"tables": [pd.Series({"yes": 0.2, "no": 0.8})]},
+        {"names": {0: "a"}},
+        {"node_states": {2}},
+    ],
+    ids=range(3),
+)
+def test_labels_that_would_be_ignored_are_refused(options):
+    with pytest.raises(ValueError, match=r"has labels|must be a list|one item for each"):
+        gpubn.from_adjacency([[0]], **options)
+
+
+def test_numbers_as_names_are_matched_as_names():
+    graph = nx.DiGraph([(2, 0), (0, 1)])
+    net = gpubn.from_adjacency(nx.to_pandas_adjacency(graph), names=list(graph))[0]
+    assert (net.names, net.arcs()) == (["2", "0", "1"], [(0, 1), (1, 2)])
+
+
+@pytest.mark.parametrize("names", [["1", "0", "2"], ["=a", "b", "c"]], ids=str)
+def test_gpubns_own_csv_comes_back(tmp_path, names):
+    net = gpubn.from_adjacency(np.eye(3, k=1), names=names)[0]
+    net.write(tmp_path / "a.csv")
+    frame = pd.read_csv(tmp_path / "a.csv")
+    assert gpubn.from_adjacency(frame.iloc[:, ::-1], names=names)[0].arcs() == net.arcs()
+    if names[0] == "1":
+        with pytest.raises(ValueError, match="out of turn"):
+            gpubn.from_adjacency(frame)
+    else:
+        assert gpubn.from_adjacency(frame)[0].names == names

@@ -44,9 +44,9 @@ def test_graphs_of_another_space(method, change):
     ids=str,
 )
 def test_tables_of_another_law(change):
-    base = RUN | ({"steps": 299} if "steps" in change else {})
+    base = RUN | {"count": 1500} | ({"steps": 299} if "steps" in change else {})
     tables = first_entries(gpubn.sample(**base))
-    assert correlation(tables, first_entries(gpubn.sample(**base | change))) < 0.2
+    assert correlation(tables, first_entries(gpubn.sample(**base | change))) < 0.1
     assert correlation(tables, first_entries(gpubn.sample(**base))) > 0.99  # the control
 
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import gpubn
 from gpubn.runs import sizing
 from gpubn.runs.options import sample_run
-from gpubn.tables.sizes import MAX_ENTRIES
+from gpubn.tables.sizes import MAX_ENTRIES, risk_from_sample
 
 
 def true_sizes(**options):
@@ -46,8 +47,25 @@ def test_real_sizes_replace_the_forecast(backend):
     assert run.entries_each == true_sizes(**options).mean()
 
 
-def test_a_run_too_long_to_look_through_is_judged_by_its_start():
+def test_a_run_too_long_to_look_through_is_judged_by_a_sample():
     options = {"nodes": 100, "max_children": 1, "count": 1e9, "seed": 1, "backend": "numpy"}
     assert gpubn.stream(**options, states=2)
     with pytest.raises(ValueError, match="is likely to meet"):
         gpubn.stream(**options, states=5)
+
+
+def test_an_endless_stream_that_fits_is_taken_whatever_its_seed():
+    options = {"nodes": 50, "kind": "polytree", "states": (2, 5), "count": np.inf}
+    assert all(gpubn.stream(**options, seed=seed, backend="numpy") for seed in (1, 4, 8))
+
+
+def test_a_sample_foretells_a_risk_too_small_for_it_to_show():
+    """Where no node has two children, a node's parents are nearly Poisson with mean 1."""
+    plan = sample_run(nodes=100, max_children=1, states=5).plan
+    graphs = gpubn.sample(
+        nodes=100, max_children=1, count=5000, cpts=False, seed=1, backend="numpy"
+    )
+    seen = np.bincount(graphs.adjacency().sum(axis=1).ravel(), minlength=100)
+    truth = 100 * stats.binom(99, 1 / 100).sf(11)  # 5^13 probabilities are too many
+    assert 0.3 < risk_from_sample(plan.graphs.space, plan.prior, seen, 5000) / truth < 10
+    assert plan.forecast.risk / truth > 1000  # the control

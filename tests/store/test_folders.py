@@ -11,6 +11,7 @@ import pytest
 
 import gpubn
 from gpubn.store import folders
+from tests.helpers import sprinkler
 from tests.processes import assert_one_line, command, run_process, signal_before
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and locks")
@@ -132,3 +133,21 @@ def test_a_file_system_without_locks_is_not_taken_for_another_run(
     cli(f"sample {options} -o out")
     assert "has no locks" in caplog.text
     assert {path.name for path in Path("out").iterdir()} & {"gpubn.json", "network000000.bif"}
+
+
+@pytest.mark.parametrize("redrawn", [False, True])
+def test_later_pieces_of_a_run_never_remove_earlier_ones(cli, redrawn):
+    options = {"seed": 1} | ({"structure": sprinkler()} if redrawn else {})
+    for batch in gpubn.stream(**options, count=6, batch_size=3):
+        gpubn.export(batch, "out", format="bif", overwrite=True)
+    gpubn.export(gpubn.sample_to("run", **options, first=6), "out", format="bif", overwrite=True)
+    nets = gpubn.sample(**options, count=7)
+    for piece in (nets[0], nets[5], nets[[4, 0]]):
+        gpubn.export(piece, "out", format="bif", overwrite=True)
+    gpubn.export(nets, "expected", format="bif")
+    assert contents("out") == contents("expected")
+
+
+def test_files_do_not_go_into_a_store(cli):
+    cli("sample -o run")
+    assert_one_line(cli("sample --format bif -o run --overwrite", code=2), "holds a store")

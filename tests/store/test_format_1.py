@@ -103,3 +103,16 @@ def test_they_can_be_saved_again(tmp_path):
     picked = gpubn.load(STORES[0])[[3, 0]]
     assert_same(picked.save(tmp_path)[:], picked)
     assert gpubn.load(tmp_path).origin == picked.origin
+
+
+def test_a_store_is_not_shortened_to_its_sound_parts(cli):
+    shutil.copytree(STORES[0], "copy")
+    Path("copy/gpubn.json").unlink()
+    Path("copy/parts/part-00000002.parquet").write_bytes(b"PAR1")
+    cli("sample -o copy --resume", code=2)
+    assert not Path("copy/gpubn.json").exists()
+
+
+def test_their_data_is_independent_of_a_new_run_with_the_same_settings():
+    old = gpubn.load(STORES[0])
+    assert old.origin.key != gpubn.sample(**old.settings).origin.key
