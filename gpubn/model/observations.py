@@ -70,6 +70,8 @@ def checked_cells(batch: Batch, data: Any, keyword: str = "data") -> Cells:
     xp, count, nodes = batch.xp, len(batch), batch.nodes
     if frames.is_frame(data):
         data = frames.cells_of(data, batch.names, batch.ids, every_node=keyword == "data")
+    elif _is_list_with_labels(data):
+        data = frames.cells_of_each(data, batch.names, batch.ids, every_node=keyword == "data")
     elif has_masked_cells(data):
         data = _unmasked(data)
     data = to_device(xp, data)
@@ -108,6 +110,10 @@ def checked_cells(batch: Batch, data: Any, keyword: str = "data") -> Cells:
     return Cells(xp.ascontiguousarray(filled), complete=False)
 
 
+def _is_list_with_labels(data: Any) -> bool:
+    return isinstance(data, list | tuple) and any(map(frames.has_labels, data))
+
+
 def _is_missing(data: Array, cells: Array) -> Array:
     """MISSING, NaN (which differs from itself) or -1."""
     missing = (cells == MISSING) & (cells == data) | (data != data)
@@ -118,7 +124,7 @@ def evidence_of(batch: Batch, given: Given | None) -> tuple[Array, bool]:
     """As `Cells.states`; and whether it came with rows, so that the answer has that axis too."""
     if is_assignment(given):
         return batch.xp.asarray(assigned_states(batch, given, "given")[None, None]), False
-    if not frames.is_frame(given):
+    if not (frames.is_frame(given) or _is_list_with_labels(given)):
         given = as_array(_unmasked(given) if has_masked_cells(given) else given)
         if given.ndim == 1:
             return checked_cells(batch, given[None], "given").states, False
@@ -127,10 +133,7 @@ def evidence_of(batch: Batch, given: Given | None) -> tuple[Array, bool]:
 
 def is_assignment(given: Any) -> bool:
     """A dict of states is one, and a dict of columns is a frame."""
-    if hasattr(given, "items") and not hasattr(given, "columns"):
-        return all(
-            getattr(state, "ndim", 0) == 0 and not isinstance(state, list | tuple)
-            for _, state in given.items()
-        )
+    if frames.has_labels(given):
+        return frames.is_record(given)
     texts = given if isinstance(given, list | tuple) else [given]
     return given is None or all(isinstance(item, str) for item in texts)

@@ -3,7 +3,7 @@
 `Network` and `Networks` both answer through these. Call them inside `batch.selected()`.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gpubn.analysis import inference, queries, simulation
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import MISSING
+from gpubn.model import frames
 from gpubn.model.batch import Batch
 from gpubn.model.names import Node
 from gpubn.model.observations import Assignment, Given, assigned_states, checked_cells, evidence_of
@@ -34,10 +35,12 @@ Nodes: TypeAlias = Node | Iterable[Node] | Array
 
 def node_mask(batch: Batch, nodes: Nodes, keyword: str) -> Array:
     """bool (1, nodes) or, from a mask for each network, (count, nodes). It may be on the host."""
-    if isinstance(nodes, Mapping):
-        raise ValueError(f"`{keyword}` takes nodes, without their states")
-    listed: Any
-    if is_on_gpu(nodes) or hasattr(nodes, "shape"):
+    if frames.is_frame(nodes):
+        raise ValueError(f"`{keyword}` takes nodes or a mask, without their states")
+    listed: Any = nodes
+    if frames.has_labels(nodes) and listed.dtype == bool:  # a pandas Series goes by its labels
+        listed = [str(label) for label, chosen in listed.items() if chosen]
+    elif is_on_gpu(nodes) or hasattr(nodes, "shape"):
         listed = as_array(nodes)
     elif isinstance(nodes, Iterable) and not isinstance(nodes, str):
         listed = list(nodes)
