@@ -32,6 +32,8 @@ table_options = _group(
     ("--states", "N|LOW-HIGH", "States of a node, 2 to 255; a range is drawn from.  [default: 2]"),
     ("--alpha", "A", "Dirichlet concentration, 1e-6 to 1e6.  [default: 1, uniform]"),
     ("--min-probability", "P", "Floor under every probability.  [default: 2^-24]"),
+    ("--min-strength", "S", "Floor under every arc's strength, 0 to 1; try 0.2."),
+    ("--zeros", "Z", "Chance that an entry is exactly 0; 1 makes tables deterministic."),
 )
 
 _RUN = (

@@ -4,7 +4,7 @@ import click
 
 from gpubn.cli import options as shared
 
-_TABLE_OPTIONS = ("states", "alpha", "min_probability", "no_cpts")
+_TABLE_OPTIONS = ("states", "alpha", "min_probability", "min_strength", "zeros", "no_cpts")
 
 
 def study_options(command: shared.Command) -> shared.Command:

@@ -13,7 +13,7 @@ from gpubn.model.user_graphs import from_adjacency
 from gpubn.model.user_networks import check_node_count
 from gpubn.support.reports import optional_library
 from gpubn.support.values import Number, flag
-from gpubn.tables.prior import States
+from gpubn.tables.prior import States, table_law
 
 
 def from_pgmpy(model: Any) -> Network:
@@ -91,6 +91,8 @@ def from_networkx(
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,
+    min_strength: Number | None = None,
+    zeros: Number | None = None,
     cpts: bool = True,
     seed: Number | None = None,
     first: Number = 0,
@@ -116,7 +118,8 @@ def from_networkx(
         adjacency[places[parent], places[child]] = True
 
     other_states = states is not None or node_states is not None
-    other_tables = not (tables is None and alpha is None and min_probability is None)
+    law = table_law(locals())
+    other_tables = tables is not None or bool(law)
     if not other_states and state_names is None and (own := _attribute(digraph, "states")):
         if all(isinstance(count, int | np.integer) for count in own):
             node_states = own
@@ -132,8 +135,7 @@ def from_networkx(
         state_names=_by_place(state_names, places),
         tables=_by_place(tables, places),
         states=states,
-        alpha=alpha,
-        min_probability=min_probability,
+        **law,
         cpts=cpts,
         seed=seed,
         first=first,

@@ -20,7 +20,7 @@ from gpubn.support import bits
 from gpubn.support.arrays import Bools, Floats, Ints, protected, running_totals
 from gpubn.support.files import PathName, user_path
 from gpubn.support.values import Number, check_fits_in_memory, counted
-from gpubn.tables.prior import GRID
+from gpubn.tables.prior import table_law
 
 if TYPE_CHECKING:
     from gpubn.model.networks import Networks
@@ -152,8 +152,10 @@ class Network:
         count: Number = 1,
         *,
         nodes: Nodes | None = None,
-        alpha: Number = 1,
-        min_probability: Number = 1 / GRID,
+        alpha: Number | None = None,
+        min_probability: Number | None = None,
+        min_strength: Number | None = None,
+        zeros: Number | None = None,
         seed: Number | None = None,
         first: Number = 0,
         backend: str = "auto",
@@ -170,9 +172,10 @@ class Network:
         """
         from gpubn.model.networks import Networks
 
+        law = table_law(locals())
         chosen, ids = choose_backend(backend), network_range(first, count)
         some = questions.chosen_nodes(self.batch, nodes)
-        origin = origin_of_copies(self.batch, alpha, min_probability, seed, some)
+        origin = origin_of_copies(self.batch, law, seed, some)
         size = graph_bytes(self.nodes) + 4 * self.structure.entries
         remedy = "take them in batches from gpubn.stream(structure=...)"
         check_fits_in_memory(len(ids), size, chosen.free_bytes(), remedy)

@@ -19,7 +19,7 @@ from gpubn.support import bits
 from gpubn.support.arrays import Array, Ids, is_on_gpu, position, protected, to_host
 from gpubn.support.files import PathName
 from gpubn.support.values import Number
-from gpubn.tables.prior import GRID
+from gpubn.tables.prior import table_law
 
 if TYPE_CHECKING:
     from gpubn.store.reading import Store
@@ -209,8 +209,10 @@ class Networks:
         self,
         *,
         nodes: Nodes | None = None,
-        alpha: Number = 1,
-        min_probability: Number = 1 / GRID,
+        alpha: Number | None = None,
+        min_probability: Number | None = None,
+        min_strength: Number | None = None,
+        zeros: Number | None = None,
         seed: Number | None = None,
     ) -> "Networks":
         """The same graphs, names and states, with fresh tables for `nodes`, or else for all.
@@ -221,9 +223,10 @@ class Networks:
         >>> [bool((changed[0].cpt(node) == nets[0].cpt(node)).all()) for node in range(4)]
         [True, True, True, False]
         """
+        law = table_law(locals())
         with self.batch.selected():
             some = questions.chosen_nodes(self.batch, nodes)
-            origin = table_drawing.redrawn_origin(self.batch, alpha, min_probability, seed, some)
+            origin = table_drawing.redrawn_origin(self.batch, law, seed, some)
             return Networks(table_drawing.redraw(self.batch, origin))
 
     def save(self, path: PathName, *, overwrite: bool = False) -> "Store":

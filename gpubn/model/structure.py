@@ -1,9 +1,11 @@
 """One graph with its states and names: all of a network that redrawing its tables keeps."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,13 +53,12 @@ class Structure:
 
 def origin_of_copies(
     one: Batch,
-    alpha: Number,
-    min_probability: Number,
+    law: Mapping[str, Any],
     seed: Number | None,
     nodes: tuple[int, ...] | None = None,
 ) -> Redrawn:
     """For many redraws of one network. Their ids start afresh, so its own goes into the key."""
-    origin = redrawn_origin(one, alpha, min_probability, seed, nodes)
+    origin = redrawn_origin(one, law, seed, nodes)
     prior = replace(
         origin.prior, fewest_states=int(one.states.min()), most_states=int(one.states.max())
     )

@@ -1,7 +1,8 @@
 """Drawing tables for graphs: those of a new run, or fresh ones for earlier networks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -67,8 +68,7 @@ def with_all_tables(graphs: Batch) -> Batch:
 
 def redrawn_origin(
     earlier: Batch,
-    alpha: Number,
-    min_probability: Number,
+    law: Mapping[str, Any],
     seed: Number | None,
     nodes: tuple[int, ...] | None,
 ) -> Redrawn:
@@ -76,7 +76,7 @@ def redrawn_origin(
     states = earlier.origin.prior.fewest_states, earlier.origin.prior.most_states
     return Redrawn(
         nodes=earlier.nodes,
-        prior=TablePrior.for_states(*states, alpha, min_probability),
+        prior=TablePrior.for_states(*states, **law),
         seed=seed_or_fresh(seed),
         keyed_by_graph=earlier.origin.keyed_by_graph,
         source=earlier.origin.key,

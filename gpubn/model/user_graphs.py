@@ -22,8 +22,8 @@ from gpubn.model.user_networks import find_cycle, network_from
 from gpubn.support import bits
 from gpubn.support.arrays import Array, as_array, device_of, is_on_gpu, slices, to_host
 from gpubn.support.keys import digest
-from gpubn.support.values import Number, flag, given, seed_or_fresh, whole_number
-from gpubn.tables.prior import MAX_STATES, States, TablePrior
+from gpubn.support.values import Number, flag, seed_or_fresh, whole_number
+from gpubn.tables.prior import MAX_STATES, States, TablePrior, table_law
 
 _CELLS_AT_ONCE = 2**26
 
@@ -38,6 +38,8 @@ def from_adjacency(
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,
+    min_strength: Number | None = None,
+    zeros: Number | None = None,
     cpts: bool = True,
     seed: Number | None = None,
     first: Number = 0,
@@ -60,7 +62,7 @@ def from_adjacency(
     """
     if not isinstance(cpts, bool | np.bool_) and isinstance(cpts, list | tuple | dict):
         raise ValueError("`cpts` must be True or False: tables of your own go in `tables`")
-    cpts, law = flag("cpts", cpts), given({"alpha": alpha, "min_probability": min_probability})
+    cpts, law = flag("cpts", cpts), table_law(locals())
     if isinstance(names, Mapping):
         raise ValueError("`names` must be a list, in the nodes' order")
     adjacency, named = _as_matrices(adjacency, None if names is None else Names.of(names))

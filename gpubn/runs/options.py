@@ -16,7 +16,7 @@ from gpubn.model.structure import origin_of_copies
 from gpubn.runs.plans import Plan, RedrawPlan, SamplePlan
 from gpubn.runs.run import Run
 from gpubn.support.values import Number, flag, one_of, whole_number
-from gpubn.tables.prior import GRID, TablePrior
+from gpubn.tables.prior import LAW_OPTIONS, TablePrior
 
 SomePlan = TypeVar("SomePlan", bound=Plan)
 
@@ -50,8 +50,6 @@ def graphs_run(**options: Any) -> Run[SamplePlan]:
 
 def _redraw_run(
     structure: Any,
-    alpha: Number = 1,
-    min_probability: Number = 1 / GRID,
     seed: Number | None = None,
     **options: Any,
 ) -> Run[RedrawPlan]:
@@ -60,7 +58,7 @@ def _redraw_run(
         structure = read(structure)
     if not isinstance(structure, Network):
         raise ValueError("`structure` must be one network, such as nets[0], or its file")
-    origin = origin_of_copies(structure.batch, alpha, min_probability, seed)
+    origin = origin_of_copies(structure.batch, _take(options, *LAW_OPTIONS), seed)
     return run_of(RedrawPlan(structure.structure, origin), **options)
 
 

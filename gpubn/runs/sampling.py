@@ -33,6 +33,8 @@ def sample(
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,
+    min_strength: Number | None = None,
+    zeros: Number | None = None,
     cpts: bool | None = None,
     count: Number | None = None,
     chains: Number | None = None,
@@ -59,6 +61,8 @@ def sample(
         states: for each node, 2 (the default) to 255, or a range such as (2, 5) to draw from.
         alpha: the Dirichlet concentration of each table row; by default 1, which is uniform.
         min_probability: a floor under every probability; by default 2^-24.
+        min_strength: a floor under the strength of every arc; see `Networks.arc_strengths`.
+        zeros: the chance that an entry is exactly 0; each table row keeps one that is not.
         cpts: False for graphs and state counts alone.
 
     The run:
@@ -98,6 +102,8 @@ def stream(
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,
+    min_strength: Number | None = None,
+    zeros: Number | None = None,
     cpts: bool | None = None,
     count: Number | None = None,
     chains: Number | None = None,

@@ -18,7 +18,7 @@ from gpubn.store.starting import write_manifest
 from gpubn.support import keys
 from gpubn.support.claims import scratch_folder, sole_writer
 from gpubn.support.values import given, seed_or_fresh
-from gpubn.tables.prior import TablePrior
+from gpubn.tables.prior import LAW_OPTIONS, TablePrior, table_law
 
 _ADVICE = "pass `resume` alone to finish it, or choose another folder"
 
@@ -51,15 +51,15 @@ def _redraws(stored: Manifest, asked: dict[str, Any]) -> Run[Plan]:
     """The manifest holds the structure, so its file need not be given again."""
     origin, structure = stored.origin, stored.structure
     assert isinstance(origin, Redrawn) and structure is not None
-    kept = {"alpha": origin.prior.alpha, "min_probability": origin.prior.min_probability}
+    kept = table_law(origin.settings())
     options = _options(kept | {"seed": origin.seed}, stored.networks) | asked
     if "structure" in asked:
         return run_from(**options)
     refuse_graph_options(options)
     states = origin.prior.fewest_states, origin.prior.most_states
-    prior = TablePrior.for_states(*states, options.pop("alpha"), options.pop("min_probability"))
+    prior = TablePrior.for_states(*states, **table_law(options))
     origin = replace(origin, prior=prior, seed=seed_or_fresh(options.pop("seed")))
-    return run_of(RedrawPlan(structure, origin), **options)
+    return run_of(RedrawPlan(structure, origin), **given(options, *LAW_OPTIONS))
 
 
 def check_same_run(

@@ -49,6 +49,8 @@ def sample_to(
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,
+    min_strength: Number | None = None,
+    zeros: Number | None = None,
     cpts: bool | None = None,
     count: Number | None = None,
     chains: Number | None = None,

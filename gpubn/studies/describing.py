@@ -77,6 +77,8 @@ def stats(
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,
+    min_strength: Number | None = None,
+    zeros: Number | None = None,
     cpts: bool | None = None,
     count: Number | None = None,
     chains: Number | None = None,

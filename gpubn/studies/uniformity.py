@@ -88,6 +88,8 @@ def uniformity(
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,
+    min_strength: Number | None = None,
+    zeros: Number | None = None,
     cpts: bool | None = None,
     count: Number | None = None,
     chains: Number | None = None,

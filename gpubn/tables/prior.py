@@ -6,7 +6,7 @@ At alpha 1 that is uniform over all distributions, which normalising uniform num
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -21,6 +21,15 @@ GRID = 2**24
 
 
 States: TypeAlias = Number | Sequence[Number]
+
+
+LAW_OPTIONS = ("alpha", "min_probability", "min_strength", "zeros")
+"""The keywords that shape table rows."""
+
+
+def table_law(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the keywords that shape table rows, and are given."""
+    return {name: keywords[name] for name in LAW_OPTIONS if keywords.get(name) is not None}
 
 
 @dataclass(frozen=True)
