@@ -13,18 +13,11 @@ import numpy as np
 
 from gpubn.analysis.simulation import MAX_ROWS
 from gpubn.backends import backend_of
-from gpubn.backends.base import (
-    Arithmetic,
-    Backend,
-    Buckets,
-    BucketTrees,
-    Evidence,
-    NetworkArrays,
-    Question,
-)
+from gpubn.backends.base import Arithmetic, Backend, Buckets, BucketTrees, Evidence, Question
 from gpubn.backends.numpy.analysis import orders
 from gpubn.support.arrays import Array, Bools, aligned_empty, module_of, slices, to_host
 from gpubn.support.values import format_bytes
+from gpubn.tables.layout import NetworkArrays
 
 _CELLS_HASHED_AT_ONCE = 2**22
 _ENTRY_BYTES = 16

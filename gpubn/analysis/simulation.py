@@ -6,9 +6,9 @@
 import numpy as np
 
 from gpubn.backends import backend_of
-from gpubn.backends.base import NetworkArrays
 from gpubn.support.arrays import Array, aligned_copy
 from gpubn.support.values import format_bytes
+from gpubn.tables.layout import NetworkArrays
 
 MAX_ROWS = 2**34
 
@@ -26,7 +26,7 @@ def simulate(networks: NetworkArrays, key: int, serials: Array, rows: range, fix
         return backend.xp.zeros((count, len(rows), nodes), np.uint8)
     skipped = rows.start % 16  # sixteen rows share a block of random words
     whole_blocks = range(rows.start - skipped, rows.stop)
-    data = backend.analysis.simulate(networks, key, serials, whole_blocks, fixed)
+    data = backend.analysis.data.simulate(networks, key, serials, whole_blocks, fixed)
     return aligned_copy(backend.xp, data[:, skipped:]) if skipped else data
 
 
@@ -35,4 +35,4 @@ def log_prob(networks: NetworkArrays, data: Array) -> Array:
     backend, count = backend_of(networks.states), len(networks.states)
     if not count or not data.size:
         return backend.xp.zeros((count, data.shape[1]), np.float64)
-    return backend.analysis.log_prob(networks, data)
+    return backend.analysis.data.log_prob(networks, data)

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
+from gpubn.backends.data_loops import DataLoops
 from gpubn.graphs.plan import GraphPlan
 from gpubn.support.arrays import Array, Bools, Serials, module_of
 from gpubn.support.progress import Progress
-from gpubn.tables.layout import Tables
+from gpubn.tables.layout import NetworkArrays
 from gpubn.tables.prior import TablePrior
 
 MISSING = 255
@@ -34,16 +35,6 @@ class Tally(Protocol):
 
     def entries(self) -> tuple[Array, Array]:
         """The graphs' fingerprints and how often each was seen. Some counts may be 0."""
-
-
-class NetworkArrays(NamedTuple):
-    """A batch with tables, as the hot loops read it."""
-
-    parent_sets: Array
-    states: Array
-    tables: Tables
-    table_ends: Array
-    """As `Backend.table_ends` gives them."""
 
 
 class Arithmetic(IntEnum):
@@ -130,6 +121,9 @@ class BucketTrees(Protocol):
 class Analysis(Protocol):
     """Work on finished graphs. The callers check the arguments, and pass no empty batch."""
 
+    @property
+    def data(self) -> DataLoops: ...
+
     def acyclic(self, parent_sets: Array) -> Array: ...
 
     def statistics(self, parent_sets: Array, with_width: bool) -> Array:
@@ -146,14 +140,6 @@ class Analysis(Protocol):
 
     def reversible(self, parent_sets: Array) -> Array:
         """Rows of the parents whose arcs are undirected in the CPDAG."""
-
-    def simulate(
-        self, networks: NetworkArrays, key: int, serials: Array, rows: range, fixed: Array
-    ) -> Array:
-        """`rows` starts at a multiple of 16. `fixed` has each node's forced state, or MISSING."""
-
-    def log_prob(self, networks: NetworkArrays, data: Array) -> Array:
-        """`data` is uint8 (networks or 1, rows, nodes)."""
 
     def bucket_trees(self, networks: NetworkArrays) -> BucketTrees: ...
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from gpubn.analysis.queries import fingerprints
 from gpubn.backends import backend_of, choose_backend
-from gpubn.backends.base import NetworkArrays
 from gpubn.model.names import Names
 from gpubn.model.origins import Origin
 from gpubn.support import bits
@@ -27,7 +26,7 @@ from gpubn.support.arrays import (
     to_host,
 )
 from gpubn.support.values import Number, whole_number
-from gpubn.tables.layout import Tables
+from gpubn.tables.layout import NetworkArrays, Tables
 
 MAX_NETWORKS = 2**63 - 1
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from gpubn.support.arrays import Array, module_of
 
@@ -50,3 +51,13 @@ class Tables:
             xp.concatenate([pieces[0].offsets[:1], *ends]),
             all(piece.on_grid for piece in pieces),
         )
+
+
+class NetworkArrays(NamedTuple):
+    """A batch with tables, as the hot loops read it."""
+
+    parent_sets: Array
+    states: Array
+    tables: Tables
+    table_ends: Array
+    """As `Backend.table_ends` gives them."""

@@ -4,6 +4,8 @@ import pytest
 
 from gpubn.backends.base import MISSING
 from gpubn.backends.cuda import layouts, sources
+from gpubn.backends.cuda.data import data_source
+from gpubn.backends.cuda.tables import table_ends_source, tables_source
 from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.graphs.exact import Family
 from gpubn.graphs.moves import Move
@@ -70,9 +72,7 @@ def test_a_block_of_threads_fits_in_shared_memory_at_every_size():
 @pytest.mark.parametrize("alpha", [0.5, 1, 2])
 @pytest.mark.parametrize("states", [(2, 8), 255], ids=str)
 def test_tables_compile(states, alpha, arch):
-    usage = compile_kernels(
-        sources.tables_source(TablePrior.of(states=states, alpha=alpha), 100), arch
-    )
+    usage = compile_kernels(tables_source(TablePrior.of(states=states, alpha=alpha), 100), arch)
     assert usage["draw_tables"].spilled_bytes == 0
 
 
@@ -86,10 +86,11 @@ def test_the_rest_compile(nodes, arch):
         "analysis/tally.cu",
     ]
     texts = [sources.source(file, NODES=nodes, SERIALS_LISTED=True) for file in files]
-    texts += [sources.data_source(nodes, on_grid) for on_grid in (False, True)]
-    texts += [sources.tables_source(TablePrior.of(), nodes, serials_listed=True)]
-    makers = ["analysis_source", "relabel_source", "table_ends_source", "arc_lists_source"]
+    texts += [data_source(nodes, on_grid) for on_grid in (False, True)]
+    texts += [tables_source(TablePrior.of(), nodes, serials_listed=True)]
+    makers = ["analysis_source", "relabel_source", "arc_lists_source"]
     texts += [getattr(sources, maker)(nodes) for maker in makers]
+    texts.append(table_ends_source(nodes))
     if nodes > 1:
         limits = [
             {},

@@ -7,6 +7,14 @@ import numpy as np
 
 # CuPy takes seconds to compile `any`, `argmax` and `bincount`, so they are left out on purpose.
 FUNCTIONS = [
+    "abs",
+    "argsort",
+    "broadcast_to",
+    "full",
+    "matmul",
+    "maximum",
+    "ones",
+    "stack",
     "arange",
     "ascontiguousarray",
     "concatenate",
@@ -19,6 +27,19 @@ FUNCTIONS = [
     "zeros",
 ]
 OPERATORS = [
+    "float",
+    "neg",
+    "rsub",
+    "radd",
+    "rmul",
+    "rtruediv",
+    "mod",
+    "xor",
+    "iand",
+    "iadd",
+    "lshift",
+    "rshift",
+    "matmul",
     "setitem",
     "int",
     "bool",
@@ -39,8 +60,8 @@ OPERATORS = [
     "gt",
     "ge",
 ]
-METHODS = ["sum", "astype", "copy", "max", "min", "ravel"]
-VIEWS = ["__len__", "reshape", "swapaxes", "view"]
+METHODS = ["mean", "sum", "astype", "copy", "max", "min", "ravel"]
+VIEWS = ["__len__", "reshape", "swapaxes", "transpose", "view"]
 DLPACK_CUDA = 2
 
 

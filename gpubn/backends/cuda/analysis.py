@@ -2,20 +2,13 @@
 
 import numpy as np
 
-from gpubn.backends.base import NetworkArrays
 from gpubn.backends.cuda import layouts, sources
+from gpubn.backends.cuda.data import CudaData
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.backends.cuda.inference import CudaBucketTrees
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Array
-
-_TILE_ROWS = 128
-
-
-def _arguments(networks: NetworkArrays) -> tuple[Array, ...]:
-    """In the order in which kernels take them."""
-    parent_sets, states, tables, ends = networks
-    return parent_sets, states, tables.probabilities, tables.offsets, ends
+from gpubn.tables.layout import NetworkArrays
 
 
 class CudaTally:
@@ -35,6 +28,7 @@ class CudaTally:
 class CudaAnalysis:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu, self._xp = gpu, gpu.xp
+        self.data = CudaData(gpu, lambda parent_sets: self._sort(parent_sets)[0])
 
     def _per_graph(self, name: str, parent_sets: Array, *arguments: Array | int) -> None:
         count, nodes, _ = parent_sets.shape
@@ -87,26 +81,6 @@ class CudaAnalysis:
         found, (orders, _) = self._xp.empty(parent_sets.shape, np.uint32), self._sort(parent_sets)
         self._per_graph("find_reversible", parent_sets, found, parent_sets, orders, len(found))
         return found
-
-    def simulate(
-        self, networks: NetworkArrays, key: int, serials: Array, rows: range, fixed: Array
-    ) -> Array:
-        count, nodes = networks.states.shape
-        data = self._xp.empty((count, len(rows), nodes), np.uint8)
-        orders, _ = self._sort(networks.parent_sets)
-        self._gpu.kernel(sources.data_source(nodes, networks.tables.on_grid), "simulate")(
-            32 * count * -(-len(rows) // _TILE_ROWS),
-            *(data, serials, *_arguments(networks), orders, fixed, key, rows.start, len(rows)),
-            block=32,
-        )
-        return data
-
-    def log_prob(self, networks: NetworkArrays, data: Array) -> Array:
-        count, (_, rows, nodes) = len(networks.states), data.shape
-        scores, stride = self._xp.empty((count, rows), np.float64), rows * nodes * (len(data) > 1)
-        score = self._gpu.kernel(sources.data_source(nodes, networks.tables.on_grid), "score")
-        score(scores.size, scores, data, *_arguments(networks), count, rows, stride)
-        return scores
 
     def bucket_trees(self, networks: NetworkArrays) -> CudaBucketTrees:
         return CudaBucketTrees(self._gpu, networks)

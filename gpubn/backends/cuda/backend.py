@@ -11,14 +11,11 @@ from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.analysis import CudaAnalysis
 from gpubn.backends.cuda.chains import CudaChains
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.tables import CudaTables
 from gpubn.graphs import exact
 from gpubn.graphs.plan import GraphPlan
-from gpubn.support.arrays import Array, Serials, numbers, running_totals
+from gpubn.support.arrays import Array, running_totals
 from gpubn.support.bits import words_per_row
-from gpubn.tables.prior import TablePrior
-
-_ENTRIES_PER_WARP = (256, 16384)
-"""The least and the most. More spreads the cost of finding the first; fewer fills the GPU."""
 
 
 @lru_cache(maxsize=4)
@@ -28,13 +25,13 @@ def _layer_tables(gpu: Gpu, nodes: int, recipe: exact.Recipe) -> list[Array]:
     return gpu.upload(*vars(exact.layer_tables(nodes, recipe.max_parents)).values())
 
 
-class CudaBackend:
+class CudaBackend(CudaTables):
     name = "cuda"
     why_not_gpu: str | None = None
 
     def __init__(self, gpu: Gpu) -> None:
-        self._gpu = gpu
-        self.xp, self.device = gpu.xp, gpu.name
+        super().__init__(gpu)
+        self.device = gpu.name
         self.analysis = CudaAnalysis(gpu)
         self.batch_bytes = gpu.free_bytes() // 4
 
@@ -75,57 +72,6 @@ class CudaBackend:
             block=32,
         )
         return graphs
-
-    def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
-        count, choices = len(serials), prior.most_states - prior.fewest_states + 1
-        states = self.xp.empty((count, nodes), np.uint8)
-        listed, first, listing = self._serials(serials)
-        source = sources.source("tables/states.cu", NODES=nodes, SERIALS_LISTED=listed)
-        if choices == 1:
-            fill = self._gpu.kernel(source, "fill_states")
-            fill(-(-states.size // 16), states, states.size, prior.fewest_states)
-        else:
-            self._gpu.kernel(source, "draw_states")(
-                count * -(-nodes // 4),
-                *(states, key, first, listing, count, prior.fewest_states, choices),
-            )
-        return states
-
-    def _serials(self, serials: Serials) -> tuple[bool, int, Array]:
-        """Whether they must be listed, and then the two fields of a kernel's `Serials`."""
-        if isinstance(serials, range) and serials.step == 1:
-            return False, serials.start, self.xp.empty(1, np.int64)
-        return True, 0, self.xp.ascontiguousarray(numbers(serials, self.xp))
-
-    def table_ends(self, parent_sets: Array, states: Array) -> Array:
-        count, nodes = states.shape
-        ends, teams = self.xp.empty((count, nodes), np.uint32), layouts.table_ends_teams(nodes)
-        self._gpu.kernel(sources.table_ends_source(nodes), "find_table_ends")(
-            count * teams.team, ends, parent_sets, states, count, block=teams.block
-        )
-        return ends
-
-    def draw_tables(
-        self,
-        prior: TablePrior,
-        key: int,
-        serials: Serials,
-        states: Array,
-        ends: Array,
-        offsets: Array,
-        entries: int,
-    ) -> Array:
-        probabilities = self.xp.empty(entries, np.float32)
-        fewest, most = _ENTRIES_PER_WARP
-        share = min(max(fewest, entries // (256 * self._gpu.multiprocessors)), most)
-        listed, first, listing = self._serials(serials)
-        self._gpu.kernel(sources.tables_source(prior, states.shape[1], listed), "draw_tables")(
-            32 * -(-entries // share),
-            *(probabilities, states, ends, offsets, len(states), share, key, first, listing),
-            *(1 / prior.alpha, *prior.gamma_constants, prior.floor),
-            block=32,
-        )
-        return probabilities
 
     def find_first(self, flags: Array) -> int | None:
         if not flags.size:

@@ -5,12 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from gpubn.backends.base import Arithmetic, Evidence, NetworkArrays, Question
+from gpubn.backends.base import Arithmetic, Evidence, Question
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu, Kernel
 from gpubn.backends.numpy.analysis import orders
 from gpubn.backends.numpy.analysis.buckets import SCORE_UNIT
 from gpubn.support.arrays import Array, running_totals, slices
+from gpubn.tables.layout import NetworkArrays
 
 _BLOCK = 128
 _KINDS = 4

@@ -4,7 +4,6 @@ import re
 from functools import cache, lru_cache
 from pathlib import Path
 
-from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import layouts
 from gpubn.backends.cuda.definitions import shared_definitions
 from gpubn.backends.cuda.layouts import Layout
@@ -12,7 +11,6 @@ from gpubn.graphs import exact
 from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.space import Space
 from gpubn.graphs.subset_sizes import FEW_MEMBERS
-from gpubn.tables.prior import TablePrior
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries kernels/ inside the package; a checkout has it alongside.
@@ -59,31 +57,8 @@ def exact_source(space: Space) -> str:
     )
 
 
-def table_ends_source(nodes: int) -> str:
-    teams = layouts.table_ends_teams(nodes)
-    return source("tables/table_ends.cu", NODES=nodes, TOO_MANY=TOO_MANY_ENTRIES, **teams.macros)
-
-
-def tables_source(prior: TablePrior, nodes: int, serials_listed: bool = False) -> str:
-    return source(
-        "tables/tables.cu",
-        NODES=nodes,
-        SERIALS_LISTED=serials_listed,
-        MAX_STATES=prior.most_states,
-        ALPHA_SIGN=(prior.alpha > 1) - (prior.alpha < 1),
-        ALPHA_IS_SMALL=prior.alpha < 0.25,
-        BY_CUTS=prior.by_cuts,
-        ROWS_PER_DRAW=prior.rows_per_draw,
-        **layouts.WARPS.macros,
-    )
-
-
 def arc_lists_source(nodes: int) -> str:
     return source("common/arc_lists.cu", NODES=nodes, **layouts.WARPS.macros)
-
-
-def data_source(nodes: int, on_grid: bool) -> str:
-    return source("analysis/data.cu", NODES=nodes, ON_GRID=on_grid)
 
 
 def analysis_source(nodes: int) -> str:

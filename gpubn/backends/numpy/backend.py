@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
+from gpubn.backends.data_loops import DataLoops
 from gpubn.backends.numpy.analysis import data, queries, statistics
 from gpubn.backends.numpy.analysis.case_groups import NumpyBucketTrees
 from gpubn.backends.numpy.analysis.tally import NumpyTally, find_fingerprints
@@ -25,8 +26,7 @@ class NumpyAnalysis:
     d_separated = staticmethod(queries.d_separated)
     blankets = staticmethod(queries.blankets)
     reversible = staticmethod(queries.reversible)
-    simulate = staticmethod(data.simulate)
-    log_prob = staticmethod(data.log_prob)
+    data: DataLoops = data
     bucket_trees = staticmethod(NumpyBucketTrees)
 
     def fingerprints(self, parent_sets: NDArray[np.uint32]) -> NDArray[np.int64]:

@@ -26,11 +26,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.base import MISSING, Arithmetic, Evidence, NetworkArrays
+from gpubn.backends.base import MISSING, Arithmetic, Evidence
 from gpubn.backends.numpy.analysis.bucket_tree import Bucket, BucketTree
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.support.arrays import Bools, Floats, Ints, slices
+from gpubn.tables.layout import NetworkArrays
 
 Doubles: TypeAlias = NDArray[np.float64]
 Cells: TypeAlias = NDArray[np.uint8]

@@ -10,12 +10,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.base import MISSING, Evidence, NetworkArrays, Question
+from gpubn.backends.base import MISSING, Evidence, Question
 from gpubn.backends.numpy.analysis import bucket_tree, orders, statistics
 from gpubn.backends.numpy.analysis.bucket_tree import BucketTree
 from gpubn.backends.numpy.analysis.buckets import NumpyBuckets
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Bools, Ints, slices
+from gpubn.tables.layout import NetworkArrays
 
 _ENTRIES_AT_ONCE = 2**22
 _FEWEST_CASES = 32

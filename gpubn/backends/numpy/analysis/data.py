@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.base import MISSING, NetworkArrays
+from gpubn.backends.base import MISSING
 from gpubn.backends.numpy.analysis.arc_lists import ArcLists
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.backends.numpy.tables.batches import table_starts
 from gpubn.support.arrays import Floats, Ints, aligned_empty, slices, spans
+from gpubn.tables.layout import NetworkArrays
 from gpubn.tables.prior import GRID
 
 Cells = NDArray[np.uint8]

@@ -1,0 +1,90 @@
+"""Launch code for state counts and tables."""
+
+import numpy as np
+
+from gpubn.backends.base import TOO_MANY_ENTRIES
+from gpubn.backends.cuda import layouts
+from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.sources import source
+from gpubn.support.arrays import Array, Serials, numbers
+from gpubn.tables.prior import TablePrior
+
+_ENTRIES_PER_WARP = (256, 16384)
+"""The least and the most. More spreads the cost of finding the first; fewer fills the GPU."""
+
+
+def table_ends_source(nodes: int) -> str:
+    teams = layouts.table_ends_teams(nodes)
+    return source("tables/table_ends.cu", NODES=nodes, TOO_MANY=TOO_MANY_ENTRIES, **teams.macros)
+
+
+def tables_source(prior: TablePrior, nodes: int, serials_listed: bool = False) -> str:
+    return source(
+        "tables/tables.cu",
+        NODES=nodes,
+        SERIALS_LISTED=serials_listed,
+        MAX_STATES=prior.most_states,
+        ALPHA_SIGN=(prior.alpha > 1) - (prior.alpha < 1),
+        ALPHA_IS_SMALL=prior.alpha < 0.25,
+        BY_CUTS=prior.by_cuts,
+        ROWS_PER_DRAW=prior.rows_per_draw,
+        **layouts.WARPS.macros,
+    )
+
+
+class CudaTables:
+    """The part of `CudaBackend` that draws tables."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu, self.xp = gpu, gpu.xp
+
+    def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
+        count, choices = len(serials), prior.most_states - prior.fewest_states + 1
+        states = self.xp.empty((count, nodes), np.uint8)
+        listed, first, listing = self._serials(serials)
+        text = source("tables/states.cu", NODES=nodes, SERIALS_LISTED=listed)
+        if choices == 1:
+            fill = self._gpu.kernel(text, "fill_states")
+            fill(-(-states.size // 16), states, states.size, prior.fewest_states)
+        else:
+            self._gpu.kernel(text, "draw_states")(
+                count * -(-nodes // 4),
+                *(states, key, first, listing, count, prior.fewest_states, choices),
+            )
+        return states
+
+    def _serials(self, serials: Serials) -> tuple[bool, int, Array]:
+        """Whether they must be listed, and then the two fields of a kernel's `Serials`."""
+        if isinstance(serials, range) and serials.step == 1:
+            return False, serials.start, self.xp.empty(1, np.int64)
+        return True, 0, self.xp.ascontiguousarray(numbers(serials, self.xp))
+
+    def table_ends(self, parent_sets: Array, states: Array) -> Array:
+        count, nodes = states.shape
+        ends, teams = self.xp.empty((count, nodes), np.uint32), layouts.table_ends_teams(nodes)
+        self._gpu.kernel(table_ends_source(nodes), "find_table_ends")(
+            count * teams.team, ends, parent_sets, states, count, block=teams.block
+        )
+        return ends
+
+    def draw_tables(
+        self,
+        prior: TablePrior,
+        key: int,
+        serials: Serials,
+        states: Array,
+        ends: Array,
+        offsets: Array,
+        entries: int,
+    ) -> Array:
+        probabilities = self.xp.empty(entries, np.float32)
+        fewest, most = _ENTRIES_PER_WARP
+        share = min(max(fewest, entries // (256 * self._gpu.multiprocessors)), most)
+        listed, first, listing = self._serials(serials)
+        self._gpu.kernel(tables_source(prior, states.shape[1], listed), "draw_tables")(
+            32 * -(-entries // share),
+            *(probabilities, states, ends, offsets, len(states), share, key, first, listing),
+            *(1 / prior.alpha, *prior.gamma_constants, prior.floor),
+            block=32,
+        )
+        return probabilities
