@@ -22,10 +22,11 @@ from .store.reading import Store as Store
 from .store.reading import load as load
 from .store.sampling import sample_to as sample_to
 from .store.simulating import simulate_to as simulate_to
-from .studies.describing import Statistics as Statistics
 from .studies.describing import stats as stats
 from .studies.inferring import Posterior as Posterior
 from .studies.inferring import infer as infer
+from .studies.results import Statistics as Statistics
+from .studies.results import StatisticsBySize as StatisticsBySize
 from .studies.uniformity import Uniformity as Uniformity
 from .studies.uniformity import uniformity as uniformity
 from .support.reports import Report as Report

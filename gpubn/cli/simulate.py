@@ -18,6 +18,11 @@ from gpubn.cli.report import print_result, wants_progress
     "--do", multiple=True, metavar="NODE=STATE", help="Hold a node at a state; may be repeated."
 )
 @shared.given_option
+@click.option(
+    "--intervene", metavar="F", help="In this share of rows, force one random node, and name it."
+)
+@click.option("--missing", default="0", metavar="F", help="Leave this share of cells blank.")
+@click.option("--hidden", default="0", metavar="N", help="Leave out this many random nodes.")
 @shared.seed_option
 @shared.backend_option
 @shared.overwrite_option

@@ -13,11 +13,17 @@ from gpubn.support.values import given
 
 @click.command()
 @click.argument("source", metavar="[STORE|FILE]", required=False)
+@click.option(
+    "--statistics", metavar="NAME,...", help="Only these; also undirected_edges and class_size."
+)
 @study_options
 def stats(
     source: str | None, plot: str | None, overwrite: bool, as_json: bool, **options: Any
 ) -> None:
-    """Describe the graphs of a STORE or a network's FILE, or of a run that is never stored."""
+    """Describe the graphs of a STORE or a network's FILE, or of a run that is never stored.
+
+    --nodes may list several sizes, such as 10,20,40.
+    """
     from gpubn.support.figures import check_picture_path
     from gpubn.support.files import user_path
 

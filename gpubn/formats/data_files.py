@@ -5,7 +5,7 @@ A cell holds its state's name if the states have names of their own, and otherwi
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,15 +15,35 @@ from numpy.typing import NDArray
 from gpubn.formats.spelling import csv_cells
 from gpubn.model.frames import ID_COLUMN
 from gpubn.model.names import Names
-from gpubn.support.arrays import Ids, numbers, running_totals, slices
+from gpubn.support.arrays import Ids, numbers, slices
 from gpubn.support.arrow import as_arrow
 from gpubn.support.disk import check_room
 from gpubn.support.files import check_new_file, whole_file
 from gpubn.support.progress import Progress
 from gpubn.tables.prior import MAX_STATES
 
-Piece: TypeAlias = tuple[Ids, NDArray[np.uint8]]
-"""Some networks' ids and their data, (networks, rows, nodes)."""
+Piece: TypeAlias = tuple[Ids, NDArray[np.unsignedinteger[Any]]]
+"""Some networks' ids and their cells, (networks, rows, columns)."""
+
+
+class Column(NamedTuple):
+    """A cell with a number past those of its labels, such as MISSING, is left blank."""
+
+    name: str
+    labels: tuple[str, ...] | None = None
+    """If None, it holds numbers below MAX_STATES."""
+    has_blanks: bool = False
+
+    @property
+    def size(self) -> int:
+        return MAX_STATES if self.labels is None else len(self.labels)
+
+
+def columns_of(names: Names, has_blanks: bool = False) -> list[Column]:
+    """One for each node."""
+    labels = names.states or [None] * len(names.nodes)
+    return [Column(*each, has_blanks) for each in zip(names.nodes, labels, strict=True)]
+
 
 _GROUP_CELLS = 2**24
 _TEXT_BYTES_AT_ONCE = 2**20
@@ -37,7 +57,7 @@ def check_room_for_data(path: Path, networks: int, cells_each: int) -> None:
 def write_data(
     pieces: Iterable[Piece],
     path: Path,
-    names: Names,
+    columns: list[Column],
     with_ids: bool,
     overwrite: bool,
     progress: Progress,
@@ -46,12 +66,12 @@ def write_data(
     ending = path.suffix.lower()
     if ending not in (".csv", ".parquet"):
         raise ValueError(f"a data file's name must end in .csv or .parquet, and {path} does not")
-    if with_ids and ID_COLUMN in names.nodes:
+    if with_ids and ID_COLUMN in [column.name for column in columns]:
         raise ValueError(
             f"a node is named {ID_COLUMN!r}, as is the column for each row's network: "
             "pick one network with `index`, or rename the node"
         )
-    data_file = (_CsvFile if ending == ".csv" else _ParquetFile)(names, with_ids)
+    data_file = (_CsvFile if ending == ".csv" else _ParquetFile)(columns, with_ids)
     check_new_file(path, overwrite)
     with whole_file(path) as temporary, temporary.open("wb") as file:
         data_file.write(_reported(pieces, progress), file)
@@ -69,26 +89,32 @@ class _CsvFile:
     Arrow then picks them out in the data's order, and what it has laid end to end is the text.
     """
 
-    def __init__(self, names: Names, with_ids: bool) -> None:
+    def __init__(self, columns: list[Column], with_ids: bool) -> None:
         self._with_ids = with_ids
-        self._header = ",".join(csv_cells([ID_COLUMN] * with_ids + list(names.nodes))) + "\n"
-        if names.states is None:
-            digits = list(map(str, range(MAX_STATES)))
-            self._cells = [cell + end for end in ",\n" for cell in digits]
-            self._firsts = np.zeros(len(names.nodes), np.int64)
-            self._firsts[-1] = MAX_STATES
-        else:
-            ends = "," * (len(names.nodes) - 1) + "\n"
-            columns = zip(map(csv_cells, names.states), ends, strict=True)
-            self._cells = [cell + end for column, end in columns for cell in column]
-            self._firsts = running_totals(np, np.array(list(map(len, names.states))))[:-1]
-        self._widest_row = len(names.nodes) * max(map(len, self._cells))
+        headings = [ID_COLUMN] * with_ids + [column.name for column in columns]
+        self._header = ",".join(csv_cells(headings)) + "\n"
+        blank = '""' if len(headings) == 1 else ""  # readers skip an empty line
+        ends = "," * (len(columns) - 1) + "\n"
+        kinds = [(column.labels, end) for column, end in zip(columns, ends, strict=True)]
+        self._cells: list[str] = []
+        first_of = {}
+        for labels, end in dict.fromkeys(kinds):
+            first_of[labels, end] = len(self._cells)
+            spelled = map(str, range(MAX_STATES)) if labels is None else csv_cells(labels)
+            self._cells += [cell + end for cell in (*spelled, blank)]
+        self._firsts = np.array([first_of[kind] for kind in kinds])
+        has_blanks = any(column.has_blanks for column in columns)
+        self._blanks = (
+            np.array([column.size for column in columns], np.uint16) if has_blanks else None
+        )
+        self._widest_row = len(columns) * max(map(len, self._cells))
 
     def write(self, pieces: Iterable[Piece], file: BinaryIO) -> None:
         file.write(self._header.encode())
         cells = _as_strings(self._cells)
         for ids, data in pieces:
             each, rows = data.shape[1], data.reshape(-1, data.shape[2])
+            rows = rows if self._blanks is None else np.minimum(rows, self._blanks)
             choices = cells
             if self._with_ids:
                 labels = _as_strings([f"{network}," for network in numbers(ids).tolist()])
@@ -105,14 +131,16 @@ class _CsvFile:
 class _ParquetFile:
     """Named states are a dictionary column. It lists them all, even one that no row has."""
 
-    def __init__(self, names: Names, with_ids: bool) -> None:
-        self._with_ids = with_ids
-        self._dictionaries = list(map(_as_strings, names.states or ()))
-        kinds = {ID_COLUMN: pa.int64()} if with_ids else {}
+    def __init__(self, columns: list[Column], with_ids: bool) -> None:
+        self._with_ids, self._columns = with_ids, columns
+        self._dictionaries = [column.labels and _as_strings(column.labels) for column in columns]
         # Signed, because not every reader takes a dictionary's indices unsigned.
-        cell = pa.dictionary(pa.int16(), pa.string()) if names.states else pa.uint8()
-        kinds |= dict.fromkeys(names.nodes, cell)
-        self._schema = pa.schema([pa.field(*column, nullable=False) for column in kinds.items()])
+        named = pa.dictionary(pa.int16(), pa.string())
+        fields = [
+            pa.field(column.name, named if column.labels else pa.uint8(), column.has_blanks)
+            for column in columns
+        ]
+        self._schema = pa.schema([pa.field(ID_COLUMN, pa.int64(), False)] * with_ids + fields)
 
     def write(self, pieces: Iterable[Piece], file: BinaryIO) -> None:
         with pyarrow.parquet.ParquetWriter(file, self._schema, compression="none") as writer:
@@ -127,17 +155,20 @@ class _ParquetFile:
             if waiting:
                 writer.write_table(pa.Table.from_batches(waiting))
 
-    def _record_batch(self, ids: Ids, data: NDArray[np.uint8]) -> pa.RecordBatch:
-        rows, columns = data.shape[0] * data.shape[1], data.reshape(-1, data.shape[2]).T.copy()
-        if self._dictionaries:
-            arrays = [
-                pa.DictionaryArray.from_arrays(
-                    as_arrow(pa.int16(), rows, column.astype(np.int16)), dictionary
+    def _record_batch(self, ids: Ids, data: NDArray[Any]) -> pa.RecordBatch:
+        rows, by_column = data.shape[0] * data.shape[1], data.reshape(-1, data.shape[2]).T.copy()
+        arrays = []
+        for cells, column, dictionary in zip(
+            by_column, self._columns, self._dictionaries, strict=True
+        ):
+            filled = cells < column.size if column.has_blanks else None
+            if dictionary is None:
+                arrays.append(
+                    as_arrow(pa.uint8(), rows, cells.astype(np.uint8, copy=False), valid=filled)
                 )
-                for column, dictionary in zip(columns, self._dictionaries, strict=True)
-            ]
-        else:
-            arrays = [as_arrow(pa.uint8(), rows, column) for column in columns]
+            else:
+                indices = as_arrow(pa.int16(), rows, cells.astype(np.int16), valid=filled)
+                arrays.append(pa.DictionaryArray.from_arrays(indices, dictionary))
         if self._with_ids:
             arrays.insert(0, as_arrow(pa.int64(), rows, np.repeat(numbers(ids), data.shape[1])))
         return pa.RecordBatch.from_arrays(arrays, schema=self._schema)

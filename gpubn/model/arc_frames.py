@@ -40,6 +40,15 @@ def adjacency_of(frame: Any, names: Names | None) -> tuple[NDArray[Any], Names]:
     return np.stack(columns, axis=1)[np.ix_(row_order, column_order)], names or known_as
 
 
+def reordered(
+    matrix: NDArray[Any], labels: list[Any], names: Names | None
+) -> tuple[NDArray[Any], Names]:
+    """As `adjacency_of`, for a matrix whose rows and columns both have these labels."""
+    known_as = _names_behind(labels, names)
+    order = _order(labels, known_as, "label")
+    return matrix[np.ix_(order, order)], names or known_as
+
+
 def _names_behind(labels: list[Any], names: Names | None) -> Names:
     """What the labels refer to: the user's `names`, nodes' numbers, or names of their own."""
     # A CSV file has an apostrophe before a name that a spreadsheet would take for a formula.
@@ -55,9 +64,9 @@ def _order(labels: Sequence[Any], names: Names, noun: str) -> Ints:
     found = [node_for_label(names, label) for label in labels]
     if None in found:
         raise ValueError(
-            f"the frame's {noun} {labels[found.index(None)]!r} names none of its nodes: "
+            f"the {noun} {labels[found.index(None)]!r} names none of the nodes: "
             "label rows and columns alike, or pass a plain array"
         )
     if len(set(found)) != len(names.nodes):
-        raise ValueError(f"the frame must have exactly one {noun} for each node")
+        raise ValueError(f"there must be exactly one {noun} for each node")
     return np.argsort(np.array(found))

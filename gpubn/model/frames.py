@@ -18,6 +18,9 @@ from gpubn.tables.prior import MAX_STATES
 ID_COLUMN = "network"
 """In data from several networks, it holds each row's network."""
 
+INTERVENED_COLUMN = "intervened"
+"""In data from experiments, it names the node that was forced in each row, if any was."""
+
 _READ_AS_MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "None", "NULL", "null", "#N/A", "<NA>"}
 """Text that pandas and other readers of CSV turn into a missing value."""
 

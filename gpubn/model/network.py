@@ -1,5 +1,6 @@
 """One Bayesian network."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -8,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.analysis import queries
+from gpubn.analysis import queries, strengths
 from gpubn.backends import choose_backend
-from gpubn.model import questions, table_drawing
+from gpubn.model import graph_questions, questions, table_drawing
 from gpubn.model.batch import Batch, graph_bytes, network_range
 from gpubn.model.names import Node
 from gpubn.model.observations import Assignment, Given
@@ -19,7 +20,7 @@ from gpubn.model.structure import Structure, origin_of_copies
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Floats, Ints, protected, running_totals
 from gpubn.support.files import PathName, user_path
-from gpubn.support.values import Number, check_fits_in_memory, counted
+from gpubn.support.values import Number, check_fits_in_memory, counted, name_list
 from gpubn.tables.prior import table_law
 
 if TYPE_CHECKING:
@@ -105,9 +106,9 @@ class Network:
         table = probabilities[self.table_starts[at] : self.table_starts[at + 1]]
         return protected(table.reshape(self.states[[*self.all_parents[at], at]]))
 
-    def statistics(self) -> dict[str, int | float]:
+    def statistics(self, names: str | Sequence[str] | None = None) -> dict[str, int | float]:
         """As `Networks.statistics`."""
-        found = queries.statistics(self.batch.parent_sets)
+        found = queries.statistics(self.batch.parent_sets, name_list(names))
         return {name: values[0].item() for name, values in found.items()}
 
     def d_separated(self, one: Nodes, other: Nodes, given: Nodes | None = None) -> bool:
@@ -122,20 +123,37 @@ class Network:
         """As `Networks.cpdag`."""
         return queries.cpdag(self.batch.parent_sets)[0]
 
+    def topological_order(self) -> NDArray[np.signedinteger[Any]]:
+        """As `Networks.topological_order`."""
+        return queries.topological_order(self.batch.parent_sets)[0]
+
+    def mag(self, hidden: Nodes) -> Bools:
+        """As `Networks.mag`."""
+        return graph_questions.mag(self.batch, hidden)[0]
+
+    def compare(self, learned: Any) -> dict[str, int | float]:
+        """As `Networks.compare`."""
+        scores = graph_questions.compare(self.batch, learned)
+        return {name: values[0].item() for name, values in scores.items()}
+
+    def arc_strengths(self) -> Floats:
+        """As `Networks.arc_strengths`."""
+        return strengths.arc_strengths(self.batch.arrays())[0]
+
     def simulate(
         self,
         rows: Number,
         seed: Number | None = None,
-        do: Assignment | None = None,
+        do: Given | None = None,
         first_row: Number = 0,
         given: Given | None = None,
     ) -> NDArray[np.uint8]:
         """As `Networks.simulate`, and the same rows as it gives this network."""
         return questions.simulate(self.batch, rows, seed, do, first_row, given)[0]
 
-    def log_prob(self, data: Any) -> NDArray[np.float64]:
+    def log_prob(self, data: Any, do: Given | None = None) -> NDArray[np.float64]:
         """As `Networks.log_prob`."""
-        return questions.log_prob(self.batch, data)[0]
+        return questions.log_prob(self.batch, data, do)[0]
 
     def marginals(self, given: Given | None = None, *, do: Assignment | None = None) -> Floats:
         """As `Networks.marginals`."""

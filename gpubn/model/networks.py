@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.analysis import queries
-from gpubn.model import questions, table_drawing
+from gpubn.analysis import queries, strengths
+from gpubn.model import graph_questions, questions, table_drawing
 from gpubn.model.batch import Batch, positions
 from gpubn.model.names import Node
 from gpubn.model.network import Network
@@ -18,7 +18,7 @@ from gpubn.model.questions import Nodes
 from gpubn.support import bits
 from gpubn.support.arrays import Array, Ids, is_on_gpu, position, protected, to_host
 from gpubn.support.files import PathName
-from gpubn.support.values import Number
+from gpubn.support.values import Number, name_list
 from gpubn.tables.prior import table_law
 
 if TYPE_CHECKING:
@@ -108,10 +108,18 @@ class Networks:
         with self.batch.selected():
             return bits.unpack(self.xp, self.batch.parent_sets)
 
-    def statistics(self) -> dict[str, Array]:
-        """Arrays of shape (count,), by name; docs/studies.md defines them."""
+    def statistics(self, names: str | Sequence[str] | None = None) -> dict[str, Array]:
+        """Arrays of shape (count,), by name; docs/studies.md defines them.
+
+        With `names` it computes only those. "undirected_edges" and "class_size" come only so.
+
+        >>> import gpubn
+        >>> chain = gpubn.from_adjacency([[0, 1, 0], [0, 0, 1], [0, 0, 0]])
+        >>> chain.statistics(["arcs", "class_size"])
+        {'arcs': array([2]), 'class_size': array([3.])}
+        """
         with self.batch.selected():
-            return queries.statistics(self.batch.parent_sets)
+            return queries.statistics(self.batch.parent_sets, name_list(names))
 
     def d_separated(self, one: Nodes, other: Nodes, given: Nodes | None = None) -> Array:
         """bool (count,): whether `given` blocks every path between two sets of nodes.
@@ -137,15 +145,70 @@ class Networks:
         with self.batch.selected():
             return queries.cpdag(self.batch.parent_sets)
 
+    def topological_order(self) -> Array:
+        """(count, nodes): each network's nodes, with every parent before its children.
+
+        >>> import gpubn
+        >>> gpubn.from_adjacency([[0, 0], [1, 0]]).topological_order().tolist()
+        [[1, 0]]
+        """
+        with self.batch.selected():
+            return queries.topological_order(self.batch.parent_sets)
+
+    def mag(self, hidden: Nodes) -> Array:
+        """The maximal ancestral graph over the nodes that are not hidden, in their order.
+
+        It is like `adjacency()`, with i ↔ j set both ways, and has just the independences that
+        the network implies among those nodes. `hidden` is a set, as in `d_separated`.
+
+        >>> import gpubn
+        >>> common_cause = gpubn.from_adjacency([[0, 1, 1], [0, 0, 0], [0, 0, 0]])
+        >>> common_cause.mag(hidden=[0]).tolist()
+        [[[False, True], [True, False]]]
+        """
+        with self.batch.selected():
+            return graph_questions.mag(self.batch, hidden)
+
+    def compare(self, learned: Any) -> dict[str, Array]:
+        """Scores of shape (count,) for learned DAGs or CPDAGs, against each network's CPDAG.
+
+        They are "shd", the skeleton's "precision" and "recall", "direction_precision" and
+        "direction_recall"; docs/learning.md defines them. `learned` has one graph, or one for
+        each network, in any form that `gpubn.from_adjacency` takes, or as `Networks`.
+
+        >>> import gpubn
+        >>> chain = gpubn.from_adjacency([[0, 1, 0], [0, 0, 1], [0, 0, 0]])
+        >>> chain.compare([[0, 0, 0], [1, 0, 0], [0, 1, 0]])["shd"].tolist()
+        [0]
+        """
+        with self.batch.selected():
+            return graph_questions.compare(self.batch, learned)
+
+    def arc_strengths(self) -> Array:
+        """float32, like `adjacency()`: how far each parent moves its child, from 0 to 1.
+
+        For each setting of the other parents, it takes the largest total-variation distance between
+        two table rows that differ only in this parent; then the mean over those settings.
+
+        >>> import gpubn
+        >>> tables = [[0.5, 0.5], [[1, 0], [0.25, 0.75]]]
+        >>> gpubn.from_adjacency([[0, 1], [0, 0]], tables=tables).arc_strengths().tolist()
+        [[[0.0, 0.75], [0.0, 0.0]]]
+        """
+        with self.batch.selected():
+            return strengths.arc_strengths(self.batch.arrays())
+
     def simulate(
         self,
         rows: Number,
         seed: Number | None = None,
-        do: Assignment | None = None,
+        do: Given | None = None,
         first_row: Number = 0,
         given: Given | None = None,
     ) -> Array:
         """uint8 (count, rows, nodes), with the nodes in `do` held at their given states.
+
+        `do` is a dict; or an array like data, with `gpubn.MISSING` in the cells that are left free.
 
         A row depends only on its network, where that came from, the seed, `do` and the row's
         number. So batching changes nothing, and `first_row` continues a data set.
@@ -160,12 +223,13 @@ class Networks:
         with self.batch.selected():
             return questions.simulate(self.batch, rows, seed, do, first_row, given)
 
-    def log_prob(self, data: Any) -> Array:
+    def log_prob(self, data: Any, do: Given | None = None) -> Array:
         """float64 (count, rows): each row's joint log-probability under its network.
 
         `data` is (count, rows, nodes), or (rows, nodes) to score the same rows under every network.
         It may be a data frame, whose columns are matched to the nodes by name.
         Missing cells (`gpubn.MISSING`, -1, NaN or masked) are summed out by exact inference.
+        `do` is as in `simulate`, and the cells that it forces add nothing.
 
         >>> import gpubn
         >>> coin = gpubn.from_adjacency([[0]], names=["toss"], tables=[[0.5, 0.5]])
@@ -173,7 +237,7 @@ class Networks:
         array([[-0.693, -0.693]])
         """
         with self.batch.selected():
-            return questions.log_prob(self.batch, data)
+            return questions.log_prob(self.batch, data, do)
 
     def marginals(self, given: Given | None = None, *, do: Assignment | None = None) -> Array:
         """float32 (count, nodes, most states): each node's exact distribution, given the evidence.

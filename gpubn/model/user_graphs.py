@@ -9,23 +9,19 @@ import numpy as np
 from gpubn.analysis import queries
 from gpubn.backends import choose_backend, first_true
 from gpubn.backends.base import Backend
-from gpubn.graphs.space import MAX_NODES
 from gpubn.model import frames
-from gpubn.model.arc_frames import adjacency_of
 from gpubn.model.batch import Batch, network_range
+from gpubn.model.matrices import as_matrices, checked_parent_sets
 from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Brought
 from gpubn.model.table_drawing import with_all_tables
 from gpubn.model.user_networks import find_cycle, network_from
-from gpubn.support import bits
-from gpubn.support.arrays import Array, as_array, device_of, is_on_gpu, slices, to_host
+from gpubn.support.arrays import Array, device_of, is_on_gpu, to_host
 from gpubn.support.keys import digest
 from gpubn.support.values import Number, flag, seed_or_fresh, whole_number
 from gpubn.tables.prior import MAX_STATES, States, TablePrior, table_law
-
-_CELLS_AT_ONCE = 2**26
 
 
 def from_adjacency(
@@ -65,7 +61,7 @@ def from_adjacency(
     cpts, law = flag("cpts", cpts), table_law(locals())
     if isinstance(names, Mapping):
         raise ValueError("`names` must be a list, in the nodes' order")
-    adjacency, named = _as_matrices(adjacency, None if names is None else Names.of(names))
+    adjacency, named = as_matrices(adjacency, None if names is None else Names.of(names))
     named, counts = _fixed_states(named, node_states, state_names)
     if states is not None and (counts or tables is not None):
         raise ValueError("`states` draws state counts, so it cannot go with ones that you give")
@@ -73,7 +69,7 @@ def from_adjacency(
 
     with device_of(adjacency):
         chosen = choose_backend(backend or ("cuda" if is_on_gpu(adjacency) else "numpy"))
-        parent_sets = _checked_parent_sets(
+        parent_sets = checked_parent_sets(
             chosen, adjacency if chosen.name == "cuda" else to_host(adjacency), named
         )
         if counts:
@@ -99,38 +95,6 @@ def from_adjacency(
                 f"`tables` gives one graph all its tables, so it cannot go with {clash}"
             )
         return _with_own_tables(Networks(graphs)[0], tables, counts).to(chosen.name)
-
-
-def _as_matrices(adjacency: Any, names: Names | None) -> tuple[Array, Names]:
-    """(count, n, n), and the names of the nodes."""
-    if frames.is_frame(adjacency):
-        adjacency, names = adjacency_of(adjacency, names)
-    elif hasattr(adjacency, "toarray"):
-        _check_shape(adjacency.shape)
-        adjacency = adjacency.toarray()
-    elif isinstance(adjacency, list | tuple) and any(
-        frames.is_frame(item) or hasattr(item, "toarray") for item in adjacency
-    ):
-        matrices = []
-        for item in adjacency:  # the first one's labels put the others in order
-            matrix, names = _as_matrices(item, names)
-            matrices.append(to_host(matrix[0]))
-        adjacency = matrices
-    adjacency = as_array(adjacency)
-    _check_shape(adjacency.shape)
-    if adjacency.dtype.kind not in "biuf":
-        raise ValueError(f"the array must hold 0 and 1, not {adjacency.dtype}")
-    nodes = adjacency.shape[-1]
-    if names is not None and len(names.nodes) != nodes:
-        raise ValueError(f"there are {nodes} nodes, and {len(names.nodes)} `names`")
-    return adjacency[None] if adjacency.ndim == 2 else adjacency, names or Names.default(nodes)
-
-
-def _check_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) not in (2, 3) or shape[-1] != shape[-2] or 0 in shape:
-        raise ValueError(f"the array must have shape (n, n) or (count, n, n), not {shape}")
-    if shape[-1] > MAX_NODES:
-        raise ValueError(f"a graph can have at most {MAX_NODES:,} nodes, not {shape[-1]:,}")
 
 
 def _for_each_node(items: Any, names: Names, keyword: str) -> list[Any]:
@@ -169,25 +133,6 @@ def _fixed_states(
                 f"node {names.shown(node)} needs {wanted} `state_names`, not {len(own)}"
             )
     return names, list(map(len, lists))
-
-
-def _checked_parent_sets(backend: Backend, adjacency: Array, names: Names) -> Array:
-    xp, nodes = backend.xp, adjacency.shape[-1]
-    parent_sets = xp.empty((len(adjacency), nodes, bits.words_per_row(nodes)), np.uint32)
-    for part in slices(len(adjacency), nodes**2, _CELLS_AT_ONCE):
-        some = xp.asarray(adjacency[part])
-        arcs = some == 1
-        if wrong := first_true(backend, (some != 0) & ~arcs):
-            (graph, tail, head), value = wrong, to_host(some[wrong])
-            raise ValueError(
-                f"graph {part.start + graph} has {value} at [{tail}, {head}], not 0 or 1"
-            )
-        if loop := first_true(backend, arcs.reshape(len(arcs), -1)[:, :: nodes + 1]):
-            raise ValueError(
-                f"graph {part.start + loop[0]} has a self-loop at node {names.shown(loop[1])}"
-            )
-        parent_sets[part] = bits.pack_sets(xp, arcs.swapaxes(1, 2))
-    return parent_sets
 
 
 def _with_states(

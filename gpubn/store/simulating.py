@@ -2,23 +2,20 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-from numpy.typing import NDArray
-
 from gpubn.analysis.simulation import MAX_ROWS
 from gpubn.backends import choose_backend
-from gpubn.formats.data_files import check_room_for_data, write_data
-from gpubn.model import questions
+from gpubn.formats.data_files import Piece, check_room_for_data, write_data
 from gpubn.model.batch import Batch
 from gpubn.model.observations import Assignment, is_assignment
+from gpubn.store.experiments import Experiment
 from gpubn.store.sources import SourceLike, chosen_places, is_one_network, open_source
-from gpubn.support.arrays import Ids, slices, to_host
+from gpubn.support.arrays import slices
 from gpubn.support.files import PathName, user_path
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
 from gpubn.support.values import Number, flag, seed_or_fresh, whole_number
 
-_CELLS_AT_ONCE = 2**24
+_CELLS_AT_ONCE = 2**23
 
 
 def simulate_to(
@@ -29,6 +26,9 @@ def simulate_to(
     index: Number | None = None,
     do: Assignment | None = None,
     given: Assignment | None = None,
+    intervene: Number | None = None,
+    missing: Number = 0,
+    hidden: Number = 0,
     seed: Number | None = None,
     backend: str = "auto",
     overwrite: bool = False,
@@ -39,6 +39,11 @@ def simulate_to(
     `source` is a batch, a store or a network's file; `index` picks one network by its place.
     Data from a batch or a store, with no `index`, has a first column `network` for each row's id.
 
+    intervene: the share of rows in which one random node is forced to a random state. A last
+        column `intervened` names it.
+    missing: the share of cells to leave blank.
+    hidden: how many random nodes to leave out. The report's "hidden" names them.
+
     >>> import gpubn
     >>> simulate_to(gpubn.sample(count=3), "data.csv", rows=100, seed=1)["rows"]
     300
@@ -48,35 +53,29 @@ def simulate_to(
     if given is not None and not is_assignment(given):
         raise ValueError("`given` must be a dict of nodes and states here, the same for every row")
     chosen = choose_backend(backend).name
-    check_room_for_data(place, len(places), each * held.origin.nodes)
-    one_network = index is not None or is_one_network(held)
+    [example] = held.read(places[:1], with_tables=False)
+    experiment = Experiment.of(example, key, do, given, hidden, missing, intervene)
+    check_room_for_data(place, len(places), each * len(experiment.shown))
+    with_ids = index is None and not is_one_network(held)
     pieces = (
         piece
         for batch in held.read(places)
-        for piece in _in_pieces(batch.to(chosen), each, key, do, given)
+        for piece in _in_pieces(batch.to(chosen), each, experiment)
     )
     with progress_bar(flag("progress", progress), len(places) * each, "rows") as advance:
-        write_data(pieces, place, held.names, not one_network, overwrite, advance)
-    return Report(
-        {
-            "networks": len(places),
-            "rows": len(places) * each,
-            "seed": key,
-            "backend": chosen,
-            "output": str(place),
-        }
-    )
+        write_data(pieces, place, experiment.columns(held.names), with_ids, overwrite, advance)
+
+    left_out = [held.names.nodes[node] for node in experiment.hidden]
+    facts = {"networks": len(places), "rows": len(places) * each, "seed": key, "backend": chosen}
+    lines = {name: str(fact) for name, fact in facts.items()}
+    lines |= {"hidden": ", ".join(left_out)} if left_out else {}
+    where = {"output": str(place)}
+    return Report({**facts, "hidden": left_out, **where}, lines | where)
 
 
-def _in_pieces(
-    batch: Batch, rows: int, seed: int, do: Assignment | None, given: Assignment | None
-) -> Iterator[tuple[Ids, NDArray[np.uint8]]]:
+def _in_pieces(batch: Batch, rows: int, experiment: Experiment) -> Iterator[Piece]:
     """The data in order and on the host, in bounded pieces with their networks' ids."""
-    stride = _CELLS_AT_ONCE // batch.nodes
     for part in slices(len(batch), rows * batch.nodes, _CELLS_AT_ONCE):
         some = batch[part]
-        for first_row in range(0, rows, stride):
-            data = questions.simulate(
-                some, min(stride, rows - first_row), seed, do, first_row, given
-            )
-            yield some.ids, to_host(data)
+        for stretch in slices(rows, batch.nodes, _CELLS_AT_ONCE):
+            yield some.ids, experiment.cells(some, range(rows)[stretch])

@@ -1,9 +1,12 @@
 """Whatever holds networks to work on: a store, a network's file, or a batch in memory."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gpubn.formats.reading import read
 from gpubn.model.batch import Batch
@@ -11,12 +14,14 @@ from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Origin
+from gpubn.model.user_graphs import from_adjacency
 from gpubn.store.reading import Store, load
 from gpubn.support.arrays import Ids
 from gpubn.support.files import PathName, user_path
 from gpubn.support.values import Number, whole_number
 
-SourceLike: TypeAlias = PathName | Store | Networks | Network
+SourceLike: TypeAlias = PathName | Store | Networks | Network | NDArray[Any] | Iterable[Any]
+"""A path may be a store's, a network file's, or that of a .npy file of adjacency matrices."""
 
 
 class Source(Protocol):
@@ -79,8 +84,13 @@ def open_source(source: SourceLike) -> Source:
             raise ValueError("the batch holds no networks")
         return HeldNetworks(source.batch, isinstance(source, Network))
     if not isinstance(source, str | os.PathLike):
-        raise ValueError(f"expected networks, a store or a path, not {type(source).__name__}")
+        return HeldNetworks(from_adjacency(source, cpts=False, seed=0).batch)
     path = user_path(source)
+    if path.suffix.lower() == ".npy" and path.is_file():
+        try:
+            return open_source(np.lib.format.open_memmap(path, mode="r"))
+        except ValueError as error:
+            raise ValueError(f"{path} does not hold adjacency matrices: {error}") from None
     if path.is_dir() or not path.exists():
         return load(path).source
     plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path

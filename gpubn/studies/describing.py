@@ -1,72 +1,45 @@
 """`stats`: what the graphs of a sample look like."""
 
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from gpubn.backends import BACKENDS, backend_of
-from gpubn.model.origins import Origin
-from gpubn.runs.options import TABLE_OPTIONS, graphs_run, warn_of_few_steps
+from gpubn.model.origins import Brought, Origin
+from gpubn.runs.options import (
+    SPACE_OPTIONS,
+    TABLE_OPTIONS,
+    graphs_run,
+    sample_run,
+    warn_of_few_steps,
+)
+from gpubn.runs.plans import SamplePlan
 from gpubn.runs.reporting import device_line, rate_line
-from gpubn.runs.workers import open_workers
+from gpubn.runs.run import Run
+from gpubn.runs.sizing import sized
+from gpubn.runs.workers import Workers, open_workers
 from gpubn.store.sources import HeldNetworks, SourceLike, open_source
 from gpubn.studies import survey
-from gpubn.studies.summary import HEADINGS, Summary, summarise
-from gpubn.support.figures import check_picture_path, save_figure
-from gpubn.support.files import PathName, user_path
+from gpubn.studies.measures import Extra, Measures
+from gpubn.studies.results import Statistics, StatisticsBySize
+from gpubn.studies.sizes import size_list
+from gpubn.studies.summary import summarise
 from gpubn.support.progress import progress_bar
-from gpubn.support.reports import Report, optional_library
-from gpubn.support.values import Number, flag, given, one_of
+from gpubn.support.reports import Report
+from gpubn.support.values import Number, flag, given, one_of, seed_or_fresh
 from gpubn.tables.prior import States
 
-
-class Statistics(Mapping[str, Summary]):
-    """A `Summary` for each statistic, by name. It prints as `gpubn stats` does."""
-
-    def __init__(self, run: Report, title: str, summaries: dict[str, Summary]) -> None:
-        self.run = run
-        """What was measured: its settings, seed, count and device."""
-        self._title, self._summaries = title, summaries
-
-    def __getitem__(self, name: str) -> Summary:
-        return self._summaries[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._summaries)
-
-    def __len__(self) -> int:
-        return len(self._summaries)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `gpubn stats --json` prints."""
-        return {**self.run, "statistics": {name: asdict(each) for name, each in self.items()}}
-
-    def to_pandas(self) -> Any:
-        """A `pandas.DataFrame` with a row for each statistic."""
-        rows = [
-            given(asdict(each), "values", "counts")
-            | {"min": each.values[0], "max": each.values[-1]}
-            for each in self.values()
-        ]
-        return optional_library("pandas", "to_pandas()").DataFrame(rows, index=list(self))
-
-    def plot(self, path: PathName, *, overwrite: bool = False) -> None:
-        """Save the histograms as a .png, .svg or .pdf file."""
-        check_picture_path(user_path(path), overwrite)
-        from gpubn.studies.plots import plot_statistics
-
-        save_figure(plot_statistics(self._summaries, self._title), user_path(path))
-
-    def __repr__(self) -> str:
-        rows = (f"{name:20}{summary.line()}" for name, summary in self.items())
-        return "\n".join([repr(self.run), "", f"{'':20}{HEADINGS}", *rows])
+_SMALL_TABLES = 2**16
+_NO_RISK = 1e-12
 
 
 def stats(
     source: SourceLike | None = None,
     *,
-    nodes: Number | None = None,
+    statistics: str | list[str] | None = None,
+    extra: Extra | None = None,
+    nodes: Number | Sequence[Number] | None = None,
     kind: str | None = None,
     max_degree: Number | None = None,
     max_parents: Number | None = None,
@@ -90,34 +63,67 @@ def stats(
     workers: Number | None = None,
     scheduler: str | None = None,
     progress: bool = False,
-) -> Statistics:
-    """Describe the graphs of a batch, a store or a network's file, or of a run that is never kept.
-
-    The keywords are those of `gpubn.sample_to`, and those about tables change nothing. Without
-    `count` or `chains`, a run takes a sample that needs a few seconds.
+) -> Statistics | StatisticsBySize:
+    """Describe the graphs of a batch, a store, a file or an array, or of a run that is never kept.
 
     >>> found = stats(nodes=3, kind="polytree", count=1000, seed=1)
     >>> found["arcs"].mean, found["arcs"].histogram
     (2.0, {2: 1000})
+
+    statistics: the names of those to take; by default the usual thirteen.
+    extra: your own, by name. Each is a function that gives a number for each network of a batch.
+    nodes: may be a list of sizes. Then the result has the statistics of each, by size.
+
+    The other keywords are those of `gpubn.sample_to`. Tables are drawn only for `extra`, and large
+    ones only with cpts=True. Without `count` or `chains`, a run takes a few seconds' worth.
     """
-    options = given(locals(), "source", "workers", "scheduler", "progress")
+    options = given(locals(), "source", "statistics", "extra", "workers", "scheduler", "progress")
+    measures, progress = Measures.of(statistics, extra), flag("progress", progress)
     if source is not None:
-        return _of_source(source, options, scheduler, workers, flag("progress", progress))
-    run = graphs_run(**options)
-    warn_of_few_steps(run.facts())
-    with open_workers(scheduler, workers, run.backend_name) as pool:
-        device, began = pool.device_facts(run), time.perf_counter()
-        run = survey.with_useful_count(run, options, device["backend"])
-        questions = survey.Questions(run.networks, with_width=True)
-        with progress_bar(
-            flag("progress", progress), survey.survey_seconds(run, questions), None
-        ) as advance:
-            found = survey.survey_run(run, questions, pool, advance)
-    return _statistics(found, run.plan.origin, run.facts(), device, time.perf_counter() - began)
+        return _of_source(source, measures, options, scheduler, workers, progress)
+    sizes = size_list(nodes)
+    options["seed"] = seed_or_fresh(seed)
+    each = [options] if sizes is None else [options | {"nodes": size} for size in sizes]
+    runs = [_run_for(measures, one) for one in each]  # every size is checked before any is drawn
+    for run in runs:
+        warn_of_few_steps(run.facts())
+    with open_workers(scheduler, workers, runs[0].backend_name) as pool:
+        found = [_of_run(run, measures, options, pool, progress) for run in runs]
+    if sizes is None:
+        return found[0]
+    limits = (f"{name} {options[name]}" for name in SPACE_OPTIONS[2:] if name in options)
+    title = ", ".join([f"kind {runs[0].plan.graphs.space.kind}", *limits])
+    return StatisticsBySize(title, dict(zip(sizes, found, strict=True)))
+
+
+def _run_for(measures: Measures, options: dict[str, Any]) -> Run[SamplePlan]:
+    if not measures.extra:
+        return graphs_run(**options)
+    run = sample_run(**options)
+    small = run.plan.forecast.entries < _SMALL_TABLES and run.plan.forecast.risk < _NO_RISK
+    return run if small or "cpts" in options else sample_run(**options, cpts=False)
+
+
+def _of_run(
+    run: Run[SamplePlan],
+    measures: Measures,
+    options: dict[str, Any],
+    workers: Workers,
+    progress: bool,
+) -> Statistics:
+    device, began = workers.device_facts(run), time.perf_counter()
+    run = survey.with_useful_count(run, options, device["backend"])
+    run = replace(run, seen_entries=sized(run, workers).seen_entries)
+    questions = survey.Questions.asking(measures, run.networks)
+    with progress_bar(progress, survey.survey_seconds(run, questions), None) as advance:
+        found = survey.survey_run(run, questions, workers, advance)
+    seconds = time.perf_counter() - began
+    return _statistics(found, measures, run.plan.origin, run.facts(), device, seconds)
 
 
 def _of_source(
     source: SourceLike,
+    measures: Measures,
     options: dict[str, Any],
     scheduler: str | None,
     workers: Number | None,
@@ -133,33 +139,36 @@ def _of_source(
                 "`workers` and `scheduler` share out a run or a store, and nothing else"
             )
         backend = backend_of(held.batch.states).name if backend == "auto" else backend
-    reading, origin = survey.Reading(range(len(held)), backend, held), held.origin
+    reading = survey.Reading(range(len(held)), backend, held, with_tables=bool(measures.extra))
+    origin, questions = held.origin, survey.Questions.asking(measures, reading.networks)
     with open_workers(scheduler, workers, backend) as pool:
         device, began = pool.device_facts(reading), time.perf_counter()
         with progress_bar(progress, len(held)) as advance:
-            found = survey.survey_source(reading, pool, advance)
+            found = survey.survey_source(reading, questions, pool, advance)
     extent = {"first": int(held.ids[0]), "count": len(held), "chains": None}
     facts = origin.without_tables().settings() | {"caveat": origin.caveat} | extent
-    return _statistics(found, origin, facts, device, time.perf_counter() - began)
+    return _statistics(found, measures, origin, facts, device, time.perf_counter() - began)
 
 
 def study_report(
     origin: Origin, facts: dict[str, Any], device: dict[str, Any], seconds: float
 ) -> Report:
-    lines = given(origin.lines(), "tables") | {"device": device_line(device)}
+    unused = ["tables"] + ["seed"] * isinstance(origin, Brought)
+    lines = given(origin.lines(), *unused) | {"device": device_line(device)}
     lines["rate" if "graphs" in lines else "graphs"] = rate_line(facts["count"], seconds)
     return Report(facts | device | {"seconds": seconds}, lines)
 
 
 def _statistics(
     found: survey.Survey,
+    measures: Measures,
     origin: Origin,
     facts: dict[str, Any],
     device: dict[str, Any],
     seconds: float,
 ) -> Statistics:
     what = origin.lines().get("space", f"graphs on {origin.nodes:,} nodes")
-    summaries = summarise(found.statistics, origin.nodes)
+    summaries = summarise(found, measures, origin.nodes)
     return Statistics(
         study_report(origin, facts, device, seconds), f"{facts['count']:,} {what}", summaries
     )

@@ -1,7 +1,7 @@
 """Pictures of studies."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import stats
 
 from gpubn.graphs.statistics import LABEL_FREE, RAW_STATISTICS
 from gpubn.studies.histogram import Histogram, bin_edges, bin_shares
-from gpubn.studies.summary import Summary
+from gpubn.studies.summary import Summary, drawing_edges
 from gpubn.studies.testing import Findings, bias, least_likely
 from gpubn.support.figures import new_figure
 
@@ -24,20 +24,40 @@ _MOST_GRAPHS_SHOWN = 5000
 
 
 def plot_statistics(summaries: dict[str, Summary], title: str) -> "Figure":
-    figure = _titled(14, 8, title)
-    grid = figure.subplots(3, 5).ravel()
+    figure, grid = _panels(len(summaries), title)
     for axes, (name, summary) in zip(grid, summaries.items(), strict=False):
         values = np.array(summary.values)
-        edges = bin_edges(values, _MOST_BARS)
+        edges = drawing_edges(values, _MOST_BARS)
         axes.stairs(
             bin_shares(values, np.array(summary.counts), edges), edges, fill=True, color=_SAMPLE
         )
         axes.axvline(summary.mean, color=_EXPECTED)
         _label_histogram(axes, f"{name}\nmean {summary.mean:,.5g}", values)
-    for axes in grid[len(summaries) :]:
-        axes.remove()
     figure.supylabel("share of graphs", fontsize="medium")
     return figure
+
+
+def plot_sizes(by_size: Mapping[int, Mapping[str, Summary]], title: str) -> "Figure":
+    """Each statistic's mean against the nodes, in a band of one standard deviation."""
+    sizes = sorted(by_size)
+    names = list(by_size[sizes[0]])
+    figure, grid = _panels(len(names), title)
+    for axes, name in zip(grid, names, strict=True):
+        means = np.array([by_size[size][name].mean for size in sizes])
+        spreads = np.array([by_size[size][name].standard_deviation or 0 for size in sizes])
+        axes.fill_between(sizes, means - spreads, means + spreads, color=_BAND)
+        axes.plot(sizes, means, "o-", color=_SAMPLE)
+        _label_histogram(axes, name, np.array(sizes))
+    figure.supxlabel("nodes", fontsize="medium")
+    figure.supylabel("mean, within a standard deviation", fontsize="medium")
+    return figure
+
+
+def _panels(count: int, title: str) -> tuple["Figure", list["Axes"]]:
+    across = min(count, 5)
+    down = -(-count // across)
+    figure = _titled(max(6, 2.8 * across), 0.8 + 2.4 * down, title)
+    return figure, [figure.add_subplot(down, across, at + 1) for at in range(count)]
 
 
 def plot_uniformity(
@@ -146,6 +166,6 @@ def _draw_bias(
 
 
 def _label_histogram(axes: "Axes", title: str, values: NDArray[Any]) -> None:
-    axes.set_title(title, fontsize="medium")
+    axes.set_title(title, fontsize="medium", parse_math=False)
     axes.locator_params(axis="x", nbins=5, integer=values.dtype.kind == "i", min_n_ticks=1)
     axes.spines[["top", "right"]].set_visible(False)

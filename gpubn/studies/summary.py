@@ -2,16 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubn.graphs.statistics import reported
 from gpubn.studies.histogram import Histogram, bin_edges, bin_shares
+from gpubn.studies.measures import Measures
+from gpubn.studies.real_values import RealValues
+from gpubn.studies.survey import Survey
 
 HEADINGS = f"{'mean':>14}{'std. error':>12}{'std. dev.':>12}   histogram"
 
 _BARS = " .:-=+*#%@"
 _COLUMNS = 20
+_MOST_GRID_POINTS = 10**6
+_LARGEST_IN_FULL = 1e9
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,33 +35,55 @@ class Summary:
         """How many graphs had each value, in ascending order of the values."""
         return dict(zip(self.values, self.counts, strict=True))
 
-    def line(self) -> str:
-        """Under `HEADINGS`, with as many decimals as the standard error warrants."""
+    def shown(self, number: float | None) -> str:
+        """With as many decimals as the standard error warrants."""
         error = self.standard_error
-        decimals = max(0, 1 - math.floor(math.log10(error))) if error else 2
+        decimals = min(9, max(0, 1 - math.floor(math.log10(error)))) if error else 2
+        if number is None:
+            return "-"
+        return f"{number:,.{decimals}f}" if abs(number) < _LARGEST_IN_FULL else f"{number:.4g}"
+
+    def line(self) -> str:
+        """Under `HEADINGS`."""
         spreads = "".join(
-            ("-" if spread is None else f"{spread:,.{decimals}f}").rjust(12)
-            for spread in (error, self.standard_deviation)
+            self.shown(spread).rjust(12)
+            for spread in (self.standard_error, self.standard_deviation)
         )
         values = np.array(self.values)
-        shares = bin_shares(values, np.array(self.counts), bin_edges(values, _COLUMNS))
+        shares = bin_shares(values, np.array(self.counts), drawing_edges(values, _COLUMNS))
         bars = "".join(
             _BARS[math.ceil(share / shares.max() * (len(_BARS) - 1))] for share in shares
         )
-        span = f"{round(self.values[0], 2):,} [{bars}] {round(self.values[-1], 2):,}"
-        return f"{self.mean:14,.{decimals}f}{spreads}   {span}"
+        lowest, highest = (
+            f"{end:,.8g}" if end == int(end) else f"{end:,.4g}" for end in (values[0], values[-1])
+        )
+        return f"{self.shown(self.mean):>14}{spreads}   {lowest} [{bars}] {highest}"
 
     def __repr__(self) -> str:
         return f"{HEADINGS}\n{self.line()}"
 
 
-def summarise(statistics: dict[str, Histogram], nodes: int) -> dict[str, Summary]:
-    summaries = {}
-    for name, (source, factor) in reported(nodes).items():
-        raw = statistics[source]
-        deviation = factor * raw.deviation if raw.total > 1 else None
-        error = deviation and deviation / math.sqrt(raw.total)
+def drawing_edges(values: NDArray[Any], most_bins: int) -> NDArray[np.float64]:
+    """`bin_edges`, or plain equal bins for values that lie on no grid."""
+    span = values[-1] - values[0]
+    if len(values) > 1 and span > _MOST_GRID_POINTS * np.diff(values).min():
+        return np.linspace(values[0], values[-1], most_bins + 1)
+    return bin_edges(values, most_bins)
+
+
+def summarise(survey: Survey, measures: Measures, nodes: int) -> dict[str, Summary]:
+    summaries, sources = {}, reported(nodes)
+    for name in measures.order:
+        found: Histogram | RealValues
+        if name in measures.counted:
+            source, factor = sources[name]
+            found = survey.statistics[source]
+        else:
+            found, factor = survey.real_values[name], 1
+        deviation = factor * found.deviation if found.total > 1 else None
+        error = deviation and deviation / math.sqrt(found.total)
+        values = (factor * found.values).tolist()
         summaries[name] = Summary(
-            factor * raw.mean, error, deviation, (factor * raw.values).tolist(), raw.counts.tolist()
+            factor * found.mean, error, deviation, values, found.counts.tolist()
         )
     return summaries

@@ -20,6 +20,8 @@ from gpubn.runs.run import Run, in_pieces
 from gpubn.runs.workers import Workers
 from gpubn.store.sources import Source, network_at
 from gpubn.studies.histogram import Histogram
+from gpubn.studies.measures import Measures
+from gpubn.studies.real_values import RealValues
 from gpubn.support.arrays import slices, to_host
 from gpubn.support.progress import Progress, scaled
 
@@ -33,15 +35,20 @@ _STORED_BYTES_AT_ONCE = 2**24
 @dataclass
 class Survey:
     statistics: dict[str, Histogram] = field(default_factory=partial(defaultdict, Histogram))
+    real_values: dict[str, RealValues] = field(default_factory=partial(defaultdict, RealValues))
     sightings: Histogram = field(default_factory=Histogram)
     """How many graphs were seen once, twice, …."""
     tally: tuple[NDArray[np.uint64], NDArray[np.int64]] | None = None
     """Each graph's fingerprint and count, if they are few."""
 
-    def measure(self, batch: Batch, with_width: bool) -> None:
+    def measure(self, batch: Batch, questions: "Questions") -> None:
+        measures = questions.measures
         with batch.selected():
-            for name, values in raw_statistics(batch.parent_sets, with_width).items():
-                self.statistics[name] += Histogram.of(batch.xp, values)
+            if measures is None or measures.counted:
+                for name, values in raw_statistics(batch.parent_sets, questions.with_width).items():
+                    self.statistics[name] += Histogram.of(batch.xp, values)
+            for name, values in measures.real_values(batch).items() if measures else ():
+                self.real_values[name] += RealValues.of(values)
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,12 @@ class Questions:
     tallied: range = range(0)
     most_graphs: int = 0
     """No more distinct graphs than this will be tallied."""
+    measures: Measures | None = None
+    """If None, all the backends' whole numbers."""
+
+    @classmethod
+    def asking(cls, measures: Measures, networks: range) -> "Questions":
+        return cls(networks, "induced_width" in measures.counted, measures=measures)
 
 
 def useful_count(nodes: int, backend: str) -> int:
@@ -96,20 +109,26 @@ class Reading(Job):
     """Going through a source. `networks` are places in it."""
 
     source: Source
+    with_tables: bool = False
 
     def networks_at_once(self) -> int:
-        return max(1, _STORED_BYTES_AT_ONCE // graph_bytes(self.source.origin.nodes))
+        tables = 4 * self.source.entries_each * self.with_tables
+        return max(1, int(_STORED_BYTES_AT_ONCE / (graph_bytes(self.source.origin.nodes) + tables)))
 
-    def graphs(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Batch]:
         """On the job's device, in batches large enough to be worth sending there."""
         for part in slices(len(self.networks), 1, self.networks_at_once()):
-            batches = list(self.source.read(self.networks[part], with_tables=False))
+            batches = list(self.source.read(self.networks[part], self.with_tables))
             yield concatenate(batches).to(self.backend.name)
 
 
-def survey_source(reading: Reading, workers: Workers, progress: Progress) -> Survey:
+def survey_source(
+    reading: Reading, questions: Questions, workers: Workers, progress: Progress
+) -> Survey:
     """Progress is in networks."""
-    return _merged(workers.map(_survey_read_part, workers.split(reading), progress))
+    return _merged(
+        workers.map(partial(_survey_read_part, questions), workers.split(reading), progress)
+    )
 
 
 def _survey_part(questions: Questions, run: Run[SamplePlan], progress: Progress) -> Survey:
@@ -123,7 +142,7 @@ def _survey_part(questions: Questions, run: Run[SamplePlan], progress: Progress)
     seconds = _measuring_seconds(run, questions) / costs.speedup(backend.name)
     for batch in run.batches(progress, seconds):
         if batch.ids[0] in questions.measured:
-            survey.measure(batch[: questions.measured.stop - batch.ids[0]], questions.with_width)
+            survey.measure(batch[: questions.measured.stop - batch.ids[0]], questions)
         if tally and batch.ids[0] in tallied:
             tally.add(batch.parent_sets[: tallied.stop - batch.ids[0]])
     if tally:
@@ -141,12 +160,12 @@ def _read_tally(survey: Survey, tally: Tally, run: Run[SamplePlan], portable: bo
         survey.sightings = Histogram(slots.values[slots.values > 0], slots.counts[slots.values > 0])
 
 
-def _survey_read_part(reading: Reading, progress: Progress) -> Survey:
+def _survey_read_part(questions: Questions, reading: Reading, progress: Progress) -> Survey:
     survey, first = Survey(), network_at(reading.source, reading.networks[0], with_tables=False)
     seconds = costs.statistics_seconds(first.nodes, first.arc_count)
-    for batch in reading.graphs():
+    for batch in reading.batches():
         for piece in in_pieces(batch, seconds / costs.speedup(reading.backend.name), progress):
-            survey.measure(piece, with_width=True)
+            survey.measure(piece, questions)
     return survey
 
 
@@ -155,6 +174,8 @@ def _merged(surveys: Iterable[Survey]) -> Survey:
     for survey in surveys:
         for name, histogram in survey.statistics.items():
             total.statistics[name] += histogram
+        for name, values in survey.real_values.items():
+            total.real_values[name] += values
         total.sightings += survey.sightings
         if survey.tally:
             tally.add_counts(*survey.tally)

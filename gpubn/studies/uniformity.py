@@ -8,9 +8,14 @@ from typing import Any
 
 from gpubn.graphs.schedule import default_steps
 from gpubn.runs.options import graphs_run
+from gpubn.runs.plans import SamplePlan
+from gpubn.runs.reporting import device_line
+from gpubn.runs.run import Run
 from gpubn.runs.workers import Workers, open_workers
+from gpubn.store.sources import SourceLike, open_source
 from gpubn.studies.convergence import trajectories
 from gpubn.studies.describing import study_report
+from gpubn.studies.given_graphs import GIVEN, GivenGraphs, run_over
 from gpubn.studies.survey import with_useful_count
 from gpubn.studies.testing import FALSE_ALARM_RATE, FEWEST_DRAWS, Findings, Study
 from gpubn.support.figures import check_picture_path, save_figure
@@ -76,6 +81,7 @@ class Uniformity:
 
 
 def uniformity(
+    source: SourceLike | None = None,
     *,
     nodes: Number | None = None,
     kind: str | None = None,
@@ -104,7 +110,11 @@ def uniformity(
     plot: PathName | None = None,
     overwrite: bool = False,
 ) -> Uniformity:
-    """Test a run against the uniform law, at a false-alarm rate of 0.1%.
+    """Test a run, or graphs from any generator, against the uniform law on a space.
+
+    `source` is adjacency matrices in any form that `gpubn.from_adjacency` takes, a .npy file of
+    them, a batch or a store. `seed` is then that of the sample they are set beside. The false-alarm
+    rate is 0.1%.
 
     The keywords are those of `gpubn.stats`. `plot` names a .png, .svg or .pdf file for a picture.
 
@@ -113,23 +123,32 @@ def uniformity(
     >>> uniformity(nodes=4, count=20_000, seed=1, method="paper", steps=30).verdict
     'not uniform'
     """
-    options = given(locals(), "workers", "scheduler", "progress", "plot", "overwrite")
-    run, progress = graphs_run(**options), flag("progress", progress)
+    options = given(locals(), "source", "workers", "scheduler", "progress", "plot", "overwrite")
+    run = graphs_run(**options) if source is None else run_over(open_source(source), options)
+    progress = flag("progress", progress)
     picture = None if plot is None else user_path(plot)
     if picture:
         check_picture_path(picture, overwrite)
     with open_workers(scheduler, workers, run.backend_name) as pool:
         device = pool.device_facts(run)
-        study = Study.of(with_useful_count(run, options, device["backend"]), device["backend"])
+        run = with_useful_count(run, options, device["backend"]) if source is None else run
+        study = Study.of(run, device["backend"])
         began = time.perf_counter()
         with progress_bar(progress, study.seconds, None) as advance:
             findings = study.carry_out(pool, advance)
-        tested = study_report(
-            run.plan.origin, study.run.facts(), device, time.perf_counter() - began
-        )
+        tested = _report(run, device, time.perf_counter() - began)
         if picture:
             _plot(findings, pool, picture, progress)
     return Uniformity(tested, findings)
+
+
+def _report(run: Run[SamplePlan], device: dict[str, Any], seconds: float) -> Report:
+    if not isinstance(run.plan, GivenGraphs):
+        return study_report(run.plan.origin, run.facts(), device, seconds)
+    plan, count = run.plan.graphs, len(run.networks)
+    lines = {"space": str(plan.space), "seed": str(plan.seed), "device": device_line(device)}
+    facts = asdict(plan.space) | {"method": plan.method, "seed": plan.seed, "count": count}
+    return Report(facts | device | {"seconds": seconds}, lines | {"graphs": f"{count:,}, given"})
 
 
 def _plot(findings: Findings, workers: Workers, path: Path, progress: bool) -> None:
@@ -137,7 +156,7 @@ def _plot(findings: Findings, workers: Workers, path: Path, progress: bool) -> N
 
     run = findings.study.run
     plan = run.plan.graphs
-    last = max(plan.steps, default_steps(plan.space, plan.method))
+    last = 0 if plan.method == GIVEN else max(plan.steps, default_steps(plan.space, plan.method))
     checkpoints = sorted({last * at // _CHECKPOINTS for at in range(_CHECKPOINTS + 1)})
     found = None
     if last:

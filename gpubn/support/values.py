@@ -7,7 +7,7 @@ import math
 import re
 import reprlib
 import secrets
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from decimal import Decimal, InvalidOperation
 from typing import Any, SupportsFloat, TypeAlias
 
@@ -70,6 +70,15 @@ def given(keywords: Mapping[str, Any], *less: str) -> dict[str, Any]:
     return {
         name: value for name, value in keywords.items() if value is not None and name not in less
     }
+
+
+def name_list(names: str | Iterable[str] | None) -> list[str] | None:
+    """From a list, or from text such as "arcs, sources"."""
+    if names is None:
+        return None
+    return [
+        name.strip() for name in (names.split(",") if isinstance(names, str) else map(str, names))
+    ]
 
 
 def counted(count: int, noun: str) -> str:

@@ -52,7 +52,9 @@ def test_parquet_lists_every_state_in_every_group_of_rows(tmp_path, monkeypatch)
     monkeypatch.setattr(data_files, "_GROUP_CELLS", 1)
     pieces = [(range(1), np.full((1, 4, 3), state, np.uint8)) for state in (1, 0)]
     names, path = garden().batch.names, tmp_path / "a.parquet"
-    data_files.write_data(pieces, path, names, False, False, lambda rows: None)
+    data_files.write_data(
+        pieces, path, data_files.columns_of(names), False, False, lambda rows: None
+    )
     assert pyarrow.parquet.ParquetFile(path).num_row_groups == 2
     frame = pandas.read_parquet(path)
     assert [list(frame[node].cat.categories) for node in frame] == STATES

@@ -41,7 +41,7 @@ def test_uniformity(cli):
     ("source", "options", "message"),
     [
         (lambda: gpubn.sample()[:0], {}, "no networks"),
-        (lambda: np.eye(2), {}, "not ndarray"),
+        (lambda: np.eye(2), {}, "self-loop"),
         (gpubn.sample, {"nodes": 4}, "`nodes` describes a new run"),
         (gpubn.sample, {"workers": 2}, "a run or a store"),
     ],

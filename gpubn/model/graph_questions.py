@@ -1,0 +1,49 @@
+"""Questions that set a batch's graphs beside others: learned ones, or those with nodes hidden.
+
+Call them inside `batch.selected()`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpubn.analysis import latents, scores
+from gpubn.backends import backend_of, first_true
+from gpubn.model.arc_frames import reordered
+from gpubn.model.batch import Batch
+from gpubn.model.matrices import as_matrices, checked_parent_sets
+from gpubn.model.questions import Nodes, node_mask
+from gpubn.support import bits
+from gpubn.support.arrays import Array, to_device, to_host
+
+
+def mag(batch: Batch, hidden: Nodes) -> Array:
+    mask = to_device(batch.xp, node_mask(batch, hidden, "hidden"))
+    counts = mask.sum(axis=1)
+    if first_true(backend_of(mask), counts != counts[:1]):
+        raise ValueError("`hidden` must have the same number of nodes for every network")
+    return latents.mag(batch.parent_sets, mask)
+
+
+def compare(batch: Batch, learned: Any) -> dict[str, Array]:
+    matrices, _ = as_matrices(_as_arrays(learned, batch), batch.names)
+    if len(matrices) not in (1, len(batch)):
+        raise ValueError(f"there are {len(batch):,} networks, and {len(matrices):,} learned graphs")
+    matrices = to_host(matrices) if batch.xp is np else matrices
+    checked = checked_parent_sets(backend_of(batch.states), matrices, batch.names)
+    return scores.compare(batch.parent_sets, bits.unpack(batch.xp, checked))
+
+
+def _as_arrays(learned: Any, batch: Batch) -> Any:
+    """A `Network` or `Networks` gives its graphs, matched to the batch's nodes by name."""
+    if isinstance(learned, list | tuple) and any(hasattr(item, "batch") for item in learned):
+        return np.concatenate([to_host(_as_arrays(item, batch)) for item in learned])
+    theirs = getattr(learned, "batch", None)
+    if not isinstance(theirs, Batch):
+        return learned
+    with theirs.selected():
+        matrices = bits.unpack(theirs.xp, theirs.parent_sets)
+    if theirs.names.nodes == batch.names.nodes:
+        return matrices
+    labels = list(theirs.names.nodes)
+    return np.stack([reordered(matrix, labels, batch.names)[0] for matrix in to_host(matrices)])

@@ -1,0 +1,52 @@
+"""Graphs from any generator, dressed as a run so that they can be tested as a run is."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from gpubn.backends import BACKENDS
+from gpubn.backends.base import Backend
+from gpubn.graphs.plan import GraphPlan
+from gpubn.graphs.space import Space
+from gpubn.model.batch import Batch, concatenate
+from gpubn.model.origins import Drawn
+from gpubn.runs.options import SPACE_OPTIONS, TABLE_OPTIONS
+from gpubn.runs.plans import SamplePlan
+from gpubn.runs.run import Run
+from gpubn.store.sources import Source
+from gpubn.support.progress import Progress
+from gpubn.support.values import given, one_of, seed_or_fresh
+from gpubn.tables.prior import TablePrior
+
+GIVEN = "given"
+"""Their plan's method."""
+
+
+@dataclass(frozen=True)
+class GivenGraphs(SamplePlan):
+    """It reads graphs where a plan would draw them. Their ids are their places in the source."""
+
+    source: Source
+
+    def graph_seconds(self, count: int) -> float:
+        return 0
+
+    def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
+        graphs = concatenate(list(self.source.read(ids, with_tables=False)))
+        progress(len(ids))
+        return replace(graphs.to(backend.name), ids=ids)
+
+
+def run_over(source: Source, options: dict[str, Any]) -> Run[SamplePlan]:
+    """The space is the one that `options` describe or, if they give none, the source's own."""
+    for name in given(options, *SPACE_OPTIONS, *TABLE_OPTIONS, "seed", "backend"):
+        raise ValueError(f"`{name}` describes a new run, so it cannot go with graphs that exist")
+    limits = {name: options[name] for name in SPACE_OPTIONS if name in options}
+    origin, nodes = source.origin, source.origin.nodes
+    if isinstance(origin, Drawn) and limits.keys() <= {"nodes"}:
+        limits = given(asdict(origin.space)) | limits
+    space = Space.of(**{"nodes": nodes} | limits)
+    if space.nodes != nodes:
+        raise ValueError(f"the graphs have {nodes:,} nodes, and `nodes` is {space.nodes:,}")
+    backend = one_of("backend", options.get("backend", "auto"), BACKENDS)
+    graphs = GraphPlan(space, GIVEN, (), 0, seed_or_fresh(options.get("seed")))
+    return Run(range(len(source)), backend, GivenGraphs(graphs, TablePrior.of(cpts=False), source))

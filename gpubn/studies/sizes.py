@@ -1,0 +1,45 @@
+"""A list of sizes, as people type it. A comma may part two sizes, or the thousands of one."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from gpubn.graphs.space import MAX_NODES
+from gpubn.support.values import whole_number
+
+_THOUSANDS = re.compile(r"[1-9],\d{3}")
+
+
+def size_list(nodes: Any) -> list[int] | None:
+    """None if it is one size, and not a list.
+
+    >>> size_list("10,20,400"), size_list("1,000"), size_list("500, 1,000")
+    ([10, 20, 400], None, [500, 1000])
+    """
+    if isinstance(nodes, str):
+        words = re.split(r",?\s+", nodes.strip())
+        typed = [size for word in words for size in _sizes_in(word, alone=len(words) == 1)]
+        if len(typed) == 1:
+            return None
+    elif isinstance(nodes, Iterable) and getattr(nodes, "ndim", 1):
+        typed = list(nodes)
+    else:
+        return None
+    sizes = [whole_number("nodes", size, 1, MAX_NODES) for size in typed]
+    if not sizes or len(set(sizes)) < len(sizes):
+        raise ValueError("`nodes` must list each size once")
+    return sizes
+
+
+def _sizes_in(word: str, alone: bool) -> list[str]:
+    pieces = word.split(",")
+    if _THOUSANDS.fullmatch(word) and (pieces[1][0] == "0" or int("".join(pieces)) <= MAX_NODES):
+        if alone and pieces[1][0] != "0":
+            raise ValueError(
+                f"`nodes` {word} could be one size or two: write {''.join(pieces)}, "
+                f'or "{", ".join(pieces)}" with a space'
+            )
+        return [word]
+    if len(pieces) > 1 and any(piece.startswith("0") for piece in pieces):
+        raise ValueError(f"`nodes` {word} is ambiguous: in a list, write 1000 with no comma")
+    return pieces

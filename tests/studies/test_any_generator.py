@@ -1,0 +1,76 @@
+"""`uniformity` on graphs that gpubn did not draw."""
+
+import json
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import gpubn
+from tests.brute_force import graphs_in
+from tests.processes import assert_one_line
+
+
+def picked_uniformly(count, **space):
+    graphs = graphs_in(**space)
+    return graphs[np.random.default_rng(1).integers(len(graphs), size=count)]
+
+
+def shuffled_triangles(count, nodes):
+    """The usual recipe, which favours graphs that have many topological orders."""
+    rng = np.random.default_rng(1)
+    graphs = np.triu(rng.random((count, nodes, nodes)) < 0.5, 1)
+    orders = rng.permuted(np.tile(np.arange(nodes), (count, 1)), axis=1)
+    return graphs[np.arange(count)[:, None, None], orders[:, :, None], orders[:, None]]
+
+
+def test_a_uniform_generator_passes_and_the_usual_recipe_fails(backend):
+    options = {"kind": "dag", "seed": 1, "backend": backend}
+    assert gpubn.uniformity(picked_uniformly(5000, nodes=4, kind="dag"), **options).uniform
+    for nodes in (4, 9):
+        assert (
+            gpubn.uniformity(shuffled_triangles(2000, nodes), nodes=nodes, **options).p_value < 1e-9
+        )
+
+
+def test_graphs_outside_the_space_fail():
+    test = gpubn.uniformity(picked_uniformly(500, nodes=4, kind="dag"), seed=1)
+    assert not test.uniform
+    assert "outside the space" in repr(test)
+
+
+def test_a_generator_of_graph_objects():
+    matrices = picked_uniformly(300, nodes=3)
+    graphs = (nx.DiGraph(list(nx.DiGraph(matrix).edges)) for matrix in matrices)
+    assert gpubn.uniformity(graphs, seed=1).p_value == gpubn.uniformity(matrices, seed=1).p_value
+
+
+def test_a_store_is_held_to_its_own_space_unless_another_is_given(cli):
+    cli("sample --nodes 8 --max-degree 3 --count 1000 --first 50 --seed 1 -o good")
+    cli("sample --nodes 8 --max-degree 3 --count 1000 --seed 1 --steps 3 -o bad")
+    assert "degree <= 3" in cli("uniformity good --seed 1").stdout
+    cli("uniformity bad --seed 1", code=1)
+    cli("uniformity good --seed 1 --max-degree 4", code=1)
+
+
+def test_a_npy_file(cli):
+    pytest.importorskip("matplotlib")
+    np.save("graphs.npy", picked_uniformly(3000, nodes=4, max_parents=2).astype(float))
+    facts = json.loads(cli("uniformity graphs.npy --max-parents 2 --json --plot a.png").stdout)
+    assert (facts["count"], facts["nodes"], facts["uniform"]) == (3000, 4, True)
+    assert json.loads(cli("stats graphs.npy --json").stdout)["statistics"]["max_parents"][
+        "values"
+    ] == [1, 2]
+    assert_one_line(cli("uniformity graphs.npy --nodes 5", code=2), "have 4 nodes")
+    assert_one_line(cli("uniformity graphs.npy --steps 5", code=2), "--steps describes a new run")
+
+
+@pytest.mark.parametrize(
+    "contents", [np.ones((2, 3, 3)), np.zeros(5), np.array([{}]), b"", b"\x93NUMPY"], ids=range(5)
+)
+def test_a_npy_file_of_something_else(cli, tmp_path, contents):
+    if isinstance(contents, bytes):
+        (tmp_path / "a.npy").write_bytes(contents)
+    else:
+        np.save("a.npy", contents)
+    assert_one_line(cli("uniformity a.npy", code=2), "a.npy does not hold adjacency matrices")
