@@ -24,6 +24,23 @@ sort_nodes(u16* orders, u8* acyclic, const u32* parent_sets, u64 graphs) {
   if (lane() == 0) acyclic[graph] = placed == NODES;
 }
 
+// The longest path from each node. Going back along a topological order, a node tells its parents.
+KERNEL void __launch_bounds__(BLOCK)
+find_heights(i64* found, const u32* parent_sets, const u16* orders, u64 graphs) {
+  u64 graph = team_number();
+  if (graph >= graphs) return;
+  Rows parents = rows_of(parent_sets, graph);
+  TEAM_WIDE u16 heights[NODES];
+  for (int node = lane(); node < NODES; node += TEAM) heights[node] = 0;
+  for (int place = NODES - 1; place >= 0; place--) {
+    team_sync();
+    int node = orders[graph * NODES + place], above = heights[node] + 1;
+    parents[node].each_held([&](int parent) { heights[parent] = max((int)heights[parent], above); });
+  }
+  team_sync();
+  for (int node = lane(); node < NODES; node += TEAM) found[graph * NODES + node] = heights[node];
+}
+
 // Separation in the moral graph of the query's ancestors, whose cliques are their families.
 // A query is three sets: one side, the other side, and what is given. `query_stride` is 0 if all
 // the graphs share one.

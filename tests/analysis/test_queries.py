@@ -6,7 +6,12 @@ import numpy as np
 import pytest
 
 import gpubn
+from gpubn.analysis import latents, queries, scores
+from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.numpy.backend import NumpyBackend
+from gpubn.support import bits
 from gpubn.support.arrays import to_host
+from tests.analysis.graph_arrays import assert_fit_for_users, placed, sets_of
 from tests.brute_force import all_dags, codes
 from tests.helpers import ANALYSIS_SPACES, assert_same, digraphs, from_arcs
 
@@ -127,3 +132,45 @@ def test_an_empty_side_is_separated(backend):
     networks = gpubn.sample(count=3, backend=backend)
     for query in (([], [1]), (0, set(), [2]), ([], [])):
         assert to_host(networks.d_separated(*query)).all()
+
+
+@pytest.mark.parametrize("space", [*ANALYSIS_SPACES, {"nodes": 34}], ids=str)
+def test_matrices_and_orders(space, backend):
+    drawn = gpubn.sample(**space, count=5, seed=1, cpts=False, backend="numpy")
+    parent_sets = sets_of(drawn.adjacency(), backend)
+    matrices, orders = queries.adjacency(parent_sets), queries.topological_order(parent_sets)
+    assert_fit_for_users(matrices, parent_sets), assert_fit_for_users(orders, parent_sets)
+    assert np.array_equal(to_host(matrices), bits.unpack(np, drawn.batch.parent_sets))
+    assert np.array_equal(to_host(queries.cpdag(parent_sets)), drawn.cpdag())
+    assert orders.dtype == np.int64
+    for order, graph in zip(to_host(orders).tolist(), digraphs(drawn), strict=True):
+        from_the_sinks = list(nx.topological_generations(graph.reverse()))
+        assert order == [node for level in from_the_sinks[::-1] for node in sorted(level)]
+
+
+def test_matrices_and_orders_of_no_graphs(backend):
+    none = sets_of(all_dags(3), backend)[:0]
+    assert queries.adjacency(none).shape == queries.cpdag(none).shape == (0, 3, 3)
+    assert queries.topological_order(none).shape == (0, 3)
+
+
+def test_no_answer_depends_on_the_size_of_the_pieces(backend, monkeypatch):
+    dags = gpubn.sample(nodes=8, max_arcs=11, count=9, seed=1, backend="numpy").adjacency()
+    parent_sets, learned = sets_of(dags, backend), placed(dags[::-1], backend)
+    hidden = placed((np.arange(8) + np.arange(9)[:, None]) % 4 == 0, backend)
+
+    def answers():
+        return [
+            queries.topological_order(parent_sets),
+            queries.cpdag(parent_sets),
+            latents.mag(parent_sets, hidden),
+            *queries.statistics(parent_sets, queries.STATISTIC_NAMES).values(),
+            *scores.compare(parent_sets, learned).values(),
+        ]
+
+    whole = answers()
+    for owner in (NumpyBackend, Gpu):
+        monkeypatch.setattr(owner, "free_bytes", lambda _: 4000)
+    for in_pieces, expected in zip(answers(), whole, strict=True):
+        assert_fit_for_users(in_pieces, parent_sets), assert_fit_for_users(expected, parent_sets)
+        assert np.array_equal(to_host(in_pieces), to_host(expected))

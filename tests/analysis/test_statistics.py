@@ -7,8 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.analysis.queries import raw_statistics
+from gpubn.analysis.queries import STATISTIC_NAMES, raw_statistics, statistics
+from gpubn.backends.numpy.backend import NumpyAnalysis
 from gpubn.support.arrays import to_host
+from tests.analysis.graph_arrays import sets_of
+from tests.brute_force import all_dags
 from tests.helpers import ANALYSIS_SPACES, digraphs
 from tests.strategies import legal_space_options, seeds
 
@@ -70,3 +73,34 @@ def test_both_backends_against_networkx(cuda, space):
 
 def test_an_empty_batch(backend):
     assert gpubn.sample(backend=backend)[:0].statistics()["arcs"].shape == (0,)
+
+
+def test_names_choose_statistics_and_their_order(backend):
+    dags = gpubn.sample(nodes=8, count=20, seed=1, cpts=False, backend="numpy").adjacency()
+    parent_sets = sets_of(dags, backend)
+    everything = statistics(parent_sets, STATISTIC_NAMES)
+    assert tuple(statistics(parent_sets)) == STATISTIC_NAMES[:13]
+    for names in [*([name] for name in STATISTIC_NAMES), ["class_size", "sinks", "arcs"], []]:
+        found = statistics(parent_sets, names)
+        assert list(found) == names
+        for name, values in found.items():
+            assert np.array_equal(to_host(values), to_host(everything[name]))
+    for name, values in statistics(parent_sets[:0], STATISTIC_NAMES).items():
+        assert (values.shape, values.dtype) == ((0,), everything[name].dtype)
+    assert list(statistics(parent_sets, "arcs")) == ["arcs"]
+    with pytest.raises(ValueError, match=r"no statistic 'edges': choose from arcs, .* class_size"):
+        statistics(parent_sets, ["arcs", "edges"])
+
+
+def test_only_what_is_asked_for_is_measured(monkeypatch):
+    parent_sets, measure, widths = sets_of(all_dags(3), "numpy"), NumpyAnalysis.statistics, []
+
+    def spy(_, some, with_width):
+        widths.append(with_width)
+        return measure(some, with_width)
+
+    monkeypatch.setattr(NumpyAnalysis, "statistics", spy)
+    statistics(parent_sets, ["arcs", "mean_degree", "undirected_edges", "class_size"])
+    assert widths == []
+    statistics(parent_sets, ["sinks", "components"]), statistics(parent_sets, ["induced_width"])
+    assert widths == [False, True]

@@ -10,6 +10,7 @@ FUNCTIONS = [
     "abs",
     "argsort",
     "broadcast_to",
+    "flatnonzero",
     "full",
     "matmul",
     "maximum",
@@ -22,6 +23,7 @@ FUNCTIONS = [
     "minimum",
     "packbits",
     "searchsorted",
+    "unique",
     "unpackbits",
     "where",
     "zeros",
@@ -38,6 +40,7 @@ OPERATORS = [
     "iand",
     "iadd",
     "lshift",
+    "rlshift",
     "rshift",
     "matmul",
     "setitem",
@@ -60,7 +63,7 @@ OPERATORS = [
     "gt",
     "ge",
 ]
-METHODS = ["mean", "sum", "astype", "copy", "max", "min", "ravel"]
+METHODS = ["mean", "sum", "astype", "copy", "max", "min", "prod", "ravel", "take"]
 VIEWS = ["__len__", "reshape", "swapaxes", "transpose", "view"]
 DLPACK_CUDA = 2
 
@@ -131,7 +134,8 @@ class DeviceArray:
         return out
 
     def __getitem__(self, index):
-        gathers = isinstance(index, DeviceArray)
+        parts = index if isinstance(index, tuple) else (index,)
+        gathers = any(isinstance(part, DeviceArray) for part in parts)
         return (forward if gathers else _anywhere)(np.ndarray.__getitem__)(self, index)
 
     def __dlpack_device__(self):

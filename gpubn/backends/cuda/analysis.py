@@ -1,5 +1,7 @@
 """Launch code for work on finished graphs."""
 
+import math
+
 import numpy as np
 
 from gpubn.backends.cuda import layouts, sources
@@ -46,6 +48,30 @@ class CudaAnalysis:
 
     def acyclic(self, parent_sets: Array) -> Array:
         return self._sort(parent_sets)[1]
+
+    def heights(self, parent_sets: Array) -> Array:
+        found, (orders, _) = (
+            self._xp.empty(parent_sets.shape[:2], np.int64),
+            self._sort(parent_sets),
+        )
+        self._per_graph("find_heights", parent_sets, found, parent_sets, orders, len(found))
+        return found
+
+    def count_arcs(self, parent_sets: Array) -> Array:
+        count, nodes, _ = parent_sets.shape
+        counts = self._xp.empty(count, np.int64)
+        kernel = self._gpu.kernel(sources.arc_lists_source(nodes), "count_arcs")
+        kernel(32 * count, counts, parent_sets, block=32)
+        return counts
+
+    def matrices(self, parent_sets: Array, both_ways: Array | None) -> Array:
+        count, nodes, _ = parent_sets.shape
+        found = self._xp.empty((count, nodes, nodes), np.uint8)
+        write = self._gpu.kernel(sources.analysis_source(nodes), "write_matrices")
+        turned = parent_sets if both_ways is None else both_ways
+        threads = parent_sets.size // math.gcd(nodes, 4)
+        write(threads, found, parent_sets, turned, both_ways is not None, count)
+        return found.view(np.bool_)
 
     def statistics(self, parent_sets: Array, with_width: bool) -> Array:
         count, nodes, _ = parent_sets.shape

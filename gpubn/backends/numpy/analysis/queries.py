@@ -5,7 +5,7 @@ import numpy as np
 from gpubn.backends.numpy.analysis.arc_lists import ArcLists, Rows
 from gpubn.backends.numpy.common.sets import occupied
 from gpubn.support import bits
-from gpubn.support.arrays import Bools, slices
+from gpubn.support.arrays import Bools, Ints, aligned_empty, slices
 
 _PAIRS_AT_ONCE = 2**22
 _WORDS_AT_ONCE = 2**19
@@ -16,9 +16,25 @@ def _parts(parent_sets: Rows) -> list[slice]:
 
 
 def acyclic(parent_sets: Rows) -> Bools:
-    return np.concatenate(
-        [ArcLists(parent_sets[part]).heights.min(axis=1) >= 0 for part in _parts(parent_sets)]
-    )
+    return heights(parent_sets).min(axis=1) >= 0
+
+
+def heights(parent_sets: Rows) -> Ints:
+    return np.concatenate([ArcLists(parent_sets[part]).heights for part in _parts(parent_sets)])
+
+
+def count_arcs(parent_sets: Rows) -> Ints:
+    return np.bitwise_count(parent_sets).sum(axis=(1, 2), dtype=np.int64)
+
+
+def matrices(parent_sets: Rows, both_ways: Rows | None) -> Bools:
+    count, nodes, _ = parent_sets.shape
+    found = aligned_empty(np, (count, nodes, nodes), np.bool_)
+    for part in _parts(parent_sets):
+        found[part] = bits.unpack_sets(np, parent_sets[part], nodes).swapaxes(1, 2)
+        if both_ways is not None:
+            found[part] |= bits.unpack_sets(np, both_ways[part], nodes)
+    return found
 
 
 def d_separated(parent_sets: Rows, queries: Rows) -> Bools:

@@ -1,0 +1,91 @@
+"""Scoring learned graphs against the true ones.
+
+Data cannot tell equivalent DAGs apart, so both sides are compared as CPDAGs, as in Tsamardinos,
+Brown and Aliferis (2006, "The max-min hill-climbing Bayesian network structure learning
+algorithm").
+
+>>> import numpy as np
+>>> collider = np.array([[[0b000], [0b000], [0b011]]], np.uint32)  # 0 → 2 ← 1
+>>> one_arc = np.array([[[0, 0, 1], [0, 0, 0], [0, 0, 0]]], bool)  # as a CPDAG, 0 - 2
+>>> scores = compare(collider, one_arc)
+>>> scores["shd"], scores["precision"], scores["recall"], scores["direction_recall"]
+(array([2]), array([1.]), array([0.5]), array([0.]))
+"""
+
+from gpubn.analysis import queries
+from gpubn.analysis.pieces import for_piece, over_graphs
+from gpubn.backends.base import Analysis
+from gpubn.support import bits
+from gpubn.support.arrays import Array, aligned_copy, module_of
+
+
+def compare(parent_sets: Array, learned: Array) -> dict[str, Array]:
+    """`learned` is bool (graphs or 1, nodes, nodes), with an undirected edge set both ways.
+
+    A learned DAG is scored as its CPDAG. A graph with an undirected edge or a cycle is scored as it
+    is. Each score is (graphs,):
+
+    - `shd`: the pairs of nodes whose edge is missing, extra, or directed differently.
+    - `precision`, `recall`: the share of the learned edges that are true, and of the true edges
+      that are learned, whatever their directions.
+    - `direction_precision`, `direction_recall`: the same for the directed edges alone, each of
+      which must be directed the same way in the other graph.
+
+    A share of nothing is 1, as nothing in it is wrong.
+    """
+    xp, nodes = module_of(parent_sets), parent_sets.shape[1]
+    if not len(learned):
+        learned = xp.zeros((1, nodes, nodes), bool)
+    counts = over_graphs(
+        parent_sets,
+        lambda analysis, some, part: _tally(
+            analysis, queries.cpdag(some), _as_scored(for_piece(learned, part))
+        ),
+        axis=1,
+        scratch_bytes=4 * nodes * (nodes + 32),
+    )
+    true, found, shared, same, true_directed, found_directed, same_directed = (
+        counts[at] for at in range(len(counts))
+    )
+    scores = {
+        "shd": true + found - shared - same,
+        "precision": _share(shared, found),
+        "recall": _share(shared, true),
+        "direction_precision": _share(same_directed, found_directed),
+        "direction_recall": _share(same_directed, true_directed),
+    }
+    return {name: aligned_copy(xp, values) for name, values in scores.items()}
+
+
+def _both_ways(matrices: Array) -> tuple[Array, Array]:
+    """As sets: for each node, those that it has an edge to, and those that it has one from."""
+    xp = module_of(matrices)
+    return bits.pack_sets(xp, matrices), bits.pack_sets(xp, matrices.swapaxes(1, 2))
+
+
+def _as_scored(learned: Array) -> Array:
+    parent_sets = bits.pack_sets(module_of(learned), learned.swapaxes(1, 2))
+    # An undirected edge is a cycle too. Graphs with cycles are emptied here, and so gain nothing.
+    dags = parent_sets * queries.acyclic(parent_sets)[:, None, None]
+    return queries.cpdag(dags) | learned
+
+
+def _tally(analysis: Analysis, true: Array, found: Array) -> Array:
+    """int64 (7, graphs): the numbers of edges that `compare` names."""
+    xp = module_of(true)
+    (true_to, true_from), (found_to, found_from) = _both_ways(true), _both_ways(found)
+    true_edges, found_edges = true_to | true_from, found_to | found_from
+    true_directed, found_directed = true_to & ~true_from, found_to & ~found_from
+    same = true_edges & ~(true_to ^ found_to) & ~(true_from ^ found_from)
+
+    def count(sets: Array) -> Array:
+        return xp.broadcast_to(analysis.count_arcs(sets), (len(true),))
+
+    at_both_ends = [true_edges, found_edges, true_edges & found_edges, same]
+    at_one_end = [true_directed, found_directed, true_directed & found_directed]
+    return xp.stack([*(count(sets) // 2 for sets in at_both_ends), *map(count, at_one_end)])
+
+
+def _share(part: Array, whole: Array) -> Array:
+    nothing = whole == 0
+    return (part + nothing) / (whole + nothing)
