@@ -48,28 +48,30 @@ def mag(parent_sets: Array, hidden: Array) -> Array:
 def _mags(parent_sets: Array, hidden: Array) -> Array:
     xp, (count, nodes, _) = module_of(parent_sets), parent_sets.shape
     observed = ~xp.broadcast_to(hidden, (count, nodes))
+    arcs = queries.adjacency(parent_sets)
     # In a topological order, one sweep finds descendants, and unrelated nodes tend to share words.
     order, graphs = queries.topological_order(parent_sets), xp.arange(count)[:, None]
-    arcs = _among(queries.adjacency(parent_sets), order)
-    edges = _edges(arcs, observed[graphs, order])
+    edges = _edges(_among(arcs, order), observed[graphs, order])
     return _among(edges, xp.argsort(order, axis=1)[observed].reshape(count, -1))
 
 
 def _among(matrices: Array, nodes: Array) -> Array:
     """Each matrix's rows and columns for these nodes, in this order."""
-    graphs = module_of(nodes).arange(len(nodes))[:, None]
+    xp = module_of(nodes)
+    graphs = xp.arange(len(nodes))[:, None]
     columns = matrices[graphs, nodes].swapaxes(1, 2)[graphs, nodes]
-    return module_of(nodes).ascontiguousarray(columns.swapaxes(1, 2))
+    return xp.ascontiguousarray(columns.swapaxes(1, 2))
 
 
 def _edges(arcs: Array, observed: Array) -> Array:
     """The MAGs of DAGs in topological order. The hidden nodes' rows and columns mean nothing."""
     xp, (count, nodes) = module_of(arcs), observed.shape
-    selves = xp.broadcast_to(
-        xp.asarray(bits.singles(nodes)), (count, nodes, bits.words_per_row(nodes))
-    )
+    out_of_hidden = arcs & ~observed[:, :, None]
+    if not out_of_hidden.max():
+        return arcs
+    links, singles = _Links(out_of_hidden), xp.asarray(bits.singles(nodes))
+    selves = xp.broadcast_to(singles, (count, *singles.shape))
     descendants = _hand_to_parents(arcs, selves, onwards=True)
-    links = _Links(arcs & ~observed[:, :, None])
     reached = _hand_to_parents(arcs, links.flood(selves.copy(), descendants), onwards=False)
     directed = bits.unpack_sets(xp, reached & ~selves, nodes)
 

@@ -3,6 +3,5 @@
 #include "common/team.cuh"
 #include "common/node_set.cuh"
 #include "analysis/dag.cuh"
-#include "analysis/matrices.cuh"
 #include "analysis/queries.cuh"
 #include "analysis/statistics.cuh"

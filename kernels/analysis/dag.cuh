@@ -27,4 +27,21 @@ struct NodeNumbers {
 #define TEAM_WIDE __shared__
 #endif
 
-DEVICE Rows rows_of(const u32* batch, u64 graph) { return {(u32*)batch + graph * PLANE}; }
+// Rows in a batch. The threads of a warp read far apart, so each load costs the same whatever its size.
+// A batch starts on a boundary of 16 bytes, which lets a thread move up to four words at once.
+struct BatchRows : Rows {
+#if !SPREAD_SETS
+  struct alignas(WORDS % 4 == 0 ? 16 : WORDS % 2 == 0 ? 8 : 4) Whole {
+    Set nodes;
+  };
+
+  DEVICE Set operator[](int node) const {
+    Whole whole = ((const Whole*)words)[node];
+    return whole.nodes;
+  }
+
+  DEVICE void put(int node, Set nodes) const { ((Whole*)words)[node] = {nodes}; }
+#endif
+};
+
+DEVICE BatchRows rows_of(const u32* batch, u64 graph) { return {{(u32*)batch + graph * PLANE}}; }

@@ -5,7 +5,7 @@ KERNEL void __launch_bounds__(BLOCK)
 sort_nodes(u16* orders, u8* acyclic, const u32* parent_sets, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph);
+  BatchRows parents = rows_of(parent_sets, graph);
   TEAM_WIDE NodeNumbers stack;
   Set unplaced = Set::all();
   int placed = 0;
@@ -29,7 +29,7 @@ KERNEL void __launch_bounds__(BLOCK)
 find_heights(i64* found, const u32* parent_sets, const u16* orders, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph);
+  BatchRows parents = rows_of(parent_sets, graph);
   TEAM_WIDE u16 heights[NODES];
   for (int node = lane(); node < NODES; node += TEAM) heights[node] = 0;
   for (int place = NODES - 1; place >= 0; place--) {
@@ -48,7 +48,7 @@ KERNEL void __launch_bounds__(BLOCK)
 d_separate(u8* separated, const u32* parent_sets, const u32* queries, u32 query_stride, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph), sets = rows_of(queries + graph * query_stride, 0);
+  BatchRows parents = rows_of(parent_sets, graph), sets = rows_of(queries + graph * query_stride, 0);
   Set reached = sets[0], goal = sets[1], given = sets[2], ancestors = reached | goal | given;
   for (Members waiting = {ancestors}; waiting.next();) {
     Set fresh = parents[waiting.current] - ancestors;
@@ -71,7 +71,7 @@ KERNEL void __launch_bounds__(BLOCK)
 find_blankets(u32* blankets, const u32* parent_sets, u32 centre, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph);
+  BatchRows parents = rows_of(parent_sets, graph);
   Set blanket = parents[centre];
   for (int node = 0; node < NODES; node++)
     if (parents.words[node * WORDS + centre / 32] >> centre % 32 & 1)
@@ -85,7 +85,7 @@ KERNEL void __launch_bounds__(BLOCK)
 find_reversible(u32* reversible_sets, const u32* parent_sets, const u16* orders, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph), reversible = rows_of(reversible_sets, graph);
+  BatchRows parents = rows_of(parent_sets, graph), reversible = rows_of(reversible_sets, graph);
   TEAM_WIDE NodeNumbers places;
   for (int place = 0; place < NODES; place++) {
     int node = orders[graph * NODES + place], latest_place = -1;
@@ -94,8 +94,11 @@ find_reversible(u32* reversible_sets, const u32* parent_sets, const u16* orders,
     EACH_MEMBER(parent, own) latest_place = max(latest_place, places[parent]);
     if (latest_place >= 0) {
       int latest = orders[graph * NODES + latest_place];
-      Set compelled = parents[latest] - reversible[latest];
-      if (!((compelled - own) | (own - parents[latest] - Set::of(latest))).any()) loose = own - compelled;
+      Set above = parents[latest];
+      if (!(own - above - Set::of(latest)).any()) {
+        Set compelled = above - reversible[latest];
+        if (!(compelled - own).any()) loose = own - compelled;
+      }
     }
     reversible.put(node, loose);
   }

@@ -7,6 +7,7 @@ import pytest
 
 import gpubn
 from gpubn.analysis import latents, queries, scores
+from gpubn.backends.cuda.analysis import matrices_source
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.backends.numpy.backend import NumpyBackend
 from gpubn.support import bits
@@ -134,7 +135,7 @@ def test_an_empty_side_is_separated(backend):
         assert to_host(networks.d_separated(*query)).all()
 
 
-@pytest.mark.parametrize("space", [*ANALYSIS_SPACES, {"nodes": 34}], ids=str)
+@pytest.mark.parametrize("space", [*ANALYSIS_SPACES, {"nodes": 34}, {"nodes": 12}], ids=str)
 def test_matrices_and_orders(space, backend):
     drawn = gpubn.sample(**space, count=5, seed=1, cpts=False, backend="numpy")
     parent_sets = sets_of(drawn.adjacency(), backend)
@@ -146,6 +147,22 @@ def test_matrices_and_orders(space, backend):
     for order, graph in zip(to_host(orders).tolist(), digraphs(drawn), strict=True):
         from_the_sinks = list(nx.topological_generations(graph.reverse()))
         assert order == [node for level in from_the_sinks[::-1] for node in sorted(level)]
+
+
+@pytest.mark.parametrize("arch", [75, 90])
+def test_the_matrices_compile(arch):
+    pytest.importorskip("cuda.bindings")
+    from tests.nvrtc import compile_kernels
+
+    for nodes in (1, 10, 4096):
+        assert compile_kernels(matrices_source(nodes), arch)["write_matrices"].stack_bytes == 0
+
+
+def test_a_warps_lanes_may_run_in_any_order(emulate):
+    emulate(lanes_backwards=True)
+    dags = gpubn.sample(nodes=129, max_parents=2, count=2, seed=1, backend="numpy").adjacency()
+    orders = [queries.topological_order(sets_of(dags, backend)) for backend in ("numpy", "cuda")]
+    assert np.array_equal(*map(to_host, orders))
 
 
 def test_matrices_and_orders_of_no_graphs(backend):

@@ -13,6 +13,18 @@ from gpubn.support.arrays import Array
 from gpubn.tables.layout import NetworkArrays
 
 
+def _matrix_layout(nodes: int) -> dict[str, int]:
+    cells = math.gcd(nodes, 4)  # as many as keep a thread's stores aligned
+    threads = nodes // cells
+    # A long row has whole warps to itself. Memory is written 32 bytes at a time, and two warps that
+    # shared a row would both pay for the bytes where they meet.
+    return {"CELLS": cells, "THREADS_A_ROW": threads if threads <= 16 else 32 * -(-threads // 32)}
+
+
+def matrices_source(nodes: int) -> str:
+    return sources.source("analysis/matrices.cu", NODES=nodes, **_matrix_layout(nodes))
+
+
 class CudaTally:
     def __init__(self, gpu: Gpu, most_graphs: int) -> None:
         self._gpu = gpu
@@ -65,11 +77,11 @@ class CudaAnalysis:
         return counts
 
     def matrices(self, parent_sets: Array, both_ways: Array | None) -> Array:
-        count, nodes, _ = parent_sets.shape
+        count, nodes, words = parent_sets.shape
         found = self._xp.empty((count, nodes, nodes), np.uint8)
-        write = self._gpu.kernel(sources.analysis_source(nodes), "write_matrices")
+        write = self._gpu.kernel(matrices_source(nodes), "write_matrices")
         turned = parent_sets if both_ways is None else both_ways
-        threads = parent_sets.size // math.gcd(nodes, 4)
+        threads = count * words * _matrix_layout(nodes)["THREADS_A_ROW"]
         write(threads, found, parent_sets, turned, both_ways is not None, count)
         return found.view(np.bool_)
 

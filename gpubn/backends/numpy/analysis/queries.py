@@ -1,4 +1,7 @@
-"""Questions about the structure of graphs. They mirror kernels/analysis/queries.cuh."""
+"""Questions about the structure of graphs.
+
+They mirror kernels/analysis/queries.cuh and kernels/analysis/matrices.cu.
+"""
 
 import numpy as np
 

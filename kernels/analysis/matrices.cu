@@ -1,10 +1,9 @@
 // Parent sets as matrices of flags, with [i, j] for the arc i → j.
 //
-// A thread holds one word of the parent sets of a few neighbouring nodes, and writes their cells in
-// the 32 rows that the word stands for. So a warp writes along a row. A thread takes as many cells as
-// keep its stores aligned.
-constexpr int CELLS = NODES % 4 == 0 ? 4 : NODES % 2 == 0 ? 2 : 1;
-constexpr int THREADS_A_ROW = NODES / CELLS;
+// A thread holds one word of the parent sets of CELLS neighbouring nodes, and writes their cells in
+// the 32 rows that the word stands for. So a warp writes along a row. The loader defines CELLS and
+// THREADS_A_ROW.
+#include "common/common.cuh"
 
 // The low byte of `flags` goes to the first cell.
 DEVICE void write_cells(u8* cells, u32 flags) {
@@ -16,9 +15,9 @@ DEVICE void write_cells(u8* cells, u32 flags) {
 // With `any_both_ways`, the arcs in `both_ways` are also set the other way round.
 KERNEL void write_matrices(u8* matrices, const u32* parent_sets, const u32* both_ways, u32 any_both_ways, u64 graphs) {
   u64 graph = thread_number() / (WORDS * THREADS_A_ROW);
-  if (graph >= graphs) return;
   u32 within = thread_number() % (WORDS * THREADS_A_ROW);
   u32 word = within / THREADS_A_ROW, column = within % THREADS_A_ROW * CELLS;
+  if (graph >= graphs || column >= NODES) return;
   u32 parents[CELLS];
 #pragma unroll
   for (int cell = 0; cell < CELLS; cell++) parents[cell] = parent_sets[graph * PLANE + (column + cell) * WORDS + word];
