@@ -5,7 +5,7 @@ KERNEL void __launch_bounds__(BLOCK)
 sort_nodes(u16* orders, u8* acyclic, const u32* parent_sets, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph);
+  BatchRows parents = rows_of(parent_sets, graph);
   TEAM_WIDE NodeNumbers stack;
   Set unplaced = Set::all();
   int placed = 0;
@@ -24,6 +24,23 @@ sort_nodes(u16* orders, u8* acyclic, const u32* parent_sets, u64 graphs) {
   if (lane() == 0) acyclic[graph] = placed == NODES;
 }
 
+// The longest path from each node. Going back along a topological order, a node tells its parents.
+KERNEL void __launch_bounds__(BLOCK)
+find_heights(i64* found, const u32* parent_sets, const u16* orders, u64 graphs) {
+  u64 graph = team_number();
+  if (graph >= graphs) return;
+  BatchRows parents = rows_of(parent_sets, graph);
+  TEAM_WIDE u16 heights[NODES];
+  for (int node = lane(); node < NODES; node += TEAM) heights[node] = 0;
+  for (int place = NODES - 1; place >= 0; place--) {
+    team_sync();
+    int node = orders[graph * NODES + place], above = heights[node] + 1;
+    parents[node].each_held([&](int parent) { heights[parent] = max((int)heights[parent], above); });
+  }
+  team_sync();
+  for (int node = lane(); node < NODES; node += TEAM) found[graph * NODES + node] = heights[node];
+}
+
 // Separation in the moral graph of the query's ancestors, whose cliques are their families.
 // A query is three sets: one side, the other side, and what is given. `query_stride` is 0 if all
 // the graphs share one.
@@ -31,7 +48,7 @@ KERNEL void __launch_bounds__(BLOCK)
 d_separate(u8* separated, const u32* parent_sets, const u32* queries, u32 query_stride, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph), sets = rows_of(queries + graph * query_stride, 0);
+  BatchRows parents = rows_of(parent_sets, graph), sets = rows_of(queries + graph * query_stride, 0);
   Set reached = sets[0], goal = sets[1], given = sets[2], ancestors = reached | goal | given;
   for (Members waiting = {ancestors}; waiting.next();) {
     Set fresh = parents[waiting.current] - ancestors;
@@ -54,7 +71,7 @@ KERNEL void __launch_bounds__(BLOCK)
 find_blankets(u32* blankets, const u32* parent_sets, u32 centre, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph);
+  BatchRows parents = rows_of(parent_sets, graph);
   Set blanket = parents[centre];
   for (int node = 0; node < NODES; node++)
     if (parents.words[node * WORDS + centre / 32] >> centre % 32 & 1)
@@ -68,7 +85,7 @@ KERNEL void __launch_bounds__(BLOCK)
 find_reversible(u32* reversible_sets, const u32* parent_sets, const u16* orders, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
-  Rows parents = rows_of(parent_sets, graph), reversible = rows_of(reversible_sets, graph);
+  BatchRows parents = rows_of(parent_sets, graph), reversible = rows_of(reversible_sets, graph);
   TEAM_WIDE NodeNumbers places;
   for (int place = 0; place < NODES; place++) {
     int node = orders[graph * NODES + place], latest_place = -1;
@@ -77,8 +94,11 @@ find_reversible(u32* reversible_sets, const u32* parent_sets, const u16* orders,
     EACH_MEMBER(parent, own) latest_place = max(latest_place, places[parent]);
     if (latest_place >= 0) {
       int latest = orders[graph * NODES + latest_place];
-      Set compelled = parents[latest] - reversible[latest];
-      if (!((compelled - own) | (own - parents[latest] - Set::of(latest))).any()) loose = own - compelled;
+      Set above = parents[latest];
+      if (!(own - above - Set::of(latest)).any()) {
+        Set compelled = above - reversible[latest];
+        if (!(compelled - own).any()) loose = own - compelled;
+      }
     }
     reversible.put(node, loose);
   }

@@ -1,5 +1,7 @@
 """Launch code for work on finished graphs."""
 
+import math
+
 import numpy as np
 
 from gpubn.backends.cuda import layouts, sources
@@ -9,6 +11,18 @@ from gpubn.backends.cuda.inference import CudaBucketTrees
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Array
 from gpubn.tables.layout import NetworkArrays
+
+
+def _matrix_layout(nodes: int) -> dict[str, int]:
+    cells = math.gcd(nodes, 4)  # as many as keep a thread's stores aligned
+    threads = nodes // cells
+    # A long row has whole warps to itself. Memory is written 32 bytes at a time, and two warps that
+    # shared a row would both pay for the bytes where they meet.
+    return {"CELLS": cells, "THREADS_A_ROW": threads if threads <= 16 else 32 * -(-threads // 32)}
+
+
+def matrices_source(nodes: int) -> str:
+    return sources.source("analysis/matrices.cu", NODES=nodes, **_matrix_layout(nodes))
 
 
 class CudaTally:
@@ -46,6 +60,30 @@ class CudaAnalysis:
 
     def acyclic(self, parent_sets: Array) -> Array:
         return self._sort(parent_sets)[1]
+
+    def heights(self, parent_sets: Array) -> Array:
+        found, (orders, _) = (
+            self._xp.empty(parent_sets.shape[:2], np.int64),
+            self._sort(parent_sets),
+        )
+        self._per_graph("find_heights", parent_sets, found, parent_sets, orders, len(found))
+        return found
+
+    def count_arcs(self, parent_sets: Array) -> Array:
+        count, nodes, _ = parent_sets.shape
+        counts = self._xp.empty(count, np.int64)
+        kernel = self._gpu.kernel(sources.arc_lists_source(nodes), "count_arcs")
+        kernel(32 * count, counts, parent_sets, block=32)
+        return counts
+
+    def matrices(self, parent_sets: Array, both_ways: Array | None) -> Array:
+        count, nodes, words = parent_sets.shape
+        found = self._xp.empty((count, nodes, nodes), np.uint8)
+        write = self._gpu.kernel(matrices_source(nodes), "write_matrices")
+        turned = parent_sets if both_ways is None else both_ways
+        threads = count * words * _matrix_layout(nodes)["THREADS_A_ROW"]
+        write(threads, found, parent_sets, turned, both_ways is not None, count)
+        return found.view(np.bool_)
 
     def statistics(self, parent_sets: Array, with_width: bool) -> Array:
         count, nodes, _ = parent_sets.shape
