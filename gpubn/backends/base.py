@@ -12,7 +12,7 @@ from gpubn.backends.data_loops import DataLoops
 from gpubn.graphs.plan import GraphPlan
 from gpubn.support.arrays import Array, Bools, Serials, module_of
 from gpubn.support.progress import Progress
-from gpubn.tables.layout import NetworkArrays
+from gpubn.tables.layout import ListedTables, NetworkArrays
 from gpubn.tables.prior import TablePrior
 
 MISSING = 255
@@ -193,6 +193,12 @@ class Backend(Protocol):
         entries: int,
     ) -> Array:
         """float32: the tables end to end. `offsets` has each network's start, then `entries`."""
+
+    def arc_strengths(self, tables: ListedTables, out: Array) -> None:
+        """Into float32 (networks, nodes, nodes), at [network, parent, child], and only there."""
+
+    def weakest_arcs(self, tables: ListedTables) -> Array:
+        """float32: for each table, the strength of its weakest arc, or 1 if it has none."""
 
     def find_first(self, flags: Array) -> int | None:
         """The flat index of the first true flag."""

@@ -144,10 +144,7 @@ class Redrawn(Origin):
 
 def origin_from(record: dict[str, Any], settings: dict[str, Any], stream: int) -> Origin:
     """The inverse of `to_record` and `settings`."""
-    fewest, most = settings["states"]
-    prior = TablePrior(
-        fewest, most, settings["alpha"], settings["min_probability"], settings["cpts"]
-    )
+    prior = TablePrior.from_settings(settings)
     known = {"nodes": settings["nodes"], "prior": prior, "seed": settings["seed"], "stream": stream}
     known |= given(record, "kind")
     if record["kind"] == "drawn":

@@ -19,6 +19,7 @@ from gpubn.support import bits
 from gpubn.support.arrays import numbers
 from gpubn.support.keys import derive_key
 from gpubn.support.values import Number
+from gpubn.tables.tries import Shape
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,13 @@ class Structure:
         """How many probabilities its tables hold."""
         states = np.array([self.states], np.uint8)
         return int(choose_backend("numpy").table_ends(self.parent_sets, states)[0, -1])
+
+    @property
+    def table_shapes(self) -> list[Shape]:
+        return [
+            tuple(self.states[member] for member in (*parents, node))
+            for node, parents in enumerate(self.parents)
+        ]
 
     def repeated(self, xp: ModuleType, origin: Origin, ids: range) -> Batch:
         """A copy for each id, with no tables yet."""

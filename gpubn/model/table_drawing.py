@@ -10,9 +10,10 @@ from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import Backend
 from gpubn.model.batch import Batch, concatenate
 from gpubn.model.origins import Redrawn
+from gpubn.model.strong_tables import strengthen
 from gpubn.support.arrays import Array, running_totals
 from gpubn.support.values import Number, format_bytes, seed_or_fresh
-from gpubn.tables.layout import Tables
+from gpubn.tables.layout import Tables, table_starts
 from gpubn.tables.prior import TablePrior
 from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError
 
@@ -57,7 +58,10 @@ def with_tables(
         own_offsets = offsets[begin : end + 1] - drawn if len(part) < len(graphs) else offsets
         layout = part.states, ends[begin:end], own_offsets, through - drawn
         entries = backend.draw_tables(origin.prior, origin.key, serials[begin:end], *layout)
-        yield replace(part, tables=Tables(entries, own_offsets, on_grid=True))
+        part = replace(part, tables=Tables(entries, own_offsets, on_grid=True))
+        if origin.prior.min_strength:
+            strengthen(backend, part, table_starts(ends[begin:end], own_offsets))
+        yield part
         begin, drawn = end, through
 
 
@@ -106,7 +110,7 @@ def _replace_some(batch: Batch, nodes: tuple[int, ...]) -> Tables:
             f"redrawing needs about {format_bytes(3 * old.nbytes)} and {format_bytes(free)} is "
             "free: take fewer networks at a time"
         )
-    old_starts = xp.concatenate([old.offsets[:1], (ends + old.offsets[:-1, None]).ravel()])
+    old_starts = table_starts(ends, old.offsets)
     sizes = (old_starts[1:] - old_starts[:-1]).reshape(states.shape)
 
     chosen = xp.asarray(np.array(nodes))
@@ -119,4 +123,7 @@ def _replace_some(batch: Batch, nodes: tuple[int, ...]) -> Tables:
     sources = old_starts[:-1].reshape(states.shape).copy()
     sources[:, chosen] = starts[:-1].reshape(len(batch), -1) + len(old.probabilities)
     both = xp.concatenate([old.probabilities, fresh])
-    return replace(old, probabilities=backend.copy_spans(both, sources.ravel(), old_starts))
+    spliced = replace(old, probabilities=backend.copy_spans(both, sources.ravel(), old_starts))
+    if origin.prior.min_strength:
+        strengthen(backend, replace(batch, tables=spliced), old_starts, chosen)
+    return spliced

@@ -14,6 +14,7 @@ from gpubn.runs.plans import Plan
 from gpubn.support.arrays import slices
 from gpubn.support.progress import Progress, no_progress, scaled
 from gpubn.tables.sizes import MAX_ENTRIES
+from gpubn.tables.tries import work_per_entry
 
 AnyPlan = TypeVar("AnyPlan", bound=Plan, covariant=True)
 
@@ -51,7 +52,10 @@ class Run(Job, Generic[AnyPlan]):
 
     def seconds_for(self, count: int, backend: str) -> float:
         """Roughly, to draw one batch of that many."""
-        tables = count * costs.table_seconds(self.plan.origin.nodes, self.entries_each)
+        origin = self.plan.origin
+        tables = count * costs.table_seconds(origin.nodes, self.entries_each)
+        if origin.prior.cpts and origin.prior.min_strength:  # measuring costs as much as drawing
+            tables *= 2 * work_per_entry(origin.prior)
         return (self.plan.graph_seconds(count) + tables) / costs.speedup(backend)
 
     def networks_within(self, seconds: float, backend: str) -> int:

@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from gpubn.support.arrays import Array, module_of
 
+STRENGTH_GRID = 2**29
+"""Arcs are measured on entries rounded to multiples of 1 / STRENGTH_GRID. It is the finest grid on
+which the differences between two table rows sum to less than 2^31."""
+
 
 @dataclass(frozen=True, eq=False)
 class Tables:
@@ -25,8 +29,8 @@ class Tables:
     offsets: Array
     """int64 (networks + 1,): where each network's entries start, then where the last one's end."""
     on_grid: bool
-    """Whether every entry is a positive multiple of 2^-24, and every table row sums to exactly 1.
-    That holds for tables that gpubn drew, and is never assumed of a user's own."""
+    """Whether every entry is a multiple of 2^-24, which may be 0, and every table row sums to
+    exactly 1. That holds for tables that gpubn drew, and is never assumed of a user's own."""
 
     @property
     def nbytes(self) -> int:
@@ -61,3 +65,20 @@ class NetworkArrays(NamedTuple):
     tables: Tables
     table_ends: Array
     """As `Backend.table_ends` gives them."""
+
+
+class ListedTables(NamedTuple):
+    """Tables for some nodes of a batch. They may lie anywhere, and a node may have several."""
+
+    parent_sets: Array
+    states: Array
+    owners: Array
+    """int64: whose each table is, as network * nodes + node."""
+    probabilities: Array
+    starts: Array
+    """int64: where each table starts in `probabilities`."""
+
+
+def table_starts(ends: Array, offsets: Array) -> Array:
+    """Where each table of a batch starts in its probabilities, then where the last one ends."""
+    return module_of(ends).concatenate([offsets[:1], (ends + offsets[:-1, None]).ravel()])

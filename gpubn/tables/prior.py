@@ -2,6 +2,14 @@
 
 Each row of a table is drawn from a symmetric Dirichlet law, as Ide and Cozman (2002) propose.
 At alpha 1 that is uniform over all distributions, which normalising uniform numbers is not.
+
+`zeros` Z makes some entries exactly 0. Each entry of a table row is struck out with chance Z,
+independently; if that leaves none, one is put back, chosen uniformly. The entries that are left are
+positive, and Dirichlet among themselves. So with k states an entry is 0 with chance Z - Z^k / k,
+and Z = 1 makes each node a uniformly random function of its parents.
+
+`min_strength` conditions each table, zeros and all, on its arcs being at least that strong.
+`gpubn.analysis.strengths` defines strength, and `gpubn.model.strong_tables` does the conditioning.
 """
 
 import math
@@ -41,16 +49,22 @@ class TablePrior:
     alpha: float
     min_probability: float
     cpts: bool
+    min_strength: float | None = None
+    zeros: float | None = None
+    """With it, `min_probability` is 1 / GRID, and holds for the entries that are not 0."""
 
     @classmethod
     def of(
         cls,
         states: States = 2,
         alpha: Number = 1,
-        min_probability: Number = 1 / GRID,
+        min_probability: Number | None = None,
         cpts: bool = True,
+        min_strength: Number = 0,
+        zeros: Number = 0,
     ) -> "TablePrior":
-        return cls.for_states(*_state_range(states), alpha, min_probability, cpts)
+        fewest, most = _state_range(states)
+        return cls.for_states(fewest, most, alpha, min_probability, cpts, min_strength, zeros)
 
     @classmethod
     def for_states(
@@ -58,37 +72,76 @@ class TablePrior:
         fewest: int,
         most: int,
         alpha: Number = 1,
-        min_probability: Number = 1 / GRID,
+        min_probability: Number | None = None,
         cpts: bool = True,
+        min_strength: Number = 0,
+        zeros: Number = 0,
     ) -> "TablePrior":
         """For nodes that have their state counts already, which may be as low as 1."""
+        least = 0 if min_probability is None else min_probability
         prior = cls(
             fewest,
             most,
             real_number("alpha", alpha, 1e-6, 1e6),
-            max(real_number("min_probability", min_probability, 0, 0.5), 1 / GRID),
+            max(real_number("min_probability", least, 0, 0.5), 1 / GRID),
             flag("cpts", cpts),
+            real_number("min_strength", min_strength, 0, 1) or None,
+            real_number("zeros", zeros, 0, 1) or None,
         )
+        if prior.zeros and min_probability is not None:
+            raise ValueError(
+                "`zeros` makes some probabilities 0, so it cannot go with `min_probability`"
+            )
         if prior.floor * most > GRID:
             raise ValueError(
                 f"`min_probability` {min_probability} is too large for a row of {most} states: "
                 f"it can be at most {math.floor(GRID // most / GRID * 1e7) / 1e7}"
             )
+        strongest = 1 if prior.zeros else 1 - max(2, fewest) * prior.floor / GRID
+        if prior.min_strength and prior.min_strength > strongest:
+            cause = f"with `min_probability` {least}" if prior.floor > 1 else "without `zeros`"
+            raise ValueError(
+                f"`min_strength` {min_strength} can never be met: {cause}, no arc is stronger "
+                f"than {strongest:.7g}"
+            )
         return prior
 
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> "TablePrior":
+        """The inverse of `settings`, unchecked. Older stores lack the last two."""
+        fewest, most = settings["states"]
+        return cls(
+            fewest,
+            most,
+            settings["alpha"],
+            settings["min_probability"] or 1 / GRID,
+            settings["cpts"],
+            settings.get("min_strength"),
+            settings.get("zeros"),
+        )
+
     def settings(self) -> dict[str, Any]:
+        """Keywords that give this prior again. Those not in use are None, and stay out of keys."""
         return {
             "states": [self.fewest_states, self.most_states],
             "alpha": self.alpha,
-            "min_probability": self.min_probability,
+            "min_probability": None if self.zeros else self.min_probability,
+            "min_strength": self.min_strength,
+            "zeros": self.zeros,
             "cpts": self.cpts,
         }
 
     def __str__(self) -> str:
         if not self.cpts:
             return "none"
-        floor = f", min probability {self.min_probability:g}" * (self.floor > 1)
-        return f"{self.state_counts}, alpha {self.alpha:g}{floor}"
+        law = {
+            "alpha": self.alpha,
+            "min probability": self.min_probability * (self.floor > 1),
+            "min strength": self.min_strength,
+            "zeros": self.zeros,
+        }
+        shown = (f"{name} {value:g}" for name, value in law.items() if value)
+        return ", ".join([self.state_counts, *shown])
 
     @property
     def state_counts(self) -> str:
@@ -100,6 +153,11 @@ class TablePrior:
         return math.ceil(self.min_probability * GRID)
 
     @property
+    def zeros_below(self) -> int:
+        """An entry is struck out if its random word is less than this."""
+        return round((self.zeros or 0) * 2**32)
+
+    @property
     def by_cuts(self) -> bool:
         """Whether rows are the gaps between sorted uniform cuts, which suits short, flat ones."""
         return self.alpha == 1 and 2 <= self.most_states <= 9
@@ -107,7 +165,7 @@ class TablePrior:
     @property
     def rows_per_draw(self) -> int:
         """How many rows of a table take their cuts from one block of four random words."""
-        return max(1, 4 // (self.most_states - 1)) if self.by_cuts else 1
+        return max(1, 4 // (self.most_states - 1)) if self.by_cuts and not self.zeros else 1
 
     @property
     def gamma_constants(self) -> tuple[float, float]:

@@ -55,20 +55,32 @@ def forecast(space: Space, prior: TablePrior) -> Forecast:
 def risk_from_sample(
     space: Space, prior: TablePrior, seen: NDArray[np.int64], graphs: int
 ) -> float:
-    """`Forecast.risk`, given how many nodes of some real graphs had 0, 1, ... parents.
+    """`Forecast.risk`, given how many nodes of some real graphs had 0, 1, ... parents."""
+    return _forecast(space, prior, parent_counts_from_sample(space, seen, graphs)).risk
+
+
+def parent_counts_from_sample(
+    space: Space, seen: NDArray[np.int64], graphs: int
+) -> NDArray[np.float64]:
+    """How many nodes of a graph are expected to have 0, 1, ... parents, up to `most_parents`.
 
     Past the last count that was seen often, the tail is carried on as a Poisson law's would be.
     """
-    most = min(space.max_parents, _MOST_PARENTS)
+    most = most_parents(space)
     nodes = seen[: most + 1].astype(float)
     often = np.flatnonzero(nodes >= _SEEN_OFTEN)
     if len(often) < 2:
-        return forecast(space, prior).risk
+        return _nodes_by_parent_count(space)
     last = int(often[-1])
     rate = last * nodes[last] / max(nodes[last - 1], nodes[last])
     for count in range(last + 1, most + 1):
         nodes[count] = nodes[count - 1] * rate / count
-    return _forecast(space, prior, nodes / graphs).risk
+    return nodes / graphs
+
+
+def most_parents(space: Space) -> int:
+    """That is worth a thought: no table with more would fit."""
+    return min(space.max_parents, _MOST_PARENTS)
 
 
 def _forecast(
@@ -123,7 +135,7 @@ def _nodes_by_parent_count(space: Space) -> NDArray[np.float64]:
         chance = min(chance, space.max_degree / max(1, nodes - 1))
 
     unlimited = space.max_children == space.max_degree
-    law = np.zeros(min(space.max_parents, _MOST_PARENTS) + 1)
+    law = np.zeros(most_parents(space) + 1)
     law[0] = 1
     totals = law.copy()
     for later_nodes in range(nodes - 1, 0, -1):

@@ -1,5 +1,5 @@
 // Dirichlet table rows; gpubn/backends/numpy/tables/dirichlet.py explains the methods. The loader defines
-// MAX_STATES, BY_CUTS, ROWS_PER_DRAW, ALPHA_IS_SMALL, and ALPHA_SIGN, the sign of alpha - 1.
+// MAX_STATES, BY_CUTS, ROWS_PER_DRAW, HAS_ZEROS, ALPHA_IS_SMALL, and ALPHA_SIGN, the sign of alpha - 1.
 
 // Strictly between 0 and 1.
 DEVICE float uniform(u32 word) { return fminf(((float)word + 0.5f) * 0x1p-32f, 0x1.fffffep-1f); }
@@ -30,10 +30,35 @@ DEVICE bool accepts(float y, float test, float d) {
 struct Dirichlet {
   float inverse_alpha, d, c;
   int floor;
+  u64 zeros_below;
 
   // ROWS_PER_DRAW table rows, less any beyond the first `entries` entries.
   template <class Entries>
   DEVICE void draw(Entries out, int states, int entries, Stream stream, u32 first_entry) const {
+    if constexpr (HAS_ZEROS) draw_with_zeros(out, states, stream, first_entry);
+    else draw_positive(out, states, entries, stream, first_entry);
+  }
+
+  // Chooses the entries to keep, draws a table row of that many, and spreads it over them.
+  template <class Entries>
+  DEVICE void draw_with_zeros(Entries row, int states, Stream stream, u32 first_entry) const {
+    Words words = {stream, COINS, first_entry};
+    u32 kept[(MAX_STATES + 31) / 32] = {}, largest = 0;
+    int length = 0, luckiest = 0;
+    EACH_STATE(s) {
+      words.cursor = s;
+      u32 word = words.next();
+      if (word >= zeros_below) kept[s / 32] |= 1u << s % 32, length++;
+      if (word > largest) largest = word, luckiest = s;
+    }
+    if (!length) kept[MAX_STATES > 32 ? luckiest / 32 : 0] = 1u << luckiest % 32, length = 1;
+    draw_positive(row, length, length, stream, first_entry);
+    // From the end, so that no entry is overwritten before it has moved.
+    for (int s = states - 1; s >= 0; s--) row[s] = kept[MAX_STATES > 32 ? s / 32 : 0] >> s % 32 & 1 ? row[--length] : 0.0f;
+  }
+
+  template <class Entries>
+  DEVICE void draw_positive(Entries out, int states, int entries, Stream stream, u32 first_entry) const {
     Words words = {stream, UNIFORMS, first_entry};
     if constexpr (BY_CUTS) {
 #pragma unroll

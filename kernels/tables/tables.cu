@@ -50,8 +50,8 @@ DEVICE u32 first_above(const Number* array, u32 length, Number value) {
 KERNEL void __launch_bounds__(32)
 draw_tables(float* probabilities, const u8* states, const u32* table_ends, const i64* offsets, u32 networks,
             u32 share, u64 key, u64 first_serial, const i64* listed_serials, float inverse_alpha,
-            float d, float c, u32 floor) {
-  Dirichlet dirichlet = {inverse_alpha, d, c, (int)floor};
+            float d, float c, u32 floor, u64 zeros_below) {
+  Dirichlet dirichlet = {inverse_alpha, d, c, (int)floor, zeros_below};
   i64 share_start = (i64)blockIdx.x * share;
   u32 base = first_above(offsets + 1, networks, share_start);  // from here on, networks count from this one
   probabilities += share_start, offsets += base, networks -= base;

@@ -1,4 +1,4 @@
-"""Launch code for state counts and tables."""
+"""Launch code for state counts, tables, and the strengths of their arcs."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from gpubn.backends.cuda import layouts
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.backends.cuda.sources import source
 from gpubn.support.arrays import Array, Serials, numbers
+from gpubn.tables.layout import STRENGTH_GRID, ListedTables
 from gpubn.tables.prior import TablePrior
 
 _ENTRIES_PER_WARP = (256, 16384)
@@ -27,8 +28,19 @@ def tables_source(prior: TablePrior, nodes: int, serials_listed: bool = False) -
         ALPHA_SIGN=(prior.alpha > 1) - (prior.alpha < 1),
         ALPHA_IS_SMALL=prior.alpha < 0.25,
         BY_CUTS=prior.by_cuts,
+        HAS_ZEROS=bool(prior.zeros),
         ROWS_PER_DRAW=prior.rows_per_draw,
         **layouts.WARPS.macros,
+    )
+
+
+def strengths_source(nodes: int, every_arc: bool) -> str:
+    return source(
+        "tables/strengths.cu",
+        NODES=nodes,
+        EVERY_ARC=every_arc,
+        STRENGTH_GRID=STRENGTH_GRID,
+        **layouts.Teams(32, block=128).macros,
     )
 
 
@@ -84,7 +96,19 @@ class CudaTables:
         self._gpu.kernel(tables_source(prior, states.shape[1], listed), "draw_tables")(
             32 * -(-entries // share),
             *(probabilities, states, ends, offsets, len(states), share, key, first, listing),
-            *(1 / prior.alpha, *prior.gamma_constants, prior.floor),
+            *(1 / prior.alpha, *prior.gamma_constants, prior.floor, prior.zeros_below),
             block=32,
         )
         return probabilities
+
+    def arc_strengths(self, tables: ListedTables, out: Array) -> None:
+        self._measure(tables, out, every_arc=True)
+
+    def weakest_arcs(self, tables: ListedTables) -> Array:
+        weakest = self.xp.empty(len(tables.owners), np.float32)
+        self._measure(tables, weakest, every_arc=False)
+        return weakest
+
+    def _measure(self, tables: ListedTables, out: Array, every_arc: bool) -> None:
+        text, count = strengths_source(tables.states.shape[1], every_arc), len(tables.owners)
+        self._gpu.kernel(text, "measure_arcs")(count, out, *tables, count, block=128)

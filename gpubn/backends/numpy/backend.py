@@ -16,7 +16,7 @@ from gpubn.backends.numpy.analysis.tally import NumpyTally, find_fingerprints
 from gpubn.backends.numpy.chain.chains import NumpyChains, group_size
 from gpubn.backends.numpy.common import gather
 from gpubn.backends.numpy.exact import draws
-from gpubn.backends.numpy.tables import batches
+from gpubn.backends.numpy.tables import batches, strengths
 from gpubn.graphs.plan import GraphPlan
 
 
@@ -44,6 +44,8 @@ class NumpyBackend:
     draw_states = staticmethod(batches.draw_states)
     table_ends = staticmethod(batches.table_ends)
     draw_tables = staticmethod(batches.draw_tables)
+    arc_strengths = staticmethod(strengths.arc_strengths)
+    weakest_arcs = staticmethod(strengths.weakest_arcs)
     find_first = staticmethod(gather.find_first)
     count_values = staticmethod(gather.count_values)
     copy_spans = staticmethod(gather.copy_spans)

@@ -16,6 +16,7 @@ from gpubn.backends.numpy.common.sets import sizes
 from gpubn.backends.numpy.tables.dirichlet import draw_rows
 from gpubn.support import bits
 from gpubn.support.arrays import Floats, Ints, Serials, numbers, running_totals, slices, spans
+from gpubn.tables.layout import table_starts as table_starts
 from gpubn.tables.prior import TablePrior
 
 _ENTRIES_AT_ONCE = 2**18
@@ -44,11 +45,6 @@ def table_ends(parent_sets: NDArray[np.uint32], states: NDArray[np.uint8]) -> ND
             entries = np.minimum(entries * factors.reshape(-1, nodes), TOO_MANY_ENTRIES)
         ends[part] = np.minimum(entries.cumsum(axis=1), TOO_MANY_ENTRIES)
     return ends
-
-
-def table_starts(ends: NDArray[np.uint32], offsets: Ints) -> Ints:
-    """Where each table of a batch starts in its probabilities, then where the last one ends."""
-    return np.append(offsets[0], ends + offsets[:-1, None])
 
 
 def draw_tables(

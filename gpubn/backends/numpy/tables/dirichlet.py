@@ -13,6 +13,8 @@ Such a table row is independent Gamma(alpha) draws, divided by their sum. There 
 Probabilities are multiples of 1 / GRID. Rounding the running sums, not the entries, makes each
 table row sum to exactly 1.
 
+With `zeros`, the entries to keep are chosen first, and a shorter table row is spread over them.
+
 A table row's random words are those at the position of its first entry in its network. Arrays here
 are (states, table rows).
 """
@@ -24,12 +26,35 @@ from numpy.typing import NDArray
 
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.philox import Purpose
-from gpubn.support.arrays import Floats, Ints
+from gpubn.support.arrays import Bools, Floats, Ints
 from gpubn.tables.prior import GRID, TablePrior
 
 
 def draw_rows(prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int) -> Floats:
     """For each network and entry, the `prior.rows_per_draw` table rows that start there."""
+    if not prior.zeros:
+        return _positive_rows(prior, key, networks, entries, states)
+    kept = _kept(prior, key, networks, entries, states)
+    lengths, rows = kept.sum(axis=0), np.zeros(kept.shape, np.float32)
+    for length in np.bincount(lengths).nonzero()[0].tolist():
+        some = np.flatnonzero(lengths == length)
+        which, own_states = np.divmod(np.flatnonzero(kept.T[some]), states)
+        short = _positive_rows(prior, key, networks[some], entries[some], length)
+        rows[own_states, some[which]] = short.T.ravel()
+    return rows
+
+
+def _kept(prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int) -> Bools:
+    """The entries that are not 0. The largest word always stays, which favours no state."""
+    words = philox.words_at(key, networks, Purpose.COINS, entries, states)
+    kept = words >= prior.zeros_below
+    kept[words.argmax(axis=0), np.arange(len(entries))] = True
+    return kept
+
+
+def _positive_rows(
+    prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int
+) -> Floats:
     if prior.by_cuts:
         words_each = prior.most_states - 1
         words = philox.words_at(
