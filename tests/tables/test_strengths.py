@@ -53,9 +53,11 @@ def test_strengths_follow_the_definition_on_any_tables(states, seed):
 
 def test_the_backends_measure_alike(cuda):
     graph = np.zeros((40, 40))
-    graph[[0, 5, 31, 32, 33, 39], 7] = graph[7, 8] = graph[0, 5] = graph[[1, 2], 38] = 1
-    states = [3, 1, 30, *[2, 3, 4] * 12, 1]
-    drawn = gpubn.from_adjacency([graph] * 3, node_states=states, zeros=0.3, seed=1)
+    graph[[0, 5, 31, 32, 33, 39], 7] = graph[7, 8] = graph[0, 5] = graph[[1, 2], 38] = graph[
+        [2, 3], 4
+    ] = 1
+    states = [3, 1, 40, *[2, 3, 4] * 12, 1]
+    drawn = gpubn.from_adjacency([graph] * 10, node_states=states, zeros=0.3, seed=1)
     random = np.random.default_rng(1)
     tables = [random.dirichlet([0.2] * states[n], drawn[0].cpt(n).shape[:-1]) for n in range(40)]
     for nets in (drawn, gpubn.from_adjacency(graph, tables=tables)):

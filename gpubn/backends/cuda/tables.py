@@ -111,4 +111,7 @@ class CudaTables:
 
     def _measure(self, tables: ListedTables, out: Array, every_arc: bool) -> None:
         text, count = strengths_source(tables.states.shape[1], every_arc), len(tables.owners)
-        self._gpu.kernel(text, "measure_arcs")(count, out, *tables, count, block=128)
+        # A short list may be of large tables, so it is spread thinly, to fill the GPU.
+        per_warp = min(32, 1 + count // (64 * self._gpu.multiprocessors))
+        measure = self._gpu.kernel(text, "measure_arcs")
+        measure(32 * -(-count // per_warp), out, *tables, count, per_warp, block=128)
