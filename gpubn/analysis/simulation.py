@@ -1,20 +1,23 @@
 """Drawing data from a batch of networks, and scoring it.
 
-`gpubn.model.networks.Networks` documents these for users.
+`gpubn.model.networks.Networks` documents these for users. `forced` is checked uint8
+(networks or 1, rows or 1, nodes), with MISSING where a cell is left free.
 """
 
 import numpy as np
 
 from gpubn.backends import backend_of
-from gpubn.support.arrays import Array, aligned_copy
+from gpubn.support.arrays import Array
 from gpubn.support.values import format_bytes
 from gpubn.tables.layout import NetworkArrays
 
 MAX_ROWS = 2**34
 
 
-def simulate(networks: NetworkArrays, key: int, serials: Array, rows: range, fixed: Array) -> Array:
-    """uint8 (networks, rows, nodes). `fixed` has each node's forced state, or MISSING."""
+def simulate(
+    networks: NetworkArrays, key: int, serials: Array, rows: range, forced: Array | None
+) -> Array:
+    """uint8 (networks, rows, nodes)."""
     backend, (count, nodes) = backend_of(networks.states), networks.states.shape
     cells, free = count * len(rows) * nodes, backend.free_bytes()
     if cells > free:
@@ -24,15 +27,12 @@ def simulate(networks: NetworkArrays, key: int, serials: Array, rows: range, fix
         )
     if not cells:
         return backend.xp.zeros((count, len(rows), nodes), np.uint8)
-    skipped = rows.start % 16  # sixteen rows share a block of random words
-    whole_blocks = range(rows.start - skipped, rows.stop)
-    data = backend.analysis.data.simulate(networks, key, serials, whole_blocks, fixed)
-    return aligned_copy(backend.xp, data[:, skipped:]) if skipped else data
+    return backend.analysis.data.simulate(networks, key, serials, rows, forced)
 
 
-def log_prob(networks: NetworkArrays, data: Array) -> Array:
-    """float64 (networks, rows), from checked data: uint8 (networks or 1, rows, nodes)."""
+def log_prob(networks: NetworkArrays, data: Array, forced: Array | None = None) -> Array:
+    """float64 (networks, rows), from checked, complete data: uint8 (networks or 1, rows, nodes)."""
     backend, count = backend_of(networks.states), len(networks.states)
     if not count or not data.size:
         return backend.xp.zeros((count, data.shape[1]), np.float64)
-    return backend.analysis.data.log_prob(networks, data)
+    return backend.analysis.data.log_prob(networks, data, forced)

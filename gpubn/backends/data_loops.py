@@ -1,18 +1,31 @@
-"""The hot loops that draw data and score it."""
+"""The hot loops that draw data, check it and score it."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from gpubn.support.arrays import Array
 from gpubn.tables.layout import NetworkArrays
 
 
+class Survey(NamedTuple):
+    """What some cells hold besides states."""
+
+    any_missing: bool
+    any_wrong: bool
+
+
 class DataLoops(Protocol):
-    """The callers check the arguments, and pass no empty batch."""
+    """The callers check the arguments, and pass no empty batch.
+
+    `forced` is uint8 (networks or 1, rows or 1, nodes), with MISSING where a cell is left free.
+    """
 
     def simulate(
-        self, networks: NetworkArrays, key: int, serials: Array, rows: range, fixed: Array
+        self, networks: NetworkArrays, key: int, serials: Array, rows: range, forced: Array | None
     ) -> Array:
-        """`rows` starts at a multiple of 16. `fixed` has each node's forced state, or MISSING."""
+        """uint8 (networks, rows, nodes)."""
 
-    def log_prob(self, networks: NetworkArrays, data: Array) -> Array:
-        """`data` is uint8 (networks or 1, rows, nodes)."""
+    def log_prob(self, networks: NetworkArrays, data: Array, forced: Array | None) -> Array:
+        """`data` is uint8 (networks or 1, rows, nodes), and none of it is MISSING."""
+
+    def survey(self, cells: Array, limits: Array) -> Survey:
+        """`cells` are uint8 (sets, rows, nodes), and states are below `limits`: (sets, nodes)."""

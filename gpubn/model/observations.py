@@ -89,46 +89,70 @@ def checked_cells(batch: Batch, data: Any, keyword: str = "data") -> Cells:
             f"as an array, `{keyword}` must hold state numbers, not {data.dtype}: "
             "names of states go in a data frame, or a dict of columns"
         )
-    data = data[None] if data.ndim == 2 else data
+    return _as_states(batch, data[None] if data.ndim == 2 else data, keyword)
+
+
+def _as_states(batch: Batch, data: Array, keyword: str) -> Cells:
     with np.errstate(invalid="ignore"):
-        cells = xp.ascontiguousarray(data.astype(np.uint8, copy=False))
-    if not count or not data.size:
+        cells = batch.xp.ascontiguousarray(data.astype(np.uint8, copy=False))
+    if not len(batch) or not data.size:
         return Cells(cells, complete=True)
 
+    backend, altered = backend_of(cells), None
+    if data.dtype not in (np.uint8, np.bool_):
+        altered = cells != data
+        if data.dtype.kind == "f" and first_true(backend, altered):
+            unknown = (data != data) | (data == -1)  # only NaN differs from itself
+            cells |= unknown.view(np.uint8) * np.uint8(MISSING)
+            altered = altered & ~unknown
+        elif data.dtype.kind == "i":
+            altered = altered & (data != -1)  # which has wrapped round to MISSING
     limits = batch.states.min(axis=0, keepdims=True) if len(data) == 1 else batch.states
-    backend, no_state = backend_of(cells), (cells != data) | (cells >= limits[:, None])
-    if not first_true(backend, no_state):
-        return Cells(cells, complete=True)
-    missing = _is_missing(data, cells)
-    if wrong := first_true(backend, no_state & ~missing):
-        whose = "every network" if len(data) < count else f"network {batch.ids[wrong[0]]}"
-        raise ValueError(
-            f"row {wrong[1]} gives node {batch.names.shown(wrong[2])} the value "
-            f"{to_host(data[wrong])}, which is not one of its states in {whose}"
-        )
-    filled = cells | missing.view(np.uint8) * np.uint8(MISSING)
-    return Cells(xp.ascontiguousarray(filled), complete=False)
+    found = backend.analysis.data.survey(cells, limits)
+    if not found.any_wrong and (altered is None or not first_true(backend, altered)):
+        return Cells(cells, complete=not found.any_missing)
+
+    no_state = (cells >= limits[:, None]) & (cells != MISSING)
+    wrong = first_true(backend, no_state if altered is None else no_state | altered)
+    whose = "every network" if len(data) < len(batch) else f"network {batch.ids[wrong[0]]}"
+    raise ValueError(
+        f"row {wrong[1]}{' of `do`' * (keyword == 'do')} gives node {batch.names.shown(wrong[2])} "
+        f"the value {to_host(data[wrong])}, which is not one of its states in {whose}"
+    )
 
 
 def _is_list_with_labels(data: Any) -> bool:
     return isinstance(data, list | tuple) and any(map(frames.has_labels, data))
 
 
-def _is_missing(data: Array, cells: Array) -> Array:
-    """MISSING, NaN (which differs from itself) or -1."""
-    missing = (cells == MISSING) & (cells == data) | (data != data)
-    return missing | (data == -1) if data.dtype.kind in "if" else missing
-
-
-def evidence_of(batch: Batch, given: Given | None) -> tuple[Array, bool]:
+def evidence_of(batch: Batch, given: Given | None, keyword: str = "given") -> tuple[Array, bool]:
     """As `Cells.states`; and whether it came with rows, so that the answer has that axis too."""
     if is_assignment(given):
-        return batch.xp.asarray(assigned_states(batch, given, "given")[None, None]), False
+        return batch.xp.asarray(assigned_states(batch, given, keyword)[None, None]), False
     if not (frames.is_frame(given) or _is_list_with_labels(given)):
         given = as_array(_unmasked(given) if has_masked_cells(given) else given)
-        if given.ndim == 1:
-            return checked_cells(batch, given[None], "given").states, False
-    return checked_cells(batch, given, "given").states, True
+        if given.shape == (batch.nodes,):
+            return checked_cells(batch, given[None], keyword).states, False
+        if given.ndim < 2:
+            raise ValueError(
+                f"`{keyword}` must be a dict of nodes and states, or an array whose last axis has "
+                f"all {batch.nodes} nodes, not one of shape {given.shape}"
+            )
+    return checked_cells(batch, given, keyword).states, True
+
+
+def forced_cells(batch: Batch, do: Given | None, rows: int) -> Array | None:
+    """uint8 (count or 1, rows or 1, nodes), with MISSING in the free cells; or None for no `do`."""
+    if is_assignment(do):
+        states = assigned_states(batch, do, "do")
+        return None if (states == MISSING).all() else batch.xp.asarray(states[None, None])
+    forced, _ = evidence_of(batch, do, "do")
+    if forced.shape[1] not in (1, rows):
+        raise ValueError(
+            f"`do` has {forced.shape[1]:,} rows, and the data has {rows:,}: "
+            "give it one for each, or one for all"
+        )
+    return forced
 
 
 def is_assignment(given: Any) -> bool:

@@ -3,7 +3,8 @@
 `Network` and `Networks` both answer through these. Call them inside `batch.selected()`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -11,12 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.analysis import inference, queries, simulation
+from gpubn.analysis.intervention_groups import intervention_groups
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import MISSING
 from gpubn.model import frames
 from gpubn.model.batch import Batch
 from gpubn.model.names import Node
-from gpubn.model.observations import Assignment, Given, assigned_states, checked_cells, evidence_of
+from gpubn.model.observations import (
+    Assignment,
+    Given,
+    assigned_states,
+    checked_cells,
+    evidence_of,
+    forced_cells,
+)
 from gpubn.support.arrays import (
     Array,
     Bools,
@@ -97,19 +106,24 @@ def simulate(
     batch: Batch,
     rows: Number,
     seed: Number | None,
-    do: Assignment | None,
+    do: Given | None,
     first_row: Number,
     given: Given | None = None,
 ) -> Array:
     first = whole_number("first_row", first_row, 0, simulation.MAX_ROWS)
     count = whole_number("rows", rows, 0, min(simulation.MAX_ROWS - first, 2**31))
-    networks, fixed = batch.arrays(), assigned_states(batch, do, "do")
-    # Other networks, or another intervention, get independent data from the same seed.
-    key = derive_key("data", seed_or_fresh(seed), batch.origin.key, fixed.tobytes().hex())
+    networks, forced = batch.arrays(), forced_cells(batch, do, count)
     serials, wanted = numbers(batch.serials(), batch.xp), range(first, first + count)
+    # Other networks get independent data from the same seed.
+    key = derive_key("data", seed_or_fresh(seed), batch.origin.key)
     evidence, has_rows = evidence_of(batch, given) if given is not None else (None, False)
     if evidence is None or not (has_rows or first_true(backend_of(evidence), evidence != MISSING)):
-        return simulation.simulate(networks, key, serials, wanted, batch.xp.asarray(fixed))
+        return simulation.simulate(networks, key, serials, wanted, forced)
+
+    if forced is not None and forced.shape[:2] != (1, 1):
+        raise ValueError("with `given`, `do` must be the same for every row and every network")
+    fixed = assigned_states(batch, None, "do") if forced is None else to_host(forced)[0, 0]
+    key = derive_key(key, fixed.tobytes().hex())  # and so does another intervention
 
     def draw(evidence: Array, intervened: Bools | None) -> Array:
         return inference.posterior_draws(networks, evidence, key, serials, wanted, intervened)
@@ -117,12 +131,32 @@ def simulate(
     return _infer(batch, (evidence, has_rows), fixed, draw, (count, batch.nodes), np.uint8)
 
 
-def log_prob(batch: Batch, data: Any) -> Array:
-    networks, (cells, complete) = batch.arrays(), checked_cells(batch, data)
+def log_prob(batch: Batch, data: Any, do: Given | None = None) -> Array:
+    cells, complete = checked_cells(batch, data)
+    forced = forced_cells(batch, do, cells.shape[1])
     if complete:
-        return simulation.log_prob(networks, cells)
-    work = partial(inference.log_evidence, networks)
-    return _infer(batch, (cells, True), assigned_states(batch, None, "do"), work, (), np.float64)
+        return simulation.log_prob(batch.arrays(), cells, forced)
+    if forced is None:
+        return _log_evidence(batch, cells, None)
+
+    # Rows that `do` completes need no inference. The others get a stand-in score for now.
+    xp = batch.xp
+    cells = xp.where(cells == MISSING, forced, cells)
+    unknown = cells == MISSING
+    scores = simulation.log_prob(batch.arrays(), xp.ascontiguousarray(cells * ~unknown), forced)
+    contradicted = to_host(((forced != MISSING) & (forced != cells)).max(axis=2))
+    wanted = np.broadcast_to(to_host(unknown.max(axis=2)) & ~contradicted, scores.shape)
+    cells = xp.broadcast_to(cells, (*scores.shape, batch.nodes))
+    for intervened, networks, rows in intervention_groups(to_host(forced != MISSING), wanted):
+        cases = xp.asarray(networks[:, None]), xp.asarray(rows)
+        some = batch if len(networks) == len(batch) else batch[networks]
+        scores[cases] = _log_evidence(some, xp.ascontiguousarray(cells[cases]), intervened)
+    return scores
+
+
+def _log_evidence(batch: Batch, cells: Array, intervened: Bools | None) -> Array:
+    with _explained(batch, has_rows=True):
+        return inference.log_evidence(batch.arrays(), cells, intervened)
 
 
 def marginals(batch: Batch, given: Given | None, do: Assignment | None) -> Array:
@@ -158,12 +192,20 @@ def _infer(
         if clash := first_true(backend, forced & (evidence != MISSING) & (evidence != states)):
             raise ValueError(f"`do` and `given` disagree about node {batch.names.shown(clash[2])}")
         evidence = evidence & states  # MISSING has every bit set
-    try:
+    with _explained(batch, has_rows):
         answer = (
             work(evidence, intervened if intervened.any() else None)
             if all(shape)
             else batch.xp.zeros(shape, dtype)
         )
+    return answer if has_rows else answer[:, 0]
+
+
+@contextmanager
+def _explained(batch: Batch, has_rows: bool) -> Iterator[None]:
+    """Turns the errors of inference, which know only places, into messages for the user."""
+    try:
+        yield
     except inference.ImpossibleEvidenceError as error:
         raise ValueError(
             f"the evidence{f' in row {error.row}' * has_rows} is impossible in "
@@ -176,4 +218,3 @@ def _infer(
             f"{format_bytes(error.free_bytes)} can be used; draw narrower networks with "
             "max_width (--max-width)"
         ) from None
-    return answer if has_rows else answer[:, 0]

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.backends.numpy.analysis import data as numpy_data
+from gpubn.backends.numpy.analysis import families
 from gpubn.support.arrays import to_host
 from tests.brute_force import P_PASS, fit
 from tests.helpers import from_arcs
@@ -67,8 +68,8 @@ def test_probabilities_finer_than_a_byte(backend):
         {"nodes": 12},
         {"nodes": 33, "max_parents": 3, "states": (2, 5)},
         {"nodes": 4, "max_parents": 1, "states": (2, 255)},
-        {"nodes": 352, "max_parents": 2},
-        {"nodes": 353, "max_parents": 2, "states": 3},
+        {"nodes": 256, "max_parents": 2},
+        {"nodes": 257, "max_parents": 2, "states": 3},
     ],
     ids=str,
 )
@@ -85,7 +86,7 @@ def test_a_row_does_not_depend_on_its_batch(monkeypatch, part, first_row, rows):
     networks = gpubn.sample(nodes=5, states=(2, 3), count=6, seed=1, backend="numpy")
     whole = networks.simulate(200, seed=3)
     with monkeypatch.context() as patch:
-        patch.setattr(numpy_data, "_LINE", 48)
+        patch.setattr(families, "_LINE", 48)
         some = networks[part].simulate(rows, seed=3, first_row=first_row)
     assert np.array_equal(some, whole[part, first_row : first_row + rows])
 
@@ -128,3 +129,15 @@ def test_results_go_through_dlpack_without_a_copy(count):
 def test_bad_input(call, message, backend):
     with pytest.raises(ValueError, match=message):
         call(gpubn.sample(nodes=3, count=1000, backend=backend))
+
+
+def test_a_zero_on_the_grid_is_never_drawn_wherever_it_stands(backend):
+    table = np.array([[0, 0, 4], [0, 4, 0], [4, 0, 0], [0, 1, 3], [1, 0, 3], [3, 1, 0]]) / 4
+    own = from_arcs(2, [(0, 1)], tables=[np.array([0, 1, 1, 2, 2, 2]) / 8, table]).batch
+    nets = gpubn.Networks(replace(own, tables=replace(own.tables, on_grid=True))).to(backend)
+    law, found = joint_law(nets[0]), counts(to_host(nets.simulate(200_000, seed=1))[0], [6, 3])
+    assert not found[law == 0].any()
+    assert fit(found, law) > P_PASS
+    assert fit(found, joint_law(nets[0], {0: 1})) < P_PASS  # the control
+    scores = to_host(nets.log_prob(list(product(range(6), range(3)))))[0]
+    assert np.array_equal(scores == -np.inf, law == 0)

@@ -5,6 +5,7 @@ import pytest
 
 import gpubn
 from gpubn.support.arrays import to_host
+from tests.brute_force import P_PASS, fit
 
 RUN = {"nodes": 20, "max_parents": 3, "count": 300, "seed": 1, "backend": "numpy"}
 
@@ -108,3 +109,19 @@ def test_data_under_another_intervention(backend):
     data = [to_host(nets.simulate(4000, seed=7, do=do))[0, :, 0] for do in (None, {2: 0}, {2: 1})]
     assert abs(np.corrcoef(data) - np.eye(3)).max() < 0.06
     assert np.array_equal(to_host(nets.simulate(4000, seed=7, do={}))[0, :, 0], data[0])
+
+
+def test_whole_rows_under_interventions_that_differ_by_row():
+    nets, do = coins(nodes=6), np.full((2, 40_000, 6), gpubn.MISSING)
+    do[:, :, 5] = np.arange(40_000) % 2, np.arange(1, 40_001) % 2
+    free, one, other = (nets.simulate(40_000, seed=7, do=each)[0, :, :5] for each in (None, *do))
+
+    def pairs_fit(left, right):
+        cases = np.hstack([left, right]) @ 2 ** np.arange(10)
+        return fit(np.bincount(cases, minlength=2**10))
+
+    assert min(pairs_fit(free, one), pairs_fit(one, other)) > P_PASS
+    changes = free ^ one  # the hash alone, which must differ from row to row too
+    assert pairs_fit(changes[::2], changes[1::2]) > P_PASS
+    assert pairs_fit(changes[:-2:4], changes[2::4]) > P_PASS
+    assert pairs_fit(one, nets.simulate(40_000, seed=7, do={5: 0})[0, :, :5]) < P_PASS  # control

@@ -1,0 +1,91 @@
+"""Finding the table rows that data selects, for many nodes in one operation.
+
+A *place* is network * nodes + node, and *values* are data held as (places, rows).
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.backends.numpy.analysis.arc_lists import ArcLists
+from gpubn.backends.numpy.tables.batches import table_starts
+from gpubn.support.arrays import Ints, slices
+from gpubn.tables.layout import NetworkArrays
+
+Cells = NDArray[np.uint8]
+
+_LINE = 2**15
+"""Cells in one operation: enough to hide the cost of a call, and few enough for the cache."""
+_MOST_CELLS = 2**24
+_MOST_ENTRIES = 2**22
+
+
+class Group:
+    """A few networks of a batch, and their tables."""
+
+    def __init__(self, networks: NetworkArrays, part: slice) -> None:
+        self.part, self.arcs = part, ArcLists(networks.parent_sets[part])
+        self.states, self.on_grid = networks.states[part].ravel(), networks.tables.on_grid
+        starts = table_starts(
+            networks.table_ends[part], networks.tables.offsets[part.start : part.stop + 1]
+        )
+        self.probabilities = networks.tables.probabilities[starts[0] : starts[-1]]
+        self.starts = starts - starts[0]
+
+    def cells_of(self, cells: Cells, rows: slice) -> Cells:
+        """Its share of (networks or 1, rows or 1, nodes). An axis of 1 stays as it is."""
+        whole = slice(None)
+        return cells[self.part if len(cells) > 1 else whole, rows if cells.shape[1] > 1 else whole]
+
+    def values_of(self, cells: Cells) -> Cells:
+        """From what `cells_of` gives."""
+        each = np.broadcast_to(cells, (self.arcs.count, *cells.shape[1:]))
+        return np.ascontiguousarray(each.swapaxes(1, 2)).reshape(self.arcs.size, -1)
+
+
+def groups(networks: NetworkArrays, rows: int) -> Iterator[tuple[Group, list[slice]]]:
+    """Groups of networks, each with the stretches of rows to take at a time."""
+    count, nodes = networks.states.shape
+    line = min(_LINE, _MOST_CELLS // nodes)
+    entries_each = len(networks.tables.probabilities) / count
+    for part in slices(count, max(rows, 8, entries_each * line / _MOST_ENTRIES), line):
+        yield Group(networks, part), slices(rows, 1, line)
+
+
+class Families:
+    """A group's places in the order they are worked on, and cut into *steps*: one operation each.
+
+    The parents of the k-th are `parents[:, k]`, and a state more of one of them moves the table row
+    on by its `strides[:, k]` entries. Short lists are padded with strides of 0.
+    """
+
+    def __init__(self, group: Group, stages: list[Ints], rows: int, unit: int = 1) -> None:
+        """A step stays within one of the `stages`, and has a multiple of `unit` places."""
+        self.places = np.concatenate(stages)
+        self.states, self._starts = group.states[self.places], group.starts[self.places, None]
+
+        lists = group.arcs.parents
+        counts, ends = lists.counts[self.places], lists.starts[self.places + 1]
+        ranks = np.arange(counts.max())[:, None]  # from the last parent, which varies fastest
+        listed = ranks < counts
+        self._parents = lists.places[np.where(listed, ends - 1 - ranks, 0)]
+        radices = np.vstack([self.states, np.where(listed, group.states[self._parents], 1)])
+        strides = radices.cumprod(axis=0, dtype=np.int64)
+        narrow = np.min_scalar_type(strides[-1].max())  # that is the largest table's size
+        self._strides = (strides[:-1] * listed).astype(narrow)[:, :, None]
+
+        stage_ends, size = np.cumsum(list(map(len, stages))), unit * max(1, _LINE // (rows * unit))
+        self.steps = [
+            slice(at, min(at + size, end))
+            for stage, end in zip(stages, stage_ends.tolist(), strict=True)
+            for at in range(end - len(stage), end, size)
+        ]
+        begins = [step.start for step in self.steps]
+        self._most_parents = dict(zip(begins, np.maximum.reduceat(counts, begins), strict=True))
+
+    def first_entries(self, values: Cells, step: slice) -> Ints:
+        """(places of the step, rows): where the table row starts that the parents select."""
+        most = self._most_parents[step.start]
+        moves = values.take(self._parents[:most, step], axis=0) * self._strides[:most, step]
+        return np.add.reduce(moves, axis=0, dtype=moves.dtype) + self._starts[step]
