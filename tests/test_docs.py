@@ -6,14 +6,17 @@ import pytest
 ROOT = Path(__file__).parents[1]
 RUNNABLE = [
     "README.md",
-    *(f"docs/{page}.md" for page in ("inference", "python", "recipes", "studies", "your-networks")),
+    *(
+        f"docs/{page}.md"
+        for page in ("inference", "learning", "python", "recipes", "studies", "your-networks")
+    ),
 ]
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_the_code_runs_in_the_order_of_the_page(page, cli):
-    for library in ("matplotlib", "pandas", "pgmpy", "pyagrum"):
+    for library in ("gadjid", "matplotlib", "pandas", "pgmpy", "pyagrum"):
         pytest.importorskip(library)
     text, names = (ROOT / page).read_text(encoding="utf-8"), {}
     blocks = re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL)
@@ -22,8 +25,10 @@ def test_the_code_runs_in_the_order_of_the_page(page, cli):
         if language == "python":
             exec(code, names)
             continue
-        for command in re.findall(r"^gpubn ([^#\n]*)", code, re.MULTILINE):
-            assert cli(command + " --seed 1" * command.startswith("uniformity")).stdout
+        for command in re.findall(r"^gpubn (.*)", code, re.MULTILINE):
+            command, _, remark = command.partition("#")
+            seed = " --seed 1" * command.startswith("uniformity")
+            assert cli(command + seed, code=int("not uniform" in remark)).stdout
 
 
 def test_links_lead_somewhere():

@@ -126,6 +126,15 @@ class Analysis(Protocol):
 
     def acyclic(self, parent_sets: Array) -> Array: ...
 
+    def heights(self, parent_sets: Array) -> Array:
+        """int64 (graphs, nodes): the longest path from each node."""
+
+    def count_arcs(self, parent_sets: Array) -> Array:
+        """int64 (graphs,)."""
+
+    def matrices(self, parent_sets: Array, both_ways: Array | None) -> Array:
+        """bool adjacency matrices, with the arcs in `both_ways` also reversed."""
+
     def statistics(self, parent_sets: Array, with_width: bool) -> Array:
         """int64 (statistics, graphs), in the order of `gpubn.graphs.statistics.RAW_STATISTICS`."""
 

@@ -116,6 +116,47 @@ def cells_of(frame: Any, names: Names, ids: Ids, every_node: bool) -> NDArray[np
     return cells if owners is None else _by_network(cells, owners, numbers(ids))
 
 
+def has_interventions(data: Any, names: Names) -> bool:
+    taken = INTERVENED_COLUMN in names.nodes
+    return is_frame(data) and not taken and INTERVENED_COLUMN in column_labels(data)
+
+
+def cells_and_interventions(
+    frame: Any, names: Names, ids: Ids
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The cells of a frame that `has_interventions`, and the same with all but the forced MISSING."""
+    import pyarrow as pa
+
+    ids_apart = ID_COLUMN in column_labels(frame) and ID_COLUMN not in names.nodes
+    apart = [INTERVENED_COLUMN] + [ID_COLUMN] * ids_apart
+    of_nodes = {label: frame[label] for label in column_labels(frame) if label not in apart}
+    cells = cells_of(of_nodes, names, ids, every_node=True)
+    forced = np.full_like(cells, MISSING)
+    coded = _one_array(frame[INTERVENED_COLUMN]).cast(pa.string()).dictionary_encode()
+    for code, label in enumerate(coded.dictionary.to_pylist()):
+        if (node := node_for_label(names, label)) is None and label:
+            raise ValueError(f"the column {INTERVENED_COLUMN!r} holds {label!r}, which is no node")
+        if node is not None:
+            rows = coded.indices.fill_null(-1).to_numpy() == code
+            forced[rows, node] = cells[rows, node]
+            if (cells[rows, node] == MISSING).any():
+                raise ValueError(
+                    f"node {names.shown(node)} is missing in a row in which it was forced"
+                )
+    if not ids_apart:
+        return cells, forced
+    owners = np.asarray(frame[ID_COLUMN])
+    return _by_network(cells, owners, numbers(ids)), _by_network(forced, owners, numbers(ids))
+
+
+def _one_array(column: Any) -> Any:
+    """As an Arrow array, in which NaN is a null."""
+    import pyarrow as pa
+
+    values = column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
 def _by_network(
     cells: NDArray[np.uint8], owners: NDArray[Any], ids: NDArray[Any]
 ) -> NDArray[np.uint8]:
@@ -135,10 +176,7 @@ def _states_in(column: Any, names: Names, node: int) -> NDArray[np.uint8]:
     import pyarrow as pa
 
     try:
-        values = (
-            column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
-        )
-        values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+        values = _one_array(column)
         declared = values.dictionary.to_pylist() if pa.types.is_dictionary(values.type) else []
         coded = (values.dictionary_decode() if declared else values).dictionary_encode()
     except (pa.ArrowException, TypeError) as error:

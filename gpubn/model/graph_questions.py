@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from gpubn.analysis import latents, scores
+from gpubn.analysis import latents, queries, scores
 from gpubn.backends import backend_of, first_true
 from gpubn.model.arc_frames import reordered
 from gpubn.model.batch import Batch
 from gpubn.model.matrices import as_matrices, checked_parent_sets
 from gpubn.model.questions import Nodes, node_mask
-from gpubn.support import bits
 from gpubn.support.arrays import Array, to_device, to_host
 
 
@@ -31,7 +30,7 @@ def compare(batch: Batch, learned: Any) -> dict[str, Array]:
         raise ValueError(f"there are {len(batch):,} networks, and {len(matrices):,} learned graphs")
     matrices = to_host(matrices) if batch.xp is np else matrices
     checked = checked_parent_sets(backend_of(batch.states), matrices, batch.names)
-    return scores.compare(batch.parent_sets, bits.unpack(batch.xp, checked))
+    return scores.compare(batch.parent_sets, queries.adjacency(checked))
 
 
 def _as_arrays(learned: Any, batch: Batch) -> Any:
@@ -42,7 +41,7 @@ def _as_arrays(learned: Any, batch: Batch) -> Any:
     if not isinstance(theirs, Batch):
         return learned
     with theirs.selected():
-        matrices = bits.unpack(theirs.xp, theirs.parent_sets)
+        matrices = queries.adjacency(theirs.parent_sets)
     if theirs.names.nodes == batch.names.nodes:
         return matrices
     labels = list(theirs.names.nodes)

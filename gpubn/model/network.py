@@ -88,7 +88,7 @@ class Network:
 
     def adjacency(self) -> Bools:
         """[i, j] is the arc i → j."""
-        return bits.unpack(np, self.batch.parent_sets)[0]
+        return queries.adjacency(self.batch.parent_sets)[0]
 
     def arcs(self) -> list[tuple[int, int]]:
         """The (parent, child) pairs, in order."""

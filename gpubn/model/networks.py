@@ -15,7 +15,6 @@ from gpubn.model.network import Network
 from gpubn.model.observations import Assignment, Given
 from gpubn.model.origins import Origin
 from gpubn.model.questions import Nodes
-from gpubn.support import bits
 from gpubn.support.arrays import Array, Ids, is_on_gpu, position, protected, to_host
 from gpubn.support.files import PathName
 from gpubn.support.values import Number, name_list
@@ -106,7 +105,7 @@ class Networks:
     def adjacency(self) -> Array:
         """bool (count, nodes, nodes): [k, i, j] is the arc i → j."""
         with self.batch.selected():
-            return bits.unpack(self.xp, self.batch.parent_sets)
+            return queries.adjacency(self.batch.parent_sets)
 
     def statistics(self, names: str | Sequence[str] | None = None) -> dict[str, Array]:
         """Arrays of shape (count,), by name; docs/studies.md defines them.

@@ -1,8 +1,8 @@
 """Markov chains that can be stepped by hand."""
 
+from gpubn.analysis import queries
 from gpubn.graphs.plan import MAX_STEPS
 from gpubn.runs.options import sample_run
-from gpubn.support import bits
 from gpubn.support.arrays import Array
 from gpubn.support.progress import no_progress
 from gpubn.support.values import Number, format_bytes, given, one_of, whole_number
@@ -77,7 +77,7 @@ class Chains:
         """bool (chains, nodes, nodes), on the chains' backend: [k, i, j] is the arc i → j."""
         with self._backend.selected():
             self._recover()
-            return bits.unpack(self._backend.xp, self._batch.parent_sets())
+            return queries.adjacency(self._batch.parent_sets())
 
     def _recover(self) -> None:
         """Ctrl-C can leave a move half made, so replay up to the last finished call."""

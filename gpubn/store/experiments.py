@@ -18,7 +18,7 @@ from gpubn.model import questions
 from gpubn.model.batch import Batch
 from gpubn.model.frames import INTERVENED_COLUMN
 from gpubn.model.names import Names
-from gpubn.model.observations import Assignment, assigned_states
+from gpubn.model.observations import Assignment, Given, assigned_states
 from gpubn.support.arrays import Ints, numbers, to_host
 from gpubn.support.keys import derive_key
 from gpubn.support.values import Number, real_number, whole_number
@@ -83,8 +83,9 @@ class Experiment:
 
     def cells(self, batch: Batch, rows: range) -> NDArray[Any]:
         """(networks, rows, columns)."""
-        serials, do = to_host(numbers(batch.serials(), batch.xp)), self.do
-        forced = assigned_states(batch, do, "do")
+        serials = to_host(numbers(batch.serials(), batch.xp))
+        do: Given | None = self.do
+        forced = assigned_states(batch, self.do, "do")
         if self.intervene is not None:
             forced_nodes, forced = self._interventions(serials, rows, to_host(batch.states), forced)
             do = forced

@@ -91,8 +91,8 @@ def stats(
         found = [_of_run(run, measures, options, pool, progress) for run in runs]
     if sizes is None:
         return found[0]
-    limits = (f"{name} {options[name]}" for name in SPACE_OPTIONS[2:] if name in options)
-    title = ", ".join([f"kind {runs[0].plan.graphs.space.kind}", *limits])
+    limits = "".join(f", {name} {options[name]}" for name in SPACE_OPTIONS[2:] if name in options)
+    title = str(runs[0].plan.graphs.space).partition(" on ")[0] + limits
     return StatisticsBySize(title, dict(zip(sizes, found, strict=True)))
 
 

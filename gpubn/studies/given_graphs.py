@@ -44,7 +44,7 @@ def run_over(source: Source, options: dict[str, Any]) -> Run[SamplePlan]:
     origin, nodes = source.origin, source.origin.nodes
     if isinstance(origin, Drawn) and limits.keys() <= {"nodes"}:
         limits = given(asdict(origin.space)) | limits
-    space = Space.of(**{"nodes": nodes} | limits)
+    space = Space.of(limits.pop("nodes", nodes), **limits)
     if space.nodes != nodes:
         raise ValueError(f"the graphs have {nodes:,} nodes, and `nodes` is {space.nodes:,}")
     backend = one_of("backend", options.get("backend", "auto"), BACKENDS)

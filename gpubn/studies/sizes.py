@@ -21,7 +21,7 @@ def size_list(nodes: Any) -> list[int] | None:
         typed = [size for word in words for size in _sizes_in(word, alone=len(words) == 1)]
         if len(typed) == 1:
             return None
-    elif isinstance(nodes, Iterable) and getattr(nodes, "ndim", 1):
+    elif isinstance(nodes, Iterable) and getattr(nodes, "ndim", None) != 0:
         typed = list(nodes)
     else:
         return None

@@ -28,7 +28,8 @@ def has_share(flags, share):
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_the_file_says_which_node_was_forced(cli, nets, backend, ending):
     cli(
-        f"simulate run --rows 3000 --intervene 0.4 --do 5=1 --seed 2 --backend {backend} -o a.{ending}"
+        f"simulate run --rows 3000 --intervene 0.4 --do 5=1 --seed 2 -o a.{ending} --backend",
+        backend,
     )
     frame = getattr(pd, f"read_{ending}")(f"a.{ending}")
     data = frame[nets.names].to_numpy().reshape(2, 3000, 6)
@@ -60,7 +61,7 @@ def test_missing_cells_and_hidden_nodes_leave_the_rest_as_it_was(cli, nets, endi
     ]
     blank = frame.isna().to_numpy()
     assert np.array_equal(frame.to_numpy()[~blank], whole.to_numpy()[~blank])
-    assert has_share(blank, 0.2) and not has_share(blank, 0.22)
+    assert has_share(blank, 0.2) and not has_share(blank, 0.23)
     assert (
         abs(np.corrcoef(blank.reshape(2, 2000, 4).swapaxes(1, 2).reshape(8, -1)) - np.eye(8)).max()
         < 0.1

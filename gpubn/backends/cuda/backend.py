@@ -99,9 +99,7 @@ class CudaBackend(CudaTables):
     def list_arcs(self, parent_sets: Array) -> tuple[Array, Array]:
         count, nodes, _ = parent_sets.shape
         source = sources.arc_lists_source(nodes)
-        counts = self.xp.empty(count, np.int64)
-        self._gpu.kernel(source, "count_arcs")(32 * count, counts, parent_sets, block=32)
-        offsets = running_totals(self.xp, counts)
+        offsets = running_totals(self.xp, self.analysis.count_arcs(parent_sets))
         arcs = self.xp.empty(int(offsets[-1]), np.uint32)
         self._gpu.kernel(source, "list_arcs")(32 * count, arcs, offsets, parent_sets, block=32)
         return arcs, offsets

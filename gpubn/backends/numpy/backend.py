@@ -22,6 +22,9 @@ from gpubn.graphs.plan import GraphPlan
 
 class NumpyAnalysis:
     acyclic = staticmethod(queries.acyclic)
+    heights = staticmethod(queries.heights)
+    count_arcs = staticmethod(queries.count_arcs)
+    matrices = staticmethod(queries.matrices)
     statistics = staticmethod(statistics.measure)
     d_separated = staticmethod(queries.d_separated)
     blankets = staticmethod(queries.blankets)

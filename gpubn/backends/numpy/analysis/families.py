@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.numpy.analysis.arc_lists import ArcLists
-from gpubn.backends.numpy.tables.batches import table_starts
 from gpubn.support.arrays import Ints, slices
-from gpubn.tables.layout import NetworkArrays
+from gpubn.tables.layout import NetworkArrays, table_starts
 
 Cells = NDArray[np.uint8]
 

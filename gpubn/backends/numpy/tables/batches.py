@@ -16,7 +16,7 @@ from gpubn.backends.numpy.common.sets import sizes
 from gpubn.backends.numpy.tables.dirichlet import draw_rows
 from gpubn.support import bits
 from gpubn.support.arrays import Floats, Ints, Serials, numbers, running_totals, slices, spans
-from gpubn.tables.layout import table_starts as table_starts
+from gpubn.tables.layout import table_starts
 from gpubn.tables.prior import TablePrior
 
 _ENTRIES_AT_ONCE = 2**18
