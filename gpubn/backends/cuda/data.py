@@ -12,27 +12,40 @@ from gpubn.backends.numpy.analysis import cell_draws
 from gpubn.support.arrays import Array, slices
 from gpubn.tables.layout import NetworkArrays
 
-_MOST_SHARED_NODES = 256
+_MOST_SHARED_BYTES = 28_000
 """Past this, so few tiles fit in shared memory that global memory is quicker."""
-_FEW_ROWS = 12
+_FEW_ROWS = 10
 """Up to this many for each network, a warp is better filled with the rows of several."""
+_MOST_NODES_FOR_FEW_ROWS = 256
+"""A lane then keeps a stack of nodes, a byte for each."""
 _SCRATCH_BYTES = 2**30
+_MOST_BLOCKS = 2**31 - 1
 _SURVEYED_ROWS = 64
 
 
 class Tiling(NamedTuple):
-    """How rows are shared among warps; kernels/analysis/data.cu has the details."""
+    """How rows are shared among warps; kernels/analysis/data_tile.cuh has the details."""
 
-    one_network: bool = True
-    lane_rows: int = 2
+    nodes: int
+    one_network: bool
+    lane_rows: int
+    layers: int
+    """Two if a tile holds forced states beside the data."""
 
     @classmethod
-    def of(cls, nodes: int, rows: int) -> "Tiling":
-        return cls(rows > _FEW_ROWS or nodes > _MOST_SHARED_NODES, 1 if rows <= 32 else 2)
+    def of(cls, nodes: int, rows: int, layers: int = 1) -> "Tiling":
+        one_network = rows > _FEW_ROWS or nodes > _MOST_NODES_FOR_FEW_ROWS
+        return cls(nodes, one_network, 1 if rows <= 32 else 4, layers)
 
     @property
     def slots(self) -> int:
         return 32 * self.lane_rows
+
+    @property
+    def scratch_bytes(self) -> int:
+        """For each tile; 0 if it is in shared memory."""
+        size = self.layers * self.nodes * (self.slots + 4)
+        return size if size > _MOST_SHARED_BYTES else 0
 
     def tiles(self, networks: int, rows: range) -> int:
         if self.one_network:  # a tile starts where a block of random words does
@@ -40,16 +53,22 @@ class Tiling(NamedTuple):
         return -(-networks * len(rows) // self.slots)
 
 
+def _tiling(kernel: str, nodes: int, rows: int, forcing: bool) -> Tiling:
+    return Tiling.of(nodes, rows, layers=2 if kernel == "score" and forcing else 1)
+
+
 def data_source(
-    nodes: int, on_grid: bool, forcing: bool = False, tiling: Tiling | None = None
+    nodes: int, on_grid: bool, kernel: str = "simulate", rows: int = 1000, forcing: bool = False
 ) -> str:
-    tiling = tiling or Tiling()
+    """The kernel is "simulate" or "score", and `rows` are each network's."""
+    tiling = _tiling(kernel, nodes, rows, forcing)
     return source(
-        "analysis/data.cu",
+        f"analysis/{kernel}.cu",
         NODES=nodes,
         ONE_NETWORK=tiling.one_network,
         LANE_ROWS=tiling.lane_rows,
-        IN_SHARED=nodes <= _MOST_SHARED_NODES,
+        IN_SHARED=not tiling.scratch_bytes,
+        LAYERS=tiling.layers,
         FORCING=forcing,
         ON_GRID=on_grid,
         COARSE_BITS=cell_draws.COARSE_BITS,
@@ -108,17 +127,17 @@ class CudaData:
     ) -> None:
         parent_sets, states, tables, ends = networks
         count, nodes = states.shape
-        tiling = Tiling.of(nodes, len(rows))
-        text = data_source(nodes, tables.on_grid, forced is not None, tiling)
+        tiling = _tiling(name, nodes, len(rows), forced is not None)
+        text = data_source(nodes, tables.on_grid, name, len(rows), forced is not None)
         arguments = (
             *own_arguments,
             *_strided(self._xp.empty((1, 1, 1), np.uint8) if forced is None else forced),
             *(parent_sets, states, tables.probabilities, tables.offsets, ends, count, len(rows)),
         )
-        scratch_each = nodes * (tiling.slots + 2) if nodes > _MOST_SHARED_NODES else 0
-        room = min(_SCRATCH_BYTES, self._gpu.free_bytes() // 2) if scratch_each else 2**30
-        launches = slices(tiling.tiles(count, rows), 2 * scratch_each, room)
-        scratch = self._xp.empty(launches[0].stop * scratch_each + 1, np.uint16)
-        for tiles in launches:
-            threads = 32 * (tiles.stop - tiles.start)
-            self._gpu.kernel(text, name)(threads, *arguments, scratch, tiles.start, block=32)
+        each = tiling.scratch_bytes
+        most = min(_SCRATCH_BYTES, self._gpu.free_bytes() // 2) // each if each else _MOST_BLOCKS
+        launches = slices(tiling.tiles(count, rows), 1, most)
+        scratch = self._xp.empty(launches[0].stop * each + 1, np.uint8)
+        kernel = self._gpu.kernel(text, name)
+        for part in launches:
+            kernel(32 * (part.stop - part.start), *arguments, scratch, part.start, block=32)

@@ -45,8 +45,8 @@ class CellDraws:
         """`forced` is (networks or 1, rows or 1, nodes)."""
         self._key, self._serials, self._nodes, self._rows = key, serials, nodes, rows
         tags = np.zeros((1, 1), np.int64)
-        if forced is not None:  # MISSING + 1 wraps round to 0
-            tags = np.einsum("krn,n->kr", forced + np.uint8(1), factors(nodes).view(np.int64))
+        if forced is not None:  # MISSING has every bit set, so a free cell adds nothing
+            tags = np.einsum("krn,n->kr", ~forced, factors(nodes).view(np.int64))
         self._tagged = np.broadcast_to(serials[:, None] + tags, (len(serials), len(rows)))
         self._salts = self._draw_salts() * (tags != 0) if tags.any() else None
 

@@ -1,4 +1,4 @@
-"""Drawing data from networks, checking it and scoring it. They mirror kernels/analysis/data.cu.
+"""Drawing data from networks, checking it and scoring it, as in kernels/analysis/.
 
 A row of data is drawn by ancestral sampling: each node after its parents, from the table row that
 their states select. That row's running sums, scaled to end at 2^40, are its *thresholds*, and the
