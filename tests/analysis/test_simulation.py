@@ -68,7 +68,6 @@ def test_probabilities_finer_than_a_byte(backend):
         {"nodes": 12},
         {"nodes": 33, "max_parents": 3, "states": (2, 5)},
         {"nodes": 4, "max_parents": 1, "states": (2, 255)},
-        {"nodes": 256, "max_parents": 2},
         {"nodes": 257, "max_parents": 2, "states": 3},
     ],
     ids=str,

@@ -33,8 +33,9 @@ class Tiling(NamedTuple):
     """Two if a tile holds forced states beside the data."""
 
     @classmethod
-    def of(cls, nodes: int, rows: int, layers: int = 1) -> "Tiling":
+    def of(cls, kernel: str, nodes: int, rows: int, forcing: bool) -> "Tiling":
         one_network = rows > _FEW_ROWS or nodes > _MOST_NODES_FOR_FEW_ROWS
+        layers = 2 if kernel == "score" and forcing else 1
         return cls(nodes, one_network, 1 if rows <= 32 else 4, layers)
 
     @property
@@ -53,15 +54,11 @@ class Tiling(NamedTuple):
         return -(-networks * len(rows) // self.slots)
 
 
-def _tiling(kernel: str, nodes: int, rows: int, forcing: bool) -> Tiling:
-    return Tiling.of(nodes, rows, layers=2 if kernel == "score" and forcing else 1)
-
-
 def data_source(
     nodes: int, on_grid: bool, kernel: str = "simulate", rows: int = 1000, forcing: bool = False
 ) -> str:
     """The kernel is "simulate" or "score", and `rows` are each network's."""
-    tiling = _tiling(kernel, nodes, rows, forcing)
+    tiling = Tiling.of(kernel, nodes, rows, forcing)
     return source(
         f"analysis/{kernel}.cu",
         NODES=nodes,
@@ -97,7 +94,7 @@ class CudaData:
     ) -> Array:
         xp, (count, nodes) = self._xp, networks.states.shape
         data = xp.empty((count, len(rows), nodes), np.uint8)
-        ordered = Tiling.of(nodes, len(rows)).one_network
+        ordered = Tiling.of("simulate", nodes, len(rows), forced is not None).one_network
         orders = self._orders_of(networks.parent_sets) if ordered else xp.empty(1, np.uint16)
         factors = (
             xp.empty(1, np.uint64) if forced is None else xp.asarray(cell_draws.factors(nodes))
@@ -127,7 +124,7 @@ class CudaData:
     ) -> None:
         parent_sets, states, tables, ends = networks
         count, nodes = states.shape
-        tiling = _tiling(name, nodes, len(rows), forced is not None)
+        tiling = Tiling.of(name, nodes, len(rows), forced is not None)
         text = data_source(nodes, tables.on_grid, name, len(rows), forced is not None)
         arguments = (
             *own_arguments,

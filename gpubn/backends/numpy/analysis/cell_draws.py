@@ -27,7 +27,7 @@ BLOCK_ROWS = 8
 SALT_PART = 2**NODE_BITS
 """Salts use the counters of coarse bits, from this part on, which is past every node's."""
 
-_CELLS_AT_ONCE = 2**17
+_CELLS_AT_ONCE = 2**18
 
 
 @lru_cache(maxsize=4)
@@ -61,18 +61,20 @@ class CellDraws:
         """(places, rows)."""
         rows, skipped = self._rows, self._rows.start % BLOCK_ROWS
         positions = np.arange(rows.start // BLOCK_ROWS, -(-rows.stop // BLOCK_ROWS))
-        found = np.empty((len(places), len(rows)), np.uint16)
+        blocks = np.empty((len(places), len(positions), 4), np.uint32)
+        found = blocks.view(np.uint16).reshape(len(places), -1)[:, skipped : skipped + len(rows)]
         for part in slices(len(places), BLOCK_ROWS * len(positions), _CELLS_AT_ONCE):
             networks, nodes = np.divmod(places[part], self._nodes)
             serials = self._serials[networks, None]
             words = philox.blocks(
                 self._key, serials, Purpose.COARSE_CELLS, positions, nodes[:, None]
             )
-            halves = np.stack(list(words), axis=-1).view(np.uint16).reshape(len(nodes), -1)
-            found[part] = halves[:, skipped : skipped + len(rows)] & 2**COARSE_BITS - 1
+            words &= (2**COARSE_BITS - 1) * 0x10001  # each half of a word serves one row
+            np.stack(list(words), axis=-1, out=blocks[part])
             if self._salts is not None:
-                hashes = self._salts[networks] * factors(self._nodes)[nodes, None]
-                found[part] ^= (hashes >> 64 - COARSE_BITS).astype(np.uint16)
+                hashes = self._salts.take(networks, axis=0)
+                hashes *= factors(self._nodes)[nodes, None]
+                found[part] ^= hashes.view(np.uint16)[:, 3::4] >> 16 - COARSE_BITS  # the top bits
         return found
 
     def whole(self, coarse: NDArray[np.uint16], places: Ints, rows: Ints) -> Ints:

@@ -76,7 +76,7 @@ class _Sampler:
     """It draws a level of the graphs at a time. A draw's coarse bits settle nearly every cell."""
 
     def __init__(self, group: Group, rows: int, rows_at_once: int) -> None:
-        self._probabilities = group.probabilities
+        self._probabilities, self._most_states = group.probabilities, int(group.states.max())
         self._families = Families(group, group.arcs.levels, rows_at_once)
         # Bounds repay their making only if the cells would read a fair share of the entries.
         read = int(group.states.sum()) * rows
@@ -91,13 +91,13 @@ class _Sampler:
             places, widths = families.places[step], families.states[step]
             entries = families.first_entries(values, step)
             drawn, unsure = self._by_bounds(coarse[step], entries, widths)
-            for part in slices(len(unsure), 255, _ENTRIES_AT_ONCE * 8):
+            for part in slices(len(unsure), self._most_states, _ENTRIES_AT_ONCE):
                 which, row = cells = np.divmod(unsure[part], coarse.shape[1])
                 whole = draws.whole(coarse[step][cells], places[which], row)
                 thresholds = _thresholds(self._probabilities, entries[cells], widths[which])
                 drawn[cells] = (thresholds <= whole).sum(axis=0)
-            if forced is not None:
-                np.copyto(drawn, forced[places], where=forced[places] != MISSING)
+            if forced is not None and (is_forced := forced[places] != MISSING).any():
+                np.copyto(drawn, forced[places], where=is_forced)
             values[places] = drawn
         return values
 
@@ -105,13 +105,13 @@ class _Sampler:
         self, coarse: NDArray[np.uint16], entries: Ints, widths: Cells
     ) -> tuple[Cells, Ints]:
         """The states that the coarse bits give, and the cells that those leave open."""
-        drawn, unsure = np.zeros(coarse.shape, np.uint8), np.zeros(coarse.shape, bool)
         if self._bounds is None:
-            return drawn, np.arange(drawn.size)
-        for state in range(widths.max() - 1):
+            return np.empty(coarse.shape, np.uint8), np.arange(coarse.size)
+        bound = self._bounds.take(entries)
+        drawn, unsure = (coarse > bound).view(np.uint8), coarse == bound
+        for state in range(1, widths.max() - 1):
             bound = self._bounds[state:].take(entries, mode="clip")
-            if state:  # a table row's last bound is never passed, but the next row's might be
-                bound[widths <= state] = _NEVER
+            bound[widths <= state + 1] = _NEVER
             drawn += (coarse > bound).view(np.uint8)
             unsure |= coarse == bound
         return drawn, unsure.ravel().nonzero()[0]

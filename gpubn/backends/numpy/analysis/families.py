@@ -15,8 +15,9 @@ from gpubn.tables.layout import NetworkArrays
 
 Cells = NDArray[np.uint8]
 
-_LINE = 2**15
-"""Cells in one operation: enough to hide the cost of a call, and few enough for the cache."""
+_LINE = 200_000
+"""Cells in one operation: enough to hide the cost of a call, and few enough for the cache.
+It is no power of two, as lines that far apart would evict each other."""
 _MOST_CELLS = 2**24
 _MOST_ENTRIES = 2**22
 
@@ -56,24 +57,26 @@ def groups(networks: NetworkArrays, rows: int) -> Iterator[tuple[Group, list[sli
 class Families:
     """A group's places in the order they are worked on, and cut into *steps*: one operation each.
 
-    The parents of the k-th are `parents[:, k]`, and a state more of one of them moves the table row
-    on by its `strides[:, k]` entries. Short lists are padded with strides of 0.
+    Each parent has a *stride*: how many entries further on the table row is for each of its states.
+    Short lists of parents are padded with any places, whose strides are 0.
     """
 
     def __init__(self, group: Group, stages: list[Ints], rows: int, unit: int = 1) -> None:
         """A step stays within one of the `stages`, and has a multiple of `unit` places."""
         self.places = np.concatenate(stages)
-        self.states, self._starts = group.states[self.places], group.starts[self.places, None]
+        self.states = group.states.take(self.places)
+        self._starts = group.starts.take(self.places)[:, None]
 
         lists = group.arcs.parents
-        counts, ends = lists.counts[self.places], lists.starts[self.places + 1]
-        ranks = np.arange(counts.max())[:, None]  # from the last parent, which varies fastest
-        listed = ranks < counts
-        self._parents = lists.places[np.where(listed, ends - 1 - ranks, 0)]
-        radices = np.vstack([self.states, np.where(listed, group.states[self._parents], 1)])
-        strides = radices.cumprod(axis=0, dtype=np.int64)
-        narrow = np.min_scalar_type(strides[-1].max())  # that is the largest table's size
-        self._strides = (strides[:-1] * listed).astype(narrow)[:, :, None]
+        counts, ends = lists.counts.take(self.places), lists.starts.take(self.places + 1)
+        narrow = np.min_scalar_type(np.diff(group.starts).max())
+        self._parents = np.empty((counts.max(), len(counts)), np.int64)
+        self._strides = np.empty((*self._parents.shape, 1), narrow)
+        stride = self.states.astype(narrow)
+        for rank, parents in enumerate(self._parents):  # from the last, which varies fastest
+            parents[:] = lists.places.take(ends - 1 - rank, mode="clip")
+            self._strides[rank, :, 0] = stride = stride * (rank < counts)
+            stride *= group.states.take(parents)
 
         stage_ends, size = np.cumsum(list(map(len, stages))), unit * max(1, _LINE // (rows * unit))
         self.steps = [
