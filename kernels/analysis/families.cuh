@@ -20,12 +20,13 @@ struct Network {
                  const i64* offsets, const u32* all_ends)
       : parent_sets(all_sets + tile.network * PLANE), states(all_states + tile.network * NODES),
         probabilities(all_probabilities + offsets[tile.network]), table_ends(all_ends + tile.network * NODES) {
-    if (!ONE_NETWORK) tile.read({all_states, NODES, 0}, [](int node, int lane, Pack count) { lane_states[node][lane] = count; });
+    if (!ONE_NETWORK)
+      tile.read({all_states, NODES, 0}, [](int node, int lane, Pack count) { lane_states[node][lane] = count; });
   }
 
   DEVICE u32 states_of(int node) const { return ONE_NETWORK ? states[node] : lane_states[node][threadIdx.x]; }
 
-  // Calls `visit(parent, stride)`: a state more of the parent means so many table rows on.
+  // Calls `visit(parent, stride)`, where the stride is how many table rows apart its states are.
   template <class Visit>
   DEVICE void each_parent(int node, Visit visit) const {
     u32 stride = 1;

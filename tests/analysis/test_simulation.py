@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
+from gpubn.backends.numpy.analysis import data as numpy_data
 from gpubn.backends.numpy.analysis import families
 from gpubn.support.arrays import to_host
 from tests.brute_force import P_PASS, fit
@@ -130,7 +131,8 @@ def test_bad_input(call, message, backend):
         call(gpubn.sample(nodes=3, count=1000, backend=backend))
 
 
-def test_a_zero_on_the_grid_is_never_drawn_wherever_it_stands(backend):
+def test_a_zero_on_the_grid_is_never_drawn_wherever_it_stands(backend, monkeypatch):
+    monkeypatch.setattr(numpy_data, "_ENTRIES_AT_ONCE", 12)
     table = np.array([[0, 0, 4], [0, 4, 0], [4, 0, 0], [0, 1, 3], [1, 0, 3], [3, 1, 0]]) / 4
     own = from_arcs(2, [(0, 1)], tables=[np.array([0, 1, 1, 2, 2, 2]) / 8, table]).batch
     nets = gpubn.Networks(replace(own, tables=replace(own.tables, on_grid=True))).to(backend)

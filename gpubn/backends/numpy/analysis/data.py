@@ -15,7 +15,7 @@ from gpubn.backends.base import MISSING
 from gpubn.backends.data_loops import Survey
 from gpubn.backends.numpy.analysis.cell_draws import COARSE_BITS, FINE_BITS, CellDraws
 from gpubn.backends.numpy.analysis.families import Cells, Families, Group, groups
-from gpubn.support.arrays import Floats, Ints, aligned_empty, slices, spans
+from gpubn.support.arrays import Floats, Ints, aligned_empty, slices
 from gpubn.tables.layout import NetworkArrays
 from gpubn.tables.prior import GRID
 
@@ -63,11 +63,14 @@ def _coarse_bounds(group: Group) -> NDArray[np.uint16]:
         return bounds
     for width in np.unique(group.states).tolist():
         tables = np.flatnonzero(group.states == width)
-        sizes = group.starts[tables + 1] - group.starts[tables]
-        first_entries = spans(group.starts[tables], sizes // width, width)
-        for part in slices(len(first_entries), width, _ENTRIES_AT_ONCE):
-            thresholds = _thresholds(probabilities, first_entries[part], np.array([width]))
-            entries = first_entries[part] + np.arange(width)[:, None]
+        table_ends = group.starts[tables + 1]
+        rows_so_far = ((table_ends - group.starts[tables]) // width).cumsum()
+        for part in slices(rows_so_far[-1], width, _ENTRIES_AT_ONCE):
+            table_rows = np.arange(part.start, part.stop)
+            owners = rows_so_far.searchsorted(table_rows, side="right")
+            first_entries = table_ends[owners] - (rows_so_far[owners] - table_rows) * width
+            thresholds = _thresholds(probabilities, first_entries, np.array([width]))
+            entries = first_entries + np.arange(width)[:, None]
             bounds[entries] = np.maximum(thresholds - 1, 0) >> FINE_BITS
     return bounds
 
