@@ -27,7 +27,7 @@ BLOCK_ROWS = 8
 SALT_PART = 2**NODE_BITS
 """Salts use the counters of coarse bits, from this part on, which is past every node's."""
 
-_CELLS_AT_ONCE = 2**17
+_CELLS_AT_ONCE = 2**18
 
 
 @lru_cache(maxsize=4)
@@ -45,8 +45,8 @@ class CellDraws:
         """`forced` is (networks or 1, rows or 1, nodes)."""
         self._key, self._serials, self._nodes, self._rows = key, serials, nodes, rows
         tags = np.zeros((1, 1), np.int64)
-        if forced is not None:  # MISSING + 1 wraps round to 0
-            tags = np.einsum("krn,n->kr", forced + np.uint8(1), factors(nodes).view(np.int64))
+        if forced is not None:  # MISSING has every bit set, so a free cell adds nothing
+            tags = np.einsum("krn,n->kr", ~forced, factors(nodes).view(np.int64))
         self._tagged = np.broadcast_to(serials[:, None] + tags, (len(serials), len(rows)))
         self._salts = self._draw_salts() * (tags != 0) if tags.any() else None
 
@@ -61,18 +61,20 @@ class CellDraws:
         """(places, rows)."""
         rows, skipped = self._rows, self._rows.start % BLOCK_ROWS
         positions = np.arange(rows.start // BLOCK_ROWS, -(-rows.stop // BLOCK_ROWS))
-        found = np.empty((len(places), len(rows)), np.uint16)
+        blocks = np.empty((len(places), len(positions), 4), np.uint32)
+        found = blocks.view(np.uint16).reshape(len(places), -1)[:, skipped : skipped + len(rows)]
         for part in slices(len(places), BLOCK_ROWS * len(positions), _CELLS_AT_ONCE):
             networks, nodes = np.divmod(places[part], self._nodes)
             serials = self._serials[networks, None]
             words = philox.blocks(
                 self._key, serials, Purpose.COARSE_CELLS, positions, nodes[:, None]
             )
-            halves = np.stack(list(words), axis=-1).view(np.uint16).reshape(len(nodes), -1)
-            found[part] = halves[:, skipped : skipped + len(rows)] & 2**COARSE_BITS - 1
+            words &= (2**COARSE_BITS - 1) * 0x10001  # each half of a word serves one row
+            np.stack(list(words), axis=-1, out=blocks[part])
             if self._salts is not None:
-                hashes = self._salts[networks] * factors(self._nodes)[nodes, None]
-                found[part] ^= (hashes >> 64 - COARSE_BITS).astype(np.uint16)
+                hashes = self._salts.take(networks, axis=0)
+                hashes *= factors(self._nodes)[nodes, None]
+                found[part] ^= hashes.view(np.uint16)[:, 3::4] >> 16 - COARSE_BITS  # the top bits
         return found
 
     def whole(self, coarse: NDArray[np.uint16], places: Ints, rows: Ints) -> Ints:

@@ -1,4 +1,4 @@
-"""Drawing data from networks, checking it and scoring it. They mirror kernels/analysis/data.cu.
+"""Drawing data from networks, checking it and scoring it, as in kernels/analysis/.
 
 A row of data is drawn by ancestral sampling: each node after its parents, from the table row that
 their states select. That row's running sums, scaled to end at 2^40, are its *thresholds*, and the
@@ -15,7 +15,7 @@ from gpubn.backends.base import MISSING
 from gpubn.backends.data_loops import Survey
 from gpubn.backends.numpy.analysis.cell_draws import COARSE_BITS, FINE_BITS, CellDraws
 from gpubn.backends.numpy.analysis.families import Cells, Families, Group, groups
-from gpubn.support.arrays import Floats, Ints, aligned_empty, slices, spans
+from gpubn.support.arrays import Floats, Ints, aligned_empty, slices
 from gpubn.tables.layout import NetworkArrays
 from gpubn.tables.prior import GRID
 
@@ -63,11 +63,14 @@ def _coarse_bounds(group: Group) -> NDArray[np.uint16]:
         return bounds
     for width in np.unique(group.states).tolist():
         tables = np.flatnonzero(group.states == width)
-        sizes = group.starts[tables + 1] - group.starts[tables]
-        first_entries = spans(group.starts[tables], sizes // width, width)
-        for part in slices(len(first_entries), width, _ENTRIES_AT_ONCE):
-            thresholds = _thresholds(probabilities, first_entries[part], np.array([width]))
-            entries = first_entries[part] + np.arange(width)[:, None]
+        table_ends = group.starts[tables + 1]
+        rows_so_far = ((table_ends - group.starts[tables]) // width).cumsum()
+        for part in slices(rows_so_far[-1], width, _ENTRIES_AT_ONCE):
+            table_rows = np.arange(part.start, part.stop)
+            owners = rows_so_far.searchsorted(table_rows, side="right")
+            first_entries = table_ends[owners] - (rows_so_far[owners] - table_rows) * width
+            thresholds = _thresholds(probabilities, first_entries, np.array([width]))
+            entries = first_entries + np.arange(width)[:, None]
             bounds[entries] = np.maximum(thresholds - 1, 0) >> FINE_BITS
     return bounds
 
@@ -76,7 +79,7 @@ class _Sampler:
     """It draws a level of the graphs at a time. A draw's coarse bits settle nearly every cell."""
 
     def __init__(self, group: Group, rows: int, rows_at_once: int) -> None:
-        self._probabilities = group.probabilities
+        self._probabilities, self._most_states = group.probabilities, int(group.states.max())
         self._families = Families(group, group.arcs.levels, rows_at_once)
         # Bounds repay their making only if the cells would read a fair share of the entries.
         read = int(group.states.sum()) * rows
@@ -91,13 +94,13 @@ class _Sampler:
             places, widths = families.places[step], families.states[step]
             entries = families.first_entries(values, step)
             drawn, unsure = self._by_bounds(coarse[step], entries, widths)
-            for part in slices(len(unsure), 255, _ENTRIES_AT_ONCE * 8):
+            for part in slices(len(unsure), self._most_states, _ENTRIES_AT_ONCE):
                 which, row = cells = np.divmod(unsure[part], coarse.shape[1])
                 whole = draws.whole(coarse[step][cells], places[which], row)
                 thresholds = _thresholds(self._probabilities, entries[cells], widths[which])
                 drawn[cells] = (thresholds <= whole).sum(axis=0)
-            if forced is not None:
-                np.copyto(drawn, forced[places], where=forced[places] != MISSING)
+            if forced is not None and (is_forced := forced[places] != MISSING).any():
+                np.copyto(drawn, forced[places], where=is_forced)
             values[places] = drawn
         return values
 
@@ -105,13 +108,13 @@ class _Sampler:
         self, coarse: NDArray[np.uint16], entries: Ints, widths: Cells
     ) -> tuple[Cells, Ints]:
         """The states that the coarse bits give, and the cells that those leave open."""
-        drawn, unsure = np.zeros(coarse.shape, np.uint8), np.zeros(coarse.shape, bool)
         if self._bounds is None:
-            return drawn, np.arange(drawn.size)
-        for state in range(widths.max() - 1):
+            return np.empty(coarse.shape, np.uint8), np.arange(coarse.size)
+        bound = self._bounds.take(entries)
+        drawn, unsure = (coarse > bound).view(np.uint8), coarse == bound
+        for state in range(1, widths.max() - 1):
             bound = self._bounds[state:].take(entries, mode="clip")
-            if state:  # a table row's last bound is never passed, but the next row's might be
-                bound[widths <= state] = _NEVER
+            bound[widths <= state + 1] = _NEVER
             drawn += (coarse > bound).view(np.uint8)
             unsure |= coarse == bound
         return drawn, unsure.ravel().nonzero()[0]
