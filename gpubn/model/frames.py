@@ -124,7 +124,7 @@ def has_interventions(data: Any, names: Names) -> bool:
 def cells_and_interventions(
     frame: Any, names: Names, ids: Ids
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """The cells of a frame that `has_interventions`, and the same with all but the forced MISSING."""
+    """The cells of a frame that `has_interventions`, and its `do` as an array."""
     import pyarrow as pa
 
     ids_apart = ID_COLUMN in column_labels(frame) and ID_COLUMN not in names.nodes

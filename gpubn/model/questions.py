@@ -132,6 +132,10 @@ def simulate(
 
 
 def log_prob(batch: Batch, data: Any, do: Given | None = None) -> Array:
+    if frames.has_interventions(data, batch.names):
+        if do is not None:
+            raise ValueError("the data has a column 'intervened', so drop that or leave `do` out")
+        data, do = frames.cells_and_interventions(data, batch.names, batch.ids)
     cells, complete = checked_cells(batch, data)
     forced = forced_cells(batch, do, cells.shape[1])
     if complete:

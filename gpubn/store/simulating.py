@@ -50,8 +50,9 @@ def simulate_to(
     """
     held, place, key = open_source(source), user_path(path), seed_or_fresh(seed)
     places, each = chosen_places(held, index), whole_number("rows", rows, 1, MAX_ROWS)
-    if given is not None and not is_assignment(given):
-        raise ValueError("`given` must be a dict of nodes and states here, the same for every row")
+    for keyword, states in (("do", do), ("given", given)):
+        if not is_assignment(states):
+            raise ValueError(f"for a file, `{keyword}` must be a dict, the same for every row")
     chosen = choose_backend(backend).name
     [example] = held.read(places[:1], with_tables=False)
     experiment = Experiment.of(example, key, do, given, hidden, missing, intervene)
