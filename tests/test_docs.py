@@ -8,7 +8,15 @@ RUNNABLE = [
     "README.md",
     *(
         f"docs/{page}.md"
-        for page in ("inference", "learning", "python", "recipes", "studies", "your-networks")
+        for page in (
+            "inference",
+            "learning",
+            "python",
+            "recipes",
+            "studies",
+            "tour",
+            "your-networks",
+        )
     ),
 ]
 

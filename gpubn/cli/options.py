@@ -56,7 +56,8 @@ _RUN = (
 
 run_options = _group(("--count", "N", "Networks, such as 1e9.  [default: --chains, or 1]"), *_RUN)
 study_run_options = _group(
-    ("--count", "N", "Graphs.  [default: --chains, or enough to be useful]"), *_RUN
+    ("--count", "N", "Graphs.  [default: --chains, or 256 to 131,072 by size; more on a GPU]"),
+    *_RUN,
 )
 
 cluster_options = _group(

@@ -39,7 +39,7 @@ class GpuUnavailableError(ValueError):
         self.problem, self.fix = problem, fix
 
     def __str__(self) -> str:
-        return f"the GPU cannot be used: {self.problem}. To mend it, {self.fix}"
+        return f"the GPU cannot be used: {self.problem}. To fix it, {self.fix}"
 
 
 @contextmanager
