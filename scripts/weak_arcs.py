@@ -1,8 +1,8 @@
 """python -m scripts.weak_arcs [FILE ...]
 
 The share of arcs that are too weak for a learner to find: those whose child and parent, given the
-other parents, share under 0.01 nats. It is estimated from data, for binary networks of ALARM's shape
-and for any real networks that are named.
+other parents, share under 0.01 nats. It is estimated from data, for binary networks of ALARM's
+shape and for any real networks that are named.
 """
 
 import sys

@@ -8,7 +8,7 @@ import numpy as np
 
 import gpubn
 from scripts.benchmark import peers
-from scripts.benchmark.bench import TYPICAL, Bench, Row
+from scripts.benchmark.bench import Bench, Row
 
 INFERRED: dict[str, dict[str, Any]] = {
     "10 nodes": {"nodes": 10},
@@ -26,7 +26,7 @@ INFERRED: dict[str, dict[str, Any]] = {
 def data(bench: Bench) -> Iterator[Row]:
     networks = bench.batch()
     few, mixed = networks[: len(networks) // 4], bench.batch(states=(2, 5))[: len(networks) // 4]
-    large = gpubn.sample(**TYPICAL | {"nodes": 4000}, count=len(few) // 40, backend=bench.backend)
+    large = gpubn.sample(nodes=4000, max_parents=3, count=len(few) // 40, backend=bench.backend)
     forced = bench.timer.xp.asarray(np.where(np.eye(1000, 100), 1, gpubn.MISSING).astype(np.uint8))
     simulations: dict[str, tuple[gpubn.Networks, int, Any]] = {
         "1,000 rows each": (few, 1000, None),
