@@ -26,6 +26,7 @@ space_options = _group(
     ("--min-arcs", "N", "Fewest arcs in a graph."),
     ("--max-arcs", "N", "Most arcs in a graph."),
     ("--arcs", "N", "Exactly this many arcs."),
+    ("--max-width", "K", "Largest induced width, which bounds the cost of exact inference."),
 )
 
 table_options = _group(

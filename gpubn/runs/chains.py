@@ -31,6 +31,7 @@ class Chains:
         min_arcs: Number | None = None,
         max_arcs: Number | None = None,
         arcs: Number | None = None,
+        max_width: Number | None = None,
         chains: Number = 1,
         method: str = "auto",
         seed: Number | None = None,

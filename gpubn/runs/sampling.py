@@ -28,6 +28,7 @@ def sample(
     min_arcs: Number | None = None,
     max_arcs: Number | None = None,
     arcs: Number | None = None,
+    max_width: Number | None = None,
     structure: Network | None = None,
     states: States | None = None,
     alpha: Number | None = None,
@@ -52,6 +53,7 @@ def sample(
         kind: "connected" (the default), "polytree", or "dag", which may be disconnected.
         max_degree, max_parents, max_children: limits for each node; degree counts both.
         min_arcs, max_arcs, arcs: limits for the graph; `arcs` sets both.
+        max_width: a limit on the `induced_width` of `Networks.statistics`.
         structure: in place of all those, a network whose graph, names and states to keep.
 
     Their tables:
@@ -93,6 +95,7 @@ def stream(
     min_arcs: Number | None = None,
     max_arcs: Number | None = None,
     arcs: Number | None = None,
+    max_width: Number | None = None,
     structure: Network | None = None,
     states: States | None = None,
     alpha: Number | None = None,

@@ -45,6 +45,7 @@ def sample_to(
     min_arcs: Number | None = None,
     max_arcs: Number | None = None,
     arcs: Number | None = None,
+    max_width: Number | None = None,
     structure: Network | PathName | None = None,
     states: States | None = None,
     alpha: Number | None = None,

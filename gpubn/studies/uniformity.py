@@ -85,6 +85,7 @@ def uniformity(
     min_arcs: Number | None = None,
     max_arcs: Number | None = None,
     arcs: Number | None = None,
+    max_width: Number | None = None,
     states: States | None = None,
     alpha: Number | None = None,
     min_probability: Number | None = None,
