@@ -23,6 +23,19 @@ def acyclic(graphs):
     return ~(closure(graphs) & graphs.swapaxes(1, 2)).any(axis=(1, 2))
 
 
+def widths(graphs):
+    """By min-degree elimination of the moral graph, with ties to the lowest label."""
+    each, eye = np.arange(len(graphs)), np.eye(graphs.shape[-1], dtype=bool)
+    moral = ((graphs | eye) @ (graphs | eye).swapaxes(1, 2)) & ~eye
+    gone, found = np.zeros(graphs.shape[:2], bool), np.zeros(len(graphs), int)
+    for _ in eye:
+        node = np.where(gone, len(eye), moral.sum(axis=2)).argmin(axis=1)
+        around = moral[each, node]
+        found, gone[each, node] = np.maximum(found, around.sum(axis=1)), True
+        moral = (moral | around[:, :, None] & around[:, None]) & ~eye & ~gone[:, None]
+    return found
+
+
 def obeys(graphs, nodes, kind="connected", **limits):
     """Whether each graph is in the space."""
     parents, children = graphs.sum(axis=1), graphs.sum(axis=2)
@@ -38,6 +51,7 @@ def obeys(graphs, nodes, kind="connected", **limits):
         & (parents.max(axis=1) <= limits.get("max_parents", nodes))
         & (children.max(axis=1) <= limits.get("max_children", nodes))
         & ((parents + children).max(axis=1) <= limits.get("max_degree", nodes))
+        & (limits.get("max_width") is None or widths(graphs) <= limits["max_width"])
     )
 
 

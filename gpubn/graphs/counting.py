@@ -5,14 +5,12 @@ DAGs are counted by Robinson's recurrence (1973, "Counting labeled acyclic digra
 space is enumerated, if it is small enough.
 """
 
-from fractions import Fraction
-from math import comb, factorial
-
-import numpy as np
+from math import comb
 
 from gpubn.graphs import enumeration
 from gpubn.graphs.exact import Family, obstacle, parent_set_counts, recipe_for
 from gpubn.graphs.space import Space
+from gpubn.graphs.start import too_many_arcs_for_the_width
 from gpubn.support.values import Number, given
 
 MAX_RECURRENCE_NODES = 400
@@ -32,6 +30,7 @@ def count(
     min_arcs: Number | None = None,
     max_arcs: Number | None = None,
     arcs: Number | None = None,
+    max_width: Number | None = None,
 ) -> int:
     """How many labelled graphs there are; the keywords are those of `gpubn.sample`.
 
@@ -44,11 +43,13 @@ def count(
 
 
 def size_of(space: Space) -> int:
-    nodes, limit = space.nodes, obstacle(space)
+    nodes, limit = space.nodes, obstacle(space) if space.max_width is None else "`max_width`"
     if space.max_arcs == 0:
         return 1
     if limit and nodes <= enumeration.MAX_NODES:
-        return size_by_enumeration(space)
+        if size := enumeration.size_of(space):
+            return size
+        raise too_many_arcs_for_the_width(space)
     if limit:
         raise CountNotKnownError(
             f"the number of {space} is not known: {limit} rules out the formulas, "
@@ -68,14 +69,6 @@ def size_of(space: Space) -> int:
         )
     dags = _count_dags(nodes, recipe.max_parents)
     return _count_connected(dags) if space.connected else dags[-1]
-
-
-def size_by_enumeration(space: Space) -> int:
-    _, orders = enumeration.rising_graphs(space)
-    shares = (
-        Fraction(graphs, ways) for ways, graphs in enumerate(np.bincount(orders).tolist()) if graphs
-    )
-    return int(sum(shares) * factorial(space.nodes))
 
 
 def _count_dags(nodes: int, max_parents: int) -> list[int]:

@@ -4,10 +4,15 @@ Call a graph *rising* if each of its arcs goes to a higher label. There are only
 nodes, against a billion DAGs. A DAG with e topological orders appears e times among the n!
 relabellings of the rising graphs, so each rising graph, weighted by n! / e, stands for its share
 of the labelled ones.
+
+That needs limits that ignore labels. The induced width breaks ties by label, but no tie matters
+on so few nodes: tests/graphs/test_width.py tries every labelling of every graph.
 """
 
+from fractions import Fraction
 from functools import lru_cache
 from itertools import combinations
+from math import factorial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +42,13 @@ def rising_graphs(space: Space) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]
         orders.append(_count_orders(kept[-1]))
     parent_sets = np.ascontiguousarray(np.concatenate(kept, axis=1).T, np.uint32)
     return parent_sets[:, :, None], np.concatenate(orders)
+
+
+def size_of(space: Space) -> int:
+    """How many labelled graphs it has."""
+    by_orders = enumerate(np.bincount(rising_graphs(space)[1]).tolist())
+    shares = sum(Fraction(graphs, orders) for orders, graphs in by_orders if graphs)
+    return int(shares * factorial(space.nodes))
 
 
 def _decode(codes: NDArray[np.uint32], nodes: int) -> Bytes:

@@ -20,6 +20,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.graphs.binding import seldom_binds
 from gpubn.graphs.space import Space
 
 Doubles = NDArray[np.float64]
@@ -47,6 +48,8 @@ def obstacle(space: Space) -> str | None:
     narrow, wide = sorted((space.max_parents, space.max_children))
     if space.max_arcs == 0:
         return None
+    if space.max_width is not None and not seldom_binds(space):
+        return "so tight a `max_width`"
     if space.enforced_min_arcs:
         return "a lower limit on arcs (`min_arcs` or `arcs`)"
     if space.max_arcs < space.capacity and not space.trees_only:

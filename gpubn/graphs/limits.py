@@ -33,6 +33,8 @@ def allowed_values(space: Space) -> dict[str, range]:
     }
     if space.connected:
         allowed["components"] = range(1, 2)
+    if space.max_width is not None:
+        allowed["induced_width"] = range(space.max_width + 1)
     return allowed
 
 

@@ -14,6 +14,9 @@ class Move(IntEnum):
     NEARBY_SWAP = 4
     TOGGLE = 5
     REGRAFT = 6
+    FLIP = 7
+    NEARBY_FLIP = 8
+    EXCHANGE = 9
 
 
 Cycle: TypeAlias = tuple[Move, ...]

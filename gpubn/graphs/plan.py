@@ -5,24 +5,29 @@ Markov chain for each graph (`gpubn.graphs.schedule`). `paper` is Ide and Cozman
 published it, which is biased at its customary steps and is kept for study.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.graphs.binding import seldom_binds
 from gpubn.graphs.exact import obstacle
 from gpubn.graphs.moves import Cycle
 from gpubn.graphs.schedule import Schedule, chain_schedule, default_steps, paper_schedule
 from gpubn.graphs.space import Space
-from gpubn.graphs.start import path, starts
+from gpubn.graphs.start import path, starts, typical_graph
 from gpubn.support import bits
 from gpubn.support.keys import derive_key
 from gpubn.support.values import Number, given, one_of, seed_or_fresh, whole_number
 
 METHODS = ("auto", "exact", "chain", "paper")
 MAX_STEPS = 4_000_000_000
+
+MAX_NODES_UNDER_A_WIDTH = 128
+MAX_STEPS_UNDER_A_WIDTH = 5_000_000
+"""Such a chain measures its graph at most steps. Past these it is neither timely nor calibrated."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class GraphPlan:
     seed: int
     start: int = 0
     """Which of `gpubn.graphs.start.starts` a chain begins from; studies try the others."""
+    attempt: int = 0
+    """How many wider graphs were rejected before this one (`gpubn.backends.rejection`)."""
 
     @classmethod
     def of(
@@ -53,10 +60,11 @@ class GraphPlan:
             _check_exact(space, steps)
             schedule = Schedule((), 0)
         elif method == "paper":
-            _check_holds_path(space)
+            _check_paper(space)
             schedule = paper_schedule(space)
         else:
             schedule = chain_schedule(space)
+            _check_width(space, schedule.steps if steps is None else 0)
             if steps is None and schedule.steps > MAX_STEPS:
                 raise ValueError(
                     f"{space} are so nearly full that a chain needs {schedule.steps:,} steps, and "
@@ -68,12 +76,24 @@ class GraphPlan:
     @cached_property
     def key(self) -> int:
         """It leaves out the steps, so that a longer chain carries on from a shorter one."""
-        return derive_key("graphs", self.seed, given(asdict(self.space)), self.method, self.start)
+        parts = self.seed, given(asdict(self.space)), self.method, self.start
+        return derive_key("graphs", *parts, *([self.attempt] if self.attempt else []))
+
+    @property
+    def rejects(self) -> bool:
+        """Whether a limit on width is met by drawing again the graphs that break it."""
+        return seldom_binds(self.space)
+
+    def for_attempt(self, attempt: int) -> "GraphPlan":
+        """What a backend draws from. Unless graphs are rejected, that is this plan itself."""
+        if not self.rejects:
+            return self
+        return replace(self, space=self.space.without_width, attempt=attempt)
 
     @property
     def relabels(self) -> bool:
         """Whether a chain's last graph gets random labels, so that it need only forget a shape."""
-        return self.method == "chain"
+        return self.method == "chain" and self.space.max_width is None
 
 
 def shortfall_in_steps(space: Space, method: str, steps: int) -> str | None:
@@ -89,7 +109,30 @@ def start_planes(space: Space, method: str, start: int) -> NDArray[np.uint32]:
     return bits.pack(np.stack([graph, graph.T]))
 
 
-def _check_holds_path(space: Space) -> None:
+def _check_width(space: Space, steps: int) -> None:
+    if space.max_width is None or seldom_binds(space):
+        return
+    if space.nodes > MAX_NODES_UNDER_A_WIDTH:
+        trouble = f"so tight a `max_width` is served on up to {MAX_NODES_UNDER_A_WIDTH} nodes"
+    else:
+        typical_graph(space)  # it raises if the space is empty
+        if steps <= MAX_STEPS_UNDER_A_WIDTH:
+            return
+        eased = "`min_arcs` or `arcs`, " if space.enforced_min_arcs else ""
+        trouble = (
+            f"under this `max_width` a chain would need over {MAX_STEPS_UNDER_A_WIDTH:,} steps, "
+            f"and needs fewer with a lower {eased}`max_parents` or `max_degree`"
+        )
+    raise ValueError(
+        f"{space} would take too long to draw: {trouble}. Large, narrow networks come cheaply from "
+        f"few spare arcs (`max_arcs` {space.nodes + 20} with `max_parents` 3 gives a width of "
+        "about 8), from `kind` polytree, or from fresh tables on a `structure` of your own"
+    )
+
+
+def _check_paper(space: Space) -> None:
+    if space.max_width is not None:
+        raise ValueError("`method` paper knows no `max_width`; `method` chain does")
     arcs = space.nodes - 1
     if space.min_arcs > arcs:
         clash = f"`min_arcs` or `arcs` asks for {space.min_arcs}"

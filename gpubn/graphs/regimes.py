@@ -3,6 +3,7 @@
 Time is counted in *rounds*: a round is one cycle of moves for each node. Bias falls by a factor e
 every `relaxation` rounds. That figure is estimated by going down the table `REGIMES`, at the end of
 this file. Each regime that applies to the space may change the moves, and adds its own rounds.
+Spaces with a limit on width have regimes of their own.
 
 The constants are fitted, not derived. `python -m scripts.calibration refit NAME` measures one
 afresh. A change to any of them changes what seeds give: see `gpubn.support.keys.STREAM`.
@@ -12,7 +13,9 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
+from gpubn.graphs.binding import usual_width
 from gpubn.graphs.moves import REDRAWS, Cycle, Move
 from gpubn.graphs.space import Space, most_arcs
 
@@ -37,6 +40,8 @@ class Regime(ABC):
 
     rounds: float
     """What it adds to the relaxation, or the coefficient of that."""
+    under_a_width: ClassVar[bool] = False
+    """Whether it is for the spaces with a limit on width, or for all the others."""
 
     @abstractmethod
     def applies(self, space: Space, so_far: Mixing) -> bool: ...
@@ -231,6 +236,116 @@ class Stretches(Regime):
         return replace(so_far, stretch=stretch, relaxation=so_far.relaxation * (1 + slowing))
 
 
+@dataclass(frozen=True)
+class Narrow(Regime):
+    """Under a limit on width most changes are refused, so small ones join the redraws."""
+
+    under_a_width = True
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return True
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        half = (Move.REDRAW_PARENTS, Move.FLIP, Move.SLIDE, Move.NEARBY_FLIP)
+        return so_far.plus(self.rounds, (*half, Move.REDRAW_CHILDREN, *half, Move.EXCHANGE))
+
+
+@dataclass(frozen=True)
+class Barrier(Regime):
+    """A narrow graph is cliques, glued together in the shape of a tree.
+
+    To change that shape it must pass through rare graphs, which takes exponentially long in the
+    height of the barrier. So these regimes multiply the relaxation, by exp(rounds * height).
+    """
+
+    under_a_width = True
+
+    @abstractmethod
+    def height(self, space: Space) -> float: ...
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return self.height(space) > 0
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        exponent = min(self.rounds * self.height(space), _HOPELESS)
+        return replace(so_far, relaxation=so_far.relaxation * math.exp(exponent))
+
+
+_HOPELESS = 40
+"""No chain could climb a barrier this high, and a higher one might overflow."""
+_LEAST_TANGLED = 8
+"""A graph with no more nodes than this is hardly larger than one of its cliques."""
+
+
+def _size(space: Space) -> float:
+    return math.log(max(1, space.nodes / _LEAST_TANGLED))
+
+
+def _width(space: Space) -> int:
+    return space.nodes if space.max_width is None else space.max_width
+
+
+def _arcs_at_width(space: Space) -> float:
+    """About how many a graph has if only the width limits it: a tree's, and half of the rest."""
+    return (_width(space) + 1) * (space.nodes - _width(space) / 2) / 2
+
+
+def _narrow_density(space: Space) -> float:
+    arcs = max(space.min_arcs, min(space.typical_arcs, _arcs_at_width(space)))
+    return max(1, arcs / space.nodes)
+
+
+@dataclass(frozen=True)
+class Squeezed(Barrier):
+    """The more arcs, and the further below their usual width, the more rigid the graph."""
+
+    def height(self, space: Space) -> float:
+        squeeze = max(0, 1 - _width(space) / usual_width(space.without_width))
+        return _size(space) * math.log(_narrow_density(space)) * squeeze
+
+
+@dataclass(frozen=True)
+class Hubs(Barrier):
+    """Where families fill whole cliques and children are many, hubs form, and dissolve slowly."""
+
+    def height(self, space: Space) -> float:
+        density = _narrow_density(space)
+        children = max(density, min(space.max_children, space.max_degree - density))
+        return _size(space) * (1 - density / children) * (space.max_parents / _width(space)) ** 2
+
+
+@dataclass(frozen=True)
+class ForcedArcs(Barrier):
+    """A lower limit near or above the arcs that the width would leave keeps the cliques full."""
+
+    from_share: float
+
+    def height(self, space: Space) -> float:
+        return space.enforced_min_arcs / _arcs_at_width(space) - self.from_share
+
+
+@dataclass(frozen=True)
+class NarrowAndFull(Barrier):
+    """A lower limit near all that the nodes have room for. Swaps, which need none, join in."""
+
+    from_share: float
+    swaps_from_share: float
+
+    def height(self, space: Space) -> float:
+        fullness = space.enforced_min_arcs / space.capacity - self.from_share
+        spare = 1 - 1 / _narrow_density(space)
+        return _size(space) * spare * fullness * space.max_parents / _width(space)
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return space.enforced_min_arcs > self.from_share * space.capacity
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        slowed = super().adjusted(space, so_far)
+        if space.enforced_min_arcs <= self.swaps_from_share * space.capacity:
+            return slowed
+        return replace(slowed, cycle=(*so_far.cycle, Move.SWAP, Move.NEARBY_SWAP))
+
+
 REGIMES: tuple[Regime, ...] = (
     # The first of these that applies sets the moves.
     Trees(rounds=0.47),
@@ -246,6 +361,12 @@ REGIMES: tuple[Regime, ...] = (
     Crowded(rounds=0.6, worth_of_spare=4, swap_rounds=0.8, worth_of_slack=2),
     # The order in which they are made.
     Stretches(rounds=0.13, least_density=1.45, most_density=8, nodes_a_degree=16, longer_above=256),
+    # Under a limit on width, these alone.
+    Narrow(rounds=0.16),
+    Squeezed(rounds=2.5),
+    Hubs(rounds=0.82),
+    ForcedArcs(rounds=4.3, from_share=0.8),
+    NarrowAndFull(rounds=5.2, from_share=0.5, swaps_from_share=0.75),
 )
 
 
@@ -256,9 +377,9 @@ def mixing_of(space: Space, regimes: Sequence[Regime] = REGIMES) -> Mixing:
     >>> mixing.regimes, round(mixing.relaxation, 2)
     (('Bridges', 'PinnedArcs'), 0.5)
     """
-    mixing = Mixing()
+    mixing, under_a_width = Mixing(), space.max_width is not None
     for regime in regimes:
-        if regime.applies(space, mixing):
+        if regime.under_a_width == under_a_width and regime.applies(space, mixing):
             names = (*mixing.regimes, type(regime).__name__)
             mixing = replace(regime.adjusted(space, mixing), regimes=names)
             if regime.ends_the_table():

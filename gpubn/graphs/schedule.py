@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from gpubn.graphs.binding import seldom_binds
 from gpubn.graphs.moves import Cycle, Move
 from gpubn.graphs.regimes import REGIMES, Regime, mixing_of
 from gpubn.graphs.space import Space
@@ -62,6 +63,11 @@ def chain_schedule(space: Space, regimes: Sequence[Regime] = REGIMES, aim: Aim =
     >>> [move.name for move in schedule.cycle], schedule.steps
     (['REDRAW_PARENTS', 'REDRAW_CHILDREN'], 264)
     """
+    return schedule_within(space.without_width if seldom_binds(space) else space, regimes, aim)
+
+
+def schedule_within(space: Space, regimes: Sequence[Regime] = REGIMES, aim: Aim = AIM) -> Schedule:
+    """For a chain that keeps to every limit at every step."""
     mixing = mixing_of(space, regimes)
     rounds = 0 if _has_one_shape(space) else mixing.relaxation * aim.foldings_for(space)
     stretched = tuple(move for move in mixing.cycle for _ in range(mixing.stretch))

@@ -66,3 +66,31 @@ class SmallGraphs:
             joined |= joined[via] * (joined >> via & 1)
         # Count each component at its lowest node.
         return (joined & (self.selves - 1) == 0).sum(axis=0, dtype=np.uint8)
+
+    @cached_property
+    def moral(self) -> Bytes:
+        """Each node's neighbours in the moral graph, with itself: the families that it is in."""
+        moral = np.zeros_like(self.parents)
+        for family in self.parents | self.selves:
+            moral |= family * (family & self.selves != 0)
+        return moral
+
+    @cached_property
+    def induced_width(self) -> Bytes:
+        return induced_widths(self.moral)
+
+
+def induced_widths(moral: Bytes) -> Bytes:
+    """As `gpubn.graphs.widths.eliminate`, for sets that are (nodes, graphs)."""
+    labels = np.arange(len(moral), dtype=np.uint8)[:, None]
+    largest = np.ones(moral.shape[1], np.uint8)
+    for _ in labels[1:]:
+        # The least of these has the smallest size, and then the lowest label. An eliminated node
+        # has an empty set, whose size less one wraps round to the top.
+        least = (np.bitwise_count(moral) - 1 << 3 | labels).min(axis=0)
+        largest = np.maximum(largest, (least >> 3) + 1)
+        node = least & 7
+        around = np.take_along_axis(moral, node[None], axis=0)
+        moral = (moral | around * (moral >> node & 1)) & ~(1 << node)
+        moral *= labels != node
+    return largest - 1

@@ -5,7 +5,7 @@ make it a tree. `Space.of` works all that out once, so two ways to ask for the s
 equal spaces, and so the same networks from a seed. `gpubn.graphs.limits` applies the result.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -20,7 +20,7 @@ MAX_NODES = 2**NODE_BITS
 
 @dataclass(frozen=True)
 class Space:
-    """A non-empty set of labelled DAGs. Build one with `Space.of`.
+    """A set of labelled DAGs. Build one with `Space.of`.
 
     Each limit is tightened to what the others imply, so a limit that cannot bind changes nothing.
 
@@ -35,6 +35,8 @@ class Space:
     max_children: int
     min_arcs: int
     max_arcs: int
+    max_width: int | None = None
+    """A limit on the induced width (`gpubn.graphs.widths`); None if the others imply it."""
 
     @classmethod
     def of(
@@ -47,19 +49,43 @@ class Space:
         min_arcs: Number | None = None,
         max_arcs: Number | None = None,
         arcs: Number | None = None,
+        max_width: Number | None = None,
     ) -> "Space":
-        """Raises ValueError, naming the clash, if no graph meets the limits."""
+        """Raises ValueError, naming the clash, if no graph meets the limits.
+
+        One clash takes a search to see, and is left to `gpubn.graphs.start`: a limit on width with
+        nearly as many arcs as the limits on nodes allow.
+        """
         size = whole_number("nodes", nodes, 1, MAX_NODES)
         kind = one_of("kind", kind, KINDS)
         per_node = _given(max_degree=max_degree, max_parents=max_parents, max_children=max_children)
+        per_node |= _given(max_width=max_width)
         at_least = _given(min_arcs=min_arcs, arcs=arcs)
         at_most = _given(max_arcs=max_arcs, arcs=arcs)
         fewest, most = _arc_range(size, kind, per_node, at_least, at_most)
 
-        degree = min(per_node.get("max_degree", size), size - 1, most)
-        parents = min(per_node.get("max_parents", size), degree)
-        children = min(per_node.get("max_children", size), degree)
-        return cls(size, kind, min(degree, parents + children), parents, children, fewest, most)
+        degree, parents, children = (min(at, most) for at in _node_limits(size, per_node))
+        parents, children = min(parents, degree), min(children, degree)
+        space = cls(size, kind, min(degree, parents + children), parents, children, fewest, most)
+        width = per_node.get("max_width")
+        return (
+            space if width is None or space._is_within(width) else replace(space, max_width=width)
+        )
+
+    def _is_within(self, width: int) -> bool:
+        """Whether it is certain that no graph is wider, given that no node has more parents."""
+        # With at most one cycle to a component, the families hang together at single nodes. The
+        # heuristic then never makes a clique larger than the largest of them, or than a triangle.
+        one_cycle = self.connected and self.max_arcs <= self.nodes
+        if one_cycle or min(self.max_parents, self.max_children, self.max_degree - 1) <= 1:
+            return True
+        # A component of m nodes has width m - 1 only if one of them has all the others as parents.
+        return width >= min(self.nodes, self.max_arcs + 1) - 2
+
+    @property
+    def without_width(self) -> "Space":
+        """It keeps the limit on parents that the width implies."""
+        return replace(self, max_width=None)
 
     @property
     def connected(self) -> bool:
@@ -102,7 +128,7 @@ class Space:
             self.nodes - 1, self.max_arcs, self.max_parents + self.max_children
         ):
             parts.append(f"degree <= {self.max_degree}")
-        if self.max_parents < self.max_degree:
+        if self.max_parents < self.max_degree and self.max_parents != self.max_width:
             parts.append(f"parents <= {self.max_parents}")
         if self.max_children < self.max_degree:
             parts.append(f"children <= {self.max_children}")
@@ -113,6 +139,8 @@ class Space:
                 parts.append(f"arcs >= {self.min_arcs}")
             if self.max_arcs < self.capacity and self.kind != "polytree":
                 parts.append(f"arcs <= {self.max_arcs}")
+        if self.max_width is not None:
+            parts.append(f"width <= {self.max_width}")
         return ", ".join(parts)
 
 
@@ -135,6 +163,15 @@ def most_arcs(nodes: int, max_degree: int, max_parents: int, max_children: int) 
 
 def _given(**limits: Number | None) -> dict[str, int]:
     return {name: whole_number(name, at, 0) for name, at in limits.items() if at is not None}
+
+
+def _node_limits(nodes: int, limits: dict[str, int]) -> tuple[int, int, int]:
+    """On degree, parents and children. A family is a clique, so the width limits parents too."""
+
+    def least(*names: str) -> int:
+        return min(nodes - 1, *(limits.get(name, nodes) for name in names))
+
+    return least("max_degree"), least("max_parents", "max_width"), least("max_children")
 
 
 def _arc_range(
@@ -163,8 +200,7 @@ def _bound_from_node_limits(nodes: int, limits: dict[str, int]) -> tuple[int, st
     """The most arcs that the limits on nodes allow, and the reason."""
 
     def bound(kept: dict[str, int]) -> int:
-        unlimited = dict.fromkeys(("max_degree", "max_parents", "max_children"), nodes)
-        return most_arcs(nodes, **(unlimited | kept))
+        return most_arcs(nodes, *_node_limits(nodes, kept))
 
     most = bound(limits)
     for name in list(limits):  # blame only the limits that matter

@@ -4,15 +4,21 @@ Any legal graph would do, but tight limits make one hard to find. So the densest
 limits on nodes allow is built first, around the path 0 → 1 → …. Taking arcs away from it breaks
 none of those limits, and keeps it connected if the path goes last. That reaches every legal number
 of arcs, which also proves that a space that `Space.of` accepts is not empty.
+
+A limit on width is the exception. Several shapes are then tried, and each is measured.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.graphs import enumeration
 from gpubn.graphs.limits import CHILDREN, PARENTS, has_room
 from gpubn.graphs.space import Space
+from gpubn.graphs.widths import induced_width
+from gpubn.support import bits
 
 
 def path(nodes: int) -> NDArray[np.bool_]:
@@ -22,17 +28,67 @@ def path(nodes: int) -> NDArray[np.bool_]:
 
 def starts(space: Space) -> Iterator[NDArray[np.bool_]]:
     """The usual start, and then those graphs of very different shape that the limits allow."""
-    found = [typical_graph(space)]
-    yield found[0]
-    for graph in (_thinned(space, space.min_arcs), _thinned(space, space.max_arcs), _bushy(space)):
-        if graph is not None and not any(np.array_equal(graph, earlier) for earlier in found):
+    found: list[NDArray[np.bool_]] = []
+    for graph in _candidates(space):
+        if graph is None or any(np.array_equal(graph, earlier) for earlier in found):
+            continue
+        if space.max_width is None or induced_width(graph) <= space.max_width:
             found.append(graph)
             yield graph
+    if not found:
+        yield _enumerated(space)
 
 
 def typical_graph(space: Space) -> NDArray[np.bool_]:
-    """The usual start."""
-    return _thinned(space, space.typical_arcs)
+    """The usual start. Raises ValueError if a limit on width leaves none."""
+    return next(starts(space))
+
+
+def _candidates(space: Space) -> Iterator[NDArray[np.bool_] | None]:
+    """They meet every limit but that on width."""
+    if space.max_width is not None:
+        # A chain that grows its own arcs forgets sooner than one that must undo a long, full band.
+        yield _band(space, min(max(space.nodes - 1, space.min_arcs), space.max_arcs))
+    for arcs in (space.typical_arcs, space.min_arcs, space.max_arcs):
+        yield _thinned(space, arcs)
+    yield _bushy(space)
+
+
+def _band(space: Space, arcs: int) -> NDArray[np.bool_] | None:
+    """Each node's parents are the few just before it, if that reaches so many arcs.
+
+    Its width is then its largest number of parents, whatever its labels.
+    """
+    graph, degrees = np.zeros((space.nodes,) * 2, bool), np.zeros((2, space.nodes), int)
+    for back in range(1, space.max_parents + 1):
+        for tail, head in enumerate(range(back, space.nodes)):
+            room = (
+                has_room(space, CHILDREN, degrees)[tail] & has_room(space, PARENTS, degrees)[head]
+            )
+            if room and degrees[PARENTS, head] == back - 1:
+                graph[tail, head] = True
+                degrees[[CHILDREN, PARENTS], [tail, head]] += 1
+                if not (arcs := arcs - 1):
+                    return graph
+    return None
+
+
+def _enumerated(space: Space) -> NDArray[np.bool_]:
+    """The last resort, for so many arcs that no band or thinned graph is narrow enough."""
+    if space.nodes <= enumeration.MAX_NODES:
+        parent_sets, _ = enumeration.rising_graphs(space)
+        if len(parent_sets):
+            return bits.unpack(np, parent_sets[:1])[0]
+    raise too_many_arcs_for_the_width(space)
+
+
+def too_many_arcs_for_the_width(space: Space) -> ValueError:
+    none = "no graph has" if space.nodes <= enumeration.MAX_NODES else "no graph was found with"
+    others = replace(space.without_width, min_arcs=0, max_arcs=space.capacity, kind="dag")
+    return ValueError(
+        f"among {others}, {none} the {space.min_arcs} arcs that `min_arcs` or `arcs` asks for "
+        f"within `max_width` {space.max_width}"
+    )
 
 
 def _thinned(space: Space, arcs: int) -> NDArray[np.bool_]:

@@ -16,11 +16,22 @@ def speedup(backend: str) -> int:
 def graph_seconds(plan: GraphPlan, count: int) -> float:
     """To draw a batch of graphs."""
     nodes = plan.space.nodes
+    if plan.rejects:  # up to about two attempts, each of them measured
+        measuring = count * statistics_seconds(nodes, plan.space.typical_arcs) / 2
+        return 1.5 * (graph_seconds(plan.for_attempt(0), count) + measuring)
+    if plan.space.max_width is not None:
+        return plan.steps * _narrow_step_seconds(nodes, count)
     if plan.method == "exact":
         return count * (1e-7 * nodes + 3e-8 * plan.space.typical_arcs)
     # A step has a fixed cost, which about ten chains pay each for itself and any more share.
     alone = 1e-4 + 1.3e-7 * nodes + 3.5e-11 * nodes**2
     return plan.steps * (min(count, 10) * alone + count * 2e-8 * nodes) + count * 1e-7 * nodes
+
+
+def _narrow_step_seconds(nodes: int, count: int) -> float:
+    """Under a limit on width most steps measure the graph, whose fixed cost 16 chains repay."""
+    alone, shared = 2e-6 * nodes, 7e-8 * nodes + 1e-9 * nodes**2
+    return 1.5e-4 + min(count, 16) * alone / 2 + count * shared
 
 
 def table_seconds(nodes: int, entries: float) -> float:

@@ -31,11 +31,15 @@ def too_many_collisions(collisions: int, draws: int, graphs: int) -> float:
     return float(max(p_value, special.gammainc(collisions, mean)) if draws < graphs else p_value)
 
 
-def lopsided(contrast: Histogram) -> float:
-    """Whether a quantity that should be symmetric about 0 has a sum beyond random signs'."""
+def lopsided(contrast: Histogram, lean: float = 0) -> float:
+    """Whether a quantity that should be symmetric about 0 has a sum beyond random signs'.
+
+    Its mean is allowed to be off by `lean` standard deviations.
+    """
     values = contrast.values.astype(float)
     squares = values**2 @ contrast.counts
-    return math.erfc(abs(values @ contrast.counts) / math.sqrt(2 * squares)) if squares else 1.0
+    excess = abs(values @ contrast.counts) - lean * math.sqrt(squares * contrast.total)
+    return math.erfc(excess / math.sqrt(2 * squares)) if excess > 0 else 1.0
 
 
 def different_means(sample: Histogram, reference: Histogram) -> float:

@@ -53,7 +53,7 @@ def choose_reference(run: Run[SamplePlan], backend: str) -> Reference:
         return Reference(f"{draws:,} chains", draws, [run_of(chains, range(draws))])
 
     steps = _LONGER * max(schedule.steps, plan.steps if plan.method == "chain" else 0)
-    shapes = min(draws, sum(1 for _ in starts(space)))
+    shapes = min(draws, sum(1 for _ in starts(chains.for_attempt(0).space)))
     runs = [
         run_of(
             replace(chains, steps=steps, start=at),

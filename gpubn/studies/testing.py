@@ -26,6 +26,9 @@ from gpubn.support.progress import Progress
 FALSE_ALARM_RATE = 0.001
 FEWEST_DRAWS = 100
 
+_LEAN_UNDER_A_WIDTH = 0.03
+"""The width breaks ties by label, so its spaces favour some labels, by under this many sd."""
+
 _FINGERPRINTS = 2**64
 _MEASURED_BESIDE_A_HISTOGRAM = 2**22
 
@@ -57,9 +60,9 @@ class Study:
             measured = networks[:_MEASURED_BESIDE_A_HISTOGRAM]
         elif not known or len(networks) ** 2 < graphs:  # only gross repetition could show
             tallied = networks[:PORTABLE_TALLY]
-        questions = Questions(
-            measured, False, tallied, min(graphs, len(tallied)) if known else len(tallied)
-        )
+        with_width = run.plan.graphs.space.max_width is not None
+        most_graphs = min(graphs, len(tallied)) if known else len(tallied)
+        questions = Questions(measured, with_width, tallied, most_graphs)
         return cls(run, graphs, known, questions, choose_reference(run.part(measured), backend))
 
     @property
@@ -73,7 +76,7 @@ class Study:
         expected = reference_statistics(self.reference, self.run, workers, progress)
         tests = [
             self._repeats(survey.sightings),
-            _symmetry(survey),
+            _symmetry(survey, self.run.plan.graphs.space),
             self._statistics(survey, expected),
         ]
         return Findings(self, survey, expected, tests)
@@ -163,8 +166,9 @@ def bias(sample: Histogram, reference: Histogram) -> float:
     return (sample.mean - reference.mean) / deviation if deviation else 0.0
 
 
-def _symmetry(survey: Survey) -> Test:
-    found = {name: p_values.lopsided(survey.statistics[name]) for name in LABEL_CONTRASTS}
+def _symmetry(survey: Survey, space: Space) -> Test:
+    lean = 0 if space.max_width is None else _LEAN_UNDER_A_WIDTH
+    found = {name: p_values.lopsided(survey.statistics[name], lean) for name in LABEL_CONTRASTS}
     arcs = survey.statistics["arcs"]
     rising = 0.5 + survey.statistics["rising_arcs"].mean / (2 * arcs.mean or 1)
     worst = min(found, key=found.__getitem__)

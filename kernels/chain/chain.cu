@@ -15,6 +15,7 @@
 //   begin_redraws(side, stream, first_step), end_redraw(v)   see shared_searches.cuh
 #include "common/common.cuh"
 #include "common/random.cuh"
+#include "tables/serials.cuh"
 #include "chain/space.cuh"
 #include "chain/cycle.cuh"
 #include "common/team.cuh"
@@ -41,11 +42,18 @@ struct SearchesAfresh {
 #else
 #include "chain/layout_rows.cuh"
 #endif
+#include "chain/width.cuh"
 #include "chain/moves.cuh"
 #include "chain/paper.cuh"
+#if MAX_WIDTH
+#include "chain/width_moves.cuh"
+#endif
 
 DEVICE void run_moves(Graph& graph, int& arcs, const u32* fewer, Stream stream, u32 first_step, u32 end_step) {
   StepWords words = {stream};
+#if MAX_WIDTH
+  if (first_step == 0) shuffle(graph, stream);
+#endif
 #pragma unroll 1
   for (u32 step = first_step; step < end_step; step++) {
     words.begin(step, step == first_step);
@@ -58,14 +66,18 @@ DEVICE void run_moves(Graph& graph, int& arcs, const u32* fewer, Stream stream, 
     else if (makes<SLIDE>(step)) change = propose_slide(graph, words);
     else if (makes<REGRAFT>(step)) change = propose_regraft(graph, words);
     else if (makes<SWAP>(step) || makes<NEARBY_SWAP>(step)) change = propose_swap(graph, makes<NEARBY_SWAP>(step), words);
+#if MAX_WIDTH
+    else if (makes<FLIP>(step) || makes<NEARBY_FLIP>(step)) flip(graph, arcs, makes<NEARBY_FLIP>(step), words);
+    else if (makes<EXCHANGE>(step)) exchange(graph, words);
+#endif
     if (!redraws && any_team(change.stands)) rewire(graph, change);
   }
 }
 
 // `fewer` is the table that `draw_count` reads.
 KERNEL void __launch_bounds__(BLOCK)
-advance_chains(u32* state, const u32* start, const u32* fewer, u64 key, u64 first_network, u64 chains,
-               u32 first_step, u32 end_step) {
+advance_chains(u32* state, const u32* start, const u32* fewer, u64 key, u64 first_serial, const i64* listed_serials,
+               u64 chains, u32 first_step, u32 end_step) {
   if (TEAM == 1 && team_number() >= chains) return;
   u64 chain = min(team_number(), chains - 1);  // in the last warp, spare teams repeat the last chain
   u32* home = state + chain * 2 * PLANE;
@@ -78,7 +90,7 @@ advance_chains(u32* state, const u32* start, const u32* fewer, u64 key, u64 firs
   }
   Graph graph;
   graph.load(from, home);
-  Stream stream = {key, first_network + chain};
+  Stream stream = {key, Serials{first_serial, listed_serials}[chain]};
   if constexpr (NODES > 1) {
     if constexpr (cycle_has(TOGGLE, 0)) run_toggles(graph, arcs, stream, first_step, end_step);
     else run_moves(graph, arcs, fewer, stream, first_step, end_step);

@@ -62,6 +62,19 @@ struct Graph : SearchesAfresh {
     }
   }
 
+  // Two nodes exchange their labels.
+  DEVICE void exchange(int one, int two) {
+    Set pair = Set::of(one) | Set::of(two);
+    // What turns either one's sets into the other's.
+    Set of_parents = neighbours(PARENTS, one) ^ neighbours(PARENTS, two);
+    Set of_children = neighbours(CHILDREN, one) ^ neighbours(CHILDREN, two);
+    EACH_HELD(r) {
+      if (pair.word[r] & own_bit()) parents[r] = parents[r] ^ of_parents, children[r] = children[r] ^ of_children;
+      if ((parents[r] & pair).count() == 1) parents[r] = parents[r] ^ pair;
+      if ((children[r] & pair).count() == 1) children[r] = children[r] ^ pair;
+    }
+  }
+
   // Grows `seen` until it is closed or, if `stops`, holds all of `targets`.
   template <Side side, bool stops>
   DEVICE Set flood(Set seen, Set targets) const {

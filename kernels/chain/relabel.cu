@@ -2,6 +2,7 @@
 #include "common/common.cuh"
 #include "common/random.cuh"
 #include "common/labels.cuh"
+#include "tables/serials.cuh"
 
 // A warp takes `graphs_each` graphs, at most MOST_GRAPHS: a lane shuffles the labels of each, and
 // then all the lanes move their sets. Sets of several words must start empty.
@@ -9,10 +10,12 @@ constexpr int STRIDE = MOST_GRAPHS | 1;
 __shared__ Label all_labels[NODES * STRIDE];
 
 KERNEL void __launch_bounds__(32)
-relabel(u32* parents, const u32* state, u64 key, u64 first_network, u64 chains, u32 graphs_each) {
+relabel(u32* parents, const u32* state, u64 key, u64 first_serial, const i64* listed_serials, u64 chains,
+        u32 graphs_each) {
+  Serials serials = {first_serial, listed_serials};
   u64 first = (u64)blockIdx.x * graphs_each;
   u32 graphs = min((u64)graphs_each, chains - first);
-  if (threadIdx.x < graphs) Labels<STRIDE>{all_labels + threadIdx.x}.shuffle({key, first_network + first + threadIdx.x});
+  if (threadIdx.x < graphs) Labels<STRIDE>{all_labels + threadIdx.x}.shuffle({key, serials[first + threadIdx.x]});
   __syncwarp();
   parents += first * PLANE, state += first * 2 * PLANE;
 #pragma unroll 4

@@ -10,6 +10,7 @@
 #include "common/team.cuh"
 #include "common/node_set.cuh"
 #include "common/labels.cuh"
+#include "tables/serials.cuh"
 #include "exact/layers.cuh"
 
 constexpr bool UNLIMITED = FAMILY == LAYERS && MAX_PARENTS == NODES - 1;
@@ -137,15 +138,16 @@ DEVICE bool draw_arcs(const Drawing& graph, const LayerTables& tables, int sourc
 
 KERNEL void __launch_bounds__(32)
 draw_exactly(u32* parents, const double* share, const double* weight, const double* total,
-             const u32* count_thresholds, u64 key, u64 first_network, u64 networks) {
+             const u32* count_thresholds, u64 key, u64 first_serial, const i64* listed_serials, u64 networks) {
   LayerTables tables = {share, weight, total, count_thresholds};
   u64 first = (u64)blockIdx.x * GRAPHS;
   u32 me = threadIdx.x, graphs = min((u64)GRAPHS, networks - first);
-  parents += first * PLANE, first_network += first;
+  parents += first * PLANE;
+  Serials serials = Serials{first_serial, listed_serials} + first;
 
   // A lane whose graph is done takes the next, while the others try again.
   for (u32 mine = me, attempt = 0, finished = 0; finished < graphs;) {
-    Stream stream = {key, first_network + mine};
+    Stream stream = {key, serials[SERIALS_LISTED && mine >= graphs ? 0 : mine]};
     int sources = 0;
     if (mine < graphs && attempt == 0) Labels<LANE_STRIDE>{all_labels + me}.shuffle(stream);
     if (mine < graphs && FAMILY == LAYERS)
@@ -161,7 +163,7 @@ draw_exactly(u32* parents, const double* share, const double* weight, const doub
         int owner = lowest_bit(owners);
         u32* out = parents + (u64)owner * PLANE;
         team_sync();
-        Drawing graph = {STAGED ? tile : out, owner, {key, first_network + owner}, attempt};
+        Drawing graph = {STAGED ? tile : out, owner, {key, serials[owner]}, attempt};
         if (!draw_arcs(graph, tables, team_read(sources, owner))) continue;
         done |= me == owner;
 #pragma unroll 8

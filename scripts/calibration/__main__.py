@@ -2,14 +2,12 @@
 
 import math
 import sys
-from itertools import islice
 from typing import Any
 
 import click
 import numpy as np
 
 from gpubn.graphs.regimes import mixing_of
-from gpubn.graphs.schedule import chain_schedule
 from gpubn.graphs.space import Space
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
@@ -17,11 +15,12 @@ from gpubn.studies.testing import FALSE_ALARM_RATE, Study
 from gpubn.support.progress import no_progress
 from scripts.calibration import refitting, transitions
 from scripts.calibration.forgetting import Forgetting
-from scripts.calibration.spaces import SPACES
+from scripts.calibration.spaces import SPACES, SPACES_UNDER_A_WIDTH
 
 effort_option = click.option(
     "--effort", default=3e7, help="Chains times steps times √nodes, for each space."
 )
+width_option = click.option("--width", is_flag=True, help="The spaces with a limit on width.")
 backend_option = click.option("--backend", default="auto")
 
 
@@ -32,20 +31,19 @@ def main() -> None:
 
 @main.command()
 @click.option("--nodes", default=transitions.MAX_NODES, help="The largest size.")
-def exact(nodes: int) -> None:
+@width_option
+def exact(nodes: int, width: bool) -> None:
     """Total-variation distance at the default steps, in every small space. The bar is 1e-6."""
     worst = 0.0
     for size in range(2, nodes + 1):
-        distances = {}
-        for space in transitions.all_spaces(size):
-            schedule = chain_schedule(space)
-            law = next(islice(transitions.laws(space, schedule.cycle), schedule.steps, None))
-            distances[space] = abs(law - transitions.uniform_law(space)).sum() / 2
-        space = max(distances, key=distances.__getitem__)
-        click.echo(
-            f"{size} nodes, {len(distances)} spaces: at most {distances[space]:.1e} ({space})"
-        )
-        worst = max(worst, distances[space])
+        spaces = (transitions.all_spaces_under_a_width if width else transitions.all_spaces)(size)
+        distances = {space: transitions.distance_at_default_steps(space) for space in spaces}
+        if distances:
+            space = max(distances, key=distances.__getitem__)
+            click.echo(
+                f"{size} nodes, {len(spaces)} spaces: at most {distances[space]:.1e} ({space})"
+            )
+            worst = max(worst, distances[space])
     sys.exit(bool(worst >= 1e-6))
 
 
@@ -53,7 +51,8 @@ def exact(nodes: int) -> None:
 @effort_option
 @click.option("--spaces", default=":", help="A slice of the spaces, such as 0:5.")
 @backend_option
-def bias(effort: float, spaces: str, backend: str) -> None:
+@width_option
+def bias(effort: float, spaces: str, width: bool, backend: str) -> None:
     """The worst label-free bias on the way to the default steps. The bar is 0.01 sd.
 
     No affordable sample resolves that, so the last bias above the noise is carried forward at the
@@ -61,7 +60,8 @@ def bias(effort: float, spaces: str, backend: str) -> None:
     """
     click.echo("| Space | Steps | Chains | Noise | At 1/4 | At 1/2 | At default | Projected |")
     worst = 0.0
-    for options in SPACES[slice(*(int(end) if end else None for end in spaces.split(":")))]:
+    listed = SPACES_UNDER_A_WIDTH if width else SPACES
+    for options in listed[slice(*(int(end) if end else None for end in spaces.split(":")))]:
         found = Forgetting.measure(options, effort, backend)
         biases = " | ".join(f"{found.bias_at(share):.3f}" for share in (1 / 4, 1 / 2, 1))
         click.echo(
@@ -85,7 +85,7 @@ def refit(regime: str, effort: float, nodes: int, backend: str) -> None:
     """
     click.echo("| Space | Regimes | Relaxation in the table | Measured | Needs rounds of |")
     needed = []
-    for options in SPACES:
+    for options in SPACES + SPACES_UNDER_A_WIDTH:
         mixing = mixing_of(Space.of(**options))
         if regime in mixing.regimes and options["nodes"] <= nodes:
             found = Forgetting.measure(options, effort, backend)

@@ -16,13 +16,31 @@ from gpubn.graphs.schedule import chain_schedule
 from gpubn.graphs.space import Space
 from gpubn.graphs.statistics import LABEL_FREE
 from gpubn.runs.options import sample_run
-from gpubn.studies.convergence import trajectories
+from gpubn.studies.convergence import follow
+from gpubn.support import bits
+from gpubn.support.arrays import Array, Ints, slices, to_host
 from gpubn.support.progress import no_progress
 
 STAGES = 16
 """Checkpoints in a default run."""
 MOST_CHAINS = 2**17
 """Every chain's statistics at every checkpoint are held on the host."""
+
+
+def total_distances(parent_sets: NDArray[np.uint32]) -> Ints:
+    """The lengths of the shortest paths between all connected pairs, ignoring directions."""
+    count, nodes, _ = parent_sets.shape
+    totals = np.zeros(count, np.int64)
+    for part in slices(count, nodes**2, 2**20):
+        arcs, seen = bits.unpack(np, parent_sets[part]), np.eye(nodes, dtype=bool)
+        around = (arcs | arcs.swapaxes(1, 2)).astype(np.float32)
+        for distance in range(1, nodes):
+            fresh = (seen.astype(np.float32) @ around > 0) & ~seen
+            if not fresh.any():
+                break
+            totals[part] += distance * fresh.sum(axis=(1, 2))
+            seen = seen | fresh
+    return totals
 
 
 @dataclass(frozen=True)
@@ -39,7 +57,16 @@ class Forgetting:
         chains = min(max(128, int(effort / steps / math.sqrt(space.nodes))), MOST_CHAINS)
         run = sample_run(**options, chains=chains, seed=1, cpts=False, backend=backend)
         checkpoints = [steps * at // STAGES for at in range(2 * STAGES + 1)]
-        found = trajectories(checkpoints, run, no_progress)[:, : len(LABEL_FREE)].swapaxes(0, 1)
+
+        def measure(parent_sets: Array) -> Ints:
+            raw = to_host(run.backend.analysis.statistics(parent_sets, False))[: len(LABEL_FREE)]
+            if space.max_width is None:
+                return raw
+            # A narrow graph is slowest to forget its overall shape, and its hubs. The statistics
+            # of degrees already follow the hubs.
+            return np.vstack([raw, total_distances(to_host(parent_sets))])
+
+        found = follow(measure, checkpoints, run, no_progress).swapaxes(0, 1)
         settled = found[:, STAGES + 1 :]
         deviations = settled.std(axis=(1, 2), keepdims=True).clip(0.05)
         return cls(space, steps, (found - settled.mean(axis=(1, 2), keepdims=True)) / deviations)

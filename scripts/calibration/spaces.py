@@ -32,3 +32,21 @@ SPACES: list[dict[str, Any]] = [
     {"nodes": 1000, "max_degree": 4},
     {"nodes": 1041, "max_parents": 3, "max_arcs": 1397},
 ]
+
+SPACES_UNDER_A_WIDTH: list[dict[str, Any]] = [
+    {"nodes": 10, "max_width": 2},
+    {"nodes": 16, "max_width": 3},
+    {"nodes": 16, "max_width": 8},
+    {"nodes": 16, "min_arcs": 27, "max_width": 2},
+    {"nodes": 20, "max_degree": 4, "arcs": 35, "max_width": 4},
+    {"nodes": 24, "kind": "dag", "max_children": 2, "max_width": 4},
+    {"nodes": 32, "max_degree": 4, "max_width": 5},
+    {"nodes": 32, "max_parents": 3, "max_width": 5},
+    {"nodes": 37, "max_parents": 4, "arcs": 46, "max_width": 4},
+    {"nodes": 48, "max_parents": 2, "max_width": 4},
+    {"nodes": 64, "max_degree": 4, "max_width": 8},
+    {"nodes": 128, "max_parents": 3, "max_arcs": 150, "max_width": 4},
+    {"nodes": 128, "max_degree": 3, "max_width": 6},
+    {"nodes": 64, "max_parents": 3, "max_width": 5},
+    {"nodes": 128, "max_degree": 4, "max_width": 8},
+]

@@ -1,12 +1,16 @@
 """The chain's exact law on up to 6 nodes, from its transition matrices.
 
 Every move ignores labels, and the result is relabelled, so the states are isomorphism classes.
+That holds under a limit on width too: on so few nodes the width does not depend on the labels (see
+`gpubn.graphs.enumeration`), and the start is relabelled instead, which comes to the same.
+
 The moves are restated here as probabilities; the tests check the samplers against them.
 """
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import cache
-from itertools import combinations, permutations, product
+from itertools import combinations, islice, permutations, product
 from math import comb
 from typing import Any
 
@@ -17,9 +21,11 @@ from scipy import sparse
 from gpubn.graphs import limits
 from gpubn.graphs.limits import CHILDREN, PARENTS
 from gpubn.graphs.moves import Move
+from gpubn.graphs.schedule import chain_schedule, schedule_within
 from gpubn.graphs.small_graphs import SmallGraphs
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import typical_graph
+from gpubn.support.values import given
 
 MAX_NODES = 6
 Floats = NDArray[np.float64]
@@ -149,10 +155,14 @@ def _slides(classes: Classes) -> list[NDArray[Any]]:
     return _columns(entries)
 
 
+def _room_on_either_side(classes: Classes, space: Space) -> NDArray[np.bool_]:
+    for_a_parent = limits.has_room(space, PARENTS, classes.degrees)
+    return for_a_parent | limits.has_room(space, CHILDREN, classes.degrees)
+
+
 def _slide_proposals(classes: Classes, space: Space) -> tuple[Any, Any, Floats]:
     degrees = classes.degrees.sum(axis=0)
-    room = limits.has_room(space, PARENTS, classes.degrees)
-    room |= limits.has_room(space, CHILDREN, classes.degrees)
+    room = _room_on_either_side(classes, space)
     strangers = (room[:, None, :] & ~classes.around & ~np.eye(classes.nodes, dtype=bool)).sum(
         axis=2
     )
@@ -196,10 +206,40 @@ def _swap_proposals(classes: Classes, nearby: bool) -> tuple[Any, Any, Floats]:
     return merged.row, merged.col, merged.data
 
 
+@cache
+def _flips(classes: Classes) -> list[NDArray[Any]]:
+    """(class, one, two, new class) for both of the changes that a pair of nodes can make."""
+    entries, every = [], np.arange(len(classes.sizes))
+    for one, two in permutations(range(classes.nodes), 2):
+        held = classes.edge(every, one, two)
+        for digit in (0, classes.digit[one, two], classes.digit[two, one]):
+            able = np.flatnonzero(held != digit)
+            changed = classes.codes[able] - held[able] + digit
+            entries.append((able, one, two, classes.class_of_code[changed]))
+    return _columns(entries)
+
+
+def _flip_proposals(classes: Classes, space: Space, nearby: bool) -> tuple[Any, Any, Floats]:
+    if nearby:
+        degrees = classes.degrees.sum(axis=0)
+        each_pair = classes.around / np.maximum(degrees * (degrees - 1), 1)[:, None, :]
+        pairs = each_pair @ classes.around
+    else:
+        willing = _room_on_either_side(classes, space)[:, None, :] | classes.around
+        willing &= ~np.eye(classes.nodes, dtype=bool)
+        pairs = willing / np.maximum(willing.sum(axis=2, keepdims=True), 1)
+    old, one, two, new = _flips(classes)
+    return old, new, pairs[old, one, two] / (2 * classes.nodes)
+
+
 def transition_matrix(space: Space, move: Move) -> Any:
     """[new, old], over all classes; those outside the space are never entered."""
     classes = classes_on(space.nodes)
-    if move == Move.SLIDE:
+    if move == Move.EXCHANGE:
+        return sparse.eye_array(len(classes.sizes), format="csr")
+    if move in (Move.FLIP, Move.NEARBY_FLIP):
+        old, new, chance = _flip_proposals(classes, space, move == Move.NEARBY_FLIP)
+    elif move == Move.SLIDE:
         old, new, chance = _slide_proposals(classes, space)
     elif move in (Move.SWAP, Move.NEARBY_SWAP):
         old, new, chance = _swap_proposals(classes, move == Move.NEARBY_SWAP)
@@ -217,6 +257,11 @@ def transition_matrix(space: Space, move: Move) -> Any:
 def laws(space: Space, cycle: tuple[Move, ...]) -> Iterator[Floats]:
     """The probability of each class after 0, 1, 2, ... steps."""
     classes = classes_on(space.nodes)
+    if space.max_width is not None and Move.EXCHANGE not in cycle:
+        # It rejects, which leaves the wider space's law, given that a graph is narrow.
+        narrow = classes.inside(space)
+        for law in laws(space.without_width, cycle):
+            yield law * narrow / (float(law @ narrow) or 1)
     matrices = {move: transition_matrix(space, move) for move in set(cycle)}
     law = np.zeros(len(classes.sizes))
     law[classes.classify(typical_graph(space))] = 1
@@ -232,8 +277,21 @@ def uniform_law(space: Space) -> Floats:
     return weights / weights.sum()
 
 
+def distance_at_default_steps(space: Space) -> float:
+    """The total-variation distance from uniform.
+
+    Most limits on the width of so few nodes are met by rejection. The chain that keeps within the
+    limit is put to the test all the same, and the worse of the two is given.
+    """
+    distances = []
+    for schedule in {chain_schedule(space), schedule_within(space)}:
+        law = next(islice(laws(space, schedule.cycle), schedule.steps, None))
+        distances.append(abs(law - uniform_law(space)).sum() / 2)
+    return float(max(distances))
+
+
 def all_spaces(nodes: int) -> list[Space]:
-    """Every non-empty space on these nodes, once. Polytrees are among the connected ones."""
+    """Every space with no limit on width, once. Polytrees are among the connected ones."""
     found: dict[Space, None] = {}
     for kind, (degree, parents, children) in product(
         ("connected", "dag"), product(range(nodes), repeat=3)
@@ -246,3 +304,14 @@ def all_spaces(nodes: int) -> list[Space]:
                         None
                     )
     return list(found)
+
+
+def all_spaces_under_a_width(nodes: int) -> list[Space]:
+    """Every one that is not empty, once."""
+    limited = (
+        Space.of(**given(asdict(space)), max_width=width)
+        for space in all_spaces(nodes)
+        for width in range(space.max_parents, nodes - 2)
+    )
+    inside = classes_on(nodes).inside
+    return [space for space in limited if space.max_width and inside(space).any()]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.graphs import counting
+from gpubn.graphs import enumeration
 from gpubn.graphs.exact import obstacle
 from scripts.calibration.transitions import all_spaces
 from tests.brute_force import graphs_in
@@ -34,7 +34,7 @@ def test_any_small_space_against_brute_force(options):
 def test_formulas_against_enumeration():
     for space in all_spaces(6):
         if not obstacle(space):
-            assert gpubn.count(**asdict(space)) == counting.size_by_enumeration(space), space
+            assert gpubn.count(**asdict(space)) == enumeration.size_of(space), space
 
 
 def test_enumeration_on_7_nodes():

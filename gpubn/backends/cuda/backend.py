@@ -1,7 +1,7 @@
 """Launch code for drawing networks. Arrays stay on the GPU throughout."""
 
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.analysis import CudaAnalysis
-from gpubn.backends.cuda.chains import CudaChains
+from gpubn.backends.cuda.chains import CudaChains, measure_widths
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.serials import KernelSerials
+from gpubn.backends.rejection import replace_wide
 from gpubn.graphs import exact
 from gpubn.graphs.plan import GraphPlan
-from gpubn.support.arrays import Array, Serials, numbers, running_totals
+from gpubn.support.arrays import Array, Ids, Serials, running_totals
 from gpubn.support.bits import words_per_row
 from gpubn.tables.prior import TablePrior
 
@@ -55,23 +57,27 @@ class CudaBackend:
         # small share of the time.
         nodes = plan.space.nodes
         each = 2**19 // nodes if plan.method == "exact" or nodes <= 64 else 2**17 // nodes
+        if plan.space.max_width is not None and not plan.rejects:  # a warp each, for a long time
+            each = 2**14 // nodes
         return self._gpu.multiprocessors * max(128, each)
 
     def start_chains(self, plan: GraphPlan, networks: range) -> CudaChains:
         return CudaChains(self._gpu, plan, networks)
 
     def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
+        graphs = self._draw_any_width(plan.for_attempt(0), networks)
+        widths = partial(measure_widths, self._gpu)
+        return replace_wide(self.xp, plan, networks, graphs, self._draw_any_width, widths)
+
+    def _draw_any_width(self, plan: GraphPlan, networks: Ids) -> Array:
         count, nodes = len(networks), plan.space.nodes
         graphs_each = layouts.exact_layout(nodes).graphs
         graphs = self.xp.empty((count, nodes, words_per_row(nodes)), np.uint32)
         tables = _layer_tables(self._gpu, nodes, exact.recipe_for(plan.space))
-        self._gpu.kernel(sources.exact_source(plan.space), "draw_exactly")(
+        listed, first, listing = KernelSerials.of(self.xp, networks)
+        self._gpu.kernel(sources.exact_source(plan.space, listed), "draw_exactly")(
             32 * -(-count // graphs_each),
-            graphs,
-            *tables,
-            plan.key,
-            networks.start,
-            count,
+            *(graphs, *tables, plan.key, first, listing, count),
             block=32,
         )
         return graphs
@@ -79,7 +85,7 @@ class CudaBackend:
     def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
         count, choices = len(serials), prior.most_states - prior.fewest_states + 1
         states = self.xp.empty((count, nodes), np.uint8)
-        listed, first, listing = self._serials(serials)
+        listed, first, listing = KernelSerials.of(self.xp, serials)
         source = sources.source("tables/states.cu", NODES=nodes, SERIALS_LISTED=listed)
         if choices == 1:
             fill = self._gpu.kernel(source, "fill_states")
@@ -90,12 +96,6 @@ class CudaBackend:
                 *(states, key, first, listing, count, prior.fewest_states, choices),
             )
         return states
-
-    def _serials(self, serials: Serials) -> tuple[bool, int, Array]:
-        """Whether they must be listed, and then the two fields of a kernel's `Serials`."""
-        if isinstance(serials, range) and serials.step == 1:
-            return False, serials.start, self.xp.empty(1, np.int64)
-        return True, 0, self.xp.ascontiguousarray(numbers(serials, self.xp))
 
     def table_ends(self, parent_sets: Array, states: Array) -> Array:
         count, nodes = states.shape
@@ -118,7 +118,7 @@ class CudaBackend:
         probabilities = self.xp.empty(entries, np.float32)
         fewest, most = _ENTRIES_PER_WARP
         share = min(max(fewest, entries // (256 * self._gpu.multiprocessors)), most)
-        listed, first, listing = self._serials(serials)
+        listed, first, listing = KernelSerials.of(self.xp, serials)
         self._gpu.kernel(sources.tables_source(prior, states.shape[1], listed), "draw_tables")(
             32 * -(-entries // share),
             *(probabilities, states, ends, offsets, len(states), share, key, first, listing),

@@ -1,17 +1,21 @@
 """Launching chains."""
 
 import time
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
+from gpubn.backends import rejection
 from gpubn.backends.cuda import layouts, sources
+from gpubn.backends.cuda.analysis import CudaAnalysis
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.serials import KernelSerials
 from gpubn.graphs.moves import Move
 from gpubn.graphs.plan import GraphPlan, start_planes
 from gpubn.graphs.space import Space
+from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.graphs.subset_sizes import chances_of_fewer
-from gpubn.support.arrays import Array
+from gpubn.support.arrays import Array, Ids
 from gpubn.support.bits import words_per_row
 from gpubn.support.progress import Progress
 
@@ -28,6 +32,8 @@ class Pace:
     def __init__(self, nodes: int, cycle: tuple[Move, ...]) -> None:
         self._fewest_steps = 128 if Move.TOGGLE in cycle else max(16, nodes // 16)
         self._chain_steps = LAUNCH_SECONDS * 2e10 / (nodes * words_per_row(nodes))
+        if Move.EXCHANGE in cycle:  # most of these steps measure a width
+            self._chain_steps /= 8
         self._brief_chain_steps = 0
 
     def steps(self, chains: int) -> int:
@@ -59,19 +65,26 @@ def _start_and_chances(gpu: Gpu, space: Space, method: str, start: int) -> list[
     return gpu.upload(start_planes(space, method, start), chances_of_fewer(space))
 
 
+def measure_widths(gpu: Gpu, parent_sets: Array) -> Array:
+    return CudaAnalysis(gpu).statistics(parent_sets, True)[RAW_STATISTICS.index("induced_width")]
+
+
 class CudaChains:
-    def __init__(self, gpu: Gpu, plan: GraphPlan, networks: range) -> None:
-        self._gpu, self._plan, self._networks = gpu, plan, networks
+    def __init__(self, gpu: Gpu, plan: GraphPlan, networks: Ids) -> None:
+        self._gpu, self._whole_plan, self._networks, self._steps = gpu, plan, networks, 0
+        self._plan = plan = plan.for_attempt(0)
+        self._listed, *self._serials = KernelSerials.of(gpu.xp, networks)
         space, chains = plan.space, len(networks)
         self._start, self._fewer = _start_and_chances(gpu, space, plan.method, plan.start)
         self._state = gpu.xp.empty((chains, *self._start.shape), np.uint32)
         self._layout = layouts.layout_for(space, plan.cycle, -(-chains // gpu.multiprocessors))
-        source = sources.chain_source(space, plan.cycle, self._layout)
+        source = sources.chain_source(space, plan.cycle, self._layout, self._listed)
         self._kernel = gpu.kernel(source, "advance_chains")
         self._pace = _pace(gpu, space, plan.cycle, self._layout)
         self._begun = False
 
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
+        self._steps = end_step
         chains, pace = len(self._networks), self._pace
         while first_step < end_step:
             steps = min(pace.steps(chains), end_step - first_step)
@@ -84,6 +97,14 @@ class CudaChains:
             progress(chains * steps)
 
     def parent_sets(self) -> Array:
+        gpu = self._gpu
+        again = rejection.by_chains(partial(CudaChains, gpu), self._steps)
+        widths = partial(measure_widths, gpu)
+        return rejection.replace_wide(
+            gpu.xp, self._whole_plan, self._networks, self._first_attempts(), again, widths
+        )
+
+    def _first_attempts(self) -> Array:
         if not self._begun:
             self._launch(0, 0)
         plan, gpu = self._plan, self._gpu
@@ -97,9 +118,9 @@ class CudaChains:
         graphs_each = min(
             layouts.relabelled_at_once(nodes), -(-chains // (16 * gpu.multiprocessors))
         )
-        gpu.kernel(sources.relabel_source(nodes), "relabel")(
+        gpu.kernel(sources.relabel_source(nodes, self._listed), "relabel")(
             32 * -(-chains // graphs_each),
-            *(relabelled, self._state, plan.key, self._networks.start, chains, graphs_each),
+            *(relabelled, self._state, plan.key, *self._serials, chains, graphs_each),
             block=32,
         )
         return relabelled
@@ -108,7 +129,7 @@ class CudaChains:
         chains = len(self._networks)
         self._kernel(
             chains * self._layout.teams.team,
-            *(self._state, self._start, self._fewer, self._plan.key, self._networks.start, chains),
+            *(self._state, self._start, self._fewer, self._plan.key, *self._serials, chains),
             *(first_step, end_step),
             block=self._layout.teams.block,
         )

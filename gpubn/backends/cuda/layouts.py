@@ -103,6 +103,8 @@ def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layou
     Narrow teams do the least work in all, but need many chains to keep a multiprocessor busy.
     """
     nodes, crowded = space.nodes, chains_each > 96
+    if space.max_width is not None:  # its test takes a lane for each node
+        return REGISTERS
     if nodes <= 64:
         return thread_layout(nodes) if crowded else REGISTERS
     lists = lists_layout(space, cycle, 256 // chains_each) if space.max_arcs <= 8 * nodes else None

@@ -22,7 +22,9 @@ OPTIONS = ("--std=c++17", "--fmad=false")
 
 
 @lru_cache(maxsize=64)
-def chain_source(space: Space, cycle: tuple[Move, ...], layout: Layout) -> str:
+def chain_source(
+    space: Space, cycle: tuple[Move, ...], layout: Layout, serials_listed: bool = False
+) -> str:
     stretch = stretch_of(cycle)
     return source(
         "chain/chain.cu",
@@ -33,6 +35,8 @@ def chain_source(space: Space, cycle: tuple[Move, ...], layout: Layout) -> str:
         MAX_CHILDREN=space.max_children,
         MIN_ARCS=space.enforced_min_arcs,
         MAX_ARCS=space.enforced_max_arcs,
+        MAX_WIDTH=space.max_width or 0,
+        SERIALS_LISTED=serials_listed,
         CYCLE=sum(move << 4 * place for place, move in enumerate(cycle[::stretch])),
         CYCLE_LENGTH=len(cycle) // stretch,
         STRETCH=stretch,
@@ -41,16 +45,22 @@ def chain_source(space: Space, cycle: tuple[Move, ...], layout: Layout) -> str:
     )
 
 
-def relabel_source(nodes: int) -> str:
-    return source("chain/relabel.cu", NODES=nodes, MOST_GRAPHS=layouts.relabelled_at_once(nodes))
+def relabel_source(nodes: int, serials_listed: bool = False) -> str:
+    return source(
+        "chain/relabel.cu",
+        NODES=nodes,
+        SERIALS_LISTED=serials_listed,
+        MOST_GRAPHS=layouts.relabelled_at_once(nodes),
+    )
 
 
-def exact_source(space: Space) -> str:
+def exact_source(space: Space, serials_listed: bool = False) -> str:
     recipe = exact.recipe_for(space)
     return source(
         "exact/exact.cu",
         NODES=space.nodes,
         CONNECTED=space.connected,
+        SERIALS_LISTED=serials_listed,
         FAMILY=recipe.family,
         MAX_PARENTS=recipe.max_parents,
         TURNED_ROUND=recipe.turned_round,

@@ -5,12 +5,11 @@ each other. A node's neighbours there are its Markov blanket.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpubn.backends.numpy.analysis.arc_lists import VALUES_AT_ONCE, ArcLists, Rows
-from gpubn.backends.numpy.common.sets import members, sizes
+from gpubn.backends.numpy.common.sets import sizes
+from gpubn.backends.numpy.common.widths import induced_widths
 from gpubn.graphs.statistics import RAW_STATISTICS
-from gpubn.support import bits
 from gpubn.support.arrays import Bools, Ints, slices
 
 _WORDS_AT_ONCE = 2**19
@@ -18,15 +17,25 @@ _WORDS_AT_ONCE = 2**19
 
 def measure(parent_sets: Rows, with_width: bool) -> Ints:
     """(statistics, graphs), in the order of `RAW_STATISTICS`."""
-    count, nodes, words = parent_sets.shape
-    most_arcs = int(np.bitwise_count(parent_sets).sum(axis=(1, 2)).max())
-    found = np.empty((len(RAW_STATISTICS), count), np.int64)
-    for part in slices(count, (most_arcs + nodes) * max(2, words // 8), _WORDS_AT_ONCE):
+    found = np.empty((len(RAW_STATISTICS), len(parent_sets)), np.int64)
+    for part in _parts(parent_sets):
         arcs = ArcLists(parent_sets[part])
         by_name = _of_degrees(arcs) | _of_paths(arcs) | _of_labels(arcs)
         by_name |= _of_families(arcs, with_width)
         found[:, part] = [by_name[name] for name in RAW_STATISTICS]
     return found
+
+
+def measure_widths(parent_sets: Rows) -> Ints:
+    """The induced widths alone."""
+    parts = (ArcLists(parent_sets[part]) for part in _parts(parent_sets))
+    return np.concatenate([induced_widths(_moral_graphs(arcs)) for arcs in parts])
+
+
+def _parts(parent_sets: Rows) -> list[slice]:
+    count, nodes, words = parent_sets.shape
+    most_arcs = int(np.bitwise_count(parent_sets).sum(axis=(1, 2)).max())
+    return slices(count, (most_arcs + nodes) * max(2, words // 8), _WORDS_AT_ONCE)
 
 
 def _sum_over_arcs(arcs: ArcLists, values: Ints) -> Ints:
@@ -90,22 +99,22 @@ def _of_families(arcs: ArcLists, with_width: bool) -> dict[str, Ints]:
     triangles = _sum_over_arcs(arcs, shared_parents)
     pairs_of_parents = arcs.parents.counts * (arcs.parents.counts - 1) // 2
 
-    moral = moral_graphs(arcs)
-    edges = _sum_over_nodes(arcs, sizes(moral)) // 2
+    moral = _moral_graphs(arcs)
+    edges = _sum_over_nodes(arcs, sizes(moral.reshape(arcs.size, -1)) - 1) // 2
     return {
         "triangles": triangles,
         "v_structures": _sum_over_nodes(arcs, pairs_of_parents) - triangles,
         "moral_edges": edges,
-        "induced_width": _induced_widths(moral, arcs.nodes) if with_width else np.zeros_like(edges),
+        "induced_width": induced_widths(moral) if with_width else np.zeros_like(edges),
     }
 
 
-def moral_graphs(arcs: ArcLists) -> Rows:
-    """Each place's neighbours: its parents, and the families of its children."""
-    moral, families = arcs.sets.copy(), arcs.sets | arcs.selves
-    tails, of_children = arcs.children.reduce(np.bitwise_or, families, np.arange(arcs.size))
-    moral[tails] |= of_children & ~arcs.selves[tails]
-    return moral
+def _moral_graphs(arcs: ArcLists) -> Rows:
+    """(graphs, nodes, words). A node's set is its own family, with those of its children."""
+    moral = arcs.sets | arcs.selves
+    tails, of_children = arcs.children.reduce(np.bitwise_or, moral, np.arange(arcs.size))
+    moral[tails] |= of_children
+    return moral.reshape(arcs.count, arcs.nodes, -1)
 
 
 def _component_roots(arcs: ArcLists) -> Ints:
@@ -120,31 +129,3 @@ def _component_roots(arcs: ArcLists) -> Ints:
         one, two = roots.take(one), roots.take(two)
         one, two = one[one != two], two[one != two]
     return roots
-
-
-def _induced_widths(moral: Rows, nodes: int) -> Ints:
-    """By the min-degree heuristic, which uses up `moral`.
-
-    To *eliminate* a node is to join its neighbours to each other and remove it. The next to go is
-    one of least degree, the lowest such. The width is the most neighbours that any goes with.
-    """
-    singles = bits.singles(nodes)
-    degrees: NDArray[np.int16] = sizes(moral).astype(np.int16).reshape(-1, nodes)
-    widths, graphs = np.zeros(len(degrees), np.int64), np.arange(len(degrees))
-    for left in range(nodes, 1, -1):
-        graphs = graphs[widths.take(graphs) < left - 1]  # or too few are left to raise the width
-        if not len(graphs):
-            break
-        chosen = degrees.take(graphs, axis=0).argmin(axis=1)
-        eliminated = graphs * nodes + chosen
-        widths[graphs] = np.maximum(widths.take(graphs), degrees.take(eliminated))
-        degrees.reshape(-1)[eliminated] = nodes  # more than any other, so it is not chosen again
-
-        around = moral.take(eliminated, axis=0)
-        which, others = np.divmod(members(around), 32 * moral.shape[1])
-        places = graphs.take(which) * nodes + others
-        # Each neighbour gains all the others. It must lose itself, and the node that has gone.
-        joined = moral.take(places, axis=0) | around.take(which, axis=0)
-        joined ^= singles.take(others, axis=0) ^ singles.take(chosen.take(which), axis=0)
-        moral[places], degrees.reshape(-1)[places] = joined, sizes(joined)
-    return widths

@@ -10,14 +10,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.chain import moves, paper
+from gpubn.backends import rejection
+from gpubn.backends.numpy.analysis.statistics import measure_widths
+from gpubn.backends.numpy.chain import moves, paper, width_moves
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.step_words import StepWords, words_by_step
 from gpubn.backends.numpy.common.labels import relabel
 from gpubn.graphs.limits import CHILDREN, PARENTS
 from gpubn.graphs.moves import Move
 from gpubn.graphs.plan import GraphPlan, start_planes
-from gpubn.support.arrays import Ints, numbers
+from gpubn.support.arrays import Ids, Ints, numbers
 from gpubn.support.progress import Progress
 
 MOVES: dict[Move, Callable[[Graphs, StepWords], None]] = {
@@ -27,6 +29,9 @@ MOVES: dict[Move, Callable[[Graphs, StepWords], None]] = {
     Move.SWAP: partial(moves.swap, nearby=False),
     Move.NEARBY_SWAP: partial(moves.swap, nearby=True),
     Move.REGRAFT: paper.regraft,
+    Move.FLIP: width_moves.flip,
+    Move.NEARBY_FLIP: width_moves.nearby_flip,
+    Move.EXCHANGE: width_moves.exchange,
 }
 
 _TOGGLES_AT_ONCE = 2**16
@@ -40,14 +45,19 @@ def group_size(nodes: int) -> int:
 class NumpyChains:
     """A `gpubn.backends.base.ChainBatch`."""
 
-    def __init__(self, plan: GraphPlan, networks: range) -> None:
-        self._plan = plan
+    def __init__(self, plan: GraphPlan, networks: Ids) -> None:
+        self._whole_plan, self._networks, self._steps = plan, networks, 0
+        self._plan = plan = plan.for_attempt(0)
         how_many = -(-len(networks) // group_size(plan.space.nodes))
         groups = np.array_split(numbers(networks), how_many)
         start = start_planes(plan.space, plan.method, plan.start)
         self._groups = [(group, Graphs(plan.space, start, len(group))) for group in groups]
+        if plan.space.max_width is not None:
+            for group, graphs in self._groups:
+                width_moves.shuffle(graphs, plan.key, group)
 
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
+        self._steps = end_step
         if self._plan.space.nodes == 1:
             return
         run = self._run_toggles if self._plan.cycle == (Move.TOGGLE,) else self._run_moves
@@ -77,4 +87,7 @@ class NumpyChains:
         for networks, graphs in self._groups:
             sets = graphs.parent_sets()
             groups.append(relabel(sets, self._plan.key, networks) if self._plan.relabels else sets)
-        return np.concatenate(groups)
+        drawn, again = np.concatenate(groups), rejection.by_chains(NumpyChains, self._steps)
+        return rejection.replace_wide(
+            np, self._whole_plan, self._networks, drawn, again, measure_widths
+        )

@@ -108,6 +108,31 @@ class Graphs:
         change = 2 * as_flags(after).view(np.int8).take(changed) - 1
         self._flip(1 - side, places, nodes.take(which), change)
 
+    def exchange(self, chains: Ints, one: Ints, two: Ints) -> None:
+        """Exchange the labels of two nodes in each of some graphs."""
+        origins = chains * self.stride
+        here, there = origins + one, origins + two
+        pairs = self.single(one) | self.single(two)
+        # A node that has just one of the two as a neighbour on some side now has the other.
+        changed = [members(sets[here] ^ sets[there]) for sets in self.sets]
+        for side in (PARENTS, CHILDREN):
+            which, nodes = np.divmod(changed[1 - side], self.stride)
+            self.sets[side][origins.take(which) + nodes] ^= pairs.take(which, axis=0)
+        for held in (self.sets, self.degrees):
+            held[:, here], held[:, there] = held[:, there], held[:, here]
+
+    def moral_graphs(self, chains: Ints) -> Sets:
+        """(chains, nodes, words). A node's set is the union of the families that it is in."""
+        nodes, selves = self.space.nodes, self.singles[: self.space.nodes]
+        by_chain = self.sets.reshape(2, self.count, self.stride, self.words)
+        families, heads = (by_chain[side, chains, :nodes] | selves for side in (PARENTS, CHILDREN))
+        # A node is in its own family and those of its children. List them, node after node.
+        owners, listed = np.divmod(members(heads), self.stride)
+        listed += owners - owners % nodes
+        counts = sizes(heads.reshape(-1, self.words))
+        their_families = families.reshape(-1, self.words).take(listed, axis=0)
+        return np.bitwise_or.reduceat(their_families, counts.cumsum() - counts).reshape(heads.shape)
+
     def _flip(self, side: int, places: Ints, others: Ints, change: int | NDArray[Any]) -> None:
         at, bit = self._locate(places, others)
         self.sets[side].reshape(-1)[at] ^= bit

@@ -1,13 +1,19 @@
 """Whether a change to some chains' graphs is legal. Every move asks here.
 
 What one node may do is in `gpubn.graphs.limits`. This adds what takes a search of the graph:
-that it has no cycle, and that it stays connected.
+that it has no cycle, that it stays connected, and that it is narrow enough.
 """
+
+import numpy as np
 
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.searches import joined, leads_to
+from gpubn.backends.numpy.common.widths import induced_widths
 from gpubn.graphs.limits import CHILDREN, PARENTS, has_room
-from gpubn.support.arrays import Bools, Ints
+from gpubn.support.arrays import Bools, Ints, slices
+
+_NODES_AT_ONCE = 2**16
+"""Widths are measured for about this many at a time, to stay in the processor's cache."""
 
 
 def ends_have_room(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
@@ -30,3 +36,12 @@ def can_add(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
 def still_joined(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
     """Whether a path still joins the ends of each arc, now that it has been removed."""
     return joined(graphs, origins, graphs.single(tails), graphs.single(heads))
+
+
+def narrow_enough(graphs: Graphs, chains: Ints) -> Bools:
+    """Whether each of some chains' graphs is within the limit on width, if there is one."""
+    narrow, limit = np.ones(len(chains), bool), graphs.space.max_width
+    if limit is not None:
+        for part in slices(len(chains), graphs.space.nodes, _NODES_AT_ONCE):
+            narrow[part] = induced_widths(graphs.moral_graphs(chains[part]), limit) <= limit
+    return narrow

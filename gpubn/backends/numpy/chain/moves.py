@@ -23,7 +23,7 @@ from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.searches import joined, reach
 from gpubn.backends.numpy.chain.step_words import StepWords
 from gpubn.backends.numpy.common.philox import below
-from gpubn.backends.numpy.common.sets import Sets
+from gpubn.backends.numpy.common.sets import Sets, occupied
 from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS, most_neighbours, neighbour_bounds
 from gpubn.graphs.subset_sizes import takes_any_subset
 from gpubn.support.arrays import Bools, Ints
@@ -64,12 +64,16 @@ def redraw(graphs: Graphs, words: StepWords, *, side: int) -> None:
     after = _draw_neighbours(graphs, side, places, other_arcs, candidates, words)
     graphs.relink(side, origins, nodes, before, after)
 
+    legal = np.ones(graphs.count, bool)
     if graphs.space.connected:
         # Only the neighbours that were dropped can be cut off. The search for them gets a head
         # start: the node is joined to its new neighbours, and to all that the first search found.
-        whole = joined(graphs, origins, would_close_cycle | after, before & ~after)
-        if len(split := (~whole).nonzero()[0]):
-            graphs.relink(side, origins[split], nodes[split], after[split], before[split])
+        legal = joined(graphs, origins, would_close_cycle | after, before & ~after)
+    if graphs.space.max_width is not None:
+        changed = (legal & occupied(before ^ after)).nonzero()[0]
+        legal[changed] = legality.narrow_enough(graphs, changed)
+    if len(undone := (~legal).nonzero()[0]):
+        graphs.relink(side, origins[undone], nodes[undone], after[undone], before[undone])
     graphs.arcs = other_arcs + graphs.degrees[side].take(places)
 
 
@@ -153,6 +157,8 @@ def rewire(graphs: Graphs, proposing: Bools, old: list[Arcs], new: list[Arcs]) -
     if graphs.space.connected:
         for arcs in old:
             legal = legal[legality.still_joined(graphs, *arcs.of(graphs, legal))]
+    if graphs.space.max_width is not None:
+        legal = legal[legality.narrow_enough(graphs, legal)]
 
     # The other chains lose whichever new arcs they got, and have the old ones back.
     rejected = proposing.copy()

@@ -8,16 +8,18 @@ after rejection is still uniform.
 import numpy as np
 
 from gpubn.backends.numpy.analysis.arc_lists import Rows
+from gpubn.backends.numpy.analysis.statistics import measure_widths
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.labels import draw_labels
 from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.backends.numpy.exact.layers import Standings, draw_layers, draw_parents
 from gpubn.backends.numpy.exact.trees import draw_trees
+from gpubn.backends.rejection import replace_wide
 from gpubn.graphs.exact import Family, layer_tables, recipe_for
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import NODE_BITS
 from gpubn.support import bits
-from gpubn.support.arrays import Bools, Ints, numbers, slices
+from gpubn.support.arrays import Bools, Ids, Ints, numbers, slices
 
 _NODES_AT_ONCE = 2**18
 _WORDS_AT_ONCE = 2**17
@@ -25,6 +27,11 @@ _PAIRS_AT_ONCE = 2**22
 
 
 def draw_exactly(plan: GraphPlan, networks: range) -> Rows:
+    graphs = _draw_any_width(plan.for_attempt(0), networks)
+    return replace_wide(np, plan, networks, graphs, _draw_any_width, measure_widths)
+
+
+def _draw_any_width(plan: GraphPlan, networks: Ids) -> Rows:
     nodes, recipe = plan.space.nodes, recipe_for(plan.space)
     parent_sets = np.empty((len(networks), nodes, bits.words_per_row(nodes)), np.uint32)
     for part in slices(len(networks), nodes, _NODES_AT_ONCE):
