@@ -299,8 +299,10 @@ def _narrow_density(space: Space) -> float:
 class Squeezed(Barrier):
     """The more arcs, and the further below their usual width, the more rigid the graph."""
 
+    least_squeeze: float
+
     def height(self, space: Space) -> float:
-        squeeze = max(0, 1 - _width(space) / usual_width(space.without_width))
+        squeeze = max(self.least_squeeze, 1 - _width(space) / usual_width(space.without_width))
         return _size(space) * math.log(_narrow_density(space)) * squeeze
 
 
@@ -346,6 +348,24 @@ class NarrowAndFull(Barrier):
         return replace(slowed, cycle=(*so_far.cycle, Move.SWAP, Move.NEARBY_SWAP))
 
 
+@dataclass(frozen=True)
+class SlowAnyway(Regime):
+    """A nearly full space is slow without the limit too, and this cycle has fewer swaps.
+
+    The slower it is, the harder its barriers are to climb as well.
+    """
+
+    on_barriers: float
+    under_a_width = True
+
+    def applies(self, space: Space, so_far: Mixing) -> bool:
+        return Move.SWAP in so_far.cycle
+
+    def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
+        unlimited = mixing_of(space.without_width).relaxation
+        return so_far.plus(unlimited * (self.rounds + self.on_barriers * so_far.relaxation))
+
+
 REGIMES: tuple[Regime, ...] = (
     # The first of these that applies sets the moves.
     Trees(rounds=0.47),
@@ -363,10 +383,11 @@ REGIMES: tuple[Regime, ...] = (
     Stretches(rounds=0.13, least_density=1.45, most_density=8, nodes_a_degree=16, longer_above=256),
     # Under a limit on width, these alone.
     Narrow(rounds=0.16),
-    Squeezed(rounds=2.5),
+    Squeezed(rounds=2.5, least_squeeze=0.15),
     Hubs(rounds=0.82),
     ForcedArcs(rounds=4.3, from_share=0.8),
     NarrowAndFull(rounds=5.2, from_share=0.5, swaps_from_share=0.75),
+    SlowAnyway(rounds=2.0, on_barriers=0.6),
 )
 
 

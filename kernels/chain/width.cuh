@@ -16,31 +16,29 @@ DEVICE void moralise(const Graph& graph, Set* moral) {
   EACH_HELD(r) graph.children[r].each_held([&](int child) { moral[r] = moral[r] | families[child]; });
 }
 
-// Eliminates the nodes by least degree, until one is too wide or too few are left for any to be.
+// Eliminates the nodes by least degree, until too few are left for any to be too wide. A graph
+// that fails does so late, so a branch to stop early would cost more than it saved.
 DEVICE bool is_narrow(const Graph& graph) {
-  // A key is a set's size above its node's number, so that the least key says which goes next.
-  constexpr int GONE = 1 << 30, TOO_WIDE = (MAX_WIDTH + 2) << NODE_BITS;
+  // A key falls with a set's size and then with its node's number, so the greatest goes next.
+  constexpr int SIZE_UNIT = 1 << NODE_BITS, GONE = -(1 << 30);
   Set moral[WORDS];
-  int tags[WORDS];
   moralise(graph, moral);
-  EACH_HELD(r) tags[r] = 32 * r + lane() < NODES ? 32 * r + lane() : GONE;
-#pragma unroll(WORDS == 1 ? 4 : 1)
-  for (int left = NODES; left > MAX_WIDTH + 1; left--) {
-    int least = GONE;
-    EACH_HELD(r) least = min(least, (moral[r].count() << NODE_BITS) + tags[r]);
-    least = -team_max(-least);
-    if (least >= TOO_WIDE) return false;
+  int bases[WORDS], worst = 0;
+  EACH_HELD(r) bases[r] = 32 * r + lane() < NODES ? NODE_MASK - (32 * r + lane()) : GONE;
+#pragma unroll(WORDS <= 2 ? 4 : 1)
+  for (int turn = MAX_WIDTH + 1; turn < NODES; turn++) {
+    int keys[WORDS], best = 2 * GONE;
+    EACH_HELD(r) best = max(best, keys[r] = bases[r] - moral[r].count() * SIZE_UNIT);
+    best = team_max(best), worst = min(worst, best);
 
-    int node = least & NODE_MASK;
-    Set itself = Set::of(node), around;
-    bool beside[WORDS];
-    EACH_HELD(r) around.word[r] = team_ballot(beside[r] = (moral[r] & itself).holds_any());
-    EACH_HELD(r) {
-      if (beside[r]) moral[r] = (moral[r] | around) - itself;
-      if (tags[r] == node) moral[r] = Set::none(), tags[r] = GONE;
-    }
+    // Its neighbours gain each other, and lose it. No set that is left holds a node that has gone.
+    int node = ~best & NODE_MASK;
+    Set around = moral[0], itself = Set::of(node);
+    EACH_HELD(r) if (keys[r] == best) around = moral[r], bases[r] = GONE;
+    EACH_HELD(i) around.word[i] = team_read(around.word[i], node);
+    EACH_HELD(r) if (around.word[r] & Graph::own_bit()) moral[r] = (moral[r] | around) - itself;
   }
-  return true;
+  return worst >= -(MAX_WIDTH + 1) * SIZE_UNIT;
 }
 
 #else

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.common.sets import Sets, as_flags, members, sizes
+from gpubn.backends.numpy.common.sets import Sets, as_flags, few_members, members, sizes
 from gpubn.graphs import limits
 from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS
 from gpubn.graphs.space import Space
@@ -127,8 +127,9 @@ class Graphs:
         by_chain = self.sets.reshape(2, self.count, self.stride, self.words)
         families, heads = (by_chain[side, chains, :nodes] | selves for side in (PARENTS, CHILDREN))
         # A node is in its own family and those of its children. List them, node after node.
-        owners, listed = np.divmod(members(heads), self.stride)
-        listed += owners - owners % nodes
+        listed = few_members(heads)
+        their_chains = listed // (nodes * self.stride)
+        listed += their_chains * nodes - listed // self.stride * self.stride
         counts = sizes(heads.reshape(-1, self.words))
         their_families = families.reshape(-1, self.words).take(listed, axis=0)
         return np.bitwise_or.reduceat(their_families, counts.cumsum() - counts).reshape(heads.shape)

@@ -27,6 +27,16 @@ def members(sets: Sets) -> Ints:
     return as_flags(sets).nonzero()[0]
 
 
+def few_members(sets: Sets) -> Ints:
+    """As `members`, and quicker for many long sets that are mostly empty."""
+    set_bytes = sets.reshape(-1).view(np.uint8)
+    if len(set_bytes) < 1024 or sets.shape[-1] * sets.itemsize < 8:
+        return members(sets)
+    used = (set_bytes != 0).nonzero()[0]
+    among_used = members(set_bytes.take(used))
+    return (used << 3).take(among_used >> 3) | among_used & 7
+
+
 def sizes(sets: Sets) -> Ints:
     return _fold(np.add, np.bitwise_count(sets).astype(np.int64))
 

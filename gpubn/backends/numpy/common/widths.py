@@ -6,12 +6,14 @@ a few small graphs go one at a time.
 
 import numpy as np
 
-from gpubn.backends.numpy.common.sets import Sets, members, sizes
+from gpubn.backends.numpy.common.sets import Sets, few_members, sizes
+from gpubn.graphs.space import MAX_NODES, NODE_BITS
 from gpubn.graphs.widths import eliminate
 from gpubn.support.arrays import Ints
 
 FEW = 12
 _SMALL = 256
+_GONE = 2**30
 
 
 def induced_widths(moral: Sets, limit: int | None = None) -> Ints:
@@ -37,24 +39,29 @@ def _eliminate_together(by_graph: Sets, limit: int | None) -> Ints:
     # As one item a set, NumPy moves it in one piece.
     whole_sets = moral.view(f"V{set_bits // 8}")[:, 0]
     singles = np.packbits(np.eye(nodes, set_bits, dtype=bool), 1, "little").view(moral.dtype)
-    counts = sizes(moral).astype(np.int16)
-    origins, largest = np.arange(count) * nodes, np.full(count, (limit or 0) + 1, np.int16)
+    # A key is a set's size above its node's number, so that the least key says which goes next.
+    # They are (nodes, graphs), as NumPy is quickest to compare along long lines.
+    keys = np.empty((nodes, count), np.int32)
+    keys.T[:] = sizes(moral).reshape(count, nodes) << NODE_BITS | np.arange(nodes)
+    every, largest = np.arange(count), np.full(count, (limit or 0) + 1, np.int32)
 
     for left in range(nodes, 1, -1):
         if left <= largest.min():  # too few are left to raise any width
             break
-        chosen = counts.reshape(count, nodes).argmin(axis=1)
-        eliminated = origins + chosen
-        np.maximum(largest, counts.take(eliminated), out=largest)
-        counts[eliminated] = nodes + 1  # more than any other, so it is not chosen again
+        least = keys.min(axis=0)
+        np.maximum(largest, least >> NODE_BITS, out=largest)
+        chosen = (least & MAX_NODES - 1).astype(np.int64)
+        keys.reshape(-1)[chosen * count + every] = _GONE
 
         # Each of its neighbours gains all the others, and loses it.
         gone = singles.take(chosen, axis=0)
-        around = moral.take(eliminated, axis=0) ^ gone
-        listed = members(around)
+        around = moral.take(every * nodes + chosen, axis=0) ^ gone
+        listed = few_members(around)
         graphs = listed // set_bits
-        places = listed - graphs * (set_bits - nodes)
+        others = listed - graphs * set_bits
+        places = graphs * nodes + others
         joined = moral.take(places, axis=0) ^ gone.take(graphs, axis=0)
         joined |= around.take(graphs, axis=0)
-        whole_sets[places], counts[places] = joined.view(whole_sets.dtype)[:, 0], sizes(joined)
+        whole_sets[places] = joined.view(whole_sets.dtype)[:, 0]
+        keys.reshape(-1)[others * count + graphs] = sizes(joined) << NODE_BITS | others
     return largest.astype(np.int64) - 1
