@@ -5,7 +5,7 @@ from gpubn.graphs.space import KINDS, Space
 
 @st.composite
 def space_options(draw, nodes):
-    """Any options at all; the space may be empty."""
+    """Any options but `max_width`; the space may be empty."""
     size = draw(nodes)
     per_node = st.integers(0, min(size, 6)) | st.integers(0, size)
     arcs = st.integers(0, 2 * size) | st.integers(0, size * (size - 1) // 2 + 1)
@@ -28,3 +28,10 @@ def legal_space_options(nodes):
 
 
 seeds = st.integers(0, 2**64 - 1)
+
+
+@st.composite
+def options_with_a_width(draw, nodes):
+    """The space may be empty, but not for any other reason."""
+    options = draw(legal_space_options(nodes))
+    return options | {"max_width": draw(st.integers(2, 4) | st.integers(0, options["nodes"]))}

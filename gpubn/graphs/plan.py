@@ -26,7 +26,7 @@ METHODS = ("auto", "exact", "chain", "paper")
 MAX_STEPS = 4_000_000_000
 
 MAX_NODES_UNDER_A_WIDTH = 128
-MAX_STEPS_UNDER_A_WIDTH = 5_000_000
+MAX_STEPS_UNDER_A_WIDTH = 10_000_000
 """Such a chain measures its graph at most steps. Past these it is neither timely nor calibrated."""
 
 

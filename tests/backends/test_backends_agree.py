@@ -164,6 +164,37 @@ def test_with_lanes_in_reverse_on_an_older_gpu(emulate, as_if_full, options):
     assert_chains_agree([5, 5000 if "method" in options else 300], **options, chains=4)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"nodes": 12, "max_width": 3},
+        {"nodes": 32, "max_degree": 4, "max_children": 3, "min_arcs": 50, "max_width": 4},
+        {"nodes": 33, "kind": "dag", "max_arcs": 50, "max_width": 2},
+        {"nodes": 128, "max_parents": 3, "max_width": 4, "chains": 2},
+        {"nodes": 6, "max_width": 2, "chains": 40},  # by rejection
+    ],
+    ids=str,
+)
+def test_under_a_width(cuda, options):
+    assert_chains_agree([0, 7, 10 * min(options["nodes"], 40)], **options)
+
+
+def test_under_a_width_with_lanes_in_reverse_and_many_launches(emulate, monkeypatch):
+    emulate(lanes_backwards=True, arch=750)
+    monkeypatch.setattr(launching.Pace, "steps", lambda *_: 97)
+    assert_chains_agree([900], nodes=40, max_degree=4, max_width=3, chains=2)
+
+
+@pytest.mark.parametrize(("nodes", "width"), [(6, 2), (40, 11)])
+def test_exact_draws_under_a_width(cuda, nodes, width):
+    options = RUN | {"nodes": nodes, "max_parents": 2, "max_width": width}
+    options |= {"chains": None, "count": 400, "method": "exact", "cpts": False}
+    on_cpu = gpubn.sample(**options, backend="numpy")
+    assert_same(gpubn.sample(**options, backend="cuda"), on_cpu)
+    first_attempts = gpubn.sample(**options | {"max_width": None}, backend="numpy")
+    assert (first_attempts.adjacency() != on_cpu.adjacency()).any()
+
+
 @settings(max_examples=20)
 @given(legal_space_options(st.integers(1, 80)), seeds)
 def test_in_any_space(cuda, as_if_full, space, seed):

@@ -103,6 +103,21 @@ def test_the_rest_compile(nodes, arch):
         assert len(compile_kernels(text, arch)) == text.count("KERNEL void")
 
 
+@pytest.mark.parametrize(("nodes", "arch"), [(32, 75), (65, 90)])
+def test_chains_under_a_width_compile_with_every_move(nodes, arch):
+    plan = graph_plan(nodes=nodes, max_degree=3, min_arcs=nodes * 5 // 4, max_width=3)
+    assert {Move.EXCHANGE, Move.SWAP} <= set(plan.cycle)
+    source = sources.chain_source(plan.space, plan.cycle, layouts.REGISTERS)
+    assert compile_kernels(source, arch)["advance_chains"].stack_bytes <= 128
+
+
+def test_further_attempts_compile():
+    plan = graph_plan(nodes=20, max_parents=2, method="chain")
+    assert compile_kernels(sources.chain_source(plan.space, plan.cycle, layouts.ROWS, True), 90)
+    assert compile_kernels(sources.relabel_source(20, serials_listed=True), 90)
+    assert compile_kernels(sources.exact_source(plan.space, serials_listed=True), 90)
+
+
 def test_every_kernel_is_given_pythons_numbers():
     members = [member for enum in (Move, Purpose, Family) for member in enum]
     claims = [f"{member.name} == {member.value}" for member in members]

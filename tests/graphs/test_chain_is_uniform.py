@@ -55,9 +55,7 @@ def test_control_a_biased_run_fails_the_histogram(run):
 @pytest.mark.parametrize("nodes", [2, 3, 4, 5])
 def test_exact_distance_from_uniform_at_the_default_steps(nodes):
     for space in transitions.all_spaces(nodes):
-        schedule = chain_schedule(space)
-        law = next(islice(transitions.laws(space, schedule.cycle), schedule.steps, None))
-        assert abs(law - transitions.uniform_law(space)).sum() / 2 < 1e-6, space
+        assert transitions.distance_at_default_steps(space) < 1e-6, space
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from gpubn.graphs.schedule import AIM, Schedule, chain_schedule
 from gpubn.graphs.space import Space
 from scripts.calibration.__main__ import main as calibration
 from scripts.calibration.refitting import BY_NAME, least_rounds, table_with
-from scripts.calibration.spaces import SPACES
+from scripts.calibration.spaces import SPACES, SPACES_UNDER_A_WIDTH
 
 LETTERS = {
     "P": Move.REDRAW_PARENTS,
@@ -19,7 +19,11 @@ LETTERS = {
     "S": Move.SLIDE,
     "W": Move.SWAP,
     "N": Move.NEARBY_SWAP,
+    "F": Move.FLIP,
+    "L": Move.NEARBY_FLIP,
+    "X": Move.EXCHANGE,
 }
+NARROW = "PFSLCPFSLX"
 # A space, its moves, how many times in a row each is made, and its steps.
 PINS = [
     ({"nodes": 40, "max_parents": 1}, "PCSS", 1, 576),
@@ -38,6 +42,12 @@ PINS = [
     ({"nodes": 257, "arcs": 1983}, "PCS", 32, 9267),
     ({"nodes": 47, "arcs": 819}, "PCSWNN", 1, 5448),
     ({"nodes": 65, "max_parents": 8, "max_children": 10, "min_arcs": 480}, "PCSWNN", 1, 17574),
+    ({"nodes": 32, "max_degree": 4, "max_width": 5}, NARROW, 1, 1820),
+    ({"nodes": 64, "max_parents": 3, "max_width": 5}, NARROW, 1, 144580),
+    ({"nodes": 48, "max_width": 37}, NARROW, 1, 10950),
+    ({"nodes": 64, "arcs": 93, "max_width": 2}, NARROW, 1, 118730),
+    ({"nodes": 64, "arcs": 96, "max_width": 2}, NARROW + "WN", 1, 356868),
+    ({"nodes": 24, "max_children": 3, "arcs": 44, "max_width": 2}, NARROW + "WN", 1, 128640),
 ]
 
 
@@ -71,7 +81,8 @@ def test_changing_the_aim_fails_a_pin():
 
 
 def test_every_regime_has_a_space_to_be_measured_in():
-    measured = {name for space in SPACES for name in mixing_of(Space.of(**space)).regimes}
+    spaces = SPACES + SPACES_UNDER_A_WIDTH
+    measured = {name for space in spaces for name in mixing_of(Space.of(**space)).regimes}
     assert measured == set(BY_NAME)
 
 
