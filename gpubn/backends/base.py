@@ -145,10 +145,10 @@ class Analysis(Protocol):
         """`queries` is (graphs or 1, 3, words): one side, the other side, and what is given."""
 
     def blankets(self, parent_sets: Array, node: int) -> Array:
-        """One row for each graph."""
+        """One set for each graph."""
 
     def reversible(self, parent_sets: Array) -> Array:
-        """Rows of the parents whose arcs are undirected in the CPDAG."""
+        """For each node, the parents whose arcs are undirected in the CPDAG."""
 
     def bucket_trees(self, networks: NetworkArrays) -> BucketTrees: ...
 
@@ -183,7 +183,7 @@ class Backend(Protocol):
     def start_chains(self, plan: GraphPlan, networks: range) -> ChainBatch: ...
 
     def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
-        """Rows of parents."""
+        """Parent sets."""
 
     def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
         """uint8 (networks, nodes)."""

@@ -168,7 +168,7 @@ def network_range(first: Number, count: Number) -> range:
 
 def graph_bytes(nodes: int) -> int:
     """What one network takes in a batch, besides its tables."""
-    return nodes * (4 * bits.words_per_row(nodes) + 1) + 8
+    return nodes * (4 * bits.words_per_set(nodes) + 1) + 8
 
 
 def positions(index: Any, count: int) -> Ints:

@@ -61,7 +61,7 @@ def _failure_chance(prior: TablePrior, shape: Shape) -> float:
 def _count_strong(prior: TablePrior, shape: Shape, count: int, key: int) -> int:
     """Of `count` tables for the last node of a graph in which all the others are its parents."""
     backend, child, size = choose_backend("numpy"), len(shape) - 1, math.prod(shape)
-    parent_sets = bits.rows_from_arcs(1, len(shape), np.full(child, child), np.arange(child))
+    parent_sets = bits.sets_from_arcs(1, len(shape), np.full(child, child), np.arange(child))
     states, entries = np.array([shape], np.uint8), count * size
     as_one_table = states[:, child:], np.array([[entries]], np.uint32), np.array([0, entries])
     drawn = backend.draw_tables(prior, key, range(1), *as_one_table, entries)

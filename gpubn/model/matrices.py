@@ -68,7 +68,7 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 def checked_parent_sets(backend: Backend, adjacency: Array, names: Names) -> Array:
     xp, nodes = backend.xp, adjacency.shape[-1]
-    parent_sets = xp.empty((len(adjacency), nodes, bits.words_per_row(nodes)), np.uint32)
+    parent_sets = xp.empty((len(adjacency), nodes, bits.words_per_set(nodes)), np.uint32)
     for part in slices(len(adjacency), nodes**2, _CELLS_AT_ONCE):
         some = xp.asarray(adjacency[part])
         arcs = some == 1

@@ -34,7 +34,7 @@ class Structure:
         nodes = len(self.states)
         children = np.repeat(np.arange(nodes), list(map(len, self.parents)))
         parents = np.fromiter(chain.from_iterable(self.parents), np.int64)
-        return bits.rows_from_arcs(1, nodes, children, parents)
+        return bits.sets_from_arcs(1, nodes, children, parents)
 
     @cached_property
     def entries(self) -> int:

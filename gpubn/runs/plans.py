@@ -100,7 +100,7 @@ class SamplePlan:
     def _parent_sets(self, backend: Backend, ids: range, progress: Progress) -> Array:
         plan, nodes = self.graphs, self.graphs.space.nodes
         if plan.space.max_arcs == 0:
-            return backend.xp.zeros((len(ids), nodes, bits.words_per_row(nodes)), np.uint32)
+            return backend.xp.zeros((len(ids), nodes, bits.words_per_set(nodes)), np.uint32)
         if plan.method == "exact":
             return backend.draw_exactly(plan, ids)
         chains = backend.start_chains(plan, ids)

@@ -54,7 +54,7 @@ class Sizes:
 
     def _graph_bytes(self, column: str) -> int:
         return (
-            2 * self.arcs + 8 if column == "arcs" else self.nodes * bits.bytes_per_row(self.nodes)
+            2 * self.arcs + 8 if column == "arcs" else self.nodes * bits.bytes_per_set(self.nodes)
         )
 
     @property

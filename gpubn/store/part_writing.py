@@ -72,7 +72,7 @@ def _schema(manifest: Manifest) -> pa.Schema:
     if manifest.graph_column == "arcs":
         columns["arcs"] = list_of(pa.int32())
     else:
-        columns["parents"] = pa.binary(nodes * bits.bytes_per_row(nodes))
+        columns["parents"] = pa.binary(nodes * bits.bytes_per_set(nodes))
     columns["states"] = pa.binary(nodes)
     if manifest.origin.prior.cpts:
         columns["probabilities"] = list_of(pa.float32())

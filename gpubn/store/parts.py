@@ -117,7 +117,7 @@ class Part:
         states = _unwrap(columns["states"], np.uint8, count * nodes).reshape(count, nodes)
 
         # Lists of arcs can grow a thousandfold as parent sets, so expand a few at a time.
-        stride = max(1, _BYTES_AT_ONCE // (4 * nodes * bits.words_per_row(nodes) * wanted.step))
+        stride = max(1, _BYTES_AT_ONCE // (4 * nodes * bits.words_per_set(nodes) * wanted.step))
         for at in range(0, len(wanted), stride):
             some = wanted[at : at + stride]
             begin, end = some[0] - held.start, some[-1] + 1 - held.start
@@ -148,11 +148,11 @@ def _parent_sets(
     columns: dict[str, pa.Array], nodes: int, begin: int, end: int
 ) -> NDArray[np.uint32]:
     if "parents" in columns:
-        packed = _unwrap(columns["parents"], np.uint8, end * nodes * bits.bytes_per_row(nodes))
-        return bits.rows_from_bytes(packed.reshape(end, nodes, -1)[begin:], nodes)
+        packed = _unwrap(columns["parents"], np.uint8, end * nodes * bits.bytes_per_set(nodes))
+        return bits.sets_from_bytes(packed.reshape(end, nodes, -1)[begin:], nodes)
     offsets = _unwrap(columns["arcs"], np.int32, end + 1)[begin:]
     children, parents = np.divmod(
         _unwrap(columns["arcs"].values, np.int32, offsets[-1])[offsets[0] :], nodes
     )
     owners = np.repeat(np.arange(end - begin), np.diff(offsets))
-    return bits.rows_from_arcs(end - begin, nodes, owners * nodes + children, parents)
+    return bits.sets_from_arcs(end - begin, nodes, owners * nodes + children, parents)

@@ -45,7 +45,7 @@ class Piece:
                 items = as_arrow(kind.value_type, len(values), values)
                 return as_arrow(kind, count, offsets.astype(np.int32), [items])
             if name == "parents":  # a store keeps whole bytes, not whole words
-                values = values.view(np.uint8)[:, :, : bits.bytes_per_row(values.shape[1])]
+                values = values.view(np.uint8)[:, :, : bits.bytes_per_set(values.shape[1])]
             return as_arrow(kind, count, values)
 
         held = {name: tuple(map(self.backend.fetch, each)) for name, each in self.columns.items()}

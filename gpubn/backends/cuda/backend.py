@@ -1,7 +1,7 @@
 """Launch code for drawing networks. Arrays stay on the GPU throughout."""
 
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.analysis import CudaAnalysis
-from gpubn.backends.cuda.chains import CudaChains
+from gpubn.backends.cuda.chains import CudaChains, measure_widths
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.serials import KernelSerials
 from gpubn.backends.cuda.tables import CudaTables
+from gpubn.backends.rejection import replace_wide
 from gpubn.graphs import exact
 from gpubn.graphs.plan import GraphPlan
-from gpubn.support.arrays import Array, running_totals
-from gpubn.support.bits import words_per_row
+from gpubn.support.arrays import Array, Ids, running_totals
+from gpubn.support.bits import words_per_set
 
 
 @lru_cache(maxsize=4)
@@ -52,23 +54,27 @@ class CudaBackend(CudaTables):
         # small share of the time.
         nodes = plan.space.nodes
         each = 2**19 // nodes if plan.method == "exact" or nodes <= 64 else 2**17 // nodes
+        if plan.space.max_width is not None and not plan.rejects:  # a warp each, for a long time
+            each = 2**14 // nodes
         return self._gpu.multiprocessors * max(128, each)
 
     def start_chains(self, plan: GraphPlan, networks: range) -> CudaChains:
         return CudaChains(self._gpu, plan, networks)
 
     def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
+        graphs = self._draw_any_width(plan.for_attempt(0), networks)
+        widths = partial(measure_widths, self._gpu)
+        return replace_wide(self.xp, plan, networks, graphs, self._draw_any_width, widths)
+
+    def _draw_any_width(self, plan: GraphPlan, networks: Ids) -> Array:
         count, nodes = len(networks), plan.space.nodes
         graphs_each = layouts.exact_layout(nodes).graphs
-        graphs = self.xp.empty((count, nodes, words_per_row(nodes)), np.uint32)
+        graphs = self.xp.empty((count, nodes, words_per_set(nodes)), np.uint32)
         tables = _layer_tables(self._gpu, nodes, exact.recipe_for(plan.space))
-        self._gpu.kernel(sources.exact_source(plan.space), "draw_exactly")(
+        listed, first, listing = KernelSerials.of(self.xp, networks)
+        self._gpu.kernel(sources.exact_source(plan.space, listed), "draw_exactly")(
             32 * -(-count // graphs_each),
-            graphs,
-            *tables,
-            plan.key,
-            networks.start,
-            count,
+            *(graphs, *tables, plan.key, first, listing, count),
             block=32,
         )
         return graphs

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.space import Space
-from gpubn.support.bits import words_per_row
+from gpubn.support.bits import words_per_set
 
 _BLOCK_BYTES = 47 * 1024
 """What a block's graphs may take of the 48 KiB of shared memory that every GPU allows it."""
@@ -91,7 +91,7 @@ def lists_layout(space: Space, cycle: tuple[Move, ...], narrowest: int) -> Layou
     size = with_tables if shares else size
     if size > _BLOCK_BYTES:
         return None
-    lanes = max(narrowest, slots, words_per_row(space.nodes), math.ceil(32 * size / _WARP_BYTES))
+    lanes = max(narrowest, slots, words_per_set(space.nodes), math.ceil(32 * size / _WARP_BYTES))
     is_papers = cycle[0] in (Move.TOGGLE, Move.REGRAFT)  # its moves are written for whole warps
     teams = Teams(32 if is_papers else _team_for(lanes), spread_sets=True)
     return Layout("lists", teams, slots, records, shares)
@@ -103,6 +103,8 @@ def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layou
     Narrow teams do the least work in all, but need many chains to keep a multiprocessor busy.
     """
     nodes, crowded = space.nodes, chains_each > 96
+    if space.max_width is not None:  # its test takes a lane for each node
+        return REGISTERS
     if nodes <= 64:
         return thread_layout(nodes) if crowded else REGISTERS
     lists = lists_layout(space, cycle, 256 // chains_each) if space.max_arcs <= 8 * nodes else None

@@ -5,8 +5,9 @@ import numpy as np
 from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import layouts
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.serials import KernelSerials
 from gpubn.backends.cuda.sources import source
-from gpubn.support.arrays import Array, Serials, numbers
+from gpubn.support.arrays import Array, Serials
 from gpubn.tables.layout import STRENGTH_GRID, ListedTables
 from gpubn.tables.prior import TablePrior
 
@@ -53,7 +54,7 @@ class CudaTables:
     def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
         count, choices = len(serials), prior.most_states - prior.fewest_states + 1
         states = self.xp.empty((count, nodes), np.uint8)
-        listed, first, listing = self._serials(serials)
+        listed, first, listing = KernelSerials.of(self.xp, serials)
         text = source("tables/states.cu", NODES=nodes, SERIALS_LISTED=listed)
         if choices == 1:
             fill = self._gpu.kernel(text, "fill_states")
@@ -64,12 +65,6 @@ class CudaTables:
                 *(states, key, first, listing, count, prior.fewest_states, choices),
             )
         return states
-
-    def _serials(self, serials: Serials) -> tuple[bool, int, Array]:
-        """Whether they must be listed, and then the two fields of a kernel's `Serials`."""
-        if isinstance(serials, range) and serials.step == 1:
-            return False, serials.start, self.xp.empty(1, np.int64)
-        return True, 0, self.xp.ascontiguousarray(numbers(serials, self.xp))
 
     def table_ends(self, parent_sets: Array, states: Array) -> Array:
         count, nodes = states.shape
@@ -92,7 +87,7 @@ class CudaTables:
         probabilities = self.xp.empty(entries, np.float32)
         fewest, most = _ENTRIES_PER_WARP
         share = min(max(fewest, entries // (256 * self._gpu.multiprocessors)), most)
-        listed, first, listing = self._serials(serials)
+        listed, first, listing = KernelSerials.of(self.xp, serials)
         self._gpu.kernel(tables_source(prior, states.shape[1], listed), "draw_tables")(
             32 * -(-entries // share),
             *(probabilities, states, ends, offsets, len(states), share, key, first, listing),

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.common.sets import Sets, as_flags, members, sizes
+from gpubn.backends.numpy.common.sets import Sets, as_flags, few_members, members, sizes
 from gpubn.graphs import limits
 from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS
 from gpubn.graphs.space import Space
@@ -48,7 +48,7 @@ class Graphs:
         """The moves that change a graph's number of arcs keep this up to date."""
 
     def _padded(self, planes: NDArray[np.uint32]) -> Sets:
-        nodes, used = self.space.nodes, bits.bytes_per_row(self.space.nodes)
+        nodes, used = self.space.nodes, bits.bytes_per_set(self.space.nodes)
         padded = np.zeros((2, self.stride, self.stride // 8), np.uint8)
         padded[:, :nodes, :used] = planes.view(np.uint8)[:, :, :used]
         return padded.view(self.dtype)
@@ -68,7 +68,7 @@ class Graphs:
     def parent_sets(self) -> NDArray[np.uint32]:
         """A copy, in the form that finished graphs have (`gpubn.support.bits`)."""
         set_bytes = self.sets[PARENTS].view(np.uint8).reshape(self.count, self.stride, -1)
-        return bits.rows_from_bytes(set_bytes[:, : self.space.nodes], self.space.nodes)
+        return bits.sets_from_bytes(set_bytes[:, : self.space.nodes], self.space.nodes)
 
     def single(self, nodes: Ints) -> Sets:
         """The set of each node alone."""
@@ -107,6 +107,32 @@ class Graphs:
         places = changed + (origins - self.origins[: len(origins)]).take(which)
         change = 2 * as_flags(after).view(np.int8).take(changed) - 1
         self._flip(1 - side, places, nodes.take(which), change)
+
+    def exchange(self, chains: Ints, one: Ints, two: Ints) -> None:
+        """Exchange the labels of two nodes in each of some graphs."""
+        origins = chains * self.stride
+        here, there = origins + one, origins + two
+        pairs = self.single(one) | self.single(two)
+        # A node that has just one of the two as a neighbour on some side now has the other.
+        changed = [members(sets[here] ^ sets[there]) for sets in self.sets]
+        for side in (PARENTS, CHILDREN):
+            which, nodes = np.divmod(changed[1 - side], self.stride)
+            self.sets[side][origins.take(which) + nodes] ^= pairs.take(which, axis=0)
+        for held in (self.sets, self.degrees):
+            held[:, here], held[:, there] = held[:, there], held[:, here]
+
+    def moral_graphs(self, chains: Ints) -> Sets:
+        """(chains, nodes, words). A node's set is the union of the families that it is in."""
+        nodes, selves = self.space.nodes, self.singles[: self.space.nodes]
+        by_chain = self.sets.reshape(2, self.count, self.stride, self.words)
+        families, heads = (by_chain[side, chains, :nodes] | selves for side in (PARENTS, CHILDREN))
+        # A node is in its own family and those of its children. List them, node after node.
+        listed = few_members(heads)
+        their_chains = listed // (nodes * self.stride)
+        listed += their_chains * nodes - listed // self.stride * self.stride
+        counts = sizes(heads.reshape(-1, self.words))
+        their_families = families.reshape(-1, self.words).take(listed, axis=0)
+        return np.bitwise_or.reduceat(their_families, counts.cumsum() - counts).reshape(heads.shape)
 
     def _flip(self, side: int, places: Ints, others: Ints, change: int | NDArray[Any]) -> None:
         at, bit = self._locate(places, others)

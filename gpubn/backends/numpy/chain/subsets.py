@@ -24,7 +24,7 @@ from gpubn.backends.numpy.common.philox import below
 from gpubn.backends.numpy.common.sets import Sets, members, sizes
 from gpubn.graphs.subset_sizes import FEW_MEMBERS, chances_of_fewer
 from gpubn.support.arrays import Ints
-from gpubn.support.bits import words_per_row
+from gpubn.support.bits import words_per_set
 
 _CERTAIN = 2**32 - 1
 
@@ -39,7 +39,7 @@ def pick(graphs: Graphs, sets: Sets, words: StepWords, otherwise: Ints) -> Ints:
 
 def draw_any_subsets(graphs: Graphs, candidates: Sets, words: StepWords) -> Sets:
     """A fair coin for each candidate."""
-    coins = words.following(graphs.chains, words_per_row(graphs.space.nodes))
+    coins = words.following(graphs.chains, words_per_set(graphs.space.nodes))
     return candidates & graphs.from_words(coins)
 
 
@@ -72,7 +72,7 @@ def _try_coins(
     graphs: Graphs, chains: Ints, candidates: Sets, fewest: Ints, most: Ints, words: StepWords
 ) -> tuple[Ints, Sets]:
     """Toss for each candidate. Returns the chains that got a legal number, and their subsets."""
-    coins = words.coins(chains, words_per_row(graphs.space.nodes))
+    coins = words.coins(chains, words_per_set(graphs.space.nodes))
     heads = candidates[chains] & graphs.from_words(coins)
     count = sizes(heads)
     allowed = (fewest[chains] <= count) & (count <= most[chains])

@@ -32,5 +32,5 @@ def relabel(parent_sets: NDArray[np.uint32], key: int, networks: Ints) -> NDArra
         children, parents = bits.arcs_of(some)
         origins = children - children % nodes
         children, parents = origins + label.take(children), label.take(origins + parents)
-        relabelled[part] = bits.rows_from_arcs(len(some), nodes, children, parents)
+        relabelled[part] = bits.sets_from_arcs(len(some), nodes, children, parents)
     return relabelled

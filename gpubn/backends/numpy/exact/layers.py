@@ -100,7 +100,7 @@ class _ParentSets:
 
     def __init__(self, labels: Ints) -> None:
         count, nodes = labels.shape
-        words = bits.words_per_row(nodes)
+        words = bits.words_per_set(nodes)
         self._shape = count, nodes, words
         self._labels = labels.ravel()
         self._origins = np.repeat(np.arange(count) * nodes, nodes)

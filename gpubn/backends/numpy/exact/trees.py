@@ -29,4 +29,4 @@ def draw_trees(family: Family, key: int, networks: Ints, labels: Ints) -> Rows:
         exchange = (parents ^ children) * (words[1::2] & 1)
         parents, children = parents ^ exchange, children ^ exchange
     linked = earlier >= 0
-    return bits.rows_from_arcs(count, nodes, (origins + children)[linked], parents[linked])
+    return bits.sets_from_arcs(count, nodes, (origins + children)[linked], parents[linked])
