@@ -48,5 +48,4 @@ SPACES_UNDER_A_WIDTH: list[dict[str, Any]] = [
     {"nodes": 128, "max_parents": 3, "max_arcs": 150, "max_width": 4},
     {"nodes": 128, "max_degree": 3, "max_width": 6},
     {"nodes": 64, "max_parents": 3, "max_width": 5},
-    {"nodes": 128, "max_degree": 4, "max_width": 8},
 ]

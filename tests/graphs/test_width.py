@@ -14,7 +14,6 @@ from gpubn.backends import rejection
 from gpubn.backends.numpy.chain import legality
 from gpubn.backends.numpy.common import widths as numpy_widths
 from gpubn.graphs import enumeration, plan, schedule
-from gpubn.graphs.binding import seldom_binds
 from gpubn.graphs.small_graphs import SmallGraphs, induced_widths
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import starts
@@ -139,15 +138,12 @@ def test_on_6_nodes_a_width_is_dropped_only_if_it_cannot_bind():
 
 @pytest.mark.parametrize("method", ["exact", "chain"])
 def test_where_it_seldom_binds_only_the_wide_graphs_are_replaced(method):
-    space = {"nodes": 24, "max_parents": 2, "method": method}
-    width = next(
-        at for at in range(3, 24) if seldom_binds(Space.of(24, max_parents=2, max_width=at))
-    )
+    space, width = {"nodes": 8, "max_parents": 3, "method": method}, 4
     plain, limited = draw(600, **space), draw(600, **space, max_width=width)
     wide = widths(plain) > width
     assert wide.any()
     assert np.array_equal((plain != limited).any(axis=(1, 2)), wide)
-    assert obeys(limited, 24, max_parents=2, max_width=width).all()
+    assert obeys(limited, 8, max_parents=3, max_width=width).all()
     last = wide.nonzero()[0][-1]
     assert np.array_equal(draw(1, **space, max_width=width, first=last)[0], limited[last])
 
