@@ -28,6 +28,7 @@ from gpubn.support.progress import Progress, scaled
 PORTABLE_TALLY = 2**22
 """A tally of up to this many graphs is small enough to send between machines."""
 
+_FEWEST_SLOW_GRAPHS = 128
 _TALLY_BYTES = {"cuda": 32, "numpy": 96}
 _STORED_BYTES_AT_ONCE = 2**24
 
@@ -80,7 +81,12 @@ def with_useful_count(
     """Unless the user's `options` say how many."""
     if options.keys() & {"count", "chains"}:
         return run
-    return run.part(network_range(run.networks.start, useful_count(run.plan.origin.nodes, backend)))
+    count = useful_count(run.plan.origin.nodes, backend)
+    run = run.part(network_range(run.networks.start, count))
+    if run.plan.graphs.space.max_width is None:
+        return run
+    # A tight width can make each graph thousands of times dearer.
+    return run.part(run.networks[: max(_FEWEST_SLOW_GRAPHS, run.networks_within(10, backend))])
 
 
 def _measuring_seconds(run: Run[SamplePlan], questions: Questions) -> float:

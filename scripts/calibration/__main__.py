@@ -29,6 +29,11 @@ def main() -> None:
     """Check and refit the default steps, and check their test. A check exits 1 on a miss."""
 
 
+def _to_four_places(bias: float) -> str:
+    """An extrapolation from noisy samples cannot vouch for more."""
+    return f"{bias:.4f}" if bias >= 1e-4 else "< 0.0001"
+
+
 @main.command()
 @click.option("--nodes", default=transitions.MAX_NODES, help="The largest size.")
 @width_option
@@ -58,7 +63,7 @@ def bias(effort: float, spaces: str, width: bool, backend: str) -> None:
     No affordable sample resolves that, so the last bias above the noise is carried forward at the
     slowest rate at which that statistic is seen to forget itself, from 1 to 2 times the default.
     """
-    click.echo("| Space | Steps | Chains | Noise | At 1/4 | At 1/2 | At default | Projected |")
+    click.echo("| Space | Steps | Chains | Noise | At 1/4 | At 1/2 | At default | Extrapolated |")
     worst = 0.0
     listed = SPACES_UNDER_A_WIDTH if width else SPACES
     for options in listed[slice(*(int(end) if end else None for end in spaces.split(":")))]:
@@ -66,7 +71,7 @@ def bias(effort: float, spaces: str, width: bool, backend: str) -> None:
         biases = " | ".join(f"{found.bias_at(share):.3f}" for share in (1 / 4, 1 / 2, 1))
         click.echo(
             f"| {found.space} | {found.steps:,} | {found.chains:,} | {found.noise:.3f} "
-            f"| {biases} | {found.projected_bias:.1e} |"
+            f"| {biases} | {_to_four_places(found.projected_bias)} |"
         )
         worst = max(worst, found.projected_bias)
     sys.exit(bool(worst >= 0.01))

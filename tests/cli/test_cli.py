@@ -43,7 +43,7 @@ def test_runs_that_are_not_uniform_say_so(cli):
     [
         ("--nodes 5 --max-arcs 3", "--max-arcs"),
         ("--count 1.5", "--count"),
-        ("--nodes 60 -o run", "--no-cpts"),
+        ("--nodes 100 -o run", "--no-cpts"),
         ("--format xmlbif", "-o PATH"),
         ("-o a.json", ".bifxml"),
         ("-o -", "give a name"),

@@ -80,7 +80,7 @@ def test_nothing_goes_until_a_new_file_has_landed(cli, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    cli("sample --nodes 50 --format bif -o out --overwrite", code=2)
+    cli("sample --nodes 100 --format bif -o out --overwrite", code=2)
     monkeypatch.setattr(folders, "write_text", full)
     cli("sample --format bif -o out --overwrite", code=1)
     assert contents("out") == before

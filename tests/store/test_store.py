@@ -83,7 +83,7 @@ def test_a_store_is_replaced_only_when_asked(cli):
     cli(f"sample {DENSE} -o run")
     Path("run/notes.txt").write_text("mine")
     assert "--overwrite" in cli("sample -o run", code=2).stderr
-    cli("sample --nodes 60 -o run --overwrite", code=2)
+    cli("sample --nodes 100 -o run --overwrite", code=2)
     assert len(gpubn.load("run")[:]) == 50
     cli("sample -o run --overwrite")
     assert len(gpubn.load("run")) == len(list(Path("run/parts").iterdir())) == 1
@@ -93,7 +93,7 @@ def test_a_store_is_replaced_only_when_asked(cli):
 def test_a_store_outlives_a_replacement_that_proves_impossible(cli):
     cli("sample --nodes 10 --count 1000 --seed 1 -o keep")
     before = gpubn.load("keep")[:]
-    assert "would not fit" in cli("sample --nodes 50 --seed 1 -o keep --overwrite", code=2).stderr
+    assert "would not fit" in cli("sample --nodes 70 --seed 1 -o keep --overwrite", code=2).stderr
     assert_same(gpubn.load("keep")[:], before)
 
 

@@ -123,7 +123,7 @@ def test_numpy_chunks_change_nothing(monkeypatch, alpha):
 @pytest.mark.parametrize(
     "options",
     [
-        {"nodes": 60},
+        {"nodes": 100},
         {"nodes": 4096},
         {"nodes": 4096, "max_parents": 20},
         {"nodes": 30, "count": 1e9},
