@@ -41,8 +41,6 @@ class GraphPlan:
     seed: int
     start: int = 0
     """Which of `gpubn.graphs.start.starts` a chain begins from; studies try the others."""
-    attempt: int = 0
-    """How many wider graphs were rejected before this one (`gpubn.backends.rejection`)."""
 
     @classmethod
     def of(
@@ -76,8 +74,7 @@ class GraphPlan:
     @cached_property
     def key(self) -> int:
         """It leaves out the steps, so that a longer chain carries on from a shorter one."""
-        parts = self.seed, given(asdict(self.space)), self.method, self.start
-        return derive_key("graphs", *parts, *([self.attempt] if self.attempt else []))
+        return derive_key("graphs", self.seed, given(asdict(self.space)), self.method, self.start)
 
     @property
     def rejects(self) -> bool:
@@ -88,7 +85,8 @@ class GraphPlan:
         """What a backend draws from. Unless graphs are rejected, that is this plan itself."""
         if not self.rejects:
             return self
-        return replace(self, space=self.space.without_width, attempt=attempt)
+        seed = derive_key("attempt", self.key, attempt)  # unrelated to a run with no such limit
+        return replace(self, space=self.space.without_width, seed=seed)
 
     @property
     def relabels(self) -> bool:

@@ -24,7 +24,7 @@ def test_the_pins_are_for_this_stream():
         ({"nodes": 12, "max_degree": 4, "arcs": 23}, "33bc81e1578ce6ab"),
         ({"nodes": 70, "max_degree": 4}, "e325737858f9e752"),
         ({"nodes": 12, "max_width": 3}, "c4eaac8fdf12f680"),
-        ({"nodes": 6, "max_width": 2}, "e36cbb6f154357d1"),
+        ({"nodes": 6, "max_width": 2}, "93736398fd428cf2"),
         ({"nodes": 6, "method": "paper"}, "d83692821a91af62"),
         ({"nodes": 6, "kind": "polytree", "method": "paper"}, "f178724e4cd8e33f"),
     ],
