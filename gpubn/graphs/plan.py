@@ -122,7 +122,7 @@ def _check_width(space: Space, steps: int) -> None:
             f"and needs fewer with a lower {eased}`max_parents` or `max_degree`"
         )
     raise ValueError(
-        f"{space} would take too long to draw: {trouble}. Large, narrow networks come cheaply from "
+        f"{space} would take too long to draw: {trouble}. Large, narrow networks come cheaply "
         f"few spare arcs (`max_arcs` {space.nodes + 20} with `max_parents` 3 gives a width of "
         "about 8), from `kind` polytree, or from fresh tables on a `structure` of your own"
     )

@@ -153,6 +153,8 @@ def _one_array(column: Any) -> Any:
     """As an Arrow array, in which NaN is a null."""
     import pyarrow as pa
 
+    if isinstance(column, str):
+        raise TypeError("it is one piece of text")
     values = column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 

@@ -228,6 +228,7 @@ class Networks:
         `data` is (count, rows, nodes), or (rows, nodes) to score the same rows under every network.
         It may be a data frame, whose columns are matched to the nodes by name.
         Missing cells (`gpubn.MISSING`, -1, NaN or masked) are summed out by exact inference.
+        A dict of nodes and states, as `marginals` takes, gives (count,).
         `do` is as in `simulate`, and the cells that it forces add nothing.
 
         >>> import gpubn
@@ -279,6 +280,8 @@ class Networks:
         seed: Number | None = None,
     ) -> "Networks":
         """The same graphs, names and states, with fresh tables for `nodes`, or else for all.
+
+        The keywords are those of `gpubn.sample`. If none shapes the tables, their law stays.
 
         >>> import gpubn
         >>> nets = gpubn.sample(nodes=4, count=3, seed=1)

@@ -64,8 +64,13 @@ def node_mask(batch: Batch, nodes: Nodes, keyword: str) -> Array:
                 f"({len(batch)}, {batch.nodes}), not {listed.shape}"
             )
         return listed.reshape(-1, batch.nodes)
+    listed = listed if isinstance(listed, list) else np.atleast_1d(to_host(listed)).tolist()
+    if len(listed) == batch.nodes > 2 and all(node in (0, 1) for node in listed):
+        raise ValueError(
+            f"`{keyword}` looks like a mask of 0 and 1: a mask must hold True and False"
+        )
     mask = np.zeros((1, batch.nodes), bool)
-    for node in listed if isinstance(listed, list) else np.atleast_1d(to_host(listed)).tolist():
+    for node in listed:
         mask[0, batch.names.node_number(node)] = True
     return mask
 
@@ -132,6 +137,8 @@ def simulate(
 
 
 def log_prob(batch: Batch, data: Any, do: Given | None = None) -> Array:
+    if frames.is_record(data):  # evidence, as `marginals` takes it: the answer has no rows
+        return log_prob(batch, assigned_states(batch, data, "given")[None], do)[:, 0]
     if frames.has_interventions(data, batch.names):
         if do is not None:
             raise ValueError("the data has a column 'intervened', so drop that or leave `do` out")

@@ -14,7 +14,7 @@ from gpubn.model.strong_tables import strengthen
 from gpubn.support.arrays import Array, running_totals
 from gpubn.support.values import Number, format_bytes, seed_or_fresh
 from gpubn.tables.layout import Tables, table_starts
-from gpubn.tables.prior import TablePrior
+from gpubn.tables.prior import TablePrior, table_law
 from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError
 
 
@@ -80,7 +80,7 @@ def redrawn_origin(
     states = earlier.origin.prior.fewest_states, earlier.origin.prior.most_states
     return Redrawn(
         nodes=earlier.nodes,
-        prior=TablePrior.for_states(*states, **law),
+        prior=TablePrior.for_states(*states, **(law or table_law(earlier.origin.settings()))),
         seed=seed_or_fresh(seed),
         keyed_by_graph=earlier.origin.keyed_by_graph,
         source=earlier.origin.key,

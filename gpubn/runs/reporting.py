@@ -12,7 +12,10 @@ from gpubn.support.values import given
 
 def starting_report(run: Run[Plan], workers: Workers) -> Report:
     device = workers.device_facts(run)
-    return Report(run.facts() | device, run.plan.origin.lines() | {"device": device_line(device)})
+    lines = run.plan.origin.lines() | {"device": device_line(device)}
+    if device["backend"] == "numpy" and (minutes := run.seconds_for(1, "numpy") / 60) >= 1:
+        lines["time"] = f"roughly {minutes:,.0f} min for one network; each of many takes less"
+    return Report(run.facts() | device, lines)
 
 
 def outcome(facts: dict[str, Any], drawn: int, seconds: float, path: Path | None) -> Report:

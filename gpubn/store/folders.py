@@ -86,13 +86,14 @@ def claimed_folder(
             first = delivery.network(delivery.first_id)
             assert first is not None
             path = folder / file_name(first.id, file_format)
-            write_text(first, path, file_format, scratch)
-            for name in stale - {path.name}:
-                (folder / name).unlink(missing_ok=True)
-            # Answers must not outlive their model.
+            write_text(first, scratch / path.name, file_format, scratch)
+            # Answers go first, so that they never stand beside another model.
             for name, ending in product(stale, uai_problems.ENDINGS):
                 if name.endswith(".uai"):
                     (folder / (name + ending)).unlink(missing_ok=True)
+            (scratch / path.name).replace(path)
+            for name in stale - {path.name}:
+                (folder / name).unlink(missing_ok=True)
         yield scratch
 
 
@@ -106,6 +107,8 @@ def _stale_files(
         replaced = [at for at in files if at in delivery.ids] if same_format else []
         if replaced:
             check_new_file(folder / files[min(replaced)], overwrite)
+        if replaced and file_format.name == "uai":  # their answers go, even if the model comes back
+            stale.update(files[at] for at in replaced if (folder / f"{files[at]}.evid").exists())
         if len(replaced) == len(files):
             continue
         if overwrite and delivery.from_the_start and same_format:

@@ -8,7 +8,7 @@ from gpubn.backends.base import Backend
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import Space
 from gpubn.model.batch import Batch, concatenate
-from gpubn.model.origins import Drawn
+from gpubn.model.origins import Drawn, Redrawn
 from gpubn.runs.options import SPACE_OPTIONS, TABLE_OPTIONS
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.run import Run
@@ -44,6 +44,8 @@ def run_over(source: Source, options: dict[str, Any]) -> Run[SamplePlan]:
     origin, nodes = source.origin, source.origin.nodes
     if isinstance(origin, Drawn) and limits.keys() <= {"nodes"}:
         limits = given(asdict(origin.space)) | limits
+    if isinstance(origin, Redrawn) and not limits:
+        raise ValueError("redrawn networks do not record their space: give `kind` and its limits")
     space = Space.of(limits.pop("nodes", nodes), **limits)
     if space.nodes != nodes:
         raise ValueError(f"the graphs have {nodes:,} nodes, and `nodes` is {space.nodes:,}")

@@ -3,6 +3,7 @@
 Bit i % 32 of `parent_sets[..., j, i // 32]` is the arc i → j.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from types import ModuleType
 from typing import Any
@@ -10,7 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.support.arrays import Array, aligned_copy
+from gpubn.support.arrays import Array, aligned_copy, slices
+
+_BITS_AT_ONCE = 2**30
+"""CuPy 14.2 counts them in 32 bits as it packs and unpacks."""
 
 
 def words_per_set(nodes: int) -> int:
@@ -29,18 +33,32 @@ def sets_from_bytes(set_bytes: NDArray[np.uint8], nodes: int) -> NDArray[np.uint
     return padded.view(np.uint32)
 
 
+def _in_slices(xp: ModuleType, convert: Callable[..., Array], flat: Array, most: int) -> Array:
+    if len(flat) <= most:
+        return convert(flat, bitorder="little")
+    return xp.concatenate(
+        [convert(flat[part], bitorder="little") for part in slices(len(flat), 1, most)]
+    )
+
+
 def pack_sets(xp: ModuleType, flags: Array) -> Array:
     """Sets, from a flag for each node along the last axis, on the device that holds them."""
     *outer, nodes = flags.shape
     padded = xp.zeros((*outer, 32 * words_per_set(nodes)), np.uint8)
     padded[..., :nodes] = flags
-    return xp.packbits(padded.ravel(), bitorder="little").view(np.uint32).reshape(*outer, -1)
+    return (
+        _in_slices(xp, xp.packbits, padded.ravel(), _BITS_AT_ONCE)
+        .view(np.uint32)
+        .reshape(*outer, -1)
+    )
 
 
 def unpack_sets(xp: ModuleType, sets: Array, nodes: int) -> Array:
     """The inverse of `pack_sets`; it may not be contiguous."""
     used = bytes_per_set(nodes)
-    flat = xp.unpackbits(sets.view(np.uint8)[..., :used].ravel(), bitorder="little")
+    flat = _in_slices(
+        xp, xp.unpackbits, sets.view(np.uint8)[..., :used].ravel(), _BITS_AT_ONCE // 8
+    )
     return flat.view(np.bool_).reshape(*sets.shape[:-1], 8 * used)[..., :nodes]
 
 

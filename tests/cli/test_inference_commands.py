@@ -95,3 +95,11 @@ def test_earlier_problems_go_only_when_asked_and_then_all_of_them(cli):
     assert_one_line(cli("problems garden.bif -o bench", code=2), "garden.uai already exists")
     stems = sorted(path.name.split(".")[0] for path in Path("bench").iterdir())
     assert stems == ["garden"] * 5 + ["network000000"] * 5
+
+
+def test_answers_do_not_outlive_their_models(cli):
+    cli(RUN)
+    cli("problems run -o bench")
+    cli(f"{RUN} --seed 2 --overwrite")
+    cli("export run --format uai -o bench --overwrite")
+    assert [path.suffix for path in Path("bench").iterdir()] == [".uai"] * 4

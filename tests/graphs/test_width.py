@@ -138,11 +138,11 @@ def test_on_6_nodes_a_width_is_dropped_only_if_it_cannot_bind():
 
 @pytest.mark.parametrize("method", ["exact", "chain"])
 def test_where_it_seldom_binds_wide_graphs_are_drawn_again(method):
-    space = {"nodes": 8, "max_parents": 4, "method": method}
+    space = {"nodes": 9, "max_parents": 3, "method": method}
     plain, limited = draw(600, **space), draw(600, **space, max_width=4)
     assert graph_plan(**space, max_width=4).rejects
     assert (widths(plain) > 4).any()
-    assert obeys(limited, 8, max_parents=4, max_width=4).all()
+    assert obeys(limited, 9, max_parents=3, max_width=4).all()
     assert np.array_equal(draw(100, **space, max_width=4, first=500), limited[500:])
     for other in (plain, draw(600, **space, max_width=5)):  # one seed does not link the spaces
         assert not (other == limited).all(axis=(1, 2)).any()

@@ -100,3 +100,11 @@ def test_empty_and_contradictory_questions(backend):
     assert nets.most_probable(np.zeros((0, 3))).shape == (1, 0, 3)
     with pytest.raises(ValueError, match="disagree about node 'rain'"):
         nets.marginals({"rain": 0}, do={"rain": 1})
+
+
+def test_log_prob_takes_a_dict_as_evidence(backend):
+    net = gpubn.from_adjacency(np.eye(2, k=1), state_names=[["1", "0", "10"]] * 2, seed=1)[0]
+    for evidence, row in (({"node0": "10", "node1": "10"}, [2, 2]), ({1: "0"}, [M, 1])):
+        assert to_host(net.to(backend).log_prob(evidence)) == pytest.approx(net.log_prob([row]))
+    with pytest.raises(ValueError, match="must be a list"):
+        net.log_prob({"node0": "10", "node1": ["1", "0"]})

@@ -51,5 +51,7 @@ def test_hidden_nodes_by_name_or_by_a_mask_for_each_network(backend):
     expected = [network.mag(f"node{at}") for at, network in enumerate(nets)]
     assert np.array_equal(to_host(nets.mag(np.eye(3, 5, dtype=bool))), expected)
     assert np.array_equal(to_host(nets.mag([])), to_host(nets.adjacency()))
+    with pytest.raises(ValueError, match="True and False"):
+        nets.mag(np.array([0, 0, 1, 0, 1]))
     with pytest.raises(ValueError, match="same number"):
         nets.mag(np.tri(3, 5, dtype=bool))

@@ -82,3 +82,10 @@ def test_graphs_alone_get_tables_and_other_networks_get_others():
 def test_mistakes(options, message):
     with pytest.raises(ValueError, match=message):
         gpubn.sample(**{"structure": sprinkler()} | options)
+
+
+def test_the_law_stays_unless_another_is_given():
+    nets = gpubn.sample(nodes=5, max_parents=2, zeros=1, count=20, seed=1, backend="numpy")
+    for again in (nets.redraw(nodes=[3]), nets[0].redraw(5, backend="numpy")):
+        assert set(again.probabilities.tolist()) == {0, 1}
+    assert nets.redraw(alpha=1).probabilities.min() > 0

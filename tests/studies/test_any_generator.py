@@ -50,6 +50,8 @@ def test_a_store_is_held_to_its_own_space_unless_another_is_given(cli):
     cli("sample --nodes 8 --max-degree 3 --count 1000 --seed 1 --steps 3 -o bad")
     assert "degree <= 3" in cli("uniformity good --seed 1").stdout
     cli("uniformity bad --seed 1", code=1)
+    gpubn.load("good")[:].redraw().save("redrawn")
+    assert_one_line(cli("uniformity redrawn", code=2), "do not record their space")
     cli("uniformity good --seed 1 --max-degree 4", code=1)
 
 
