@@ -1,116 +1,39 @@
-// Whole-number statistics of a graph. gpubn/graphs/statistics.py names them.
-DEVICE int paired_label(int node) { return (node ^ 1) < NODES ? node ^ 1 : node; }
+// What both layouts of the statistics share. gpubn/graphs/statistics.py names the statistics.
+template <class Count>
+DEVICE void raise_to(Count& largest, int value) { largest = largest < value ? value : largest; }
 
-DEVICE int adjacent(int one, int two) { return one - two == 1 || two - one == 1; }
+// The label that `node` is exchanged with, or -1 if there is no such node.
+DEVICE int paired_label(int node) { return node < 0 || node >= NODES ? -1 : (node ^ 1) < NODES ? node ^ 1 : node; }
 
-// One pass over the arcs, which also fills in each node's children and its Markov blanket.
-DEVICE void measure_arcs(i64* found, Rows parents, Rows children, Rows moral) {
-  for (int node = 0; node < NODES; node++) children.put(node, Set::none()), moral.put(node, parents[node]);
-  for (int node = 0; node < NODES; node++) {
-    Set own = parents[node], self = Set::of(node);
-    int triangles = 0, rising = 0, high = 0, next = 0;
-    EACH_MEMBER(parent, own) {
-      children.put(parent, children[parent] | self);
-      moral.put(parent, (moral[parent] | own | self) - Set::of(parent));
-      triangles += (parents[parent] & own).held_count();
-      rising += parent < node ? 1 : -1;
-      high += parent + node - (NODES - 1);
-      next += adjacent(parent, node) - adjacent(paired_label(parent), paired_label(node));
-    }
-    found[statistic::triangles] += team_sum(triangles);
-    found[statistic::rising_arcs] += rising, found[statistic::high_labels] += high, found[statistic::next_labels] += next;
-  }
+DEVICE Set nodes_below(int node) {
+  Set set;
+  EACH_HELD(i) set.word[i] = node < 32 * word_number(i) ? 0 : bit_at(node - 32 * word_number(i)) - 1;
+  return set;
 }
 
-DEVICE void raise_to(i64& largest, int value) { largest = largest < value ? value : largest; }
+// Adds a node's share of the statistics that need only its parents, and how many children it has.
+template <class Count>
+DEVICE void count_node(Count* found, int node, Set parents, int out) {
+  int in = parents.count(), pair = paired_label(node);
+  found[statistic::arcs] += in, found[statistic::sources] += !in, found[statistic::sinks] += !out;
+  found[statistic::squared_parents] += in * in, found[statistic::squared_children] += out * out;
+  raise_to(found[statistic::max_parents], in), raise_to(found[statistic::max_children], out);
+  raise_to(found[statistic::max_degree], in + out);
 
-DEVICE void measure_degrees(i64* found, Rows parents, Rows children, Rows moral) {
-  for (int node = 0; node < NODES; node++) {
-    int in = parents[node].count(), out = children[node].count();
-    found[statistic::arcs] += in, found[statistic::sources] += !in, found[statistic::sinks] += !out;
-    found[statistic::squared_parents] += in * in, found[statistic::squared_children] += out * out;
-    found[statistic::moral_edges] += moral[node].count();
-    raise_to(found[statistic::max_parents], in), raise_to(found[statistic::max_children], out);
-    raise_to(found[statistic::max_degree], in + out);
-  }
-  found[statistic::moral_edges] /= 2;
-  found[statistic::v_structures] = (found[statistic::squared_parents] - found[statistic::arcs]) / 2 -
-                                   found[statistic::triangles];
+  Set next = Set::of(node - 1) | Set::of(node + 1);
+  Set next_once_paired = Set::of(paired_label(pair - 1)) | Set::of(paired_label(pair + 1));
+  found[statistic::next_labels] += (parents & next).count() - (parents & next_once_paired).count();
+  found[statistic::rising_arcs] += 2 * (parents & nodes_below(node)).count() - in;
+  found[statistic::high_labels] += (in + out) * node - in * (NODES - 1);
 }
 
-DEVICE int count_components(Rows moral) {
-  int components = 0;
-  for (Set unseen = Set::all(); unseen.any(); components++) {
-    Members waiting = {Set::of(unseen.first())};
-    for (unseen = unseen - waiting.left; unseen.any() && waiting.next();) {
-      Set fresh = moral[waiting.current] & unseen;
-      waiting.left = waiting.left | fresh, unseen = unseen - fresh;
-    }
-  }
-  return components;
-}
-
-// Two nodes are dependent if they share a source. `related` starts as each node's children,
-// becomes its descendants, and ends as the descendants of its sources.
-DEVICE void measure_paths(i64* found, Rows parents, Rows related, const u16* order, NodeNumbers& depths) {
-  for (int place = NODES - 1; place >= 0; place--) {
-    int node = order[place];
-    Set below = Set::of(node);
-    EACH_MEMBER(child, related[node]) below = below | related[child];
-    related.put(node, below);
-  }
-  for (int place = 0; place < NODES; place++) {
-    int node = order[place], depth = 0;
-    Set dependent = related[node];
-    EACH_MEMBER(parent, parents[node]) {
-      dependent = dependent | related[parent];
-      depth = max(depth, depths[parent] + 1);
-    }
-    related.put(node, dependent), depths.put(node, depth);
-    raise_to(found[statistic::longest_path], depth);
-    found[statistic::independent_pairs] += NODES - dependent.count();
-  }
-  found[statistic::independent_pairs] /= 2;
-}
-
-// Eliminates a node of least degree, the lowest such, until the rest cannot raise the width.
-DEVICE int induced_width(Rows moral, NodeNumbers& degrees) {
-  constexpr int GONE = 0xffff;
-  for (int node = 0; node < NODES; node++) degrees.put(node, moral[node].count());
-  int width = 0;
-  for (int left = NODES; left - 1 > width; left--) {
-    int least = GONE << NODE_BITS;
-    for (int node = lane(); node < NODES; node += TEAM) least = min(least, degrees[node] << NODE_BITS | node);
-    least = -team_max(-least);
-    int node = least & NODE_MASK;
-    width = max(width, least >> NODE_BITS);
-    degrees.put(node, GONE);
-    Set around = moral[node];
-    EACH_MEMBER(other, around) {
-      Set joined = (moral[other] | around) - Set::of(other) - Set::of(node);
-      moral.put(other, joined), degrees.put(other, joined.count());
-    }
-  }
-  return width;
-}
-
-// Small graphs keep their two scratch planes in local memory, which interleaves the threads.
-KERNEL void __launch_bounds__(BLOCK)
-measure(i64* statistics, u32* scratch, const u32* parent_sets, const u16* orders, u64 graphs, u32 with_width) {
-  u64 graph = team_number();
-  if (graph >= graphs) return;
-  TEAM_WIDE NodeNumbers numbers;
-  u32 local[TEAM == 1 ? 2 * PLANE : 1];
-  u32* planes = TEAM == 1 ? local : scratch + graph * 2 * PLANE;
-  Rows parents = rows_of(parent_sets, graph), children = {planes}, moral = {planes + PLANE};
-
-  i64 found[STATISTICS] = {};
-  measure_arcs(found, parents, children, moral);
-  measure_degrees(found, parents, children, moral);
-  found[statistic::components] = count_components(moral);
-  measure_paths(found, parents, children, orders + graph * NODES, numbers);
-  if (with_width) found[statistic::induced_width] = induced_width(moral, numbers);
+// `found` has counted each pair of nodes from both of its ends.
+template <class Count>
+DEVICE void write_statistics(i64* statistics, u64 graph, u64 graphs, Count* found) {
+  found[statistic::moral_edges] /= 2, found[statistic::independent_pairs] /= 2;
+  Count pairs_of_parents = (found[statistic::squared_parents] - found[statistic::arcs]) / 2;
+  found[statistic::v_structures] = pairs_of_parents - found[statistic::triangles];
+  if (lane() != 0) return;
 #pragma unroll
-  for (int which = 0; which < STATISTICS; which++)
-    if (lane() == 0) statistics[which * graphs + graph] = found[which];
+  for (int which = 0; which < STATISTICS; which++) statistics[which * graphs + graph] = found[which];
 }

@@ -25,6 +25,12 @@ def matrices_source(nodes: int) -> str:
     return sources.source("analysis/matrices.cu", NODES=nodes, **_matrix_layout(nodes))
 
 
+def statistics_source(nodes: int) -> str:
+    teams = layouts.statistics_teams(nodes)
+    layout = "rows" if teams.spread_sets else "registers"
+    return sources.source(f"analysis/statistics_{layout}.cu", NODES=nodes, **teams.macros)
+
+
 class CudaTally:
     def __init__(self, gpu: Gpu, most_graphs: int) -> None:
         self._gpu = gpu
@@ -88,12 +94,13 @@ class CudaAnalysis:
     def statistics(self, parent_sets: Array, with_width: bool) -> Array:
         count, nodes, _ = parent_sets.shape
         found = self._xp.empty((len(RAW_STATISTICS), count), np.int64)
-        in_local_memory = layouts.analysis_teams(nodes).team == 1
-        scratch = self._xp.empty(1 if in_local_memory else 2 * parent_sets.size, np.uint32)
-        orders, _ = self._sort(parent_sets)
-        self._per_graph(
-            "measure", parent_sets, found, scratch, parent_sets, orders, count, with_width
-        )
+        teams = layouts.statistics_teams(nodes)
+        inputs = [parent_sets]
+        if teams.spread_sets:
+            scratch = self._xp.empty(2 * parent_sets.size, np.uint32)
+            inputs = [scratch, parent_sets, self._sort(parent_sets)[0]]
+        measure = self._gpu.kernel(statistics_source(nodes), "measure")
+        measure(count * teams.team, found, *inputs, count, with_width, block=teams.block)
         return found
 
     def fingerprints(self, parent_sets: Array) -> Array:

@@ -121,6 +121,13 @@ def analysis_teams(nodes: int) -> Teams:
     return Teams(1, block=128) if nodes <= 128 else WARPS
 
 
+def statistics_teams(nodes: int) -> Teams:
+    """About a dozen words of a graph to a lane, until a whole warp's registers cannot hold it."""
+    if nodes > 320:
+        return WARPS
+    return Teams(_team_for(-(-nodes * words_per_set(nodes) // 12)), block=128)
+
+
 def table_ends_teams(nodes: int) -> Teams:
     """With a few tables to a lane, few lanes go without in the last round."""
     return Teams(_team_for(-(-nodes // 4)), block=256)
