@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import gpubn
 from gpubn.analysis.queries import STATISTIC_NAMES, raw_statistics, statistics
+from gpubn.backends.cuda.analysis import statistics_source
+from gpubn.backends.numpy.analysis import arc_lists
 from gpubn.backends.numpy.backend import NumpyAnalysis
 from gpubn.support.arrays import to_host
 from tests.analysis.graph_arrays import sets_of
@@ -69,6 +71,57 @@ def test_both_backends_against_networkx(cuda, space):
     expected = raw_statistics(on_cpu.batch.parent_sets, with_width=True)
     for name, values in raw_statistics(on_gpu.batch.parent_sets, with_width=True).items():
         assert np.array_equal(values.get(), expected[name]), name
+
+
+def dags_of_every_density(nodes):
+    """Teams that share a warp get very unequal work, and the last warp is not full."""
+    rng = np.random.default_rng(nodes)
+    chances = [0, 0.5 / nodes, 2 / nodes, 6 / nodes] + [0.5, 1, 1 / nodes] * (nodes <= 100)
+    dags = []
+    for chance in chances:
+        labels = rng.permutation(nodes)
+        dags.append(np.triu(rng.random((nodes, nodes)) < chance, 1)[labels][:, labels])
+    return np.array(dags)
+
+
+def measured(dags, backend):
+    found = raw_statistics(sets_of(dags, backend), with_width=True)
+    return {name: to_host(values).tolist() for name, values in found.items()}
+
+
+@pytest.mark.parametrize("nodes", [11, 16, 31, 64, 100, 321])
+def test_every_size_of_team_agrees_with_numpy(cuda, nodes):
+    dags = dags_of_every_density(nodes)
+    assert measured(dags, "cuda") == measured(dags, "numpy")
+
+
+@pytest.mark.parametrize("nodes", [1, 2, 7, 64, 65])
+def test_label_contrasts_arc_by_arc(nodes):
+    dags, paired = dags_of_every_density(nodes), np.minimum(np.arange(nodes) ^ 1, nodes - 1)
+    found = measured(dags, "numpy")
+    for at, dag in enumerate(dags):
+        tails, heads = dag.nonzero()
+        consecutive = [sum(abs(to[tails] - to[heads]) == 1) for to in (np.arange(nodes), paired)]
+        assert found["rising_arcs"][at] == np.sign(heads - tails).sum()
+        assert found["high_labels"][at] == (heads + tails - (nodes - 1)).sum()
+        assert found["next_labels"][at] == consecutive[0] - consecutive[1]
+
+
+@pytest.mark.parametrize("nodes", [20, 64])
+def test_long_lists_give_the_same(monkeypatch, nodes):
+    dags = dags_of_every_density(nodes)
+    expected = measured(dags, "numpy")
+    monkeypatch.setattr(arc_lists, "_LONG", 0)
+    assert measured(dags, "numpy") == expected
+
+
+@pytest.mark.parametrize(("nodes", "arch"), [(10, 75), (100, 90), (320, 75), (4096, 90)])
+def test_both_layouts_compile(nodes, arch):
+    pytest.importorskip("cuda.bindings")
+    from tests.nvrtc import compile_kernels
+
+    usage = compile_kernels(statistics_source(nodes), arch)["measure"]
+    assert usage.stack_bytes <= 128, "the graph has left the registers"
 
 
 def test_an_empty_batch(backend):

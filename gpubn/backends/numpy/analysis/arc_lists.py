@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.backends.numpy.common.sets import members, sizes
 from gpubn.support import bits
 from gpubn.support.arrays import Ints, running_totals, slices, spans
 
@@ -22,6 +23,9 @@ Rows = NDArray[np.uint32]
 
 VALUES_AT_ONCE = 2**22
 """Bounds what is gathered for arcs: a set for each would be cubic in the nodes."""
+
+_LONG = 2**11
+"""A list that gathers this many values repays NumPy calls of its own."""
 
 
 class Lists(NamedTuple):
@@ -37,12 +41,23 @@ class Lists(NamedTuple):
         counts = np.bincount(owners, minlength=size)
         return cls(counts, running_totals(np, counts), places)
 
+    def of_owner(self, owner: int) -> Ints:
+        return self.places[self.starts[owner] : self.starts[owner + 1]]
+
+    def are_long(self, values: NDArray[Any]) -> bool:
+        """Whether a loop over the owners is the quicker way to gather these values."""
+        return len(self.places) * values[0].size >= _LONG * len(self.counts)
+
     def reduce(
         self, operation: np.ufunc, values: NDArray[Any], owners: Ints
     ) -> tuple[Ints, NDArray[Any]]:
         """Those of `owners` whose lists are not empty, and their listed values combined."""
         owners = owners[self.counts.take(owners) > 0]
         combined = np.empty((len(owners), *values.shape[1:]), values.dtype)
+        if self.are_long(values):
+            for at, owner in enumerate(owners):
+                combined[at] = operation.reduce(values.take(self.of_owner(owner), axis=0))
+            return owners, combined
         longest = self.counts.take(owners).max(initial=0)
         for part in slices(len(owners), longest * values[0].size, VALUES_AT_ONCE):
             counts = self.counts.take(owners[part])
@@ -53,19 +68,30 @@ class Lists(NamedTuple):
         return owners, combined
 
 
+def _arcs_of(parent_sets: Rows) -> tuple[Ints, Ints]:
+    """As `bits.arcs_of`, which gains by skipping empty words only if there are many."""
+    if 2 * np.count_nonzero(parent_sets) < parent_sets.size:
+        return bits.arcs_of(parent_sets)
+    sets = parent_sets.reshape(-1, parent_sets.shape[2])
+    heads = np.repeat(np.arange(len(sets)), sizes(sets))
+    return heads, members(sets) - heads * (32 * sets.shape[1])
+
+
 class ArcLists:
     def __init__(self, parent_sets: Rows) -> None:
         self.count, self.nodes, words = parent_sets.shape
         self.size = self.count * self.nodes
         self.sets = self.rows = parent_sets.reshape(self.size, words)
         """Each place's parent set."""
-        self.heads, self.tail_nodes = bits.arcs_of(parent_sets)
-        self.tails = self.heads - self.heads % self.nodes + self.tail_nodes
+        self.heads, self.tail_nodes = _arcs_of(parent_sets)
+        self.tails = self.heads // self.nodes * self.nodes + self.tail_nodes
         self.parents = Lists.of(self.heads, self.tails, self.size)
 
     @cached_property
     def children(self) -> Lists:
-        return Lists.of(self.tails, self.heads[self.tails.argsort(kind="stable")], self.size)
+        # NumPy sorts numbers of up to 16 bits by their digits, which is much quicker.
+        by_tail = self.tails.astype(np.min_scalar_type(self.size)).argsort(kind="stable")
+        return Lists.of(self.tails, self.heads.take(by_tail), self.size)
 
     @cached_property
     def selves(self) -> Rows:

@@ -1,4 +1,4 @@
-"""Whole-number statistics of graphs. They mirror kernels/analysis/statistics.cuh.
+"""Whole-number statistics of graphs. They mirror kernels/analysis/statistics_rows.cu.
 
 Several are read off the *moral graph*, which joins each node to its parents and those parents to
 each other. A node's neighbours there are its Markov blanket.
@@ -7,10 +7,11 @@ each other. A node's neighbours there are its Markov blanket.
 import numpy as np
 
 from gpubn.backends.numpy.analysis.arc_lists import VALUES_AT_ONCE, ArcLists, Rows
-from gpubn.backends.numpy.common.sets import sizes
+from gpubn.backends.numpy.common.sets import Sets, sizes
 from gpubn.backends.numpy.common.widths import induced_widths
 from gpubn.graphs.statistics import RAW_STATISTICS
-from gpubn.support.arrays import Bools, Ints, slices
+from gpubn.support import bits
+from gpubn.support.arrays import Bools, Ints, running_totals, slices
 
 _WORDS_AT_ONCE = 2**19
 
@@ -36,10 +37,6 @@ def _parts(parent_sets: Rows) -> list[slice]:
     count, nodes, words = parent_sets.shape
     most_arcs = int(np.bitwise_count(parent_sets).sum(axis=(1, 2)).max())
     return slices(count, (most_arcs + nodes) * max(2, words // 8), _WORDS_AT_ONCE)
-
-
-def _sum_over_arcs(arcs: ArcLists, values: Ints) -> Ints:
-    return np.diff(np.append(0, values.cumsum())[arcs.parents.starts[:: arcs.nodes]])
 
 
 def _sum_over_nodes(arcs: ArcLists, values: Ints | Bools) -> Ints:
@@ -79,24 +76,31 @@ def _of_paths(arcs: ArcLists) -> dict[str, Ints]:
 
 def _of_labels(arcs: ArcLists) -> dict[str, Ints]:
     """See `gpubn.graphs.statistics.LABEL_CONTRASTS`."""
-    tail, head = arcs.tail_nodes, arcs.heads % arcs.nodes
-    paired = np.minimum(np.arange(arcs.nodes) ^ 1, arcs.nodes - 1)
-    consecutive = (abs(tail - head) == 1).astype(np.int64)
-    once_exchanged = abs(paired[tail] - paired[head]) == 1
+    labels, singles = np.arange(arcs.nodes), bits.singles(arcs.nodes)
+    paired = np.minimum(labels ^ 1, arcs.nodes - 1)
+
+    def arcs_from(chosen: Rows) -> Ints:
+        """How many arcs come to a node from the set that is chosen for its label."""
+        among = arcs.sets.reshape(arcs.count, *chosen.shape) & chosen
+        return np.einsum("ijk->i", np.bitwise_count(among), dtype=np.int64)
+
+    def next_arcs(renamed: Ints) -> Ints:
+        """How many arcs join consecutive labels, once some have been exchanged."""
+        in_order = np.pad(singles[renamed], ((1, 1), (0, 0)))
+        return arcs_from((in_order[:-2] | in_order[2:])[renamed])
+
+    total = _sum_over_nodes(arcs, arcs.parents.counts)
+    degrees = (arcs.parents.counts + arcs.children.counts).reshape(arcs.count, arcs.nodes)
     return {
-        "rising_arcs": _sum_over_arcs(arcs, np.sign(head - tail)),
-        "high_labels": _sum_over_arcs(arcs, head + tail - (arcs.nodes - 1)),
-        "next_labels": _sum_over_arcs(arcs, consecutive - once_exchanged),
+        "rising_arcs": 2 * arcs_from(np.bitwise_or.accumulate(singles)) - total,
+        "high_labels": degrees @ labels - total * (arcs.nodes - 1),
+        "next_labels": next_arcs(labels) - next_arcs(paired),
     }
 
 
 def _of_families(arcs: ArcLists, with_width: bool) -> dict[str, Ints]:
     # Two parents of a node make a triangle if one is a parent of the other, and else a v-structure.
-    shared_parents = np.empty_like(arcs.tails)
-    for part in slices(len(arcs.tails), arcs.sets.shape[1], VALUES_AT_ONCE):
-        of_tails = arcs.sets.take(arcs.tails[part], axis=0)
-        shared_parents[part] = sizes(of_tails & arcs.sets.take(arcs.heads[part], axis=0))
-    triangles = _sum_over_arcs(arcs, shared_parents)
+    triangles = _triangles(arcs)
     pairs_of_parents = arcs.parents.counts * (arcs.parents.counts - 1) // 2
 
     moral = _moral_graphs(arcs)
@@ -107,6 +111,25 @@ def _of_families(arcs: ArcLists, with_width: bool) -> dict[str, Ints]:
         "moral_edges": edges,
         "induced_width": induced_widths(moral) if with_width else np.zeros_like(edges),
     }
+
+
+def _triangles(arcs: ArcLists) -> Ints:
+    """An arc is in one for each parent that its two ends share."""
+    sets, parents = _in_wide_words(arcs.sets), arcs.parents
+    if parents.are_long(sets):
+        shared = (sets.take(parents.of_owner(at), axis=0) & own for at, own in enumerate(sets))
+        by_head = [np.bitwise_count(each).sum(dtype=np.uint32) for each in shared]
+        return _sum_over_nodes(arcs, np.array(by_head))
+    by_arc = np.empty_like(arcs.tails)
+    for part in slices(len(by_arc), arcs.sets.shape[1], VALUES_AT_ONCE):
+        of_tails = sets.take(arcs.tails[part], axis=0)
+        by_arc[part] = sizes(of_tails & sets.take(arcs.heads[part], axis=0))
+    return np.diff(running_totals(np, by_arc)[parents.starts[:: arcs.nodes]])
+
+
+def _in_wide_words(sets: Rows) -> Sets:
+    """NumPy counts the bits of a 64-bit word as quickly as those of a shorter one."""
+    return sets if sets.shape[-1] % 2 else sets.view(np.uint64)
 
 
 def _moral_graphs(arcs: ArcLists) -> Rows:
@@ -120,12 +143,16 @@ def _moral_graphs(arcs: ArcLists) -> Rows:
 def _component_roots(arcs: ArcLists) -> Ints:
     """The lowest place in each place's component."""
     roots, one, two = np.arange(arcs.size), arcs.tails, arcs.heads
+    # One arc for each place, from its lowest parent, does most of a dense graph's work.
+    firsts = arcs.parents.starts[:-1][arcs.parents.counts > 0]
+    hooked = one.take(firsts), two.take(firsts)
     while len(one):
         # Hook the higher end of each arc onto the lower, and follow the hooks to their ends.
-        np.minimum.at(roots, np.maximum(one, two), np.minimum(one, two))
+        np.minimum.at(roots, np.maximum(*hooked), np.minimum(*hooked))
         while not np.array_equal(further := roots.take(roots), roots):
             roots = further
         # Only the arcs between different roots have more to tell.
         one, two = roots.take(one), roots.take(two)
-        one, two = one[one != two], two[one != two]
+        apart = np.flatnonzero(one != two)
+        hooked = one, two = one.take(apart), two.take(apart)
     return roots
