@@ -123,8 +123,9 @@ def _check_width(space: Space, steps: int) -> None:
         )
     raise ValueError(
         f"{space} would take too long to draw: {trouble}. Large, narrow networks come cheaply "
-        f"few spare arcs (`max_arcs` {space.nodes + 20} with `max_parents` 3 gives a width of "
-        "about 8), from `kind` polytree, or from fresh tables on a `structure` of your own"
+        f"without `max_width`: from few spare arcs (`max_arcs` {space.nodes + 20} with "
+        "`max_parents` 3 gives a width of about 8), from `kind` polytree, or from fresh tables on "
+        "a `structure` of your own"
     )
 
 
