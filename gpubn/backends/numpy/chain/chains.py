@@ -6,6 +6,7 @@ depends on which others run beside it.
 
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.step_words import StepWords, words_by_step
 from gpubn.backends.numpy.common.labels import relabel
 from gpubn.graphs.limits import CHILDREN, PARENTS
-from gpubn.graphs.moves import Move
+from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.plan import GraphPlan, start_planes
 from gpubn.support.arrays import Ids, Ints, numbers
 from gpubn.support.progress import Progress
@@ -33,6 +34,10 @@ MOVES: dict[Move, Callable[[Graphs, StepWords], None]] = {
     Move.NEARBY_FLIP: width_moves.nearby_flip,
     Move.EXCHANGE: width_moves.exchange,
 }
+
+_SIDES = {Move.REDRAW_PARENTS: PARENTS, Move.REDRAW_CHILDREN: CHILDREN}
+_WORTH_SHARING = 8
+"""This many redraws in a row repay the searches that they share."""
 
 _TOGGLES_AT_ONCE = 2**16
 
@@ -67,9 +72,16 @@ class NumpyChains:
     def _run_moves(self, graphs: Graphs, networks: Ints, steps: range, progress: Progress) -> None:
         cycle = self._plan.cycle
         usual_words = 8 if Move.NEARBY_SWAP in cycle else 4
-        for words in words_by_step(self._plan.key, networks, steps, usual_words):
-            MOVES[cycle[words.step % len(cycle)]](graphs, words)
-            progress(len(networks))
+        every_step = words_by_step(self._plan.key, networks, steps, usual_words)
+        length = stretch_of(cycle)
+        for number, alike in groupby(every_step, lambda words: words.step // length):
+            move, stretch = cycle[number * length % len(cycle)], list(alike)
+            if move in _SIDES and len(stretch) >= _WORTH_SHARING:
+                moves.redraw_stretch(graphs, stretch, side=_SIDES[move])
+            else:
+                for words in stretch:
+                    MOVES[move](graphs, words)
+            progress(len(networks) * len(stretch))
 
     def _run_toggles(
         self, graphs: Graphs, networks: Ints, steps: range, progress: Progress

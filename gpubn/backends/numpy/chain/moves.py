@@ -21,6 +21,7 @@ import numpy as np
 from gpubn.backends.numpy.chain import legality, subsets
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.searches import joined, reach
+from gpubn.backends.numpy.chain.shared_searches import Stretch
 from gpubn.backends.numpy.chain.step_words import StepWords
 from gpubn.backends.numpy.common.philox import below
 from gpubn.backends.numpy.common.sets import Sets, occupied
@@ -46,7 +47,7 @@ class Arcs(NamedTuple):
         return chains * graphs.stride, self.tails[chains], self.heads[chains]
 
 
-def redraw(graphs: Graphs, words: StepWords, *, side: int) -> None:
+def redraw(graphs: Graphs, words: StepWords, *, side: int, stretch: Stretch | None = None) -> None:
     """Draw a random node's parents, or its children, afresh.
 
     It is symmetric because the choices depend only on the rest of the graph, which stays as it is,
@@ -59,7 +60,10 @@ def redraw(graphs: Graphs, words: StepWords, *, side: int) -> None:
     other_arcs = graphs.arcs - graphs.degrees[side].take(places)
 
     # Any node with room may be a parent, unless it is a descendant; and likewise for children.
-    would_close_cycle = reach(graphs, 1 - side, origins, graphs.single(nodes))
+    if stretch:
+        would_close_cycle = stretch.reach(places)
+    else:
+        would_close_cycle = reach(graphs, 1 - side, origins, graphs.single(nodes))
     candidates = (graphs.room(1 - side) | before) & ~would_close_cycle
     after = _draw_neighbours(graphs, side, places, other_arcs, candidates, words)
     graphs.relink(side, origins, nodes, before, after)
@@ -68,13 +72,24 @@ def redraw(graphs: Graphs, words: StepWords, *, side: int) -> None:
     if graphs.space.connected:
         # Only the neighbours that were dropped can be cut off. The search for them gets a head
         # start: the node is joined to its new neighbours, and to all that the first search found.
-        legal = joined(graphs, origins, would_close_cycle | after, before & ~after)
+        near = would_close_cycle | after
+        legal = joined(graphs, origins, stretch.with_core(near) if stretch else near, before)
     if graphs.space.max_width is not None:
         changed = (legal & occupied(before ^ after)).nonzero()[0]
         legal[changed] = legality.narrow_enough(graphs, changed)
     if len(undone := (~legal).nonzero()[0]):
         graphs.relink(side, origins[undone], nodes[undone], after[undone], before[undone])
     graphs.arcs = other_arcs + graphs.degrees[side].take(places)
+    if stretch:
+        stretch.note_redrawn(places)
+
+
+def redraw_stretch(graphs: Graphs, steps: list[StepWords], *, side: int) -> None:
+    """Make several redraws of one side, which share their searches."""
+    members = below(np.array([words.peek() for words in steps]), graphs.space.nodes)
+    stretch = Stretch(graphs, side, members.T)
+    for words in steps:
+        redraw(graphs, words, side=side, stretch=stretch)
 
 
 def _draw_neighbours(

@@ -64,7 +64,11 @@ def joined(graphs: Graphs, origins: Ints, near: Sets, targets: Sets) -> Bools:
     """Whether each connected set `near` is joined to all its targets, ignoring directions."""
     if graphs.stride <= 32:
         return ~occupied(targets & ~reach(graphs, BOTH, origins, near, targets))
-    return _joined_by_meeting(graphs, origins, near, targets)
+    result = ~occupied(targets & ~near)
+    if len(unsure := (~result).nonzero()[0]):
+        near, targets = near.take(unsure, axis=0), targets.take(unsure, axis=0)
+        result[unsure] = _joined_by_meeting(graphs, origins.take(unsure), near, targets)
+    return result
 
 
 def _joined_by_meeting(graphs: Graphs, origins: Ints, near: Sets, targets: Sets) -> Bools:

@@ -27,6 +27,10 @@ class StepWords:
         self._taken += 1
         return self._early[self._taken - 1]
 
+    def peek(self) -> NDArray[np.uint32]:
+        """What `next` will give."""
+        return self._early[self._taken]
+
     def following(self, chains: Ints, counts: int | Ints) -> NDArray[np.uint32]:
         """The last words that some chains take, a column each. Those past its count are junk."""
         end, held = self._taken + int(np.max(counts)), len(self._early)

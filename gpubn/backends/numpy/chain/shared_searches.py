@@ -1,0 +1,128 @@
+"""Two searches that serve a whole stretch of redraws, in place of two for each.
+
+A stretch redraws one side, say the parents, of up to 32 *members*, which are known when it begins.
+Only the arcs into a member can change during it. The others are *fixed*, and over them we find:
+- for each node, the members that lead to it. Any path from a member is then a walk from member to
+  member, followed by a fixed path;
+- the *core*, a connected set that holds most nodes. Whatever touches it is joined to all of it.
+
+The answers are those of searches.py, only sooner. This mirrors kernels/chain/shared_searches.cuh.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.backends.numpy.chain.graphs import Graphs
+from gpubn.backends.numpy.common.sets import Sets, few_members, occupied
+from gpubn.support.arrays import Bools, Ints
+
+MOST_MEMBERS = 32
+
+MemberBits: TypeAlias = NDArray[np.uint32]
+"""Some of a chain's members in each word. Bit j stands for the node of the stretch's step j."""
+
+
+class Stretch:
+    def __init__(self, graphs: Graphs, side: int, members: Ints) -> None:
+        """`members` is (chains, steps): the nodes whose neighbours on `side` will be redrawn."""
+        self._graphs, self._side = graphs, side
+        # Repeating members does no harm, and fills every word.
+        self._members = graphs.origins[:, None] + members.take(range(MOST_MEMBERS), 1, mode="wrap")
+        places = self._members.reshape(-1)
+        bits = np.tile(1 << np.arange(MOST_MEMBERS, dtype=np.uint32), graphs.count)
+
+        self._led_by: MemberBits = np.zeros(graphs.count * graphs.stride, np.uint32)
+        """[place]: the members that lead there by fixed arcs. A member leads to itself."""
+        np.bitwise_or.at(self._led_by, places, bits)
+        tails, heads = _arcs(graphs, 1 - side)
+        fixed = (self._led_by.take(heads) == 0).nonzero()[0]
+        tails, heads = tails.take(fixed), heads.take(fixed)
+        _hand_down(self._led_by, tails, heads)
+
+        self._feeders = self._find_feeders(places).reshape(self._members.shape)
+        """[chain, j]: member j, and the members that lead to one of its neighbours on `side`."""
+        if graphs.space.connected:
+            self._core = graphs.from_flags(_spread(self._seeds_of_cores(), tails, heads))
+
+    def reach(self, places: Ints) -> Sets:
+        """A member of each chain, with all that it leads to."""
+        reached, before = self._led_by.take(places), b""
+        while before != (before := reached.tobytes()):
+            fed = self._feeders & reached[:, None] != 0
+            reached = np.packbits(fed, bitorder="little").view("<u4")
+        return self._graphs.from_flags(self._led_by_any(reached))
+
+    def with_core(self, connected: Sets) -> Sets:
+        """Each chain's connected set, and its core too if the two touch."""
+        return connected | self._core * occupied(connected & self._core)[:, None]
+
+    def note_redrawn(self, places: Ints) -> None:
+        """A member of each chain has new neighbours."""
+        redrawn = self._members == places[:, None]
+        np.copyto(self._feeders, self._find_feeders(places)[:, None], where=redrawn)
+
+    def _find_feeders(self, places: Ints) -> MemberBits:
+        graphs, feeders = self._graphs, self._led_by.take(places)
+        which, nodes = np.divmod(few_members(graphs.neighbours(self._side, places)), graphs.stride)
+        origins = places - places % graphs.stride
+        np.bitwise_or.at(feeders, which, self._led_by.take(origins.take(which) + nodes))
+        return feeders
+
+    def _led_by_any(self, members: MemberBits) -> Bools:
+        """(chains, nodes): whether one of some members leads there by fixed arcs."""
+        return self._led_by.reshape(len(members), -1) & members[:, None] != 0
+
+    def _seeds_of_cores(self) -> Bools:
+        """A connected set for each chain, which is seldom small, as a flag for each place.
+
+        Take the node that most members lead to. All that they lead to is joined through it.
+        """
+        led_by = self._led_by.reshape(self._graphs.count, -1)
+        confluences = self._graphs.origins + np.bitwise_count(led_by).argmax(axis=1)
+        return self._led_by_any(self._led_by.take(confluences)).reshape(-1)
+
+
+def _arcs(graphs: Graphs, side: int) -> tuple[Ints, Ints]:
+    """From every place, in order, to the place of each of its neighbours on `side`."""
+    tails = np.arange(graphs.count * graphs.stride)
+    to_place = (tails // graphs.stride - tails) * graphs.stride
+    tails = tails.repeat(graphs.degrees[side])
+    return tails, few_members(graphs.sets[side]) + to_place.take(tails)
+
+
+def _hand_down(marks: MemberBits, tails: Ints, heads: Ints) -> None:
+    """Give each place the marks of all that lead to it, in place. The tails are in order.
+
+    A place hands its marks on once all of its own have arrived (Kahn's algorithm), so each arc is
+    followed just once.
+    """
+    awaited = np.bincount(heads, minlength=len(marks))
+    leaving = np.bincount(tails, minlength=len(marks))
+    ends = leaving.cumsum()
+    last_arc = np.empty_like(awaited)
+    ready = (awaited == 0).nonzero()[0]
+    while len(ready):
+        # The arcs that leave each of these are a run in the list.
+        counts = leaving.take(ready)
+        arcs = (ends.take(ready) - counts.cumsum()).repeat(counts)
+        arcs += np.arange(len(arcs))
+        reached = heads.take(arcs)
+        np.bitwise_or.at(marks, reached, marks.take(tails.take(arcs)))
+        np.subtract.at(awaited, reached, 1)
+        # Several arcs may complete the same place, which must be listed only once.
+        last_arc[reached] = arcs
+        ready = reached.compress((awaited.take(reached) == 0) & (last_arc.take(reached) == arcs))
+
+
+def _spread(inside: Bools, tails: Ints, heads: Ints) -> Bools:
+    """Flag all that the arcs join to a flagged place, whatever their directions."""
+    while True:
+        tail_is, head_is = inside.take(tails), inside.take(heads)
+        crossing = (tail_is != head_is).nonzero()[0]
+        if not len(crossing):
+            return inside
+        inside[tails.take(crossing)] = inside[heads.take(crossing)] = True
+        outside = (~(tail_is | head_is)).nonzero()[0]
+        tails, heads = tails.take(outside), heads.take(outside)
