@@ -4,6 +4,7 @@ That lets one NumPy call serve thousands of chains. Each takes its own random wo
 depends on which others run beside it.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import groupby
@@ -15,6 +16,7 @@ from gpubn.backends import rejection
 from gpubn.backends.numpy.analysis.statistics import measure_widths
 from gpubn.backends.numpy.chain import moves, paper, width_moves
 from gpubn.backends.numpy.chain.graphs import Graphs
+from gpubn.backends.numpy.chain.shared_searches import MOST_MEMBERS
 from gpubn.backends.numpy.chain.step_words import StepWords, words_by_step
 from gpubn.backends.numpy.common.labels import relabel
 from gpubn.graphs.limits import CHILDREN, PARENTS
@@ -53,7 +55,11 @@ class NumpyChains:
     def __init__(self, plan: GraphPlan, networks: Ids) -> None:
         self._whole_plan, self._networks, self._steps = plan, networks, 0
         self._plan = plan = plan.for_attempt(0)
-        how_many = -(-len(networks) // group_size(plan.space.nodes))
+        self._stretch = math.gcd(stretch_of(plan.cycle), MOST_MEMBERS)
+        at_once = group_size(plan.space.nodes)
+        if self._stretch >= _WORTH_SHARING:  # fewer calls to repay, and more to keep in the cache
+            at_once //= 4
+        how_many = -(-len(networks) // at_once)
         groups = np.array_split(numbers(networks), how_many)
         start = start_planes(plan.space, plan.method, plan.start)
         self._groups = [(group, Graphs(plan.space, start, len(group))) for group in groups]
@@ -70,10 +76,9 @@ class NumpyChains:
             run(graphs, networks, range(first_step, end_step), progress)
 
     def _run_moves(self, graphs: Graphs, networks: Ints, steps: range, progress: Progress) -> None:
-        cycle = self._plan.cycle
+        cycle, length = self._plan.cycle, self._stretch
         usual_words = 8 if Move.NEARBY_SWAP in cycle else 4
         every_step = words_by_step(self._plan.key, networks, steps, usual_words)
-        length = stretch_of(cycle)
         for number, alike in groupby(every_step, lambda words: words.step // length):
             move, stretch = cycle[number * length % len(cycle)], list(alike)
             if move in _SIDES and len(stretch) >= _WORTH_SHARING:

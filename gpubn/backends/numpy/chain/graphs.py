@@ -33,9 +33,9 @@ class Graphs:
         self.singles = self.from_flags(np.eye(self.stride, dtype=bool))
         self._everyone = np.bitwise_or.reduce(self.singles[: space.nodes])
 
-        self.guarded_sets = np.zeros((2, 1 + count * self.stride, self.words), self.dtype)
-        """`sets` with an empty one put first, for searches to read when they have nothing to do."""
-        self.sets = self.guarded_sets[:, 1:]
+        self.guarded_sets = np.zeros((1 + 2 * count * self.stride, self.words), self.dtype)
+        """`sets` in one list, after an empty one for searches to read when they are idle."""
+        self.sets = self.guarded_sets[1:].reshape(2, -1, self.words)
         """[side, place]: that node's neighbours."""
         start = self._padded(start_planes)
         for side in (PARENTS, CHILDREN):

@@ -51,7 +51,7 @@ def redraw(graphs: Graphs, words: StepWords, *, side: int, stretch: Stretch | No
     """Draw a random node's parents, or its children, afresh.
 
     It is symmetric because the choices depend only on the rest of the graph, which stays as it is,
-    and each is drawn alike.
+    and each is drawn alike. If it is one of a `stretch`, that spares it most of its searching.
     """
     origins = graphs.origins
     nodes = below(words.next(), graphs.space.nodes)
@@ -68,12 +68,13 @@ def redraw(graphs: Graphs, words: StepWords, *, side: int, stretch: Stretch | No
     after = _draw_neighbours(graphs, side, places, other_arcs, candidates, words)
     graphs.relink(side, origins, nodes, before, after)
 
-    legal = np.ones(graphs.count, bool)
     if graphs.space.connected:
         # Only the neighbours that were dropped can be cut off. The search for them gets a head
         # start: the node is joined to its new neighbours, and to all that the first search found.
         near = would_close_cycle | after
         legal = joined(graphs, origins, stretch.with_core(near) if stretch else near, before)
+    else:
+        legal = np.ones(graphs.count, bool)
     if graphs.space.max_width is not None:
         changed = (legal & occupied(before ^ after)).nonzero()[0]
         legal[changed] = legality.narrow_enough(graphs, changed)
@@ -86,6 +87,7 @@ def redraw(graphs: Graphs, words: StepWords, *, side: int, stretch: Stretch | No
 
 def redraw_stretch(graphs: Graphs, steps: list[StepWords], *, side: int) -> None:
     """Make several redraws of one side, which share their searches."""
+    # A redraw's first word chooses its node, whatever the graph, so all are known in advance.
     members = below(np.array([words.peek() for words in steps]), graphs.space.nodes)
     stretch = Stretch(graphs, side, members.T)
     for words in steps:

@@ -11,6 +11,8 @@ A search keeps two sets: the nodes that it has `seen`, and those still `waiting`
 All the searches take their turns together, and those that have ended are dropped now and then. A
 turn has a fixed cost that only many searches repay, so the last few are finished one at a time, on
 Python's integers.
+
+Redraws that come many in a row need far fewer searches: see shared_searches.py.
 """
 
 import numpy as np
@@ -23,6 +25,9 @@ from gpubn.support.arrays import Bools, Ints
 FEW = 12
 """This many searches are quicker one at a time."""
 
+_SMALL = 32
+"""With no more nodes than this, one search is quicker than two that meet."""
+
 _WORTH_DROPPING = 0.6
 """Ended searches are carried along until only this share is live, as dropping them takes a copy."""
 
@@ -30,7 +35,7 @@ _WORTH_DROPPING = 0.6
 def reach(graphs: Graphs, side: int, origins: Ints, seeds: Sets, until: Sets | None = None) -> Sets:
     """The seeds with all they lead to by `side`. A search may stop once it holds all of `until`."""
     found, searches = seeds.copy(), np.arange(len(seeds))
-    seen, waiting = seeds.copy(), seeds.copy()
+    seen, waiting, firsts = seeds.copy(), seeds.copy(), _first_sets(graphs, side, origins)
     while True:
         live = occupied(waiting)
         if until is not None:
@@ -44,7 +49,8 @@ def reach(graphs: Graphs, side: int, origins: Ints, seeds: Sets, until: Sets | N
             until = None if until is None else until.take(kept, axis=0)
             if remaining <= FEW:
                 break
-        _take_turn(graphs, side, origins, seen, waiting)
+            firsts = firsts.take(kept, axis=1)
+        _take_turn(graphs, firsts, seen, waiting)
 
     for at, search in enumerate(searches.tolist()):
         alone = _Search(graphs, side, int(origins[at]), as_int(seen[at]), as_int(waiting[at]))
@@ -56,26 +62,30 @@ def reach(graphs: Graphs, side: int, origins: Ints, seeds: Sets, until: Sets | N
 
 def leads_to(graphs: Graphs, origins: Ints, starts: Ints, ends: Ints) -> Bools:
     """Whether a directed path leads from each start to its end."""
-    targets = graphs.single(ends)
-    return occupied(reach(graphs, CHILDREN, origins, graphs.single(starts), targets) & targets)
+    seeds, targets = graphs.single(starts), graphs.single(ends)
+    if graphs.stride <= _SMALL:
+        return occupied(reach(graphs, CHILDREN, origins, seeds, targets) & targets)
+    return _meet(graphs, (CHILDREN, PARENTS), origins, seeds, targets)
 
 
 def joined(graphs: Graphs, origins: Ints, near: Sets, targets: Sets) -> Bools:
     """Whether each connected set `near` is joined to all its targets, ignoring directions."""
-    if graphs.stride <= 32:
+    if graphs.stride <= _SMALL:
         return ~occupied(targets & ~reach(graphs, BOTH, origins, near, targets))
     result = ~occupied(targets & ~near)
     if len(unsure := (~result).nonzero()[0]):
         near, targets = near.take(unsure, axis=0), targets.take(unsure, axis=0)
-        result[unsure] = _joined_by_meeting(graphs, origins.take(unsure), near, targets)
+        result[unsure] = _meet(graphs, (BOTH, BOTH), origins.take(unsure), near, targets)
     return result
 
 
-def _joined_by_meeting(graphs: Graphs, origins: Ints, near: Sets, targets: Sets) -> Bools:
+def _meet(
+    graphs: Graphs, sides: tuple[int, int], origins: Ints, near: Sets, targets: Sets
+) -> Bools:
     """Search from the set, [0], and from one target, [1], until the two meet or one runs out.
 
-    In a large graph they meet long before either has seen much of it. And a target that is cut off
-    is usually in a small piece, so its search soon runs out.
+    Each goes by its own side. In a large graph they meet long before either has seen much of it.
+    And where they cannot meet, one is usually in a small piece, so its search soon runs out.
     """
     result, searches = np.ones(len(near), bool), np.arange(len(near))
     seen = np.stack([near, np.zeros_like(near)])
@@ -98,37 +108,49 @@ def _joined_by_meeting(graphs: Graphs, origins: Ints, near: Sets, targets: Sets)
         targets = unseen.take(kept, axis=0)
         seen, waiting = seen.take(kept, axis=1), waiting.take(kept, axis=1)
 
+        if not len(kept):
+            break
+
         both = (2 * len(kept), graphs.words)
+        firsts = np.concatenate([_first_sets(graphs, side, origins) for side in sides], axis=1)
         for _ in range(2):
-            _take_turn(graphs, BOTH, np.tile(origins, 2), seen.reshape(both), waiting.reshape(both))
+            _take_turn(graphs, firsts, seen.reshape(both), waiting.reshape(both))
         met = occupied(seen[0] & seen[1])
 
     for at, search in enumerate(searches.tolist()):
-        alone = _Search(graphs, BOTH, int(origins[at]), as_int(seen[0, at]), as_int(waiting[0, at]))
-        result[search] = alone.meets(as_int(targets[at]))
+        origin = int(origins[at])
+        alone = _Search(graphs, sides[0], origin, as_int(seen[0, at]), as_int(waiting[0, at]))
+        result[search] = alone.meets(as_int(targets[at]), sides[1])
     return result
 
 
-def _take_turn(graphs: Graphs, side: int, origins: Ints, seen: Sets, waiting: Sets) -> None:
+def _first_sets(graphs: Graphs, side: int, origins: Ints) -> Ints:
+    """[one side or two, search]: where its graph's sets begin in `guarded_sets`."""
+    return np.array([origins + (1 + each * graphs.sets.shape[1]) for each in _each_of(side)])
+
+
+def _each_of(side: int) -> tuple[int, ...]:
+    return (PARENTS, CHILDREN) if side == BOTH else (side,)
+
+
+def _take_turn(graphs: Graphs, firsts: Ints, seen: Sets, waiting: Sets) -> None:
     """Visit the lowest waiting node of every word, in place."""
     lowest: Sets = waiting & -waiting
     waiting ^= lowest
     busy = lowest != 0
 
-    # A lone bit, less one, leaves as many bits as its number. Guarded sets count from 1, and a word
-    # with nothing waiting reads the empty set at 0.
+    # A lone bit, less one, leaves as many bits as its number. A word with nothing waiting reads
+    # the empty set at 0.
     lowest -= 1
     if graphs.words == 1:
-        guarded = np.bitwise_count(lowest).T + (origins + 1)
+        guarded = np.bitwise_count(lowest).T + firsts
     else:
-        guarded = np.arange(1, graphs.stride, 64)[:, None] + origins
+        guarded = np.arange(0, graphs.stride, 64)[:, None] + firsts[:, None]
         guarded += np.bitwise_count(lowest).T
     guarded *= busy.T
 
-    found = graphs.guarded_sets[PARENTS if side == BOTH else side].take(guarded, axis=0)
-    if side == BOTH:
-        found |= graphs.guarded_sets[CHILDREN].take(guarded, axis=0)
-    fresh = found[0] if graphs.words == 1 else np.bitwise_or.reduce(found)
+    found = graphs.guarded_sets.take(guarded.reshape(-1, len(seen)), axis=0)
+    fresh = found[0] if len(found) == 1 else np.bitwise_or.reduce(found)
     fresh &= ~seen
     seen |= fresh
     waiting |= fresh
@@ -146,12 +168,10 @@ class _Search:
     """One search in one graph, whose sets are Python's integers."""
 
     def __init__(self, graphs: Graphs, side: int, origin: int, seen: int, waiting: int) -> None:
-        self._where = graphs, side, origin
+        self._graphs, self._origin = graphs, origin
         self._set_bytes = graphs.stride // 8
-        sides = (PARENTS, CHILDREN) if side == BOTH else (side,)
-        self._planes = [
-            graphs.sets[side, origin : origin + graphs.stride].data.cast("B") for side in sides
-        ]
+        places = slice(origin, origin + graphs.stride)
+        self._planes = [graphs.sets[each, places].data.cast("B") for each in _each_of(side)]
         self.seen, self.waiting = seen, waiting
 
     def grow(self) -> None:
@@ -169,11 +189,11 @@ class _Search:
         while self.waiting and until & ~self.seen:
             self.grow()
 
-    def meets(self, targets: int) -> bool:
-        """As `_joined_by_meeting`. Whichever search has fewer nodes waiting goes next."""
+    def meets(self, targets: int, far_side: int) -> bool:
+        """As `_meet`. Whichever search has fewer nodes waiting goes next."""
         while targets := targets & ~self.seen:
             target = targets & -targets
-            far = _Search(*self._where, target, target)
+            far = _Search(self._graphs, far_side, self._origin, target, target)
             while not self.seen & far.seen:
                 smaller = self if self.waiting.bit_count() <= far.waiting.bit_count() else far
                 if not smaller.waiting:

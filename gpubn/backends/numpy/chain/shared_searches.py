@@ -9,7 +9,7 @@ Only the arcs into a member can change during it. The others are *fixed*, and ov
 The answers are those of searches.py, only sooner. This mirrors kernels/chain/shared_searches.cuh.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from gpubn.support.arrays import Bools, Ints
 
 MOST_MEMBERS = 32
 
-MemberBits: TypeAlias = NDArray[np.uint32]
+MemberBits: TypeAlias = NDArray[Any]
 """Some of a chain's members in each word. Bit j stands for the node of the stretch's step j."""
 
 
@@ -28,15 +28,18 @@ class Stretch:
     def __init__(self, graphs: Graphs, side: int, members: Ints) -> None:
         """`members` is (chains, steps): the nodes whose neighbours on `side` will be redrawn."""
         self._graphs, self._side = graphs, side
+        word_bits = 16 if members.shape[1] <= 16 else MOST_MEMBERS
+        dtype = np.dtype(f"<u{word_bits // 8}")
         # Repeating members does no harm, and fills every word.
-        self._members = graphs.origins[:, None] + members.take(range(MOST_MEMBERS), 1, mode="wrap")
+        self._members = graphs.origins[:, None] + members.take(range(word_bits), 1, mode="wrap")
         places = self._members.reshape(-1)
-        bits = np.tile(1 << np.arange(MOST_MEMBERS, dtype=np.uint32), graphs.count)
+        bits = np.tile(1 << np.arange(word_bits, dtype=dtype), graphs.count)
 
-        self._led_by: MemberBits = np.zeros(graphs.count * graphs.stride, np.uint32)
+        self._led_by: MemberBits = np.zeros(graphs.count * graphs.stride, dtype)
         """[place]: the members that lead there by fixed arcs. A member leads to itself."""
         np.bitwise_or.at(self._led_by, places, bits)
-        tails, heads = _arcs(graphs, 1 - side)
+        # Arcs are taken in the direction of the search, which is backwards if children are redrawn.
+        tails, heads = _listed(graphs, np.arange(len(self._led_by)), graphs.sets[1 - side])
         fixed = (self._led_by.take(heads) == 0).nonzero()[0]
         tails, heads = tails.take(fixed), heads.take(fixed)
         _hand_down(self._led_by, tails, heads)
@@ -48,10 +51,12 @@ class Stretch:
 
     def reach(self, places: Ints) -> Sets:
         """A member of each chain, with all that it leads to."""
+        # Take in the members that those reached so far lead to, until there are no more.
         reached, before = self._led_by.take(places), b""
-        while before != (before := reached.tobytes()):
+        while reached.tobytes() != before:
+            before = reached.tobytes()
             fed = self._feeders & reached[:, None] != 0
-            reached = np.packbits(fed, bitorder="little").view("<u4")
+            reached = np.packbits(fed, bitorder="little").view(reached.dtype)
         return self._graphs.from_flags(self._led_by_any(reached))
 
     def with_core(self, connected: Sets) -> Sets:
@@ -65,9 +70,8 @@ class Stretch:
 
     def _find_feeders(self, places: Ints) -> MemberBits:
         graphs, feeders = self._graphs, self._led_by.take(places)
-        which, nodes = np.divmod(few_members(graphs.neighbours(self._side, places)), graphs.stride)
-        origins = places - places % graphs.stride
-        np.bitwise_or.at(feeders, which, self._led_by.take(origins.take(which) + nodes))
+        which, neighbours = _listed(graphs, places, graphs.neighbours(self._side, places))
+        np.bitwise_or.at(feeders, which, self._led_by.take(neighbours))
         return feeders
 
     def _led_by_any(self, members: MemberBits) -> Bools:
@@ -84,12 +88,12 @@ class Stretch:
         return self._led_by_any(self._led_by.take(confluences)).reshape(-1)
 
 
-def _arcs(graphs: Graphs, side: int) -> tuple[Ints, Ints]:
-    """From every place, in order, to the place of each of its neighbours on `side`."""
-    tails = np.arange(graphs.count * graphs.stride)
-    to_place = (tails // graphs.stride - tails) * graphs.stride
-    tails = tails.repeat(graphs.degrees[side])
-    return tails, few_members(graphs.sets[side]) + to_place.take(tails)
+def _listed(graphs: Graphs, places: Ints, sets: Sets) -> tuple[Ints, Ints]:
+    """Given a set for each of some places: for every node in them, which set, and its own place."""
+    listed = few_members(sets)
+    which = listed // graphs.stride
+    listed += (places.take(which) // graphs.stride - which) * graphs.stride
+    return which, listed
 
 
 def _hand_down(marks: MemberBits, tails: Ints, heads: Ints) -> None:

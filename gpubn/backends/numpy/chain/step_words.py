@@ -33,7 +33,7 @@ class StepWords:
 
     def following(self, chains: Ints, counts: int | Ints) -> NDArray[np.uint32]:
         """The last words that some chains take, a column each. Those past its count are junk."""
-        end, held = self._taken + int(np.max(counts)), len(self._early)
+        end, held = self._taken + int(np.asarray(counts).max()), len(self._early)
         words = self._early[self._taken : end].take(chains, axis=1)
         if end <= held:
             return words

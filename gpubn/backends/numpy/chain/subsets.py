@@ -51,20 +51,21 @@ def draw_subsets(
     most = np.minimum(most, size)
     # Where most are to be in, `low` to `high` are drawn to be left out.
     mirrored = fewest + most > size
-    low, high = np.where(mirrored, size - most, fewest), np.where(mirrored, size - fewest, most)
+    low, high = np.minimum(size - most, fewest), np.minimum(size - fewest, most)
 
-    chosen = np.zeros_like(candidates)
-    tossing = np.flatnonzero((high > FEW_MEMBERS) & (3 * high >= size))
+    chosen = np.zeros(candidates.shape, candidates.dtype)
+    tossing = ((high > FEW_MEMBERS) & (3 * high >= size)).nonzero()[0]
     if len(tossing):
         settled, heads = _try_coins(graphs, tossing, candidates, fewest, most, words)
         chosen[settled] = heads
         low[settled], high[settled], mirrored[settled] = 0, 0, False  # nothing is left to draw
 
     counts = _draw_counts(chances_of_fewer(graphs.space), size, low, high, words.next())
-    picking = np.flatnonzero(counts)
+    picking = counts.nonzero()[0]
     if len(picking):
         chosen[picking] = _draw_members(graphs, picking, candidates, size, counts, words)
-    chosen[mirrored] ^= candidates[mirrored]
+    if len(flipped := mirrored.nonzero()[0]):
+        chosen[flipped] ^= candidates[flipped]
     return chosen
 
 
@@ -84,19 +85,19 @@ def _draw_counts(
 ) -> Ints:
     """Count down from `high` for as long as the word is under the chance of getting that far."""
     draws = word.astype(np.uint64)
-    if len(floored := np.flatnonzero((low > 0) & (low < high))):
+    if len(floored := ((low > 0) & (low < high)).nonzero()[0]):
         # Words under this would give too few, so squeeze the word into the range above it.
         too_few = _chance_of_under(fewer, size[floored], low[floored], high[floored])
         draws[floored] = too_few + (draws[floored] * (_CERTAIN - too_few) >> 32)
 
     # Chances are in units of 2^-32, so a product is shifted back down.
-    counts, going = high.copy(), np.flatnonzero(high > low)
+    counts, going = high.copy(), (high > low).nonzero()[0]
     chance: NDArray[Any] = np.full(len(going), _CERTAIN, np.uint64)
     while len(going):
         chance = chance * fewer[counts[going], size[going]] >> 32
         descends = draws[going] < chance
         counts[going] -= descends
-        more = np.flatnonzero(descends & (counts[going] > low[going]))
+        more = (descends & (counts[going] > low[going])).nonzero()[0]
         going, chance = going[more], chance[more]
     return counts
 
@@ -121,7 +122,7 @@ def _draw_members(
     size = size.take(chains)
     list_starts = size.cumsum() - size
     # Those wanting most come first, so that each turn works on a prefix.
-    order = np.argsort(-counts.take(chains).astype(np.int16), kind="stable")
+    order = (-counts.take(chains)).astype(np.int16).argsort(kind="stable")
     chains, list_starts = chains.take(order), list_starts.take(order)
     counts = counts.take(chains)
     first_top = size.take(order) - counts
