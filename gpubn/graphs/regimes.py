@@ -208,7 +208,7 @@ class Crowded(Regime):
 
 @dataclass(frozen=True)
 class Stretches(Regime):
-    """Redraws of one side come many in a row, so that a GPU can share a search among them.
+    """Redraws of one side come many in a row, so that they can share a search.
 
     That pays in large sparse graphs, the sooner the lower their degree; not in tree-like ones,
     whose searches are short, nor where swaps do the work (kernels/chain/shared_searches.cuh).
