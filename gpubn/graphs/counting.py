@@ -1,19 +1,21 @@
 """The exact number of graphs in a space.
 
 Trees have closed forms, from Cayley's n^(n - 2) labelled trees. With at most a limit on one side,
-DAGs are counted by Robinson's recurrence (1973, "Counting labeled acyclic digraphs"). Any other
-space is enumerated, if it is small enough.
+DAGs are counted by Robinson's recurrence (1973, "Counting labeled acyclic digraphs"), which can
+also tell them apart by their number of arcs. Any other space is enumerated, if it is small enough.
 """
 
-from math import comb
+from math import comb, factorial
 
 from gpubn.graphs import enumeration
-from gpubn.graphs.exact import Family, obstacle, parent_set_counts, recipe_for
+from gpubn.graphs.exact import Family, most_arcs_by_parents, obstacle, parent_set_counts, recipe_for
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import too_many_arcs_for_the_width
 from gpubn.support.values import Number, given
 
 MAX_RECURRENCE_NODES = 400
+MAX_NODES_TIMES_ARCS = 6000
+"""Under a limit on arcs. So much takes a few seconds."""
 
 
 class CountNotKnownError(ValueError):
@@ -67,30 +69,70 @@ def size_of(space: Space) -> int:
             f"the number of {space} is not known: "
             f"the recurrence stops at {MAX_RECURRENCE_NODES} nodes"
         )
-    dags = _count_dags(nodes, recipe.max_parents)
-    return _count_connected(dags) if space.connected else dags[-1]
+    if recipe.weighted:
+        return _count_by_arcs(space, recipe.max_parents)
+    return _count(parent_set_counts(nodes, recipe.max_parents), space.connected)
 
 
-def _count_dags(nodes: int, max_parents: int) -> list[int]:
+def _count_by_arcs(space: Space, max_parents: int) -> int:
+    """With a weight x on each arc, a count is a polynomial, and that of m arcs goes with x^m.
+
+    If x is a power of two above every such count, they stand side by side in the bits of one
+    integer, and the same recurrences serve.
+    """
+    nodes, fewest = space.nodes, space.enforced_min_arcs
+    # With no upper limit it is quicker to count the graphs with too few arcs, and take them away.
+    from_all = space.max_arcs == most_arcs_by_parents(nodes, max_parents)
+    wanted = range(fewest) if from_all else range(fewest, space.max_arcs + 1)
+    if nodes * wanted[-1] > MAX_NODES_TIMES_ARCS:
+        raise CountNotKnownError(
+            f"the number of {space} is not known: under a limit on arcs the recurrence stops "
+            f"where nodes times arcs passes {MAX_NODES_TIMES_ARCS:,}"
+        )
+    # A graph of m arcs is m of the ordered pairs, and is also an order with m of its pairs.
+    pairs = comb(nodes, 2)
+    bound = max(
+        min(comb(2 * pairs, m), factorial(nodes) * comb(pairs, m)) for m in range(wanted.stop)
+    )
+    digit = bound.bit_length()
+    parent_sets = [
+        sum(comb(among, size) << digit * size for size in range(min(max_parents, wanted[-1]) + 1))
+        for among in range(nodes + 1)
+    ]
+    packed = _count(parent_sets, space.connected, mask=(1 << digit * wanted.stop) - 1)
+    size = sum(packed >> digit * arcs & (1 << digit) - 1 for arcs in wanted)
+    if from_all:
+        return _count(parent_set_counts(nodes, max_parents), space.connected) - size
+    return size
+
+
+def _count(parent_sets: list[int], connected: bool, mask: int = -1) -> int:
+    """From F(0) .. F(nodes). Only the low bits that are in the mask are worked out."""
+    dags = _count_dags(parent_sets, mask)
+    return _count_connected(dags, mask) if connected else dags[-1]
+
+
+def _count_dags(parent_sets: list[int], mask: int) -> list[int]:
     """On 0, 1, … nodes, by inclusion and exclusion over the sinks (Robinson's recurrence)."""
-    parent_sets = parent_set_counts(nodes, max_parents)
     dags = [1]
     with_sinks: list[int] = []
-    for size in range(1, nodes + 1):
+    for size in range(1, len(parent_sets)):
         # [rest]: a DAG on `rest` nodes, with parents chosen among them for all the others.
         with_sinks = [
-            ways * sets for ways, sets in zip([*with_sinks, dags[-1]], parent_sets, strict=False)
+            ways * sets & mask
+            for ways, sets in zip([*with_sinks, dags[-1]], parent_sets, strict=False)
         ]
         dags.append(
             sum(
                 (-1) ** (size - rest + 1) * comb(size, rest) * ways
                 for rest, ways in enumerate(with_sinks)
             )
+            & mask
         )
     return dags
 
 
-def _count_connected(graphs: list[int]) -> int:
+def _count_connected(graphs: list[int], mask: int) -> int:
     """Take away the graphs in which node 0's component is not everything."""
     connected = [0]
     for size in range(1, len(graphs)):
@@ -98,5 +140,5 @@ def _count_connected(graphs: list[int]) -> int:
             comb(size - 1, part - 1) * connected[part] * graphs[size - part]
             for part in range(1, size)
         )
-        connected.append(graphs[size] - split)
+        connected.append(graphs[size] - split & mask)
     return connected[-1]

@@ -10,6 +10,8 @@ one way: a node has a parent in the layer before its own, and any others earlier
 the number of legal parent sets among u nodes. A node that follows u nodes, the last s of them a
 layer, then has F(u) - F(u - s) choices. Summing products of these, from the last layer back, counts
 the ways to finish any beginning, and so gives each size of layer its exact probability.
+
+`gpubn.graphs.arc_weights` extends that to limits on arcs.
 """
 
 import math
@@ -21,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.graphs.binding import seldom_binds
-from gpubn.graphs.space import Space
+from gpubn.graphs.space import Space, most_arcs
 
 Doubles = NDArray[np.float64]
 
@@ -41,6 +43,8 @@ class Recipe:
     max_parents: int
     turned_round: bool
     """The limit is on children, so every arc is reversed at the end."""
+    weighted: bool
+    """There is a limit on arcs, which `gpubn.graphs.arc_weights` meets."""
 
 
 def obstacle(space: Space) -> str | None:
@@ -50,11 +54,7 @@ def obstacle(space: Space) -> str | None:
         return None
     if space.max_width is not None and not seldom_binds(space):
         return "so tight a `max_width`"
-    if space.enforced_min_arcs:
-        return "a lower limit on arcs (`min_arcs` or `arcs`)"
-    if space.max_arcs < space.capacity and not space.trees_only:
-        return "`max_arcs`"
-    if wide < space.nodes - 1:
+    if wide < min(space.nodes - 1, space.max_arcs):
         both = "`max_parents` together with `max_children`"
         return "`max_degree`" if space.max_degree < narrow + wide else f"{both}, or `max_degree`,"
     if space.trees_only and 1 < narrow < wide:
@@ -62,13 +62,21 @@ def obstacle(space: Space) -> str | None:
     return None
 
 
+def most_arcs_by_parents(nodes: int, max_parents: int) -> int:
+    return most_arcs(nodes, nodes - 1, max_parents, nodes - 1)
+
+
 def recipe_for(space: Space) -> Recipe:
     limit = min(space.max_parents, space.max_children)
-    if limit == 1:
+    capped = space.max_arcs < most_arcs_by_parents(space.nodes, limit) and not space.trees_only
+    weighted = capped or space.enforced_min_arcs > 0
+    if weighted:
+        family = Family.LAYERS
+    elif limit == 1:
         family = Family.ROOTED_TREES if space.connected else Family.FORESTS
     else:
         family = Family.POLYTREES if space.trees_only else Family.LAYERS
-    return Recipe(family, limit, space.max_children < space.max_parents)
+    return Recipe(family, limit, space.max_children < space.max_parents, weighted)
 
 
 def parent_set_counts(nodes: int, max_parents: int) -> list[int]:
@@ -85,7 +93,7 @@ def parent_set_counts(nodes: int, max_parents: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class LayerTables:
+class LayerLaws:
     """Indexed [u, s] when u nodes are placed, the last s of them forming a layer.
 
     The next layer has k nodes with probability `share[u, s]**k * weight[u, k] / total[u, s]`.
@@ -96,12 +104,16 @@ class LayerTables:
     """In proportion to the number of parent sets that meet the last s nodes."""
     weight: Doubles
     total: Doubles
-    count_thresholds: NDArray[np.uint32]
-    """[h, j]: a word up to this gives at most j parents besides the latest, at position h."""
 
     @property
     def widest_layer(self) -> int:
         return int(self.share.shape[1] - 1)
+
+
+@dataclass(frozen=True)
+class LayerTables(LayerLaws):
+    count_thresholds: NDArray[np.uint32]
+    """[h, j]: a word up to this gives at most j parents besides the latest, at position h."""
 
 
 def widest_layer(nodes: int, max_parents: int) -> int:
@@ -111,10 +123,18 @@ def widest_layer(nodes: int, max_parents: int) -> int:
 
 @lru_cache(maxsize=4)
 def layer_tables(nodes: int, max_parents: int) -> LayerTables:
-    """Filled in from the last position back, as each total sums over those after it."""
-    widest = widest_layer(nodes, max_parents)
     sets = parent_set_counts(nodes, max_parents)
     shrinkage = np.array([sets[u] / sets[u + 1] for u in range(nodes)])
+    laws = layer_laws(shrinkage, widest_layer(nodes, max_parents))
+    return LayerTables(*laws, _count_thresholds(nodes, max_parents))
+
+
+def layer_laws(shrinkage: Doubles, widest: int) -> tuple[Doubles, Doubles, Doubles]:
+    """`share`, `weight` and `total`, from each F(u) / F(u + 1).
+
+    They are filled in from the last position back, as each total sums over those after it.
+    """
+    nodes = len(shrinkage)
     share, weight, total = np.zeros((3, nodes + 1, widest + 1))
     total[nodes] = 1
     # Totals span more than a double can, so those at u are scaled by 2^-exponents[u].
@@ -128,17 +148,30 @@ def layer_tables(nodes: int, max_parents: int) -> LayerTables:
         sizes = np.arange(1, min(widest, nodes - placed) + 1)
         # Each further node of the layer is denied the earlier ones as parents.
         denied = np.cumprod(np.append(1, shrinkage[placed : placed + len(sizes) - 1]))
-        weights = np.cumprod(meeting[-1] * denied / sizes) * total[placed + sizes, sizes]
-        weights = np.ldexp(weights, exponents[placed + sizes] - exponents[placed + 1])
-        powers = np.cumprod(np.repeat(share[placed, last_sizes, None], len(sizes), axis=1), axis=1)
-        totals = np.cumsum(powers * weights, axis=1)[:, -1]
+        # In a wide layer their product would underflow, so its powers of two are kept apart.
+        factors, twos = np.frexp(meeting[-1] * denied / sizes)
+        weights, more_twos = np.frexp(np.cumprod(factors) * total[placed + sizes, sizes])
+        twos = np.cumsum(twos) + more_twos + exponents[placed + sizes]
+        largest = twos[weights > 0].max()
+        weights = np.ldexp(weights, twos - largest)
+        totals = sum_in_order(powers(share[placed, last_sizes], len(sizes)) * weights)
 
         # Scaling by a power of two is exact.
         _, scale = math.frexp(totals[-1])
-        exponents[placed] = exponents[placed + 1] + scale
+        exponents[placed] = largest + scale
         weight[placed, sizes] = np.ldexp(weights, -scale)
         total[placed, last_sizes] = np.ldexp(totals, -scale)
-    return LayerTables(share, weight, total, _count_thresholds(nodes, max_parents))
+    return share, weight, total
+
+
+def powers(bases: Doubles, highest: int) -> Doubles:
+    """From the first on, along a new last axis."""
+    return np.cumprod(np.repeat(bases[:, None], highest, axis=1), axis=1)
+
+
+def sum_in_order(terms: Doubles) -> Doubles:
+    """Along the last axis. `np.sum` promises no order, and so not the same bits everywhere."""
+    return np.cumsum(terms, axis=-1)[..., -1]
 
 
 def _count_thresholds(nodes: int, max_parents: int) -> NDArray[np.uint32]:

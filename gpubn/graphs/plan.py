@@ -1,8 +1,8 @@
 """How a run's graphs are drawn: the space, the method, and the steps.
 
-The method is `exact` where the limits allow it (`gpubn.graphs.exact`), and otherwise `chain`, a
-Markov chain for each graph (`gpubn.graphs.schedule`). `paper` is Ide and Cozman's chain as they
-published it, which is biased at its customary steps and is kept for study.
+The method is `exact` where the limits allow it (`gpubn.graphs.exact`) and it is the quicker, and
+otherwise `chain`, a Markov chain for each graph (`gpubn.graphs.schedule`). `paper` is Ide and
+Cozman's chain as they published it, which is biased at its customary steps and is kept for study.
 """
 
 from dataclasses import asdict, dataclass, replace
@@ -12,8 +12,9 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.graphs.arc_tuning import OutOfReach, tune, tuned
 from gpubn.graphs.binding import seldom_binds
-from gpubn.graphs.exact import obstacle
+from gpubn.graphs.exact import obstacle, recipe_for
 from gpubn.graphs.moves import Cycle
 from gpubn.graphs.schedule import Schedule, chain_schedule, default_steps, paper_schedule
 from gpubn.graphs.space import Space
@@ -55,7 +56,8 @@ class GraphPlan:
     ) -> "GraphPlan":
         method = one_of("method", method, METHODS)
         if method == "auto":
-            method = "chain" if chains_wanted or steps is not None or obstacle(space) else "exact"
+            exact = not chains_wanted and steps is None and exact_is_quicker(space)
+            method = "exact" if exact else "chain"
         if method == "exact":
             _check_exact(space, steps)
             schedule = Schedule((), 0)
@@ -94,6 +96,22 @@ class GraphPlan:
     def relabels(self) -> bool:
         """Whether a chain's last graph gets random labels, so that it need only forget a shape."""
         return self.method == "chain" and self.space.max_width is None
+
+
+def exact_is_quicker(space: Space) -> bool:
+    """Than a chain. Seeds depend on the answer, so it follows from the space alone."""
+    if obstacle(space):
+        return False
+    if not recipe_for(space).weighted:
+        return True
+    tuning = tune(space)
+    if isinstance(tuning, OutOfReach):
+        return False
+    # A step costs about as much as this many nodes of an attempt, on the backend where it is
+    # cheapest. Up to 64 nodes a GPU runs a chain in a single thread.
+    step = max(2, space.nodes / 6) if space.nodes <= 64 else 30
+    steps = max(chain_schedule(space).steps, space.nodes)  # even with no steps it must be labelled
+    return tuning.attempts * space.nodes <= steps * step
 
 
 def shortfall_in_steps(space: Space, method: str, steps: int) -> str | None:
@@ -151,3 +169,5 @@ def _check_exact(space: Space, steps: Number | None) -> None:
         raise ValueError(f"{limit} rules out `method` exact; `method` chain samples every space")
     if steps is not None:
         raise ValueError("`method` exact runs no chain, so it takes no `steps`")
+    if recipe_for(space).weighted:
+        tuned(space)  # it raises if a draw would take too long

@@ -3,6 +3,8 @@
 The figures are NumPy's on one core of an ordinary machine, and are right to a factor of about 2.
 """
 
+from gpubn.graphs.arc_tuning import tuned
+from gpubn.graphs.exact import recipe_for
 from gpubn.graphs.plan import GraphPlan
 
 _GPU_SPEEDUP = 2000
@@ -22,7 +24,8 @@ def graph_seconds(plan: GraphPlan, count: int) -> float:
     if plan.space.max_width is not None:
         return plan.steps * _narrow_step_seconds(nodes, count)
     if plan.method == "exact":
-        return count * (1e-7 * nodes + 3e-8 * plan.space.typical_arcs)
+        attempts = tuned(plan.space).attempts if recipe_for(plan.space).weighted else 0
+        return count * ((1e-7 + 6e-8 * attempts) * nodes + 3e-8 * plan.space.typical_arcs)
     # A step has a fixed cost, which about ten chains pay each for itself and any more share.
     alone = 1e-4 + 1.3e-7 * nodes + 3.5e-11 * nodes**2
     return plan.steps * (min(count, 10) * alone + count * 2e-8 * nodes) + count * 1e-7 * nodes

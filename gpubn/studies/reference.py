@@ -6,8 +6,7 @@ import numpy as np
 
 from gpubn.backends.numpy.analysis.statistics import measure
 from gpubn.graphs import enumeration
-from gpubn.graphs.exact import obstacle
-from gpubn.graphs.plan import GraphPlan
+from gpubn.graphs.plan import GraphPlan, exact_is_quicker
 from gpubn.graphs.schedule import chain_schedule
 from gpubn.graphs.start import starts
 from gpubn.graphs.statistics import RAW_STATISTICS
@@ -42,7 +41,7 @@ def choose_reference(run: Run[SamplePlan], backend: str) -> Reference:
         return Run(ids, run.backend_name, SamplePlan(graphs, run.plan.prior))
 
     seed = derive_key("reference", plan.seed)
-    if plan.method != "exact" and not obstacle(space):
+    if plan.method != "exact" and exact_is_quicker(space):
         exact = GraphPlan.of(space, "exact", seed=seed)
         return Reference("an exact sample", draws, [run_of(exact, range(draws))])
 

@@ -1,5 +1,5 @@
-// Exact draws. The loader defines FAMILY, CONNECTED, TURNED_ROUND, and the layout: TEAM, 1 or 32;
-// GRAPHS, how many a warp draws; and STAGED.
+// Exact draws. The loader defines FAMILY, WEIGHTED, CONNECTED, TURNED_ROUND, and the layout: TEAM,
+// 1 or 32; GRAPHS, how many a warp draws; and STAGED.
 //
 // A graph's labels and layers are drawn in sequence, so each lane does that for a graph of its own.
 // Its arcs are then independent, and a team draws them: that same thread if the graph is small, and
@@ -12,6 +12,7 @@
 #include "common/labels.cuh"
 #include "tables/serials.cuh"
 #include "exact/layers.cuh"
+#include "exact/weighted.cuh"
 
 constexpr bool UNLIMITED = FAMILY == LAYERS && MAX_PARENTS == NODES - 1;
 constexpr int LANES = GRAPHS < 32 ? GRAPHS : 32;  // those that have a graph of their own
@@ -63,6 +64,15 @@ DEVICE void draw_tree(const Drawing& graph) {
   }
 }
 
+// Floyd's sampling: so many parents before the latest. Small limits are unrolled.
+DEVICE void draw_earlier_parents(const Drawing& graph, int position, int latest, int others, Words& words) {
+#pragma unroll(MAX_PARENTS <= 7 && MAX_PARENTS > 1 ? MAX_PARENTS - 1 : 1)
+  for (int turn = 0; turn < (MAX_PARENTS <= 7 ? MAX_PARENTS - 1 : others); turn++) {
+    int top = latest - others + turn, pick = below(words.next(), top + 1);
+    if (turn < others && !graph.add_arc(pick, position) && turn) graph.add_arc(top, position);
+  }
+}
+
 // Each node takes its latest parent, then any legal set of the nodes before that.
 DEVICE void draw_limited_parents(const Drawing& graph, const LayerTables& tables) {
   graph.clear();
@@ -72,15 +82,26 @@ DEVICE void draw_limited_parents(const Drawing& graph, const LayerTables& tables
     Words words = graph.parent_words(position);
     int latest = tables.draw_latest(standing, words.next()), others = tables.draw_others(latest, words.next());
     graph.add_arc(latest, position);
-#pragma unroll(MAX_PARENTS <= 7 ? MAX_PARENTS - 1 : 1)
-    for (int turn = 0; turn < (MAX_PARENTS <= 7 ? MAX_PARENTS - 1 : others); turn++) {  // Floyd's sampling
-      int top = latest - others + turn, pick = below(words.next(), top + 1);
-      if (turn < others && !graph.add_arc(pick, position) && turn) graph.add_arc(top, position);
-    }
+    draw_earlier_parents(graph, position, latest, others, words);
   }
 }
 
-// The same with no limit, so a coin for each node. A set first holds all the nodes up to its own.
+// Under a limit on arcs, each node takes as many parents as it had when the attempt was judged.
+DEVICE void draw_counted_parents(const Drawing& graph, const ArcTables& tables) {
+  graph.clear();
+  Words counts = attempt_words(graph.stream, graph.attempt, 0);
+  for (int position = 1 + lane(); position < NODES; position += TEAM) {
+    Standing standing = graph.standing(position);
+    if (!standing.placed) continue;
+    Words words = attempt_words(graph.stream, graph.attempt, position);
+    int count = tables.draw_count(standing, counts.peek(position));
+    int latest = draw_latest_of(count, standing, words.next());
+    graph.add_arc(latest, position);
+    draw_earlier_parents(graph, position, latest, count - 1, words);
+  }
+}
+
+// With no limit at all, a coin for each node. A set first holds all the nodes up to its own.
 // From the last position back, it then takes some of what its latest parent's set still holds.
 DEVICE void draw_any_parents(const Drawing& graph, const LayerTables& tables) {
   Set so_far = Set::none();
@@ -128,8 +149,9 @@ DEVICE bool is_connected(const Drawing& graph, int sources) {
 }
 
 // Returns whether the graph is in the space.
-DEVICE bool draw_arcs(const Drawing& graph, const LayerTables& tables, int sources) {
+DEVICE bool draw_arcs(const Drawing& graph, const LayerTables& tables, const ArcTables& arc_tables, int sources) {
   if constexpr (FAMILY != LAYERS) draw_tree(graph);
+  else if constexpr (WEIGHTED) draw_counted_parents(graph, arc_tables);
   else if constexpr (UNLIMITED) draw_any_parents(graph, tables);
   else draw_limited_parents(graph, tables);
   team_sync();
@@ -138,8 +160,10 @@ DEVICE bool draw_arcs(const Drawing& graph, const LayerTables& tables, int sourc
 
 KERNEL void __launch_bounds__(32)
 draw_exactly(u32* parents, const double* share, const double* weight, const double* total,
-             const u32* count_thresholds, u64 key, u64 first_serial, const i64* listed_serials, u64 networks) {
+             const double* missing, const double* at_most, const double* keep, const u32* count_thresholds,
+             u64 key, u64 first_serial, const i64* listed_serials, u64 networks) {
   LayerTables tables = {share, weight, total, count_thresholds};
+  ArcTables arc_tables = {missing, at_most, keep};
   u64 first = (u64)blockIdx.x * GRAPHS;
   u32 me = threadIdx.x, graphs = min((u64)GRAPHS, networks - first);
   parents += first * PLANE;
@@ -150,6 +174,7 @@ draw_exactly(u32* parents, const double* share, const double* weight, const doub
     Stream stream = {key, serials[SERIALS_LISTED && mine >= graphs ? 0 : mine]};
     int sources = 0;
     if (mine < graphs && attempt == 0) Labels<LANE_STRIDE>{all_labels + me}.shuffle(stream);
+    if constexpr (WEIGHTED) attempt = first_kept_attempt(tables, arc_tables, stream, attempt, mine < graphs);
     if (mine < graphs && FAMILY == LAYERS)
       sources = tables.draw_layers({stream, LAYER_SIZES, attempt}, [&](int position, Standing standing) {
         standings[position * LANE_STRIDE + me] = standing;
@@ -157,14 +182,14 @@ draw_exactly(u32* parents, const double* share, const double* weight, const doub
 
     bool done = false;
     if constexpr (TEAM == 1) {
-      done = mine < graphs && draw_arcs({tile + mine * TILE_STRIDE, (int)me, stream, attempt}, tables, sources);
+      done = mine < graphs && draw_arcs({tile + mine * TILE_STRIDE, (int)me, stream, attempt}, tables, arc_tables, sources);
     } else {  // there is one graph to a lane, so a lane's number is its graph's
       for (u32 owners = team_ballot(mine < graphs); owners; owners &= owners - 1) {
         int owner = lowest_bit(owners);
         u32* out = parents + (u64)owner * PLANE;
         team_sync();
-        Drawing graph = {STAGED ? tile : out, owner, {key, serials[owner]}, attempt};
-        if (!draw_arcs(graph, tables, team_read(sources, owner))) continue;
+        Drawing graph = {STAGED ? tile : out, owner, {key, serials[owner]}, WEIGHTED ? team_read(attempt, owner) : attempt};
+        if (!draw_arcs(graph, tables, arc_tables, team_read(sources, owner))) continue;
         done |= me == owner;
 #pragma unroll 8
         for (u32 i = me; STAGED && i < PLANE; i += 32) out[i] = tile[i];

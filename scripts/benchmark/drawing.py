@@ -12,6 +12,7 @@ from scripts.benchmark.bench import TYPICAL, Bench, Row
 CHAIN_SPACES: list[dict[str, Any]] = [
     {"nodes": 4},
     {"nodes": 10},
+    {"nodes": 20, "arcs": 40},
     {"nodes": 32},
     {"nodes": 32, "max_degree": 4},
     {"nodes": 37, "max_parents": 4, "max_arcs": 46},
@@ -33,6 +34,9 @@ EXACT_SPACES: list[dict[str, Any]] = [
     {"nodes": 100, "max_parents": 3},
     {"nodes": 100, "kind": "polytree"},
     {"nodes": 1000, "max_parents": 3},
+    {"nodes": 20, "arcs": 40},
+    {"nodes": 100, "max_parents": 3, "max_arcs": 200},
+    {"nodes": 150, "arcs": 300},
 ]
 
 

@@ -99,6 +99,8 @@ def test_the_rest_compile(nodes, arch):
             {"max_parents": 1, "kind": "dag"},
             {"kind": "polytree"},
         ]
+        if nodes <= 256:
+            limits += [{"arcs": 4 * nodes}, {"max_children": 3, "max_arcs": 5 * nodes // 2}]
         texts += [sources.exact_source(Space.of(nodes, **limit)) for limit in limits]
     for text in texts:
         assert len(compile_kernels(text, arch)) == text.count("KERNEL void")

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import gpubn
 from gpubn.graphs import enumeration
 from gpubn.graphs.exact import obstacle
+from gpubn.graphs.space import Space
 from scripts.calibration.transitions import all_spaces
 from tests.brute_force import graphs_in
 from tests.strategies import legal_space_options
@@ -38,7 +39,8 @@ def test_formulas_against_enumeration():
 
 
 def test_enumeration_on_7_nodes():
-    assert gpubn.count(nodes=7, max_arcs=20) == 1111506858 - 5040
+    space = Space.of(7, max_arcs=20)
+    assert enumeration.size_of(space) == gpubn.count(nodes=7, max_arcs=20) == 1111506858 - 5040
 
 
 def test_the_command_prints_the_number_alone(cli):

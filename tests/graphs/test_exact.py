@@ -17,6 +17,7 @@ from tests.strategies import seeds
 @pytest.mark.parametrize("nodes", [1, 2, 3, 4, 5])
 def test_every_exact_space_up_to_5_nodes(nodes):
     spaces = [space for space in all_spaces(nodes) if not exact.obstacle(space)]
+    spaces = [space for space in spaces if not exact.recipe_for(space).weighted]
     assert len(spaces) == [2, 3, 8, 12, 16][nodes - 1]
     for space in spaces:
         assert histogram_p_value(asdict(space), method="exact", backend="numpy") > P_PASS, space
@@ -142,9 +143,7 @@ def test_what_auto_takes(options, method):
         ({"max_degree": 4}, "`max_degree`"),
         ({"max_degree": 4, "max_parents": 2}, "`max_degree`"),
         ({"max_parents": 2, "max_children": 3}, "`max_parents` together with `max_children`"),
-        ({"max_arcs": 20}, "`max_arcs`"),
-        ({"kind": "dag", "max_arcs": 3}, "`max_arcs`"),
-        ({"arcs": 20}, "`arcs`"),
+        ({"arcs": 15, "max_degree": 4}, "`max_degree`"),
         ({"kind": "polytree", "max_children": 2}, "`max_children`"),
         ({"steps": 5}, "`steps`"),
     ],

@@ -17,7 +17,7 @@ def true_sizes(**options):
     ("space", "seeds"),
     [
         ({"nodes": 100, "max_children": 1, "count": 257}, [1]),
-        ({"nodes": 30, "max_arcs": 60, "count": 3000}, [28, 29, 38]),
+        ({"nodes": 30, "max_arcs": 60, "count": 3000, "method": "chain"}, [28, 29, 38]),
     ],
     ids=str,
 )
@@ -36,7 +36,7 @@ def test_a_run_is_refused_just_when_it_would_die(space, seeds):
 
 
 def test_a_doomed_run_writes_nothing(cli, tmp_path):
-    line = "sample --nodes 30 --max-arcs 60 --states 5 --count 3000 --seed 29 -o run"
+    line = "sample --nodes 30 --max-arcs 60 --states 5 --count 3000 --seed 29 --method chain -o run"
     assert "would not fit" in cli(line, code=2).stderr
     assert not list(tmp_path.iterdir())
 

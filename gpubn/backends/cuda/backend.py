@@ -15,16 +15,26 @@ from gpubn.backends.cuda.serials import KernelSerials
 from gpubn.backends.cuda.tables import CudaTables
 from gpubn.backends.rejection import replace_wide
 from gpubn.graphs import exact
+from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.plan import GraphPlan
+from gpubn.graphs.space import Space
 from gpubn.support.arrays import Array, Ids, running_totals
 from gpubn.support.bits import words_per_set
 
 
 @lru_cache(maxsize=4)
-def _layer_tables(gpu: Gpu, nodes: int, recipe: exact.Recipe) -> list[Array]:
-    if recipe.family != exact.Family.LAYERS:
-        return [gpu.xp.empty(1, dtype) for dtype in [np.float64] * 3 + [np.uint32]]
-    return gpu.upload(*vars(exact.layer_tables(nodes, recipe.max_parents)).values())
+def _layer_tables(gpu: Gpu, space: Space) -> list[Array]:
+    """The kernel takes the tables of every family, and reads only those of its own."""
+    recipe, tables = exact.recipe_for(space), {}
+    if recipe.weighted:
+        tables = vars(tuned(space).tables)
+    elif recipe.family == exact.Family.LAYERS:
+        tables = vars(exact.layer_tables(space.nodes, recipe.max_parents))
+    unread: dict[str, Array] = dict.fromkeys(
+        ("share", "weight", "total", "missing", "at_most", "keep"), np.zeros(1)
+    )
+    unread["count_thresholds"] = np.zeros(1, np.uint32)
+    return gpu.upload(*(unread | tables).values())
 
 
 class CudaBackend(CudaTables):
@@ -56,6 +66,8 @@ class CudaBackend(CudaTables):
         each = 2**19 // nodes if plan.method == "exact" or nodes <= 64 else 2**17 // nodes
         if plan.space.max_width is not None and not plan.rejects:  # a warp each, for a long time
             each = 2**14 // nodes
+        elif plan.method == "exact" and exact.recipe_for(plan.space).weighted:
+            each = min(each, int(2**27 / (nodes * tuned(plan.space).attempts)))  # a short launch
         return self._gpu.multiprocessors * max(128, each)
 
     def start_chains(self, plan: GraphPlan, networks: range) -> CudaChains:
@@ -70,7 +82,7 @@ class CudaBackend(CudaTables):
         count, nodes = len(networks), plan.space.nodes
         graphs_each = layouts.exact_layout(nodes).graphs
         graphs = self.xp.empty((count, nodes, words_per_set(nodes)), np.uint32)
-        tables = _layer_tables(self._gpu, nodes, exact.recipe_for(plan.space))
+        tables = _layer_tables(self._gpu, plan.space)
         listed, first, listing = KernelSerials.of(self.xp, networks)
         self._gpu.kernel(sources.exact_source(plan.space, listed), "draw_exactly")(
             32 * -(-count // graphs_each),

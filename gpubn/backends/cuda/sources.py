@@ -8,6 +8,7 @@ from gpubn.backends.cuda import layouts
 from gpubn.backends.cuda.definitions import shared_definitions
 from gpubn.backends.cuda.layouts import Layout
 from gpubn.graphs import exact
+from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.space import Space
 from gpubn.graphs.subset_sizes import FEW_MEMBERS
@@ -54,6 +55,11 @@ def relabel_source(nodes: int, serials_listed: bool = False) -> str:
 
 def exact_source(space: Space, serials_listed: bool = False) -> str:
     recipe = exact.recipe_for(space)
+    if recipe.weighted:
+        tables = tuned(space).tables
+        widest, counts = tables.widest_layer, tables.at_most.shape[1]
+    else:
+        widest, counts = exact.widest_layer(space.nodes, recipe.max_parents), 1
     return source(
         "exact/exact.cu",
         NODES=space.nodes,
@@ -62,7 +68,11 @@ def exact_source(space: Space, serials_listed: bool = False) -> str:
         FAMILY=recipe.family,
         MAX_PARENTS=recipe.max_parents,
         TURNED_ROUND=recipe.turned_round,
-        WIDEST=exact.widest_layer(space.nodes, recipe.max_parents),
+        WEIGHTED=recipe.weighted,
+        WIDEST=widest,
+        COUNTS=counts,
+        MIN_ARCS=space.enforced_min_arcs,
+        MAX_ARCS=space.max_arcs if recipe.weighted else 0,
         **layouts.exact_layout(space.nodes).macros,
     )
 

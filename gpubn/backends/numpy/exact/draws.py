@@ -12,9 +12,11 @@ from gpubn.backends.numpy.analysis.statistics import measure_widths
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.labels import draw_labels
 from gpubn.backends.numpy.common.philox import Purpose
+from gpubn.backends.numpy.exact import weighted
 from gpubn.backends.numpy.exact.layers import Standings, draw_layers, draw_parents
 from gpubn.backends.numpy.exact.trees import draw_trees
 from gpubn.backends.rejection import replace_wide
+from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.exact import Family, layer_tables, recipe_for
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import NODE_BITS
@@ -24,6 +26,7 @@ from gpubn.support.arrays import Bools, Ids, Ints, numbers, slices
 _NODES_AT_ONCE = 2**18
 _WORDS_AT_ONCE = 2**17
 _PAIRS_AT_ONCE = 2**22
+_FEWEST_ATTEMPTS_AT_ONCE, _MOST_ATTEMPTS_AT_ONCE = 2**9, 2**12
 
 
 def draw_exactly(plan: GraphPlan, networks: range) -> Rows:
@@ -37,7 +40,9 @@ def _draw_any_width(plan: GraphPlan, networks: Ids) -> Rows:
     for part in slices(len(networks), nodes, _NODES_AT_ONCE):
         some = numbers(networks[part])
         labels = draw_labels(plan.key, some, nodes)
-        if recipe.family == Family.LAYERS:
+        if recipe.weighted:
+            parent_sets[part] = _draw_weighted_dags(plan, some, labels)
+        elif recipe.family == Family.LAYERS:
             parent_sets[part] = _draw_dags(plan, some, labels)
         else:
             parent_sets[part] = draw_trees(recipe.family, plan.key, some, labels)
@@ -68,6 +73,38 @@ def _draw_dags(plan: GraphPlan, networks: Ints, labels: Ints, attempt: int = 0) 
         split = np.flatnonzero(~_connected(parent_sets, labels, sources=(placed == 0).sum(axis=1)))
         if len(split):
             parent_sets[split] = _draw_dags(plan, networks[split], labels[split], attempt + 1)
+    return parent_sets
+
+
+def _draw_weighted_dags(plan: GraphPlan, networks: Ints, labels: Ints) -> Rows:
+    """Under a limit on arcs most attempts fail, so a network makes several at a time.
+
+    It takes the first that succeeds, so how many it makes at a time changes nothing.
+    """
+    (count, nodes), tuning = labels.shape, tuned(plan.space)
+    parent_sets = np.empty((count, nodes, bits.words_per_set(nodes)), np.uint32)
+    waiting, made = np.arange(count), np.zeros(count, np.int64)
+    while len(waiting):
+        # Attempts after a success are wasted, but so is a round with few attempts in it.
+        each = max(int(tuning.attempts / 4), _FEWEST_ATTEMPTS_AT_ONCE // len(waiting))
+        each = max(1, min(each, int(4 * tuning.attempts), _MOST_ATTEMPTS_AT_ONCE))
+        trying = waiting[: _MOST_ATTEMPTS_AT_ONCE // each]
+        owners, attempts = np.repeat(trying, each), (made[trying, None] + np.arange(each)).ravel()
+        made[trying] += each
+
+        kept, outlines = weighted.draw_outlines(plan, networks[owners], attempts)
+        owners, attempts = owners[kept], attempts[kept]
+        for part in slices(len(kept), nodes**2, _PAIRS_AT_ONCE):
+            whose, outline = owners[part], outlines.of(part)
+            graphs = weighted.draw_parents(
+                plan.key, networks[whose], attempts[part], outline, labels[whose]
+            )
+            good = np.isin(whose, waiting, kind="table")
+            if plan.space.connected:
+                good &= _connected(graphs, labels[whose], (outline.placed == 0).sum(axis=1))
+            done, firsts = np.unique(whose[good], return_index=True)
+            parent_sets[done] = graphs[good][firsts]
+            waiting = waiting[~np.isin(waiting, done, kind="table")]
     return parent_sets
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gpubn.backends.numpy.analysis.arc_lists import Rows
 from gpubn.backends.numpy.common import philox
-from gpubn.graphs.exact import Doubles, LayerTables
+from gpubn.graphs.exact import Doubles, LayerLaws, LayerTables
 from gpubn.support import bits
 from gpubn.support.arrays import Ints
 
@@ -29,12 +29,12 @@ class Standings(NamedTuple):
     """How many are in the layer before its own."""
 
 
-def _fraction(words: Words) -> Doubles:
+def fraction(words: Words) -> Doubles:
     """Strictly between 0 and 1."""
     return (words + 0.5) * 2**-32
 
 
-def draw_layers(tables: LayerTables, words: Words) -> Standings:
+def draw_layers(tables: LayerLaws, words: Words) -> Standings:
     """From a word for each (position, graph).
 
     A layer's size is drawn by inversion: its first position draws a target, each position adds the
@@ -47,7 +47,7 @@ def draw_layers(tables: LayerTables, words: Words) -> Standings:
     for position in range(nodes):
         at, size = placed[position] * (tables.widest_layer + 1), position + 1 - placed[position]
         state = at + last[position]
-        target = np.where(opening, _fraction(words[position]) * tables.total.take(state), target)
+        target = np.where(opening, fraction(words[position]) * tables.total.take(state), target)
         power = np.where(opening, 1.0, power) * tables.share.take(state)
         total = total * ~opening + power * tables.weight.take(at + size)
         opening = total > target
@@ -64,7 +64,7 @@ def draw_parents(
     words = words.reshape(len(words), -1)
     latest = _draw_latest(tables, placed, last, words[0])
 
-    parents = _ParentSets(labels)
+    parents = ParentSets(labels)
     if max_parents == labels.shape[1] - 1:
         parents.draw_any_before(latest, coins=words[1:])
     else:
@@ -77,7 +77,7 @@ def draw_parents(
 def _draw_latest(tables: LayerTables, placed: Ints, last: Ints, words: Words) -> Ints:
     """Step back through the last layer, until the sets that meet those nodes outweigh a target."""
     at = placed * (tables.widest_layer + 1)
-    target = _fraction(words) * tables.share.take(at + last)
+    target = fraction(words) * tables.share.take(at + last)
     latest, going, back = np.maximum(placed - 1, 0), (last > 1).nonzero()[0], 1
     while len(going):
         short = tables.share.take(at.take(going) + back) <= target.take(going)
@@ -95,7 +95,7 @@ def _draw_counts(tables: LayerTables, latest: Ints, words: Words) -> Ints:
     return counts
 
 
-class _ParentSets:
+class ParentSets:
     """A set for each (graph, position), flat. Members are given by position, and held by label."""
 
     def __init__(self, labels: Ints) -> None:
