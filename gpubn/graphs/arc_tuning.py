@@ -37,7 +37,8 @@ The chance of each wider layer is under half of the one before, so all that are 
 """
 _NEGLIGIBLE, _NEAR_UNDERFLOW = 1e-40, 1e-250
 _MOST_ROUNDS = 60
-_MODEL_NODES = 100
+_MODEL_NODES, _MOST_ISOLATED = 100, 6
+"""With more isolated nodes than that, a graph of twice the size takes too many attempts."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _tune(nodes: int, max_parents: int, arcs: range, connected: bool) -> Tuning 
     # No weight puts the mean at the very end of what is possible.
     most = most_arcs_by_parents(nodes, max_parents)
     low, high = min(arcs[0], most - 0.25), arcs[-1] if arcs[-1] < most else math.inf
-    weight = _nearest_one(_first_guess(nodes, low), _first_guess(nodes, high))
+    weight = _nearest_one(_first_guess(nodes, low, most), _first_guess(nodes, high, most))
     widest = _first_widest(nodes, max_parents, min(arcs[-1], max(low, nodes**2 / 4)))
     too_light, too_heavy = 0.0, math.inf
 
@@ -111,7 +112,9 @@ def _tune(nodes: int, max_parents: int, arcs: range, connected: bool) -> Tuning 
         better = _nearest_one(*(weight * _newton_factor(forecast, aim) for aim in (low, high)))
         change = max(better / weight, weight / better) - 1
         cut_short = widest < nodes and forecast.at_widest > 1e-3
-        if not cut_short and (change > 0.5 or change * change * forecast.variance > 0.05):
+        far_off = change > 0.5 or change * change * forecast.variance > 0.05
+        # Layers that are cut short give too many arcs, so then only a rise can be trusted.
+        if far_off and (better > weight or not cut_short):
             too_light, too_heavy = (weight, too_heavy) if better > weight else (too_light, weight)
             weight = better if too_light < better < too_heavy else (too_light + too_heavy) / 2
             continue
@@ -135,25 +138,26 @@ def _surely_split(nodes: int, max_parents: int, max_arcs: int) -> bool:
     if nodes <= 2 * _MODEL_NODES or arcs >= most_arcs_by_parents(_MODEL_NODES, min(max_parents, 4)):
         return False
     model = _tune(_MODEL_NODES, max_parents, range(arcs + 1), connected=False)
-    return isinstance(model, Tuning) and model.isolated * nodes / _MODEL_NODES > 10
+    return isinstance(model, Tuning) and model.isolated * nodes / _MODEL_NODES > _MOST_ISOLATED
 
 
 def _nearest_one(low: float, high: float) -> float:
     return min(max(1.0, low), high)
 
 
-def _first_guess(nodes: int, arcs: float) -> float:
-    """The weight that gives a large graph so many arcs, if parents have no limit."""
+def _first_guess(nodes: int, arcs: float, most: int) -> float:
+    """The weight that gives a large graph so many arcs, out of the most that it can have."""
     if arcs == math.inf:
         return math.inf
     spare = arcs / nodes - 1
     density = spare + _root(spare * spare + 1) if spare > 0 else arcs / nodes
-    return density * nodes / (nodes * (nodes - 1) - 2 * arcs + nodes / 2)
+    if_unlimited = density * nodes / (nodes * (nodes - 1) - 2 * arcs + nodes / 2)
+    return max(if_unlimited, arcs / (nodes * (most - arcs)))
 
 
 def _first_widest(nodes: int, max_parents: int, arcs: float) -> int:
     """The sources are the widest layer, and this is well above their usual number."""
-    sources = nodes / (1 + 2 * arcs / nodes)
+    sources = min(nodes / (1 + 2 * arcs / nodes), nodes - arcs / max_parents)
     return min(nodes, max(int(sources + 7 * _root(sources)) + 10, widest_layer(nodes, max_parents)))
 
 

@@ -166,7 +166,7 @@ def layer_laws(shrinkage: Doubles, widest: int) -> tuple[Doubles, Doubles, Doubl
 
 def powers(bases: Doubles, highest: int) -> Doubles:
     """From the first on, along a new last axis."""
-    return np.cumprod(np.repeat(bases[:, None], highest, axis=1), axis=1)
+    return np.cumprod(np.repeat(bases[:, None], highest, axis=1), axis=1, dtype=np.float64)
 
 
 def sum_in_order(terms: Doubles) -> Doubles:

@@ -27,6 +27,7 @@ _NODES_AT_ONCE = 2**18
 _WORDS_AT_ONCE = 2**17
 _PAIRS_AT_ONCE = 2**22
 _FEWEST_ATTEMPTS_AT_ONCE, _MOST_ATTEMPTS_AT_ONCE = 2**9, 2**12
+_NODES_TRIED_AT_ONCE = 2**21
 
 
 def draw_exactly(plan: GraphPlan, networks: range) -> Rows:
@@ -84,11 +85,12 @@ def _draw_weighted_dags(plan: GraphPlan, networks: Ints, labels: Ints) -> Rows:
     (count, nodes), tuning = labels.shape, tuned(plan.space)
     parent_sets = np.empty((count, nodes, bits.words_per_set(nodes)), np.uint32)
     waiting, made = np.arange(count), np.zeros(count, np.int64)
+    at_once = min(_MOST_ATTEMPTS_AT_ONCE, _NODES_TRIED_AT_ONCE // nodes)
     while len(waiting):
         # Attempts after a success are wasted, but so is a round with few attempts in it.
         each = max(int(tuning.attempts / 4), _FEWEST_ATTEMPTS_AT_ONCE // len(waiting))
-        each = max(1, min(each, int(4 * tuning.attempts), _MOST_ATTEMPTS_AT_ONCE))
-        trying = waiting[: _MOST_ATTEMPTS_AT_ONCE // each]
+        each = max(1, min(each, int(4 * tuning.attempts), at_once))
+        trying = waiting[: at_once // each]
         owners, attempts = np.repeat(trying, each), (made[trying, None] + np.arange(each)).ravel()
         made[trying] += each
 
