@@ -37,8 +37,7 @@ The chance of each wider layer is under half of the one before, so all that are 
 """
 _NEGLIGIBLE, _NEAR_UNDERFLOW = 1e-40, 1e-250
 _MOST_ROUNDS = 60
-_MODEL_NODES, _MOST_ISOLATED = 100, 6
-"""With more isolated nodes than that, a graph of twice the size takes too many attempts."""
+_MODEL_NODES = 100
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def tuned(space: Space) -> Tuning:
 
 @lru_cache(maxsize=8)
 def _tune(nodes: int, max_parents: int, arcs: range, connected: bool) -> Tuning | OutOfReach:
-    if connected and _surely_split(nodes, max_parents, arcs[-1]):
+    if connected and _seems_split(nodes, max_parents, arcs[-1]):
         return _SELDOM_CONNECTED
     # No weight puts the mean at the very end of what is possible.
     most = most_arcs_by_parents(nodes, max_parents)
@@ -132,13 +131,17 @@ def _tune(nodes: int, max_parents: int, arcs: range, connected: bool) -> Tuning 
     return _TOO_WIDE
 
 
-def _surely_split(nodes: int, max_parents: int, max_arcs: int) -> bool:
+def _seems_split(nodes: int, max_parents: int, max_arcs: int) -> bool:
     """Large tables are slow to tune, so first ask a small graph with as many arcs a node."""
     max_parents, arcs = min(max_parents, _MODEL_NODES - 1), max_arcs * _MODEL_NODES // nodes
     if nodes <= 2 * _MODEL_NODES or arcs >= most_arcs_by_parents(_MODEL_NODES, min(max_parents, 4)):
         return False
     model = _tune(_MODEL_NODES, max_parents, range(arcs + 1), connected=False)
-    return isinstance(model, Tuning) and model.isolated * nodes / _MODEL_NODES > _MOST_ISOLATED
+    if isinstance(model, OutOfReach):
+        return False
+    larger = nodes / _MODEL_NODES
+    attempts = model.attempts * _root(larger) * _tries_to_connect(nodes, model.isolated * larger)
+    return attempts * nodes > _MOST_NODES_TRIED
 
 
 def _nearest_one(low: float, high: float) -> float:
