@@ -5,10 +5,13 @@ The figures are NumPy's on one core of an ordinary machine, and are right to a f
 
 from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.exact import recipe_for
+from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.plan import GraphPlan
 
 _GPU_SPEEDUP = 2000
 """Between that of a laptop's GPU and a data centre's."""
+_SHARING_STRETCH = 8
+"""From so many like moves in a row, they share their searches."""
 
 
 def speedup(backend: str) -> int:
@@ -26,6 +29,9 @@ def graph_seconds(plan: GraphPlan, count: int) -> float:
     if plan.method == "exact":
         attempts = tuned(plan.space).attempts if recipe_for(plan.space).weighted else 0
         return count * ((1e-7 + 6e-8 * attempts) * nodes + 3e-8 * plan.space.typical_arcs)
+    if stretch_of(plan.cycle) >= _SHARING_STRETCH:
+        each = 1.6e-8 if Move.SLIDE in plan.cycle else 8e-9
+        return plan.steps * (1.3e-4 + count * each * nodes) + count * 1e-7 * nodes
     # A step has a fixed cost, which about ten chains pay each for itself and any more share.
     alone = 1e-4 + 1.3e-7 * nodes + 3.5e-11 * nodes**2
     return plan.steps * (min(count, 10) * alone + count * 2e-8 * nodes) + count * 1e-7 * nodes
@@ -44,7 +50,7 @@ def table_seconds(nodes: int, entries: float) -> float:
 
 def statistics_seconds(nodes: int, arcs: int) -> float:
     """To measure one graph."""
-    return 1e-7 * nodes + 4e-9 * nodes**2 + arcs * (6e-8 + 2e-10 * nodes)
+    return 1e-7 * nodes + 4e-9 * nodes**2 + arcs * (6e-8 + 5e-11 * nodes)
 
 
 def text_seconds(nodes: int, entries: float) -> float:

@@ -6,12 +6,14 @@ Bit i % 32 of `parent_sets[..., j, i // 32]` is the arc i → j.
 from collections.abc import Callable
 from functools import lru_cache
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.support.arrays import Array, aligned_copy, slices
+
+NodeSets: TypeAlias = NDArray[np.uint32]
 
 _BITS_AT_ONCE = 2**30
 """CuPy 14.2 counts them in 32 bits as it packs and unpacks."""
@@ -25,7 +27,7 @@ def bytes_per_set(nodes: int) -> int:
     return (nodes + 7) // 8
 
 
-def sets_from_bytes(set_bytes: NDArray[np.uint8], nodes: int) -> NDArray[np.uint32]:
+def sets_from_bytes(set_bytes: NDArray[np.uint8], nodes: int) -> NodeSets:
     """Pad sets of at least `bytes_per_set` bytes to whole words."""
     used = bytes_per_set(nodes)
     padded = np.zeros((*set_bytes.shape[:-1], 4 * words_per_set(nodes)), np.uint8)
@@ -62,7 +64,7 @@ def unpack_sets(xp: ModuleType, sets: Array, nodes: int) -> Array:
     return flat.view(np.bool_).reshape(*sets.shape[:-1], 8 * used)[..., :nodes]
 
 
-def pack(adjacency: NDArray[np.bool_]) -> NDArray[np.uint32]:
+def pack(adjacency: NDArray[np.bool_]) -> NodeSets:
     """Parent sets, from matrices with [i, j] for the arc i → j."""
     return pack_sets(np, adjacency.swapaxes(-1, -2))
 
@@ -73,12 +75,12 @@ def unpack(xp: ModuleType, sets: Array) -> Array:
 
 
 @lru_cache(maxsize=4)
-def singles(nodes: int) -> NDArray[np.uint32]:
+def singles(nodes: int) -> NodeSets:
     """Set v holds node v alone."""
     return pack_sets(np, np.eye(nodes, dtype=bool))
 
 
-def arcs_of(sets: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def arcs_of(sets: NodeSets) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Every arc of a batch in order, as network * nodes + child, and parent."""
     # Narrow down by words, then bytes, then bits: long sets are mostly empty.
     flat = sets.reshape(-1)
@@ -95,7 +97,7 @@ def arcs_of(sets: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.intp
 
 def sets_from_arcs(
     count: int, nodes: int, children: NDArray[Any], parents: NDArray[Any]
-) -> NDArray[np.uint32]:
+) -> NodeSets:
     """The inverse of `arcs_of`; the arcs may come in any order."""
     sets = np.zeros((count, nodes, words_per_set(nodes)), np.uint32)
     bit = np.uint32(1) << (parents & 31).astype(np.uint32)
@@ -103,7 +105,7 @@ def sets_from_arcs(
     return sets
 
 
-def turned_round(sets: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def turned_round(sets: NodeSets) -> NodeSets:
     """A batch with every arc reversed."""
     count, nodes, _ = sets.shape
     places, parents = arcs_of(sets)

@@ -137,9 +137,7 @@ def test_a_systems_own_files_leave_a_folder_empty(name):
     assert Path("run", name).exists()
 
 
-@pytest.mark.parametrize(
-    ("nodes", "fewest", "most"), [(500, 300, 1000), (1000, 50, 200), (4096, 1, 1)]
-)
+@pytest.mark.parametrize(("nodes", "fewest", "most"), [(1000, 400, 800), (4096, 15, 45)])
 def test_a_slow_run_has_parts_of_about_a_minute(monkeypatch, nodes, fewest, most):
     monkeypatch.undo()
     run = sample_run(nodes=nodes, max_degree=4, count=10**6)

@@ -135,7 +135,7 @@ def test_numpy_chunks_change_nothing(monkeypatch, alpha):
 )
 def test_tables_that_cannot_fit_are_refused_before_any_table_is_drawn(options):
     with pytest.raises(ValueError, match=r"--max-parents.*--no-cpts"):
-        gpubn.stream(**options)
+        gpubn.stream(**options, seed=1)
     assert gpubn.stream(**options, cpts=False)
 
 
@@ -154,7 +154,7 @@ def test_tables_that_cannot_fit_are_refused_before_any_table_is_drawn(options):
     ids=str,
 )
 def test_tables_that_fit_are_not_refused(options):
-    assert gpubn.stream(**options)
+    assert gpubn.stream(**options, seed=1)
 
 
 @pytest.mark.parametrize(

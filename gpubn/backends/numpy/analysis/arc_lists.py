@@ -14,12 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.common.sets import members, sizes
 from gpubn.support import bits
 from gpubn.support.arrays import Ints, running_totals, slices, spans
-
-Rows = NDArray[np.uint32]
-"""Node sets in the form that finished graphs have (`gpubn.support.bits`)."""
+from gpubn.support.bits import NodeSets
 
 VALUES_AT_ONCE = 2**22
 """Bounds what is gathered for arcs: a set for each would be cubic in the nodes."""
@@ -68,22 +65,13 @@ class Lists(NamedTuple):
         return owners, combined
 
 
-def _arcs_of(parent_sets: Rows) -> tuple[Ints, Ints]:
-    """As `bits.arcs_of`, which gains by skipping empty words only if there are many."""
-    if 2 * np.count_nonzero(parent_sets) < parent_sets.size:
-        return bits.arcs_of(parent_sets)
-    sets = parent_sets.reshape(-1, parent_sets.shape[2])
-    heads = np.repeat(np.arange(len(sets)), sizes(sets))
-    return heads, members(sets) - heads * (32 * sets.shape[1])
-
-
 class ArcLists:
-    def __init__(self, parent_sets: Rows) -> None:
+    def __init__(self, parent_sets: NodeSets) -> None:
         self.count, self.nodes, words = parent_sets.shape
         self.size = self.count * self.nodes
-        self.sets = self.rows = parent_sets.reshape(self.size, words)
+        self.sets = parent_sets.reshape(self.size, words)
         """Each place's parent set."""
-        self.heads, self.tail_nodes = _arcs_of(parent_sets)
+        self.heads, self.tail_nodes = bits.arcs_of(parent_sets)
         self.tails = self.heads // self.nodes * self.nodes + self.tail_nodes
         self.parents = Lists.of(self.heads, self.tails, self.size)
 
@@ -94,7 +82,7 @@ class ArcLists:
         return Lists.of(self.tails, self.heads.take(by_tail), self.size)
 
     @cached_property
-    def selves(self) -> Rows:
+    def selves(self) -> NodeSets:
         """Each place's set of just itself."""
         return np.tile(bits.singles(self.nodes), (self.count, 1))
 

@@ -5,32 +5,33 @@ They mirror kernels/analysis/queries.cuh and kernels/analysis/matrices.cu.
 
 import numpy as np
 
-from gpubn.backends.numpy.analysis.arc_lists import ArcLists, Rows
+from gpubn.backends.numpy.analysis.arc_lists import ArcLists
 from gpubn.backends.numpy.common.sets import occupied
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Ints, aligned_empty, slices
+from gpubn.support.bits import NodeSets
 
 _PAIRS_AT_ONCE = 2**22
 _WORDS_AT_ONCE = 2**19
 
 
-def _parts(parent_sets: Rows) -> list[slice]:
+def _parts(parent_sets: NodeSets) -> list[slice]:
     return slices(len(parent_sets), parent_sets.shape[1] ** 2, _PAIRS_AT_ONCE)
 
 
-def acyclic(parent_sets: Rows) -> Bools:
+def acyclic(parent_sets: NodeSets) -> Bools:
     return heights(parent_sets).min(axis=1) >= 0
 
 
-def heights(parent_sets: Rows) -> Ints:
+def heights(parent_sets: NodeSets) -> Ints:
     return np.concatenate([ArcLists(parent_sets[part]).heights for part in _parts(parent_sets)])
 
 
-def count_arcs(parent_sets: Rows) -> Ints:
+def count_arcs(parent_sets: NodeSets) -> Ints:
     return np.bitwise_count(parent_sets).sum(axis=(1, 2), dtype=np.int64)
 
 
-def matrices(parent_sets: Rows, both_ways: Rows | None) -> Bools:
+def matrices(parent_sets: NodeSets, both_ways: NodeSets | None) -> Bools:
     count, nodes, _ = parent_sets.shape
     found = aligned_empty(np, (count, nodes, nodes), np.bool_)
     for part in _parts(parent_sets):
@@ -40,7 +41,7 @@ def matrices(parent_sets: Rows, both_ways: Rows | None) -> Bools:
     return found
 
 
-def d_separated(parent_sets: Rows, queries: Rows) -> Bools:
+def d_separated(parent_sets: NodeSets, queries: NodeSets) -> Bools:
     count, _, words = parent_sets.shape
     # Graphs run along the last axis, so that every operation is on long lines.
     sides = np.broadcast_to(queries, (count, 3, words)).transpose(1, 2, 0)
@@ -52,7 +53,7 @@ def d_separated(parent_sets: Rows, queries: Rows) -> Bools:
         )
 
 
-def _d_separated(parent_sets: Rows, start: Rows, goal: Rows, given: Rows) -> Bools:
+def _d_separated(parent_sets: NodeSets, start: NodeSets, goal: NodeSets, given: NodeSets) -> Bools:
     """The three sets of each query are (words, graphs).
 
     Two sets are d-separated if, in the moral graph of the query's ancestors, every path between
@@ -76,12 +77,12 @@ def _d_separated(parent_sets: Rows, start: Rows, goal: Rows, given: Rows) -> Boo
     return separated
 
 
-def _keep_ancestors(families: Rows, ancestors: Rows) -> None:
+def _keep_ancestors(families: NodeSets, ancestors: NodeSets) -> None:
     """Grow `ancestors` to hold all its members' ancestors, and empty the other nodes' families."""
     by_word = [families[at : at + 32] for at in range(0, len(families), 32)]
     shifts = np.arange(32, dtype=np.uint32)[:, None, None]
 
-    def included(word: int) -> Rows:
+    def included(word: int) -> NodeSets:
         """For each node of this word, all ones if it is an ancestor, and else all zeros."""
         return -(ancestors[word] >> shifts[: len(by_word[word])] & 1)
 
@@ -94,7 +95,7 @@ def _keep_ancestors(families: Rows, ancestors: Rows) -> None:
         some &= included(word)
 
 
-def blankets(parent_sets: Rows, node: int) -> Rows:
+def blankets(parent_sets: NodeSets, node: int) -> NodeSets:
     """A node's parents, its children, and their other parents."""
     singles = bits.singles(parent_sets.shape[1])
     graphs, children = np.nonzero(parent_sets[:, :, node // 32] >> node % 32 & 1)
@@ -103,7 +104,7 @@ def blankets(parent_sets: Rows, node: int) -> Rows:
     return found & ~singles[node]
 
 
-def reversible(parent_sets: Rows) -> Rows:
+def reversible(parent_sets: NodeSets) -> NodeSets:
     """The parents whose arcs point the other way in some graph with the same independences."""
     found = np.empty_like(parent_sets)
     for part in _parts(parent_sets):
@@ -111,7 +112,7 @@ def reversible(parent_sets: Rows) -> Rows:
     return found
 
 
-def _reversible(arcs: ArcLists) -> Rows:
+def _reversible(arcs: ArcLists) -> NodeSets:
     """As in Chickering (1995, "A transformational characterization of equivalent Bayesian network
     structures"), a level at a time. An arc that is not reversible is *compelled*.
 

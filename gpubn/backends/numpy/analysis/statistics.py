@@ -6,17 +6,18 @@ each other. A node's neighbours there are its Markov blanket.
 
 import numpy as np
 
-from gpubn.backends.numpy.analysis.arc_lists import VALUES_AT_ONCE, ArcLists, Rows
+from gpubn.backends.numpy.analysis.arc_lists import VALUES_AT_ONCE, ArcLists
 from gpubn.backends.numpy.common.sets import Sets, sizes
 from gpubn.backends.numpy.common.widths import induced_widths
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Ints, running_totals, slices
+from gpubn.support.bits import NodeSets
 
 _WORDS_AT_ONCE = 2**19
 
 
-def measure(parent_sets: Rows, with_width: bool) -> Ints:
+def measure(parent_sets: NodeSets, with_width: bool) -> Ints:
     """(statistics, graphs), in the order of `RAW_STATISTICS`."""
     found = np.empty((len(RAW_STATISTICS), len(parent_sets)), np.int64)
     for part in _parts(parent_sets):
@@ -27,13 +28,13 @@ def measure(parent_sets: Rows, with_width: bool) -> Ints:
     return found
 
 
-def measure_widths(parent_sets: Rows) -> Ints:
+def measure_widths(parent_sets: NodeSets) -> Ints:
     """The induced widths alone."""
     parts = (ArcLists(parent_sets[part]) for part in _parts(parent_sets))
     return np.concatenate([induced_widths(_moral_graphs(arcs)) for arcs in parts])
 
 
-def _parts(parent_sets: Rows) -> list[slice]:
+def _parts(parent_sets: NodeSets) -> list[slice]:
     count, nodes, words = parent_sets.shape
     most_arcs = int(np.bitwise_count(parent_sets).sum(axis=(1, 2)).max())
     return slices(count, (most_arcs + nodes) * max(2, words // 8), _WORDS_AT_ONCE)
@@ -79,7 +80,7 @@ def _of_labels(arcs: ArcLists) -> dict[str, Ints]:
     labels, singles = np.arange(arcs.nodes), bits.singles(arcs.nodes)
     paired = np.minimum(labels ^ 1, arcs.nodes - 1)
 
-    def arcs_from(chosen: Rows) -> Ints:
+    def arcs_from(chosen: NodeSets) -> Ints:
         """How many arcs come to a node from the set that is chosen for its label."""
         among = arcs.sets.reshape(arcs.count, *chosen.shape) & chosen
         return np.einsum("ijk->i", np.bitwise_count(among), dtype=np.int64)
@@ -127,12 +128,12 @@ def _triangles(arcs: ArcLists) -> Ints:
     return np.diff(running_totals(np, by_arc)[parents.starts[:: arcs.nodes]])
 
 
-def _in_wide_words(sets: Rows) -> Sets:
+def _in_wide_words(sets: NodeSets) -> Sets:
     """NumPy counts the bits of a 64-bit word as quickly as those of a shorter one."""
     return sets if sets.shape[-1] % 2 else sets.view(np.uint64)
 
 
-def _moral_graphs(arcs: ArcLists) -> Rows:
+def _moral_graphs(arcs: ArcLists) -> NodeSets:
     """(graphs, nodes, words). A node's set is its own family, with those of its children."""
     moral = arcs.sets | arcs.selves
     tails, of_children = arcs.children.reduce(np.bitwise_or, moral, np.arange(arcs.size))

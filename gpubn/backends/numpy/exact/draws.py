@@ -7,7 +7,6 @@ after rejection is still uniform.
 
 import numpy as np
 
-from gpubn.backends.numpy.analysis.arc_lists import Rows
 from gpubn.backends.numpy.analysis.statistics import measure_widths
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.labels import draw_labels
@@ -22,6 +21,7 @@ from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import NODE_BITS
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Ids, Ints, numbers, slices
+from gpubn.support.bits import NodeSets
 
 _NODES_AT_ONCE = 2**18
 _WORDS_AT_ONCE = 2**17
@@ -30,12 +30,12 @@ _FEWEST_ATTEMPTS_AT_ONCE, _MOST_ATTEMPTS_AT_ONCE = 2**9, 2**12
 _NODES_TRIED_AT_ONCE = 2**21
 
 
-def draw_exactly(plan: GraphPlan, networks: range) -> Rows:
+def draw_exactly(plan: GraphPlan, networks: range) -> NodeSets:
     graphs = _draw_any_width(plan.for_attempt(0), networks)
     return replace_wide(np, plan, networks, graphs, _draw_any_width, measure_widths)
 
 
-def _draw_any_width(plan: GraphPlan, networks: Ids) -> Rows:
+def _draw_any_width(plan: GraphPlan, networks: Ids) -> NodeSets:
     nodes, recipe = plan.space.nodes, recipe_for(plan.space)
     parent_sets = np.empty((len(networks), nodes, bits.words_per_set(nodes)), np.uint32)
     for part in slices(len(networks), nodes, _NODES_AT_ONCE):
@@ -53,7 +53,7 @@ def _draw_any_width(plan: GraphPlan, networks: Ids) -> Rows:
     return parent_sets
 
 
-def _draw_dags(plan: GraphPlan, networks: Ints, labels: Ints, attempt: int = 0) -> Rows:
+def _draw_dags(plan: GraphPlan, networks: Ints, labels: Ints, attempt: int = 0) -> NodeSets:
     """Each attempt has random words of its own. Labels have no part in rejection, and are kept."""
     count, nodes = labels.shape
     max_parents, set_words = recipe_for(plan.space).max_parents, bits.words_per_set(nodes)
@@ -77,7 +77,7 @@ def _draw_dags(plan: GraphPlan, networks: Ints, labels: Ints, attempt: int = 0) 
     return parent_sets
 
 
-def _draw_weighted_dags(plan: GraphPlan, networks: Ints, labels: Ints) -> Rows:
+def _draw_weighted_dags(plan: GraphPlan, networks: Ints, labels: Ints) -> NodeSets:
     """Under a limit on arcs most attempts fail, so a network makes several at a time.
 
     It takes the first that succeeds, so how many it makes at a time changes nothing.
@@ -110,7 +110,7 @@ def _draw_weighted_dags(plan: GraphPlan, networks: Ints, labels: Ints) -> Rows:
     return parent_sets
 
 
-def _connected(parent_sets: Rows, labels: Ints, sources: Ints) -> Bools:
+def _connected(parent_sets: NodeSets, labels: Ints, sources: Ints) -> Bools:
     """Every node descends from a source, so it is enough that the sources are joined."""
     nodes = labels.shape[1]
     singles = bits.singles(nodes)

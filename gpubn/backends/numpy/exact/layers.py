@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.analysis.arc_lists import Rows
 from gpubn.backends.numpy.common import philox
 from gpubn.graphs.exact import Doubles, LayerLaws, LayerTables
 from gpubn.support import bits
 from gpubn.support.arrays import Ints
+from gpubn.support.bits import NodeSets
 
 Words = NDArray[np.uint32]
 
@@ -58,7 +58,7 @@ def draw_layers(tables: LayerLaws, words: Words) -> Standings:
 
 def draw_parents(
     tables: LayerTables, max_parents: int, standings: Standings, labels: Ints, words: Words
-) -> Rows:
+) -> NodeSets:
     """From a few words for each (graph, position), along the first axis."""
     placed, last = standings.placed.ravel(), standings.last.ravel()
     words = words.reshape(len(words), -1)
@@ -134,7 +134,7 @@ class ParentSets:
             picks = np.where(repeats, origins + top, picks)
             flat[starts + word_of.take(picks)] |= bit_of.take(picks)
 
-    def by_label(self) -> Rows:
+    def by_label(self) -> NodeSets:
         """The finished graphs."""
         positions = np.empty_like(self._labels)
         positions[self._origins + self._labels] = np.arange(len(positions))

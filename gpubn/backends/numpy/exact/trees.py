@@ -7,15 +7,15 @@ it a polytree. A forest is such a tree on one more node, with the root left out.
 
 import numpy as np
 
-from gpubn.backends.numpy.analysis.arc_lists import Rows
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.graphs.exact import Family
 from gpubn.support import bits
 from gpubn.support.arrays import Ints
+from gpubn.support.bits import NodeSets
 
 
-def draw_trees(family: Family, key: int, networks: Ints, labels: Ints) -> Rows:
+def draw_trees(family: Family, key: int, networks: Ints, labels: Ints) -> NodeSets:
     count, nodes = labels.shape
     hidden = int(family == Family.FORESTS)  # a forest's root stands at position -1
     words_each = 2 if family == Family.POLYTREES else 1

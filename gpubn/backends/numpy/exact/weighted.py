@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpubn.backends.numpy.analysis.arc_lists import Rows
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.philox import PART_BITS, Purpose
 from gpubn.backends.numpy.exact.layers import ParentSets, Words, draw_layers, fraction
@@ -17,6 +16,7 @@ from gpubn.graphs.arc_weights import WeightedTables
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import NODE_BITS
 from gpubn.support.arrays import Ints, slices
+from gpubn.support.bits import NodeSets
 
 _CACHED_NODES = 2**14
 """So many draw their counts at a time, to stay in the processor's cache."""
@@ -66,7 +66,7 @@ def _draw_counts(tables: WeightedTables, placed: Ints, last: Ints, words: Words)
 
 def draw_parents(
     key: int, networks: Ints, attempts: Ints, outlines: Outlines, labels: Ints
-) -> Rows:
+) -> NodeSets:
     """A node takes a word for its latest parent, and one for each of the others."""
     placed, last, counts = (field.ravel() for field in outlines)
     # An attempt may need all of the counter's position, so the node's is in the part.
