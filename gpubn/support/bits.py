@@ -82,17 +82,22 @@ def singles(nodes: int) -> NodeSets:
 
 def arcs_of(sets: NodeSets) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Every arc of a batch in order, as network * nodes + child, and parent."""
-    # Narrow down by words, then bytes, then bits: long sets are mostly empty.
-    flat = sets.reshape(-1)
-    words = np.flatnonzero(flat != 0)
-    set_of_word, word_in_set = np.divmod(words, sets.shape[-1])
-    their_bytes = flat.take(words).view(np.uint8)
-    occupied = np.flatnonzero(their_bytes != 0)
-    flags = np.unpackbits(their_bytes.take(occupied), bitorder="little").view(np.bool_)
-    set_bits = np.flatnonzero(flags)
-    byte = occupied.take(set_bits >> 3)
-    word = byte >> 2
-    return set_of_word.take(word), word_in_set.take(word) << 5 | (byte & 3) << 3 | set_bits & 7
+    flat, width = sets.reshape(-1), sets.shape[-1]
+    occupied = np.flatnonzero(flat != 0)  # long sets are mostly empty
+    words = flat.take(occupied)
+    counts = np.bitwise_count(words)
+    word_of_arc = np.repeat(occupied, counts)
+    children = word_of_arc // width
+
+    # In each round, every word that has a bit left gives its lowest one to its next arc.
+    bit_of_arc = np.empty(len(children), np.uint8)
+    next_arcs = counts.cumsum(dtype=np.intp) - counts
+    while len(words):
+        rest = words & words - 1
+        bit_of_arc[next_arcs] = np.bitwise_count((words ^ rest) - 1)
+        unfinished = np.flatnonzero(rest != 0)
+        words, next_arcs = rest.take(unfinished), next_arcs.take(unfinished) + 1
+    return children, (word_of_arc - children * width) << 5 | bit_of_arc
 
 
 def sets_from_arcs(
