@@ -64,9 +64,9 @@ def chains(bench: Bench) -> Iterator[Row]:
 
 
 def widths(bench: Bench) -> Iterator[Row]:
-    for nodes, width in ((32, 5), (64, 8), (128, 12)):
+    for nodes, width in ((32, 5), (64, 8)):
         space: dict[str, Any] = {"nodes": nodes, "max_degree": 4, "max_width": width}
-        count = 2**13 // nodes * (256 if bench.on_gpu else 1)
+        count = 2**15 // nodes * (64 if bench.on_gpu else 1)
         yield Row(f"Chains: {Space.of(**space)}", graph_rate(bench, count, **space))
 
 
