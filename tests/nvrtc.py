@@ -7,6 +7,9 @@ from cuda.bindings import nvrtc
 
 from gpubn.backends.cuda.sources import OPTIONS
 
+CUPYS_OPTIONS = ("-ftz=true", "--device-as-default-execution-space")
+"""CuPy adds these to ours."""
+
 
 class Usage(NamedTuple):
     registers: int
@@ -16,8 +19,8 @@ class Usage(NamedTuple):
 
 
 def compile_kernels(source, arch):
-    """What each kernel of the source uses. CuPy adds -ftz=true to our options."""
-    options = [*OPTIONS, "-ftz=true", f"-arch=sm_{arch}", "--ptxas-options=-v"]
+    """What each kernel of the source uses."""
+    options = [*OPTIONS, *CUPYS_OPTIONS, f"-arch=sm_{arch}", "--ptxas-options=-v"]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"gpubn.cu", 0, [], [])
     (result,) = nvrtc.nvrtcCompileProgram(
         program, len(options), [option.encode() for option in options]

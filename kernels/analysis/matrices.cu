@@ -1,4 +1,4 @@
-// Parent sets as matrices of flags, with [i, j] for the arc i → j.
+// Parent sets as matrices of flags, with [i, j] for the arc from i to j.
 //
 // A thread holds one word of the parent sets of CELLS neighbouring nodes, and writes their cells in
 // the 32 rows that the word stands for. So a warp writes along a row. The loader defines CELLS and

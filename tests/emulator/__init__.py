@@ -44,6 +44,8 @@ def _build(source, arch):
 
 
 def _raw_module(cupy, code):
+    assert code.isascii(), "CuPy writes a source to a file in the locale's encoding"
+
     def get_function(name):
         entry = getattr(_build(code, cupy.arch), f"launch_{name}")
         loaded_on = arrays.current.device
