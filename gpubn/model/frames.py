@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
 from gpubn.model.names import Names, finder
-from gpubn.support.arrays import Ids, numbers
+from gpubn.support.arrays import Ids, numbers, off_gpu
 from gpubn.tables.prior import MAX_STATES
 
 ID_COLUMN = "network"
@@ -155,6 +155,8 @@ def _one_array(column: Any) -> Any:
 
     if isinstance(column, str):
         raise TypeError("it is one piece of text")
+    if not isinstance(column, pa.Array):  # Arrow's raise if asked where their text is
+        column = off_gpu(column)
     values = column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 

@@ -12,6 +12,7 @@ from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
+from gpubn.support.arrays import off_gpu
 from gpubn.support.values import Number, whole_number
 from gpubn.tables.prior import MAX_STATES
 
@@ -96,6 +97,7 @@ class Names:
     def find_node(self, node: object) -> int | None:
         if isinstance(node, str):
             return self._node_finder.find(node)
+        node = off_gpu(node)
         if isinstance(node, bool | np.bool_) or not isinstance(node, SupportsIndex):
             return None
         number = operator.index(node)

@@ -15,7 +15,7 @@ from gpubn.model.network import Network
 from gpubn.model.observations import Assignment, Given
 from gpubn.model.origins import Origin
 from gpubn.model.questions import Nodes
-from gpubn.support.arrays import Array, Ids, is_on_gpu, position, protected, to_host
+from gpubn.support.arrays import Array, Ids, position, protected, to_host
 from gpubn.support.files import PathName
 from gpubn.support.values import Number, name_list
 from gpubn.tables.prior import table_law
@@ -336,7 +336,7 @@ class Networks:
             return Networks(self.batch[index])
         if picks_several(index):
             return Networks(self.batch[positions(index, len(self))])
-        at = position(int(index) if is_on_gpu(index) else index, len(self), "network")
+        at = position(index, len(self), "network")
         return Network(self.batch[at : at + 1].to("numpy"))
 
     def __reduce__(self) -> tuple[Any, ...]:

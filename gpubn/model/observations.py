@@ -13,7 +13,7 @@ from gpubn.backends.base import MISSING
 from gpubn.model import frames
 from gpubn.model.batch import Batch
 from gpubn.model.names import State, typed_assignments
-from gpubn.support.arrays import Array, as_array, has_masked_cells, to_device, to_host
+from gpubn.support.arrays import Array, as_array, has_masked_cells, off_gpu, to_device, to_host
 
 Assignment: TypeAlias = Mapping[Any, State] | list[str]
 """A state for each of some nodes: a dict, or items as the commands take them, such as "3=0"."""
@@ -39,7 +39,7 @@ def assigned_states(batch: Batch, assignment: Assignment | None, keyword: str) -
         pairs = typed_assignments(texts, batch.names, keyword)
     states = np.full(batch.nodes, MISSING, np.uint8)
     for name, wanted in pairs:
-        node = batch.names.node_number(name)
+        node, wanted = batch.names.node_number(name), off_gpu(wanted)
         if keyword == "given" and _is_unobserved(wanted):
             continue
         state, shown = batch.names.state_number(node, wanted, keyword), batch.names.shown(node)
@@ -74,7 +74,7 @@ def checked_cells(batch: Batch, data: Any, keyword: str = "data") -> Cells:
         data = frames.cells_of_each(data, batch.names, batch.ids, every_node=keyword == "data")
     elif has_masked_cells(data):
         data = _unmasked(data)
-    data = to_device(xp, data)
+    data = as_array(data)
     if (
         data.ndim not in (2, 3)
         or data.shape[-1] != nodes
@@ -89,6 +89,7 @@ def checked_cells(batch: Batch, data: Any, keyword: str = "data") -> Cells:
             f"as an array, `{keyword}` must hold state numbers, not {data.dtype}: "
             "names of states go in a data frame, or a dict of columns"
         )
+    data = to_device(xp, data)  # only now, as CuPy has its own refusal for text
     return _as_states(batch, data[None] if data.ndim == 2 else data, keyword)
 
 

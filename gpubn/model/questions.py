@@ -32,6 +32,7 @@ from gpubn.support.arrays import (
     as_array,
     is_on_gpu,
     numbers,
+    off_gpu,
     to_device,
     to_host,
 )
@@ -52,7 +53,7 @@ def node_mask(batch: Batch, nodes: Nodes, keyword: str) -> Array:
     elif is_on_gpu(nodes) or hasattr(nodes, "shape"):
         listed = as_array(nodes)
     elif isinstance(nodes, Iterable) and not isinstance(nodes, str):
-        listed = list(nodes)
+        listed = list(map(off_gpu, nodes))
         if listed and all(np.asarray(item).dtype == bool for item in listed):
             listed = np.array(listed)
     else:

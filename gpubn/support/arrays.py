@@ -4,7 +4,7 @@ import importlib
 import math
 import operator
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from types import ModuleType
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -61,6 +61,10 @@ def as_array(array: Any) -> Array:
     """A CuPy array if it is on a GPU, and else a NumPy array. It shares the memory it is given."""
     if has_masked_cells(array):
         raise ValueError("the array has masked cells: fill them in first, as with array.filled(0)")
+    if isinstance(array, list | tuple):
+        with suppress(TypeError):  # which a GPU array among its items raises
+            return np.asarray(array)
+        return np.asarray([to_host(item) for item in array])
     if isinstance(array, np.ndarray) or not is_on_gpu(array):
         return np.asarray(array)
     try:
@@ -81,6 +85,11 @@ def as_array(array: Any) -> Array:
 def to_host(array: Any) -> NDArray[Any]:
     array = as_array(array)
     return np.asarray(array if isinstance(array, np.ndarray) else array.get())
+
+
+def off_gpu(value: Any) -> Any:
+    """Even one number out of a GPU array is an array there, which Python takes for no index."""
+    return to_host(value)[()] if is_on_gpu(value) else value
 
 
 def to_device(xp: ModuleType, array: Any) -> Array:
@@ -141,7 +150,7 @@ def slices(count: int, item_size: float, most: float) -> list[slice]:
 
 def position(index: SupportsIndex, length: int, noun: str) -> int:
     """Check an index, counting from the end if it is negative."""
-    at = operator.index(index)
+    at = operator.index(off_gpu(index))
     if not -length <= at < length:
         raise IndexError(f"{noun} {at} is out of range: there are {length:,}")
     return at % length

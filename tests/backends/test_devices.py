@@ -127,6 +127,38 @@ def test_any_dlpack_array_is_taken_without_a_copy(cuda, foreign, on_host):
     assert (data.get() == 7).all()
 
 
+FED_BACK = {
+    "a node": lambda nets, order, data: nets.markov_blanket(order[0, 2]),
+    "nodes": lambda nets, order, data: nets.d_separated(order[0, 0], [order[0, 8]], order[0, 1:3]),
+    "one network's node": lambda nets, order, data: nets[0].cpt(order[0, 8]),
+    "places": lambda nets, order, data: nets[[order[0, 0], order[0, 1]]].states,
+    "a state": lambda nets, order, data: nets[:1].most_probable({3: data[0, 0, 3]}),
+    "no state": lambda nets, order, data: nets.most_probable({3: data[0, 0, 3] | gpubn.MISSING}),
+    "columns": lambda nets, order, data: nets[:1].most_probable({"node3": data[0, :, 3]}),
+    "a list of data": lambda nets, order, data: nets.log_prob(list(data)),
+    "a list of graphs": lambda nets, order, data: nets.compare(list(nets.cpdag())[::-1])["shd"],
+}
+
+
+@pytest.mark.parametrize("question", FED_BACK)
+def test_parts_of_answers_serve_as_arguments_as_they_do_on_numpy(cuda, on_host, question):
+    found, expected = (
+        to_host(FED_BACK[question](nets, nets.topological_order(), nets.simulate(4, seed=1)))
+        for nets in (on_host.to("cuda"), on_host)
+    )
+    assert found.shape == expected.shape and np.allclose(found, expected)
+
+
+def test_a_store_takes_a_place_from_the_gpu(cuda, on_host, tmp_path):
+    assert on_host.save(tmp_path)[cuda.arange(5)[3]].id == 3
+
+
+@pytest.mark.parametrize("cell", ["state0", None])
+def test_an_array_that_no_gpu_can_hold_is_refused_with_advice(backend, on_host, cell):
+    with pytest.raises(ValueError, match="names of states go in a data frame"):
+        on_host.to(backend).log_prob(np.full((2, 9), cell))
+
+
 def test_a_selection_takes_little_more_memory_than_it_holds(backend):
     """The emulator's arrays are NumPy's, so without a GPU this sees the CUDA backend's too."""
     nets = gpubn.sample(nodes=12, count=1500, seed=1, backend=backend)

@@ -43,7 +43,6 @@ OPERATORS = [
     "rlshift",
     "rshift",
     "matmul",
-    "setitem",
     "int",
     "bool",
     "add",
@@ -138,6 +137,21 @@ class DeviceArray:
         gathers = any(isinstance(part, DeviceArray) for part in parts)
         return (forward if gathers else _anywhere)(np.ndarray.__getitem__)(self, index)
 
+    def __setitem__(self, index, value):
+        """Of a repeated index's values CuPy keeps any. NumPy keeps the last; this, the first."""
+        held, index, value = on_host((self, index, value))
+        listed = isinstance(index, np.ndarray) and index.ndim == 1 and index.dtype != bool
+        if listed and np.ndim(value) == held.ndim:
+            index, value = index[::-1], value[::-1]
+        held[index] = value
+
+    def __iter__(self):
+        """As in CuPy, single numbers stay on the device, and have no `__index__`."""
+        return (self[at] for at in range(len(self)))
+
+    def __str__(self):
+        return str(self.held)
+
     def __dlpack_device__(self):
         return DLPACK_CUDA, self.device.id
 
@@ -165,7 +179,10 @@ class ForeignArray:
 def asarray(array):
     """As in CuPy, an array of another device is copied to the current one."""
     if not isinstance(array, DeviceArray):
-        return DeviceArray(np.array(array))
+        held = np.array(array)
+        if held.dtype.kind not in "biufcV":
+            raise ValueError(f"Unsupported dtype {held.dtype}")
+        return DeviceArray(held)
     return array if array.device.id == current.device else DeviceArray(array.get())
 
 
