@@ -67,7 +67,8 @@ def check_same_run(
 ) -> None:
     """One option can move several settings, so the message keeps to those `typed`, if it can."""
     origin = run.plan.origin
-    if origin.to_record() != stored.origin.to_record() or run.plan.names != stored.names:
+    renamed = stored.structure is not None and run.plan.names != stored.names
+    if renamed or origin.to_record() != stored.origin.to_record():
         raise ValueError(f"{folder} holds another run (with another `structure`): {_ADVICE}")
     theirs = _options(stored.origin.settings(), stored.networks)
     ours = _options(origin.settings(), run.networks)

@@ -118,6 +118,11 @@ def test_the_seed_method_and_count_are_the_stored_ones(cli, backend, started, re
     assert_holds("run", **settings, count=40)
 
 
+def test_another_size_is_named_when_the_other_settings_allow_it(cli):
+    cli("sample --nodes 8 --max-degree 3 --backend numpy -o run")
+    assert_one_line(cli(f"{RESUME} --nodes 9", code=2), "(--nodes 8, not 9)")
+
+
 def test_other_settings_are_refused_by_name(cli):
     cli(LINE)
     part(0).unlink()
