@@ -52,7 +52,7 @@ def open_workers(scheduler: str | None, workers: Number | None, backend: str) ->
     if scheduler is not None and workers is not None:
         raise ValueError("`scheduler` joins a cluster and `workers` starts one: pass only one")
     if find_spec("distributed") is None:
-        raise ValueError('a cluster needs Dask: run pip install ".[dask]" in the gpubn folder')
+        raise ValueError('a cluster needs Dask: run pip install -e ".[dask]" in the gpubn folder')
     from gpubn.runs.cluster.connecting import open_client
     from gpubn.runs.cluster.dask_workers import DaskWorkers
 

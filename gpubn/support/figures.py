@@ -36,6 +36,6 @@ def _figure_class() -> "type[Figure]":
         from matplotlib.figure import Figure
     except ImportError as error:
         raise ValueError(
-            'pictures need matplotlib: run pip install ".[plot]" in the gpubn folder'
+            'pictures need matplotlib: run pip install -e ".[plot]" in the gpubn folder'
         ) from error
     return Figure

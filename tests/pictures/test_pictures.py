@@ -111,7 +111,7 @@ def test_mistakes_get_one_line_and_leave_nothing(cli, nodes, options, named):
 
 def test_show_says_how_to_get_matplotlib(cli, no_matplotlib):
     cli("sample --nodes 4 -o store")
-    assert 'pip install ".[plot]"' in cli("show store -o a.png", code=2).stderr
+    assert 'pip install -e ".[plot]"' in cli("show store -o a.png", code=2).stderr
 
 
 def test_a_figure_that_fails_leaves_no_file(tmp_path):

@@ -250,4 +250,4 @@ def test_mistaken_options(cli, monkeypatch):
     assert_one_line(cli("sample --workers 2 --scheduler 127.0.0.1:1", code=2), "only one")
     assert_one_line(cli("sample --scheduler tcp://127.0.0.1:port", code=2), "not an address")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert_one_line(cli("sample --workers 2", code=2), 'pip install ".[dask]"')
+    assert_one_line(cli("sample --workers 2", code=2), 'pip install -e ".[dask]"')

@@ -25,8 +25,8 @@ _DTYPES = {
 }
 
 _INSTALL = (
-    'in the gpubn folder run `pip install ".[cuda13]"`, '
-    'or `pip install ".[cuda12]"` for a driver older than 580 or a GPU older than Turing'
+    'in the gpubn folder run `pip install -e ".[cuda13]"`, '
+    'or `pip install -e ".[cuda12]"` for a driver older than 580 or a GPU older than Turing'
 )
 _REINSTALL = f"uninstall every cupy package, then {_INSTALL}"
 
