@@ -9,7 +9,7 @@ import gpubn
 from gpubn.cli import options as shared
 
 
-@click.command()
+@click.command(short_help="Count the graphs in a space.")
 @shared.space_options
 @shared.json_option
 def count(as_json: bool, **options: Any) -> None:

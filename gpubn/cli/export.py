@@ -9,7 +9,7 @@ from gpubn.cli import options as shared
 from gpubn.cli.report import print_result, wants_progress
 
 
-@click.command()
+@click.command(short_help="Write networks as files for other programs.")
 @shared.source_argument
 @click.option(
     "--format",

@@ -9,7 +9,7 @@ from gpubn.cli import options as shared
 from gpubn.cli.report import print_result
 
 
-@click.command()
+@click.command(short_help="Print a network's exact marginals.")
 @shared.source_argument
 @shared.given_option
 @shared.one_index_option

@@ -7,7 +7,7 @@ from gpubn.cli import options as shared
 from gpubn.cli.report import print_result, wants_progress
 
 
-@click.command()
+@click.command(short_help="Test the GPU, or check a store or a network's file.")
 @click.argument("source", metavar="[STORE|FILE]", required=False)
 @shared.json_option
 @click.pass_context

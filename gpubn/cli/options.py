@@ -37,6 +37,8 @@ table_options = _group(
     ("--zeros", "Z", "Chance that an entry is exactly 0; 1 makes tables deterministic."),
 )
 
+_BACKEND = "auto uses the GPU if it can; cuda never falls back.  [default: auto]"
+
 _RUN = (
     (
         "--chains",
@@ -46,13 +48,13 @@ _RUN = (
     (
         "--method",
         "auto|exact|chain|paper",
-        "auto is exact where it can be, unless --chains or --steps is given. "
+        "auto is exact where that applies and is quicker, unless --chains or --steps is given. "
         "paper is biased, for study.  [default: auto]",
     ),
     ("--steps", "N", "Steps per chain.  [default: enough to be uniform]"),
     ("--seed", "N", "0 to 2^64 - 1.  [default: fresh, and reported]"),
     ("--first", "K", "Number of the first network.  [default: 0]"),
-    ("--backend", "auto|cuda|numpy", "cuda never falls back.  [default: auto]"),
+    ("--backend", "auto|cuda|numpy", _BACKEND),
 )
 
 run_options = _group(("--count", "N", "Networks, such as 1e9.  [default: --chains, or 1]"), *_RUN)
@@ -76,9 +78,7 @@ given_option = click.option(
 seed_option = click.option(
     "--seed", metavar="N", help="0 to 2^64 - 1.  [default: fresh, and reported]"
 )
-backend_option = click.option(
-    "--backend", default="auto", metavar="auto|cuda|numpy", help="[default: auto]"
-)
+backend_option = click.option("--backend", default="auto", metavar="auto|cuda|numpy", help=_BACKEND)
 one_index_option = click.option(
     "--index", default="0", metavar="K", help="The network's position in STORE.  [default: 0]"
 )

@@ -9,7 +9,7 @@ from gpubn.cli import options as shared
 from gpubn.cli.report import print_result, wants_progress
 
 
-@click.command()
+@click.command(short_help="Write UAI inference problems, with exact answers.")
 @shared.source_argument
 @click.option("-o", "--output", required=True, metavar="DIR", help="A folder.")
 @click.option(

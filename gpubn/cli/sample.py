@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _ARCS_SHOWN = 40
 
 
-@click.command()
+@click.command(short_help="Draw random networks.")
 @shared.space_options
 @click.option(
     "--structure",
@@ -24,7 +24,7 @@ _ARCS_SHOWN = 40
     help="Keep this network's graph, names and states; draw only tables.",
 )
 @shared.table_options
-@click.option("--no-cpts", is_flag=True, help="Graphs only.")
+@click.option("--no-cpts", is_flag=True, help="Graphs and state counts only, with no tables.")
 @shared.run_options
 @click.option("-o", "--output", metavar="PATH", help="A folder, or a file such as net.bifxml.")
 @click.option(

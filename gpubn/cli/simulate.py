@@ -9,7 +9,7 @@ from gpubn.cli import options as shared
 from gpubn.cli.report import print_result, wants_progress
 
 
-@click.command()
+@click.command(short_help="Draw rows of data from networks.")
 @shared.source_argument
 @click.option("--rows", required=True, metavar="R", help="Rows from each network.")
 @click.option("-o", "--output", required=True, metavar="FILE", help="A .csv or .parquet file.")
@@ -19,7 +19,9 @@ from gpubn.cli.report import print_result, wants_progress
 )
 @shared.given_option
 @click.option(
-    "--intervene", metavar="F", help="In this share of rows, force one random node, and name it."
+    "--intervene",
+    metavar="F",
+    help="In this share of rows, force one random node; a last column names it.",
 )
 @click.option("--missing", default="0", metavar="F", help="Leave this share of cells blank.")
 @click.option("--hidden", default="0", metavar="N", help="Leave out this many random nodes.")

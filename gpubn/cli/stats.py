@@ -11,10 +11,12 @@ from gpubn.cli.study import study_options
 from gpubn.support.values import given
 
 
-@click.command()
+@click.command(short_help="Describe graphs by their statistics.")
 @click.argument("source", metavar="[STORE|FILE]", required=False)
 @click.option(
-    "--statistics", metavar="NAME,...", help="Only these; also undirected_edges and class_size."
+    "--statistics",
+    metavar="NAME,...",
+    help="Compute only these. undirected_edges and class_size come only if named here.",
 )
 @study_options
 def stats(

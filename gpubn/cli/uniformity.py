@@ -10,7 +10,7 @@ from gpubn.cli.study import study_options
 from gpubn.support.values import given
 
 
-@click.command()
+@click.command(short_help="Test whether graphs are uniform.")
 @click.argument("source", metavar="[GRAPHS]", required=False)
 @study_options
 @click.pass_context

@@ -79,6 +79,10 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "cupy", "pyarrow"} & set(result.stderr.split())
 
 
+def test_no_line_of_the_help_is_cut_short(cli):
+    assert "..." not in cli("--help").stdout.partition("Commands:")[2]
+
+
 def test_a_terminal_gets_a_progress_bar():
     pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
     ours, theirs = pty.openpty()
