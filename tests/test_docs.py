@@ -9,10 +9,12 @@ RUNNABLE = [
     *(
         f"docs/{page}.md"
         for page in (
+            "formats",
             "inference",
             "learning",
             "python",
             "recipes",
+            "store",
             "studies",
             "tour",
             "your-networks",
