@@ -68,6 +68,7 @@ struct Graph : SearchesAfresh {
     if (SPARE_RECORDS && __any_sync(ALL_LANES, is_link(slot) || end > SLOTS)) return false;
 
     u16* slots = (u16*)(lists().records + change.node);
+    team_sync();  // every lane has read its slot
     if (lane() < SLOTS) slots[lane()] = 0;
     team_sync();
     if (stays) slots[__popc(staying & lower_lanes())] = slot;
