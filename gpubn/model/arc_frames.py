@@ -18,7 +18,7 @@ def adjacency_of(frame: Any, names: Names | None) -> tuple[NDArray[Any], Names]:
     labels = column_labels(frame)
     columns = [np.asarray(frame[label]) for label in labels]
     row_labels = list(getattr(frame, "index", range(len(columns))))
-    if columns and len(columns) == len(columns[0]) + 1:  # as read from a CSV file with row names
+    if columns and columns[0].shape == (len(columns) - 1,):  # a CSV file's column of row names
         row_labels, labels, columns = columns[0].tolist(), labels[1:], columns[1:]
     if not columns or any(column.shape != (len(columns),) for column in columns):
         raise ValueError("a frame of arcs must have a row and a column for each node")
@@ -43,10 +43,10 @@ def adjacency_of(frame: Any, names: Names | None) -> tuple[NDArray[Any], Names]:
 def reordered(
     matrix: NDArray[Any], labels: list[Any], names: Names | None
 ) -> tuple[NDArray[Any], Names]:
-    """As `adjacency_of`, for a matrix whose rows and columns both have these labels."""
+    """As `adjacency_of`, for matrices whose rows and columns both have these labels."""
     known_as = _names_behind(labels, names)
     order = _order(labels, known_as, "label")
-    return matrix[np.ix_(order, order)], names or known_as
+    return matrix[..., order[:, None], order], names or known_as
 
 
 def _names_behind(labels: list[Any], names: Names | None) -> Names:
@@ -67,6 +67,9 @@ def _order(labels: Sequence[Any], names: Names, noun: str) -> Ints:
             f"the {noun} {labels[found.index(None)]!r} names none of the nodes: "
             "label rows and columns alike, or pass a plain array"
         )
-    if len(set(found)) != len(names.nodes):
-        raise ValueError(f"there must be exactly one {noun} for each node")
+    if absent := set(range(len(names.nodes))).difference(found):
+        raise ValueError(
+            f"there must be exactly one {noun} for each node, even one with no arcs, "
+            f"and node {names.shown(min(absent))} has none"
+        )
     return np.argsort(np.array(found))

@@ -9,7 +9,6 @@ import numpy as np
 
 from gpubn.analysis import latents, queries, scores
 from gpubn.backends import backend_of, first_true
-from gpubn.model.arc_frames import reordered
 from gpubn.model.batch import Batch
 from gpubn.model.matrices import as_matrices, checked_parent_sets
 from gpubn.model.questions import Nodes, node_mask
@@ -25,24 +24,9 @@ def mag(batch: Batch, hidden: Nodes) -> Array:
 
 
 def compare(batch: Batch, learned: Any) -> dict[str, Array]:
-    matrices, _ = as_matrices(_as_arrays(learned, batch), batch.names)
+    matrices, _ = as_matrices(learned, batch.names, "the true graph")
     if len(matrices) not in (1, len(batch)):
         raise ValueError(f"there are {len(batch):,} networks, and {len(matrices):,} learned graphs")
     matrices = to_host(matrices) if batch.xp is np else matrices
     checked = checked_parent_sets(backend_of(batch.states), matrices, batch.names)
     return scores.compare(batch.parent_sets, queries.adjacency(checked))
-
-
-def _as_arrays(learned: Any, batch: Batch) -> Any:
-    """A `Network` or `Networks` gives its graphs, matched to the batch's nodes by name."""
-    if isinstance(learned, list | tuple) and any(hasattr(item, "batch") for item in learned):
-        return np.concatenate([to_host(_as_arrays(item, batch)) for item in learned])
-    theirs = getattr(learned, "batch", None)
-    if not isinstance(theirs, Batch):
-        return learned
-    with theirs.selected():
-        matrices = queries.adjacency(theirs.parent_sets)
-    if theirs.names.nodes == batch.names.nodes:
-        return matrices
-    labels = list(theirs.names.nodes)
-    return np.stack([reordered(matrix, labels, batch.names)[0] for matrix in to_host(matrices)])

@@ -173,7 +173,7 @@ class Networks:
 
         They are "shd", the skeleton's "precision" and "recall", "direction_precision" and
         "direction_recall"; docs/learning.md defines them. `learned` has one graph, or one for
-        each network, in any form that `gpubn.from_adjacency` takes, or as `Networks`.
+        each network, in any form that `gpubn.from_adjacency` takes.
 
         >>> import gpubn
         >>> chain = gpubn.from_adjacency([[0, 1, 0], [0, 0, 1], [0, 0, 0]])

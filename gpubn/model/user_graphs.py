@@ -43,8 +43,9 @@ def from_adjacency(
 ) -> Networks:
     """Networks on one DAG, (n, n), or on many, (count, n, n), where [i, j] is the arc i → j.
 
-    `adjacency` may be any array, a SciPy sparse matrix, or a data frame, which is read by its
-    labels. The networks stay where the array is, unless `backend` says otherwise.
+    `adjacency` may be any array, a SciPy sparse matrix, a data frame or a NetworkX graph, which are
+    read by their labels, other networks, or a list of these. The networks stay where the array is,
+    unless `backend` says otherwise.
 
     `names` has a name for each node. `node_states` (how many states), `state_names` and `tables`
     each have an item for each node, as a list or as a dict. A table has the shape of `Network.cpt`.

@@ -21,10 +21,14 @@ NAMES = list("abcd")
         lambda: nx.to_pandas_adjacency(nx.path_graph("dcba")).iloc[[1, 0, 3, 2]],
         lambda: from_arcs(4, [(1, 0), (0, 2), (2, 3)], names=list("bacd")),
         lambda: [from_arcs(4, [(0, 1), (1, 2), (2, 3)])[0]],
+        lambda: iter(from_arcs(4, [(1, 0), (0, 2), (2, 3)], names=list("bacd"))),
+        lambda: from_arcs(4, [(1, 0), (0, 2), (2, 3)], names=list("bacd")).save(
+            "a", overwrite=True
+        ),
     ],
-    ids=range(7),
+    ids=range(9),
 )
-def test_a_learned_path_in_any_form(learned, backend):
+def test_a_learned_path_in_any_form(learned, backend, cli):
     truth = from_arcs(4, [(0, 1), (1, 2), (1, 3)], names=NAMES, backend=backend)
     scores = {name: to_host(values).item() for name, values in truth.compare(learned()).items()}
     assert (scores["shd"], scores["precision"]) == (2, pytest.approx(2 / 3))
@@ -35,15 +39,31 @@ def test_a_learned_path_in_any_form(learned, backend):
     ("learned", "message"),
     [
         (np.zeros((2, 4, 4)), "3 networks, and 2 learned"),
-        (np.zeros((3, 3)), "has 3 nodes"),
+        (np.zeros((3, 3)), "has 3 nodes, and the true graph has 4"),
+        (nx.DiGraph([("node0", "node1"), ("node1", "node3")]), "no arcs, and node 2 has none"),
+        (nx.path_graph(4).edges, "a row and a column for each node"),
+        ([None] * 3, "cannot be given as NoneType"),
         (-np.eye(4, k=1), "not 0 or 1"),
         (nx.path_graph("abcd"), "'a' names none"),
     ],
-    ids=range(4),
+    ids=range(7),
 )
 def test_graphs_that_do_not_fit(learned, message):
     with pytest.raises(ValueError, match=message):
         gpubn.sample(nodes=4, count=3).compare(learned)
+
+
+def test_a_list_may_mix_the_forms():
+    nets = gpubn.sample(nodes=5, count=4, seed=1).to_numpy()
+    learned = [nx.DiGraph(nets[0].adjacency()), nets[1:3], nets[3].cpdag()]
+    assert nets.compare(learned)["shd"].tolist() == [0] * 4
+
+
+def test_a_model_of_pyagrums_is_told_how_to_become_a_matrix():
+    pytest.importorskip("pyagrum")
+    net = gpubn.sample(nodes=3, seed=1)[0]
+    with pytest.raises(ValueError, match=r"BayesNet: .*from_pyagrum"):
+        net.compare([net.to_pyagrum()])
 
 
 def test_hidden_nodes_by_name_or_by_a_mask_for_each_network(backend):

@@ -109,7 +109,7 @@ def test_tables_are_copied_and_may_come_by_name():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"names": ["a", "b"]}, "3 nodes, and there are 2 names"),
+        ({"names": ["a", "b"]}, "3 nodes, and `names` has 2"),
         ({"names": ["a", "b", "a"]}, "two nodes are named 'a'"),
         ({"names": "abc"}, "must be a list"),
         ({"node_states": [3, 2, 3]}, "'sprinkler' needs 3 `state_names`"),
