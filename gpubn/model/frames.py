@@ -23,6 +23,10 @@ INTERVENED_COLUMN = "intervened"
 
 _READ_AS_MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "None", "NULL", "null", "#N/A", "<NA>"}
 """Text that pandas and other readers of CSV turn into a missing value."""
+_MAY_BE_LOST = (
+    "which may have been read as a missing value: "
+    "read the file with keep_default_na=False, or use Parquet"
+)
 
 
 def is_frame(data: Any) -> bool:
@@ -132,8 +136,14 @@ def cells_and_interventions(
     of_nodes = {label: frame[label] for label in column_labels(frame) if label not in apart}
     cells = cells_of(of_nodes, names, ids, every_node=True)
     forced = np.full_like(cells, MISSING)
-    coded = _one_array(frame[INTERVENED_COLUMN]).cast(pa.string()).dictionary_encode()
-    for code, label in enumerate(coded.dictionary.to_pylist()):
+    column = _one_array(frame[INTERVENED_COLUMN])
+    coded = column.cast(pa.string()).dictionary_encode()
+    labels = coded.dictionary.to_pylist()
+    declared = column.dictionary.to_pylist() if pa.types.is_dictionary(column.type) else []
+    lost = _READ_AS_MISSING.intersection(names.nodes).difference(labels, declared)
+    if coded.null_count and lost:
+        raise ValueError(f"a node is named {min(lost)!r}, {_MAY_BE_LOST}")
+    for code, label in enumerate(labels):
         if (node := node_for_label(names, label)) is None and label:
             raise ValueError(f"the column {INTERVENED_COLUMN!r} holds {label!r}, which is no node")
         if node is not None:
@@ -190,8 +200,7 @@ def _states_in(column: Any, names: Names, node: int) -> NDArray[np.uint8]:
     lost = _READ_AS_MISSING.intersection(own).difference(distinct, declared)
     if coded.null_count and lost:
         raise ValueError(
-            f"node {names.shown(node)} has a state named {min(lost)!r}, which may have been read "
-            "as a missing value: read the file with keep_default_na=False, or use Parquet"
+            f"node {names.shown(node)} has a state named {min(lost)!r}, {_MAY_BE_LOST}"
         )
     if all(isinstance(value, str | bool) for value in distinct):
         states = [_named_state(value, names, node) for value in distinct]

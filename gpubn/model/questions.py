@@ -25,6 +25,7 @@ from gpubn.model.observations import (
     checked_cells,
     evidence_of,
     forced_cells,
+    is_assignment,
 )
 from gpubn.support.arrays import (
     Array,
@@ -140,9 +141,11 @@ def log_prob(batch: Batch, data: Any, do: Given | None = None) -> Array:
     if frames.is_record(data):  # evidence, as `marginals` takes it: the answer has no rows
         return log_prob(batch, assigned_states(batch, data, "given")[None], do)[:, 0]
     if frames.has_interventions(data, batch.names):
-        if do is not None:
+        if not is_assignment(do):
             raise ValueError("the data has a column 'intervened', so drop that or leave `do` out")
-        data, do = frames.cells_and_interventions(data, batch.names, batch.ids)
+        held = assigned_states(batch, do, "do")  # in every row, as `simulate_to` holds them
+        data, by_row = frames.cells_and_interventions(data, batch.names, batch.ids)
+        do = np.where(held == MISSING, by_row, held)
     cells, complete = checked_cells(batch, data)
     forced = forced_cells(batch, do, cells.shape[1])
     if complete:

@@ -95,6 +95,25 @@ def test_log_prob_takes_such_a_file_back(cli, ending):
     assert np.array_equal(net.log_prob(frame), net.log_prob(cells, do=do))
 
 
+def test_a_file_with_a_held_node_is_scored_under_both_kinds_of_intervention(cli):
+    net = gpubn.from_adjacency(np.zeros((3, 3)), names=list("abc"), tables=[[0.5, 0.5]] * 3)[0]
+    gpubn.simulate_to(net, "a.csv", rows=50, do={"a": 1}, intervene=0.5, seed=1)
+    frame = pd.read_csv("a.csv")
+    free = 1 + frame["intervened"].isna().to_numpy()
+    assert net.log_prob(frame, do={"a": 1}) == pytest.approx(free * np.log(0.5))
+    assert (net.log_prob(frame, do={"a": 0}) == -np.inf).all()
+
+
+def test_a_forced_node_whose_name_reads_as_missing(cli):
+    net = gpubn.from_adjacency(np.zeros((2, 2)), names=["NA", "K"], tables=[[0.5, 0.5]] * 2)[0]
+    gpubn.simulate_to(net, "a.csv", rows=50, intervene=1, seed=1)
+    with pytest.raises(ValueError, match="keep_default_na"):
+        net.log_prob(pd.read_csv("a.csv"))
+    assert net.log_prob(pd.read_csv("a.csv", keep_default_na=False)) == pytest.approx(np.log(0.5))
+    gpubn.simulate_to(net, "a.parquet", rows=5, intervene=0, seed=1)
+    assert net.log_prob(pd.read_parquet("a.parquet")) == pytest.approx(np.log(0.25))
+
+
 def test_a_blank_row_of_one_column_is_still_a_row(cli):
     gpubn.simulate_to(sprinkler(), "a.csv", rows=100, hidden=2, missing=0.5, seed=1)
     assert len(pd.read_csv("a.csv")) == 100
