@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -86,15 +87,42 @@ def open_source(source: SourceLike) -> Source:
     if not isinstance(source, str | os.PathLike):
         return HeldNetworks(from_adjacency(source, cpts=False, seed=0).batch)
     path = user_path(source)
-    if path.suffix.lower() == ".npy" and path.is_file():
+    if _is_npy(path):
         try:
-            return open_source(np.lib.format.open_memmap(path, mode="r"))
+            return open_source(_only_array(path))
         except ValueError as error:
             raise ValueError(f"{path} does not hold adjacency matrices: {error}") from None
     if path.is_dir() or not path.exists():
         return load(path).source
     plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
     return HeldNetworks(read(path).batch, True, plain.stem)
+
+
+def open_graphs(source: SourceLike) -> Source:
+    """As `open_source`, where many graphs are wanted, and so a network's file will not do."""
+    path = user_path(source) if isinstance(source, str | os.PathLike) else None
+    if path and path.is_file() and not _is_npy(path):
+        raise ValueError(
+            f"{path} is neither a store nor a .npy file: "
+            "write the matrices with numpy.save, as one array of shape (count, n, n)"
+        )
+    return open_source(source)
+
+
+def _is_npy(path: Path) -> bool:
+    return path.suffix.lower() == ".npy" and path.is_file()
+
+
+def _only_array(path: Path) -> NDArray[Any]:
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except ValueError as error:
+        raise ValueError(
+            f"it is cut short, or is not an array of numbers from numpy.save ({error})"
+        ) from None
+    if array.offset + array.nbytes < path.stat().st_size:  # NumPy would ignore the rest
+        raise ValueError("more follows its first array, so stack the graphs and save them once")
+    return array
 
 
 def chosen_places(source: Source, index: Number | None) -> range:

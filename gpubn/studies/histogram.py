@@ -52,6 +52,14 @@ class Histogram:
         return float(self.counts.sum())
 
     @property
+    def lowest(self) -> int:
+        return int(self.values[0])
+
+    @property
+    def highest(self) -> int:
+        return int(self.values[-1])
+
+    @property
     def mean(self) -> float:
         return float(self.values @ (self.counts / self.total))
 

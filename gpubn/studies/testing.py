@@ -109,8 +109,8 @@ class Study:
         return Test("histogram", draws, p_value if seen <= self.graphs else 0.0, detail)
 
     def _statistics(self, survey: Survey, expected: dict[str, Histogram]) -> Test:
-        if broken := _broken_limit(survey, self.run.plan.graphs.space):
-            detail = f"some draws are outside the space: see {broken}"
+        if broken := _broken_limits(survey, self.run.plan.graphs.space):
+            detail = f"some draws are outside the space: {broken}"
             return Test("label-free statistics", len(self.questions.measured), 0.0, detail)
         pairs = {name: (survey.statistics[name], expected[name]) for name in LABEL_FREE}
         tests = (p_values.different_means, p_values.different_shapes)
@@ -176,13 +176,19 @@ def _symmetry(survey: Survey, space: Space) -> Test:
     return Test("label symmetry", int(arcs.total), p_values.smallest(list(found.values())), detail)
 
 
-def _broken_limit(survey: Survey, space: Space) -> str | None:
-    """A statistic that some draw had outside the space's limits."""
+def _broken_limits(survey: Survey, space: Space) -> str:
+    """In words, and all of them: a limit that the user gave tightens others, which break too."""
+    broken = []
     for name, allowed in allowed_values(space).items():
-        values = survey.statistics[name].values
-        if values[0] < allowed.start or values[-1] >= allowed.stop:
-            return name
-    return None
+        found = survey.statistics[name]
+        if name == "components" and found.highest > 1:
+            split = found.counts[found.values > 1].sum()
+            broken.insert(0, f"{split:,} not connected, which only kind dag allows")
+        elif found.lowest < allowed.start:
+            broken.append(f"{name} down to {found.lowest:,} (limit {allowed.start:,})")
+        elif found.highest >= allowed.stop:
+            broken.append(f"{name} up to {found.highest:,} (limit {allowed.stop - 1:,})")
+    return "; ".join(broken)
 
 
 def _size_or_bound(space: Space) -> tuple[int, bool]:

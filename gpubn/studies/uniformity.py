@@ -12,7 +12,7 @@ from gpubn.runs.plans import SamplePlan
 from gpubn.runs.reporting import device_line
 from gpubn.runs.run import Run
 from gpubn.runs.workers import Workers, open_workers
-from gpubn.store.sources import SourceLike, open_source
+from gpubn.store.sources import SourceLike, open_graphs
 from gpubn.studies.convergence import trajectories
 from gpubn.studies.describing import study_report
 from gpubn.studies.given_graphs import GIVEN, GivenGraphs, run_over
@@ -125,7 +125,7 @@ def uniformity(
     'not uniform'
     """
     options = given(locals(), "source", "workers", "scheduler", "progress", "plot", "overwrite")
-    run = graphs_run(**options) if source is None else run_over(open_source(source), options)
+    run = graphs_run(**options) if source is None else run_over(open_graphs(source), options)
     progress = flag("progress", progress)
     picture = None if plot is None else user_path(plot)
     if picture:

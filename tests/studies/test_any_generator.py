@@ -34,9 +34,28 @@ def test_a_uniform_generator_passes_and_the_usual_recipe_fails(backend):
 
 
 def test_graphs_outside_the_space_fail():
-    test = gpubn.uniformity(picked_uniformly(500, nodes=4, kind="dag"), seed=1)
-    assert not test.uniform
-    assert "outside the space" in repr(test)
+    graphs = picked_uniformly(500, nodes=4, kind="dag")
+    split = sum(not nx.is_connected(nx.Graph(graph)) for graph in graphs)
+    for space, cause in [
+        ({}, f"{split} not connected, which only kind dag allows"),
+        ({"kind": "dag", "max_parents": 2}, "max_parents up to 3 (limit 2)"),
+        ({"kind": "dag", "min_arcs": 3}, f"arcs down to {graphs.sum(axis=(1, 2)).min()} (limit 3)"),
+    ]:
+        test = gpubn.uniformity(graphs, seed=1, **space)
+        assert not test.uniform
+        assert cause in repr(test).partition("outside the space: ")[2]
+
+
+def test_a_list_of_networks_or_a_stream():
+    run = {"nodes": 4, "count": 300, "seed": 1}
+    nets = gpubn.sample(**run)
+    for graphs in (list(nets), gpubn.stream(**run, batch_size=128)):
+        assert gpubn.uniformity(graphs).tests == gpubn.uniformity(nets).tests
+
+
+def test_graphs_of_several_sizes():
+    with pytest.raises(ValueError, match="a graph has 4 nodes, and the first graph has 3"):
+        gpubn.uniformity([np.zeros((3, 3)), np.zeros((4, 4))])
 
 
 def test_a_generator_of_graph_objects():
@@ -76,3 +95,14 @@ def test_a_npy_file_of_something_else(cli, tmp_path, contents):
     else:
         np.save("a.npy", contents)
     assert_one_line(cli("uniformity a.npy", code=2), "a.npy does not hold adjacency matrices")
+
+
+def test_files_that_are_not_one_whole_array(cli, tmp_path):
+    graphs = picked_uniformly(200, nodes=3)
+    with (tmp_path / "twice.npy").open("wb") as file:
+        np.save(file, graphs)
+        np.save(file, graphs)
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "twice.npy").read_bytes()[:500])
+    np.savez("zipped.npz", graphs)
+    for name, cause in [("twice.npy", "stack"), ("cut.npy", "cut short"), ("zipped.npz", "a .npy")]:
+        assert_one_line(cli(f"uniformity {name}", code=2), cause)
