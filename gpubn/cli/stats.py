@@ -1,5 +1,6 @@
 """gpubn stats"""
 
+import re
 import warnings
 from typing import Any
 
@@ -12,13 +13,13 @@ from gpubn.support.values import given
 
 
 @click.command()
-@click.argument("source", metavar="[STORE|FILE]", required=False)
+@click.argument("words", metavar="[STORE|FILE]", nargs=-1)
 @click.option(
     "--statistics", metavar="NAME,...", help="Only these; also undirected_edges and class_size."
 )
 @study_options
 def stats(
-    source: str | None, plot: str | None, overwrite: bool, as_json: bool, **options: Any
+    words: tuple[str, ...], plot: str | None, overwrite: bool, as_json: bool, **options: Any
 ) -> None:
     """Describe the graphs of a STORE or a network's FILE, or of a run that is never stored.
 
@@ -27,10 +28,17 @@ def stats(
     from gpubn.support.figures import check_picture_path
     from gpubn.support.files import user_path
 
+    # The shell cuts `--nodes 10, 20, 40` into several words.
+    if options["nodes"] and all(re.fullmatch(r"[\d,]+", word) for word in words):
+        options["nodes"], words = " ".join([options["nodes"], *words]), ()
+    if len(words) > 1:
+        raise click.UsageError(f"Got unexpected extra argument ({words[1]})")
     if plot:
         check_picture_path(user_path(plot), overwrite)
     with warnings.catch_warnings(action="ignore", category=gpubn.BiasWarning):  # the report has it
-        found = gpubn.stats(source, **given(options), progress=wants_progress())
+        found = gpubn.stats(
+            words[0] if words else None, **given(options), progress=wants_progress()
+        )
     print_result(found, as_json)
     if plot:
         found.plot(plot, overwrite=overwrite)

@@ -31,6 +31,10 @@ from gpubn.tables.layout import NetworkArrays, Tables
 MAX_NETWORKS = 2**63 - 1
 
 
+class NoTablesError(ValueError):
+    pass
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch:
     """Its arrays are all on one device, and are never changed."""
@@ -76,7 +80,7 @@ class Batch:
 
     def require_tables(self) -> Tables:
         if self.tables is None:
-            raise ValueError("there are no tables: the graphs came with cpts=False (--no-cpts)")
+            raise NoTablesError("there are no tables: the graphs came with cpts=False (--no-cpts)")
         return self.tables
 
     def arrays(self) -> NetworkArrays:

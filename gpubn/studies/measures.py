@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gpubn.analysis import queries
 from gpubn.graphs.statistics import reported
-from gpubn.model.batch import Batch
+from gpubn.model.batch import Batch, NoTablesError
 from gpubn.model.networks import Networks
 from gpubn.support.arrays import to_host
 from gpubn.support.values import name_list, one_of
@@ -38,7 +38,9 @@ class Measures:
             else [one_of("statistics", name, queries.STATISTIC_NAMES) for name in asked]
         )
         extra = {} if extra is None else extra
-        if not isinstance(extra, Mapping) or not all(map(callable, extra.values())):
+        if not isinstance(extra, Mapping) or not all(
+            isinstance(name, str) and callable(function) for name, function in extra.items()
+        ):
             raise ValueError("`extra` must be a dict of names and functions, which take a batch")
         for name in extra.keys() & set(names):
             raise ValueError(f"`extra` has a statistic named {name!r}, and so has gpubn")
@@ -50,7 +52,14 @@ class Measures:
     def real_values(self, batch: Batch) -> dict[str, NDArray[np.float64]]:
         """All but the counted ones, on the host."""
         found = queries.statistics(batch.parent_sets, list(self.others)) if self.others else {}
-        found |= {name: function(Networks(batch)) for name, function in self.extra.items()}
+        for name, function in self.extra.items():
+            try:
+                found[name] = function(Networks(batch))
+            except NoTablesError as error:
+                raise ValueError(
+                    f"the statistic {name!r} needs tables, and these graphs have none: "
+                    "a run draws large ones only with cpts=True"
+                ) from error
         return {name: _checked(name, values, batch) for name, values in found.items()}
 
 

@@ -1,8 +1,8 @@
 """A statistic that may take any real value, summarised in bounded memory.
 
-Its mean and deviation are exact. So is its histogram, until there are too many distinct values.
-Then they are rounded down to multiples of the smallest power of two that leaves few enough. That
-power depends only on the values, so it is the same however they were batched.
+Its mean, deviation and extremes are exact. So is its histogram, until there are too many distinct
+values. Then they are rounded down to multiples of the smallest power of two that leaves few enough.
+That power depends only on the values, so it is the same however they were batched.
 """
 
 import math
@@ -22,6 +22,8 @@ class RealValues:
     mean: float = 0
     spread: float = 0
     """The root of the mean squared distance from the mean."""
+    lowest: float = math.inf
+    highest: float = -math.inf
     values: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     bin_width: float = 0
@@ -32,7 +34,8 @@ class RealValues:
         scale = float(abs(values).max()) or 1  # sums and squares of huge values would overflow
         mean, spread = float((values / scale).mean()), float((values / scale).std())
         bins = _binned(*np.unique(values, return_counts=True), width=0)
-        return cls(len(values), mean * scale, spread * scale, *bins)
+        lowest, highest = float(values.min()), float(values.max())
+        return cls(len(values), mean * scale, spread * scale, lowest, highest, *bins)
 
     def __add__(self, other: "RealValues") -> "RealValues":
         total = self.total + other.total
@@ -44,7 +47,10 @@ class RealValues:
         )
         values, counts = np.append(self.values, other.values), np.append(self.counts, other.counts)
         bins = _binned(values, counts, max(self.bin_width, other.bin_width))
-        return RealValues(total, self.mean + gap * theirs, math.hypot(*spreads), *bins)
+        lowest, highest = min(self.lowest, other.lowest), max(self.highest, other.highest)
+        return RealValues(
+            total, self.mean + gap * theirs, math.hypot(*spreads), lowest, highest, *bins
+        )
 
     @property
     def deviation(self) -> float:

@@ -35,11 +35,7 @@ class Statistics(Mapping[str, Summary]):
 
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame` with a row for each statistic."""
-        rows = [
-            given(asdict(each), "values", "counts")
-            | {"min": each.values[0], "max": each.values[-1]}
-            for each in self.values()
-        ]
+        rows = [given(asdict(each), "values", "counts") for each in self.values()]
         return optional_library("pandas", "to_pandas()").DataFrame(rows, index=list(self))
 
     def plot(self, path: PathName, *, overwrite: bool = False) -> None:

@@ -19,6 +19,7 @@ _BARS = " .:-=+*#%@"
 _COLUMNS = 20
 _MOST_GRID_POINTS = 10**6
 _LARGEST_IN_FULL = 1e9
+_MOST_DECIMALS = 9
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +28,9 @@ class Summary:
     standard_error: float | None
     standard_deviation: float | None
     """These two are None for a single graph."""
+    min: float
+    max: float
+    """Exact, even where the histogram's values are rounded."""
     values: list[float]
     counts: list[int]
 
@@ -37,11 +41,14 @@ class Summary:
 
     def shown(self, number: float | None) -> str:
         """With as many decimals as the standard error warrants."""
-        error = self.standard_error
-        decimals = min(9, max(0, 1 - math.floor(math.log10(error)))) if error else 2
         if number is None:
             return "-"
-        return f"{number:,.{decimals}f}" if abs(number) < _LARGEST_IN_FULL else f"{number:.4g}"
+        error = self.standard_error
+        warranted = max(0, 1 - math.floor(math.log10(error))) if error else math.inf
+        would_vanish = warranted > _MOST_DECIMALS and 0 < abs(number) < 0.1
+        if would_vanish or abs(number) >= _LARGEST_IN_FULL:
+            return f"{number:.4g}"
+        return f"{number:,.{min(warranted, _MOST_DECIMALS) if error else 2}f}"
 
     def line(self) -> str:
         """Under `HEADINGS`."""
@@ -55,7 +62,7 @@ class Summary:
             _BARS[math.ceil(share / shares.max() * (len(_BARS) - 1))] for share in shares
         )
         lowest, highest = (
-            f"{end:,.8g}" if end == int(end) else f"{end:,.4g}" for end in (values[0], values[-1])
+            f"{end:,.8g}" if end == int(end) else f"{end:,.4g}" for end in (self.min, self.max)
         )
         return f"{self.shown(self.mean):>14}{spreads}   {lowest} [{bars}] {highest}"
 
@@ -83,7 +90,8 @@ def summarise(survey: Survey, measures: Measures, nodes: int) -> dict[str, Summa
         deviation = factor * found.deviation if found.total > 1 else None
         error = deviation and deviation / math.sqrt(found.total)
         values = (factor * found.values).tolist()
+        ends = factor * found.lowest, factor * found.highest
         summaries[name] = Summary(
-            factor * found.mean, error, deviation, values, found.counts.tolist()
+            factor * found.mean, error, deviation, *ends, values, found.counts.tolist()
         )
     return summaries

@@ -76,9 +76,8 @@ def name_list(names: str | Iterable[str] | None) -> list[str] | None:
     """From a list, or from text such as "arcs, sources"."""
     if names is None:
         return None
-    return [
-        name.strip() for name in (names.split(",") if isinstance(names, str) else map(str, names))
-    ]
+    is_list = isinstance(names, Iterable) and not isinstance(names, str)
+    return [str(name).strip() for name in (names if is_list else str(names).split(","))]
 
 
 def counted(count: int, noun: str) -> str:

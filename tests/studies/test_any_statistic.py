@@ -55,9 +55,12 @@ def test_large_tables_are_not_drawn_for_a_statistic_of_graphs():
         ({"extra": {"mine": lambda batch: np.full(len(batch), np.nan)}}, "nan for network 0"),
         ({"extra": {"arcs": len}}, "and so has gpubn"),
         ({"extra": len}, "dict of names and functions"),
+        ({"extra": {1: len}}, "dict of names and functions"),
+        ({"extra": {"mine": strongest}, "nodes": 60}, "'mine' needs tables.*cpts=True"),
         ({"statistics": ["edges"]}, "one of .*class_size"),
+        ({"statistics": 3}, "one of .*class_size"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_mistakes(options, message):
     with pytest.raises(ValueError, match=message):
@@ -80,6 +83,27 @@ def test_real_values_do_not_depend_on_their_batches(monkeypatch, numbers, size):
     assert added.deviation / scale == pytest.approx((values / scale).std(ddof=1), abs=1e-9)
 
 
+def test_the_extremes_are_exact_beside_a_rounded_histogram():
+    extra = {"mine": lambda batch: 1 + np.array(batch.ids) ** 2.0}
+    found = gpubn.stats(nodes=3, count=9000, chains=2000, statistics=[], extra=extra)
+    assert len(found["mine"].values) <= 4096
+    assert found.to_pandas().loc["mine", ["min", "max"]].tolist() == [1, 1 + 8999**2]
+    assert " 1 [" in repr(found["mine"])
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        ([1e-20, 3e-20], ["2e-20", "1e-20"]),
+        ([0.004] * 2, ["0.004", "0.00"]),
+        ([1, 3], ["2.0", "1.0"]),
+    ],
+)
+def test_small_values_do_not_print_as_zero(values, shown):
+    found = gpubn.stats(np.zeros((2, 1, 1)), extra={"mine": lambda batch: values})["mine"]
+    assert found.line().split()[:2] == shown
+
+
 def test_only_the_chosen_statistics(cli):
     line = "stats --nodes 6 --count 700 --seed 1 --json --statistics class_size,arcs"
     found, values = json.loads(cli(line).stdout)["statistics"], gpubn.sample(**RUN).to_numpy()
@@ -95,6 +119,9 @@ def test_only_the_chosen_statistics(cli):
         ("100,200", [100, 200]),
         ("5,100", [5, 100]),
         ("2, 500", [2, 500]),
+        ("10 , 20 ,40", [10, 20, 40]),
+        ("1,000, 2,500", [1000, 2500]),
+        ("10 200", [10, 200]),
         ("500 1,500", [500, 1500]),
         ("1e1,20", [10, 20]),
         (range(3, 5), [3, 4]),
@@ -107,9 +134,17 @@ def test_lists_of_sizes(typed, sizes):
     assert size_list(typed) == sizes
 
 
-@pytest.mark.parametrize("typed", ["2,500", "500,1,000", "10,000", "10,10", "10,", "10,9999"])
+@pytest.mark.parametrize(
+    "typed",
+    ["2,500", "1 024", "2 500", "500,1,200", "500,1,000", "10,000", "10,10", "10,", "10,9999"],
+)
 def test_a_list_that_is_in_doubt_is_refused(cli, typed):
     assert_one_line(cli("stats --nodes", typed, code=2), "--nodes")
+
+
+@pytest.mark.parametrize("typed", ["4, 5, 6", "4 5 6", "4,5 6"])
+def test_sizes_that_the_shell_has_cut_apart(cli, typed):
+    assert json.loads(cli(f"stats --nodes {typed} --count 5 --json").stdout)["nodes"] == [4, 5, 6]
 
 
 def test_one_table_and_one_plot_across_sizes(cli):
