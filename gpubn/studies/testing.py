@@ -178,7 +178,7 @@ def _symmetry(survey: Survey, space: Space) -> Test:
 
 def _broken_limits(survey: Survey, space: Space) -> str:
     """In words, and all of them: a limit that the user gave tightens others, which break too."""
-    broken = []
+    broken: list[str] = []
     for name, allowed in allowed_values(space).items():
         found = survey.statistics[name]
         if name == "components" and found.highest > 1:
