@@ -51,6 +51,15 @@ def node_for_label(names: Names, label: Any) -> int | None:
     return names.find_node(str(label).removeprefix("'")) if found is None else found
 
 
+def _label_of(frame: Any, names: Names, heading: str) -> Any:
+    """That of one of gpubn's own columns, or None. A node's name comes before a near match."""
+    labels = column_labels(frame)
+    if heading in labels:
+        return None if heading in names.nodes else heading
+    near = (label for label in labels if str(label).strip().casefold() == heading)
+    return next((label for label in near if node_for_label(names, label) is None), None)
+
+
 def has_labels(data: Any) -> bool:
     """Whether it is a frame, a dict or a pandas Series, whose order must not be relied on."""
     return is_frame(data) or (hasattr(data, "items") and not hasattr(data, "toarray"))
@@ -90,9 +99,9 @@ def cells_of(frame: Any, names: Names, ids: Ids, every_node: bool) -> NDArray[np
     """
     columns: dict[int, NDArray[np.uint8]] = {}
     owners = None
-    labels = column_labels(frame)
+    labels, id_label = column_labels(frame), _label_of(frame, names, ID_COLUMN)
     for label in labels:
-        holds_ids = label == ID_COLUMN and ID_COLUMN not in names.nodes
+        holds_ids = id_label is not None and label == id_label
         node = None if holds_ids else node_for_label(names, label)
         if node is None and not holds_ids:
             raise ValueError(
@@ -121,8 +130,7 @@ def cells_of(frame: Any, names: Names, ids: Ids, every_node: bool) -> NDArray[np
 
 
 def has_interventions(data: Any, names: Names) -> bool:
-    taken = INTERVENED_COLUMN in names.nodes
-    return is_frame(data) and not taken and INTERVENED_COLUMN in column_labels(data)
+    return is_frame(data) and _label_of(data, names, INTERVENED_COLUMN) is not None
 
 
 def cells_and_interventions(
@@ -131,12 +139,12 @@ def cells_and_interventions(
     """The cells of a frame that `has_interventions`, and its `do` as an array."""
     import pyarrow as pa
 
-    ids_apart = ID_COLUMN in column_labels(frame) and ID_COLUMN not in names.nodes
-    apart = [INTERVENED_COLUMN] + [ID_COLUMN] * ids_apart
+    apart = [_label_of(frame, names, heading) for heading in (INTERVENED_COLUMN, ID_COLUMN)]
+    intervened_label, id_label = apart
     of_nodes = {label: frame[label] for label in column_labels(frame) if label not in apart}
     cells = cells_of(of_nodes, names, ids, every_node=True)
     forced = np.full_like(cells, MISSING)
-    column = _one_array(frame[INTERVENED_COLUMN])
+    column = _one_array(frame[intervened_label])
     coded = column.cast(pa.string()).dictionary_encode()
     labels = coded.dictionary.to_pylist()
     declared = column.dictionary.to_pylist() if pa.types.is_dictionary(column.type) else []
@@ -144,7 +152,7 @@ def cells_and_interventions(
     if coded.null_count and lost:
         raise ValueError(f"a node is named {min(lost)!r}, {_MAY_BE_LOST}")
     for code, label in enumerate(labels):
-        if (node := node_for_label(names, label)) is None and label:
+        if (node := node_for_label(names, label)) is None and label.strip():
             raise ValueError(f"the column {INTERVENED_COLUMN!r} holds {label!r}, which is no node")
         if node is not None:
             rows = coded.indices.fill_null(-1).to_numpy() == code
@@ -153,9 +161,9 @@ def cells_and_interventions(
                 raise ValueError(
                     f"node {names.shown(node)} is missing in a row in which it was forced"
                 )
-    if not ids_apart:
+    if id_label is None:
         return cells, forced
-    owners = np.asarray(frame[ID_COLUMN])
+    owners = np.asarray(frame[id_label])
     return _by_network(cells, owners, numbers(ids)), _by_network(forced, owners, numbers(ids))
 
 

@@ -9,6 +9,7 @@ from scipy import stats
 
 import gpubn
 from gpubn.store import simulating
+from gpubn.support.arrays import to_host
 from tests.brute_force import P_PASS, fit
 from tests.helpers import sprinkler
 from tests.processes import assert_one_line
@@ -125,3 +126,12 @@ def test_a_blank_row_of_one_column_is_still_a_row(cli):
 def test_mistakes(cli, nets, options):
     assert_one_line(cli(f"simulate run --rows 5 {options} -o a.csv", code=2), options.split()[0])
     assert not Path("a.csv").exists()
+
+
+@pytest.mark.parametrize("respell", [str.upper, " {} ".format])
+def test_headings_may_be_respelt(cli, nets, respell):
+    cli("simulate run --rows 50 --intervene 0.4 --seed 2 -o a.csv")
+    frame = pd.read_csv("a.csv")
+    assert np.array_equal(
+        to_host(nets.log_prob(frame.rename(columns=respell))), to_host(nets.log_prob(frame))
+    )
