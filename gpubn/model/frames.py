@@ -3,6 +3,7 @@
 Any frame will do whose columns Arrow can read: pandas, polars, Arrow's own, or a dict of columns.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -52,6 +53,14 @@ def has_labels(data: Any) -> bool:
     return is_frame(data) or (hasattr(data, "items") and not hasattr(data, "toarray"))
 
 
+def is_null(value: Any) -> bool:
+    """Whether it is None, or what pandas or a masked array gives for an empty cell."""
+    nulls = (("pandas", "NA"), ("numpy.ma", "masked"))
+    return value is None or any(
+        value is getattr(sys.modules.get(module), name, None) for module, name in nulls
+    )
+
+
 def is_record(data: Any) -> bool:
     """Whether it has one value for each label, and not a column."""
     if not has_labels(data) or hasattr(data, "columns") or _has_fields(data):
@@ -68,6 +77,7 @@ def cells_of_each(
     """As `cells_of`, from a record for each row, or else a frame for each network."""
     if all(map(is_record, items)):
         labels = dict.fromkeys(label for item in items for label, _ in item.items())
+        labels = labels or {names.nodes[0]: None}  # rows with nothing observed are still rows
         columns = {label: [item.get(label) for item in items] for label in labels}
         return cells_of(columns, names, ids, every_node)
     if not all(map(is_frame, items)):
@@ -156,6 +166,8 @@ def _one_array(column: Any) -> Any:
     if isinstance(column, str):
         raise TypeError("it is one piece of text")
     values = column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
+    if pa.types.is_null(values.type):  # with no type, Arrow would code the null as a value
+        values = values.cast(pa.string())
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 

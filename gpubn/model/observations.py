@@ -54,7 +54,7 @@ def assigned_states(batch: Batch, assignment: Assignment | None, keyword: str) -
 
 
 def _is_unobserved(state: Any) -> bool:
-    return state is None or (
+    return frames.is_null(state) or (
         isinstance(state, Real) and (state in (MISSING, -1) or math.isnan(state))
     )
 
@@ -66,6 +66,13 @@ def _unmasked(data: Any) -> Any:
     return np.where(np.ma.getmaskarray(data), np.uint8(MISSING), np.ma.getdata(data))
 
 
+def _without_nulls(data: NDArray[np.object_]) -> NDArray[Any]:
+    """Lists with None in them, and pandas' nullable columns, make arrays of objects."""
+    cells = [np.nan if frames.is_null(cell) else cell for cell in data.flat]
+    numeric = all(isinstance(cell, Real) for cell in cells)
+    return np.array(cells).reshape(data.shape) if numeric else data
+
+
 def checked_cells(batch: Batch, data: Any, keyword: str = "data") -> Cells:
     xp, count, nodes = batch.xp, len(batch), batch.nodes
     if frames.is_frame(data):
@@ -74,7 +81,8 @@ def checked_cells(batch: Batch, data: Any, keyword: str = "data") -> Cells:
         data = frames.cells_of_each(data, batch.names, batch.ids, every_node=keyword == "data")
     elif has_masked_cells(data):
         data = _unmasked(data)
-    data = to_device(xp, data)
+    data = as_array(data)
+    data = to_device(xp, _without_nulls(data) if data.dtype == object else data)
     if (
         data.ndim not in (2, 3)
         or data.shape[-1] != nodes

@@ -1,6 +1,7 @@
 """`infer`: one network's exact marginals, as a table for people."""
 
 import math
+from dataclasses import replace
 from decimal import Decimal
 from itertools import chain
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from gpubn.backends.base import MISSING
 from gpubn.model import questions
 from gpubn.model.network import Network
-from gpubn.model.observations import Assignment, assigned_states
+from gpubn.model.observations import Given, evidence_of
 from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source, stem_of
 from gpubn.support.arrays import to_host
 from gpubn.support.reports import aligned, optional_library
@@ -88,11 +89,12 @@ class Posterior:
 
 
 def infer(
-    source: SourceLike, given: Assignment | None = None, *, index: Number = 0, backend: str = "auto"
+    source: SourceLike, given: Given | None = None, *, index: Number = 0, backend: str = "auto"
 ) -> Posterior:
     """Every node's exact marginal in one network, by name, and the probability of the evidence.
 
     `source` is a network, a batch, a store or a network's file; `index` is the network's place.
+    `given` is a dict, or one row of an array or a frame.
 
     >>> import gpubn
     >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
@@ -102,8 +104,15 @@ def infer(
     """
     held = open_source(source)
     network = network_at(held, chosen_places(held, index)[0])
-    evidence, batch = assigned_states(network.batch, given, "given"), network.batch.to(backend)
+    [rows], _ = evidence_of(network.batch, given)
+    if len(rows) != 1:
+        raise ValueError(
+            f"`given` must be one row, not {len(rows):,}: `marginals` takes any number"
+        )
+    evidence, batch, stem = rows[0], network.batch.to(backend), stem_of(held)
+    if stem:  # errors name it as the table does; inside, many files call theirs "unknown"
+        batch = replace(batch, names=replace(batch.names, title=stem))
     marginals = to_host(questions.marginals(batch, evidence, None))[0]
     observed = (evidence != MISSING).any()
     log_probability = to_host(questions.log_prob(batch, evidence[None])).item() if observed else 0.0
-    return Posterior(network, stem_of(held) or network.name, evidence, log_probability, marginals)
+    return Posterior(network, stem or network.name, evidence, log_probability, marginals)

@@ -30,6 +30,8 @@ def marginals_of(joint):
         {0: 2, "rain": None, 2: np.nan},
         ["wet=soaked"],
         [2, M, -1],
+        [2, None, None],
+        {"wet": 2, "rain": np.ma.masked},
         np.ma.masked_equal([2, 0, 0], 0),
     ],
     ids=repr,
@@ -39,11 +41,19 @@ def test_one_piece_of_evidence(given, backend):
     assert to_host(nets.marginals(given))[0] == pytest.approx(marginals_of(posterior(2)), abs=1e-6)
     best = np.unravel_index(posterior(2).argmax(), (3, 2, 2))
     assert to_host(nets.most_probable(given)).tolist() == [list(best)]
+    assert gpubn.infer(nets, given).given == {"wet": "soaked"}
 
 
 @pytest.mark.parametrize(
     "given",
-    [[[2, M, M], [M, M, M]], [[[2, np.nan, -1], [-1, -1, -1]]], {"wet": ["soaked", None]}],
+    [
+        [[2, M, M], [M, M, M]],
+        [[[2, np.nan, -1], [-1, -1, -1]]],
+        {"wet": ["soaked", None]},
+        [[2, None, None], [None] * 3],
+        {"wet": ["soaked", None], "rain": [None, None]},
+        [{"wet": "soaked", "rain": None}, {}],
+    ],
     ids=repr,
 )
 def test_rows_of_evidence_add_an_axis(given, backend):
@@ -52,6 +62,26 @@ def test_rows_of_evidence_add_an_axis(given, backend):
     assert nets.most_probable(given).shape == (1, 2, 3)
     assert nets.simulate(5, given=given).shape == (1, 2, 5, 3)
     assert sprinkler().marginals(given).shape == (2, 3, 3)
+
+
+def test_rows_and_columns_with_nothing_observed():
+    net, priors = sprinkler(), marginals_of(posterior())
+    assert net.marginals([{}, {}]) == pytest.approx(np.array([priors] * 2), abs=1e-6)
+    data = {name: [None] for name in net.names} | {"wet": ["soaked"]}
+    assert np.exp(net.log_prob(data)) == pytest.approx([priors[0, 2]])
+
+
+def test_pandas_own_missing_value_is_unobserved():
+    pd, net = pytest.importorskip("pandas"), sprinkler()
+    frame = pd.DataFrame({"wet": ["soaked"], "rain": [None]}, dtype="string")
+    for given in (frame, frame.iloc[0], [2, pd.NA, pd.NA]):
+        assert net.marginals(given).squeeze() == pytest.approx(marginals_of(posterior(2)), abs=1e-6)
+
+
+def test_infer_takes_one_row_and_no_more():
+    assert gpubn.infer(sprinkler(), {"wet": ["soaked"]}).given == {"wet": "soaked"}
+    with pytest.raises(ValueError, match="must be one row, not 2"):
+        gpubn.infer(sprinkler(), np.full((2, 3), M))
 
 
 @pytest.mark.parametrize("do", [None, {2: 0}], ids=str)
