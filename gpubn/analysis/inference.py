@@ -109,6 +109,12 @@ def posterior_draws(
     return _solve(networks, evidence, intervened, Question.DRAWS, shape, np.uint8, go_back)
 
 
+def check_width(networks: NetworkArrays) -> None:
+    """Raises the TooWideError that a question would, without the work of answering one."""
+    backend = backend_of(networks.states)
+    _refuse_too_wide(networks, backend.analysis.bucket_trees(networks), backend.free_bytes())
+
+
 def _case_serials(serials: Array, evidence: Array) -> Array:
     """int64 (networks * rows,): a hash of each case's network, row number and cells.
 

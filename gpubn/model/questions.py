@@ -186,6 +186,12 @@ def most_probable(batch: Batch, given: Given | None, do: Assignment | None) -> A
     return _infer(batch, evidence_of(batch, given), fixed, work, (batch.nodes,), np.uint8)
 
 
+def check_width(batch: Batch) -> None:
+    """Raises ValueError if a network is too wide for exact inference."""
+    with _explained(batch, has_rows=False):
+        inference.check_width(batch.arrays())
+
+
 def _infer(
     batch: Batch,
     given: tuple[Array, bool],

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -56,23 +57,30 @@ def problems(
     held, folder, overwrite = open_source(source), user_path(path), flag("overwrite", overwrite)
     places, key, nodes = chosen_places(held, index), seed_or_fresh(seed), held.origin.nodes
     seen, chosen = round(real_number("observed", observed, 0, 1) * nodes), choose_backend(backend)
+    stem, progress = stem_of(held), flag("progress", progress)
+    if stem is not None:
+        _check_not_the_source(folder / f"{stem}.uai", source)
     _UAI.check_tables(held.origin.prior.cpts)
     folders.check_room_for_files(folder, len(places), nodes, held.entries_each, _UAI, overwrite)
 
-    posed = (
-        each
-        for batch in held.read(places)
-        for part in slices(len(batch), nodes, _NODES_AT_ONCE)
-        for each in _pose(batch[part].to(chosen.name), seen, key)
-    )
-    first = next(posed)  # if it cannot be solved, nothing is touched
-    stem = stem_of(held)
+    def pieces() -> Iterator[Batch]:
+        for batch in held.read(places):
+            for part in slices(len(batch), nodes, _NODES_AT_ONCE):
+                yield batch[part].to(chosen.name)
+
+    # If any network cannot be solved, earlier problems stay, and no partial benchmark is left.
+    for piece in pieces():
+        questions.check_width(piece)
+    posed = (each for piece in pieces() for each in _pose(piece, seen, key))
+    first = next(posed)  # memory can still run out
     with (
         _claim(folder, held, places, overwrite) as scratch,
-        progress_bar(flag("progress", progress), len(places)) as advance,
+        progress_bar(progress, len(places)) as advance,
     ):
         for network, problem in chain([first], posed):
             name = folders.file_name(network.id, _UAI) if stem is None else f"{stem}.uai"
+            # The model goes first and comes last, so it never stands beside another's answers.
+            (folder / name).unlink(missing_ok=True)
             for ending, text in problem.texts(network.states.tolist()).items():
                 with whole_file(folder / (name + ending), scratch) as temporary:
                     temporary.write_bytes(text.encode())
@@ -80,6 +88,14 @@ def problems(
             advance(1)
     facts = {"networks": len(places), "observed_nodes": seen, "seed": key, "backend": chosen.name}
     return Report(facts | {"output": str(folder)})
+
+
+def _check_not_the_source(model: Path, source: SourceLike) -> None:
+    """Written again, it would lose its comments, its digits and the order of its parents."""
+    if isinstance(source, str | PathLike) and model.exists() and model.samefile(user_path(source)):
+        raise FileExistsError(
+            f"{model} is the source, and its problem would replace it: choose another folder"
+        )
 
 
 def _claim(

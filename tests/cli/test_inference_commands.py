@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import gpubn
+from gpubn.store import posing
 from tests.analysis.test_simulation import joint_law
 from tests.helpers import sprinkler
 from tests.processes import assert_one_line
@@ -23,7 +24,8 @@ def test_infer_prints_names_and_the_probability_of_the_evidence(cli, backend):
         text.split()[:3] for text in cli(line).stdout.splitlines()
     ]
     assert_one_line(
-        cli("infer garden.bif --given wet=dry,rain=TRUE,sprinkler=on", code=2), "impossible"
+        cli("infer garden.bif --given wet=dry,rain=TRUE,sprinkler=on", code=2),
+        "impossible in network 'garden'",
     )
     assert_one_line(cli("infer garden.bif --given wet=sodden", code=2), "--given", "'soaked'")
 
@@ -95,6 +97,42 @@ def test_earlier_problems_go_only_when_asked_and_then_all_of_them(cli):
     assert_one_line(cli("problems garden.bif -o bench", code=2), "garden.uai already exists")
     stems = sorted(path.name.split(".")[0] for path in Path("bench").iterdir())
     assert stems == ["garden"] * 5 + ["network000000"] * 5
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def test_a_wide_network_late_in_a_store_leaves_earlier_problems_alone(cli, monkeypatch):
+    cli(RUN)
+    cli("problems run -o bench")
+    before = contents("bench")
+    wide = gpubn.sample(nodes=300, max_parents=3, seed=1).to_numpy().adjacency()[0]
+    gpubn.from_adjacency([np.eye(300, k=1), wide], seed=1).save("mixed")
+    monkeypatch.setattr(posing, "_NODES_AT_ONCE", 300)
+    assert_one_line(cli("problems mixed -o bench --overwrite", code=2), "network 1 is too wide")
+    assert contents("bench") == before
+
+
+@pytest.mark.parametrize("flags", ["", "--overwrite"])
+def test_a_problem_never_replaces_its_source(cli, flags):
+    Path("own").mkdir()
+    Path("own/coin.uai").write_text("BAYES 1 2 1 1 0 2 0.5 0.5 # a fair one")
+    before = contents("own")
+    assert_one_line(cli(f"problems own/coin.uai -o own/../own {flags}", code=2), "is the source")
+    assert contents("own") == before
+
+
+def test_an_interruption_leaves_no_model_beside_the_answers_of_another(cli, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    sprinkler().write("garden.bif")
+    cli("problems garden.bif -o bench")
+    sprinkler().redraw(seed=1)[0].write("garden.bif", overwrite=True)
+    monkeypatch.setattr(posing, "write_text", interrupt)
+    cli("problems garden.bif -o bench --overwrite", code=130)
+    assert "garden.uai" not in contents("bench")
 
 
 def test_answers_do_not_outlive_their_models(cli):
