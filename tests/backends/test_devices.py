@@ -153,7 +153,7 @@ def test_a_store_takes_a_place_from_the_gpu(cuda, on_host, tmp_path):
     assert on_host.save(tmp_path)[cuda.arange(5)[3]].id == 3
 
 
-@pytest.mark.parametrize("cell", ["state0", None])
+@pytest.mark.parametrize("cell", ["state0", object()], ids=["text", "objects"])
 def test_an_array_that_no_gpu_can_hold_is_refused_with_advice(backend, on_host, cell):
     with pytest.raises(ValueError, match="names of states go in a data frame"):
         on_host.to(backend).log_prob(np.full((2, 9), cell))

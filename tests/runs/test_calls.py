@@ -16,7 +16,7 @@ from gpubn.runs.run import Run
 from tests.helpers import assert_same, joined
 
 CALL_OF = {"sample": "sample_to", "simulate": "simulate_to"}
-KEYWORD_OF = {"output": "path", "file_format": "format", "no_cpts": "cpts"}
+KEYWORD_OF = {"words": "source", "output": "path", "file_format": "format", "no_cpts": "cpts"}
 
 
 def keywords(name):
