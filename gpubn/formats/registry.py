@@ -118,6 +118,10 @@ def format_of(path: Path) -> Format | None:
     return next((found for found in FORMATS.values() if path.suffix.lower() in found.endings), None)
 
 
+def without_gz(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
 def choose_format(path: Path, name: str | None) -> Format:
     """The format that the name or the path's ending asks for. They must not disagree."""
     if path.suffix.lower() == ".gz":
@@ -143,7 +147,7 @@ def choose_reader(path: Path, name: str | None) -> Reader:
     """That of the named format, whatever the ending; or else of the ending, before any .gz."""
     if name is not None:
         return _READERS[one_of("format", name, list(_READERS))]
-    by_ending = format_of(path.with_suffix("") if path.suffix.lower() == ".gz" else path)
+    by_ending = format_of(without_gz(path))
     if by_ending is None or by_ending.read is None:
         endings = ", ".join(ending for known in _READERS for ending in FORMATS[known].endings)
         raise ValueError(

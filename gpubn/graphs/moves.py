@@ -24,6 +24,9 @@ Cycle: TypeAlias = tuple[Move, ...]
 
 REDRAWS: Cycle = (Move.REDRAW_PARENTS, Move.REDRAW_CHILDREN)
 
+WORTH_SHARING = 8
+"""On NumPy, this many redraws in a row repay the searches that they share."""
+
 
 def stretch_of(cycle: Cycle) -> int:
     """The most times in a row that every move of the cycle is made.

@@ -10,8 +10,6 @@ one with the fewest neighbours, the lowest such. That has two consequences for a
 Through ties, it depends on the labels. And dropping an arc can raise it.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -41,13 +39,16 @@ def eliminate(moral: list[int], limit: int | None = None) -> int:
         width, sizes[node] = max(width, size - 1), nodes + 1
         itself = 1 << node
         around = moral[node] ^ itself
-        for other in _members(around):
+        for other in members(around):
             moral[other] = joined = (moral[other] ^ itself) | around
             sizes[other] = joined.bit_count()
     return width
 
 
-def _members(nodes: int) -> Iterator[int]:
+def members(nodes: int) -> list[int]:
+    """Of a set, in ascending order."""
+    found = []
     while nodes:
-        yield (highest := nodes.bit_length() - 1)
+        found.append(highest := nodes.bit_length() - 1)
         nodes ^= 1 << highest
+    return found[::-1]

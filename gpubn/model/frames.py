@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
-from gpubn.model.names import Names, finder
+from gpubn.model.names import Names, finder, loosely
 from gpubn.support.arrays import Ids, numbers, off_gpu
 from gpubn.tables.prior import MAX_STATES
 
@@ -57,7 +57,7 @@ def _label_of(frame: Any, names: Names, heading: str) -> Any:
     labels = column_labels(frame)
     if heading in labels:
         return None if heading in names.nodes else heading
-    near = (label for label in labels if str(label).strip().casefold() == heading)
+    near = (label for label in labels if loosely(str(label)) == heading)
     return next((label for label in near if node_for_label(names, label) is None), None)
 
 

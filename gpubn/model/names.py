@@ -133,7 +133,7 @@ class Finder:
 
     def __init__(self, names: Sequence[str]) -> None:
         self._exact = {name: number for number, name in enumerate(names)}
-        loose = list(map(_loosely, names))
+        loose = list(map(loosely, names))
         alike = Counter(loose)
         self._loose = {name: number for number, name in enumerate(loose) if alike[name] == 1}
         # Among states named 1, 2 and 3, a mistyped 0 must not be taken for the first.
@@ -142,13 +142,13 @@ class Finder:
 
     def find(self, typed: str) -> int | None:
         found = self._exact.get(typed, self._exact.get(typed.strip()))
-        return self._loose.get(_loosely(typed)) if found is None else found
+        return self._loose.get(loosely(typed)) if found is None else found
 
 
 finder = lru_cache(maxsize=256)(Finder)
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip()).casefold()
 
 

@@ -17,7 +17,7 @@ from gpubn.backends import first_true
 from gpubn.backends.base import Backend
 from gpubn.model.batch import Batch
 from gpubn.support import bits
-from gpubn.support.arrays import Array, numbers, running_totals, to_host
+from gpubn.support.arrays import Array, end_within, numbers, running_totals, to_host
 from gpubn.support.keys import derive_key
 from gpubn.tables import tries
 from gpubn.tables.layout import ListedTables
@@ -43,7 +43,7 @@ def strengthen(backend: Backend, batch: Batch, starts: Array, nodes: Array | Non
     probabilities = batch.require_tables().probabilities
     listed = ListedTables(batch.parent_sets, batch.states, owners, probabilities, own_starts)
     weakest = backend.weakest_arcs(listed)
-    weak = _places(backend.xp, ~is_strong(weakest, batch.origin.prior.min_strength))
+    weak = backend.xp.flatnonzero(~is_strong(weakest, batch.origin.prior.min_strength))
     if len(weak):
         rounds, owners = _Rounds(backend, batch, starts), owners[weak]
         rounds.refuse_the_hopeless(owners, weakest[weak])
@@ -97,13 +97,13 @@ class _Rounds:
 
         strong_before = running_totals(xp, strong)[firsts]
         found = strong_before[1:] > strong_before[:-1]
-        lucky = _places(xp, found)
+        lucky = xp.flatnonzero(found)
         if len(lucky):
-            chosen, sizes = _places(xp, strong)[strong_before[lucky]], sizes[lucky]
+            chosen, sizes = xp.flatnonzero(strong)[strong_before[lucky]], sizes[lucky]
             places = _runs(xp, self._starts[owners[lucky]], sizes, step=1)
             probabilities = batch.require_tables().probabilities
             probabilities[places] = fresh[_runs(xp, starts[chosen], sizes, step=1)]
-        return owners[_places(xp, ~found)]
+        return owners[xp.flatnonzero(~found)]
 
     def _draw(self, owners: Array, entries: Array, round_number: int) -> Array:
         """An owner's candidates are drawn as one long table, of a network with no other node."""
@@ -133,16 +133,11 @@ class _Rounds:
         raise tries.refusal(self._prior, described, (*states[parents].tolist(), int(states[node])))
 
 
-def _places(xp: ModuleType, flags: Array) -> Array:
-    return xp.arange(len(flags), dtype=np.int64)[flags]
-
-
 def _steps(xp: ModuleType, work: Array, most: int) -> Iterator[slice]:
     """Cut a list into runs that each take at most that much work, or hold one item."""
     totals, begin = running_totals(xp, work), 0
     while begin < len(work):
-        fitting = xp.searchsorted(totals, totals[begin : begin + 1] + most, "right")
-        end = max(int(fitting[0]) - 1, begin + 1)
+        end = end_within(xp, totals, begin, most)
         yield slice(begin, end)
         begin = end
 

@@ -11,7 +11,7 @@ from gpubn.backends.base import Backend
 from gpubn.model.batch import Batch, concatenate
 from gpubn.model.origins import Redrawn
 from gpubn.model.strong_tables import strengthen
-from gpubn.support.arrays import Array, running_totals
+from gpubn.support.arrays import Array, end_within, running_totals
 from gpubn.support.values import Number, format_bytes, seed_or_fresh
 from gpubn.tables.layout import Tables, table_starts
 from gpubn.tables.prior import TablePrior, table_law
@@ -51,8 +51,7 @@ def with_tables(
     while begin < len(graphs):
         end, through = len(graphs), total
         if total - drawn > most_entries:
-            fitting = xp.searchsorted(offsets, offsets[begin : begin + 1] + most_entries, "right")
-            end = max(int(fitting[0]) - 1, begin + 1)
+            end = end_within(xp, offsets, begin, most_entries)
             through = int(offsets[end])
         part = graphs[begin:end]
         own_offsets = offsets[begin : end + 1] - drawn if len(part) < len(graphs) else offsets

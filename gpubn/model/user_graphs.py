@@ -57,7 +57,7 @@ def from_adjacency(
     >>> nets[0].cpt("b").shape
     (2, 5)
     """
-    if not isinstance(cpts, bool | np.bool_) and isinstance(cpts, list | tuple | dict):
+    if isinstance(cpts, list | tuple | dict):
         raise ValueError("`cpts` must be True or False: tables of your own go in `tables`")
     cpts, law = flag("cpts", cpts), table_law(locals())
     if isinstance(names, Mapping):

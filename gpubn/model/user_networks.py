@@ -14,7 +14,7 @@ from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.model.origins import Brought
 from gpubn.model.structure import Structure
-from gpubn.support.arrays import running_totals
+from gpubn.support.arrays import gathered, running_totals
 from gpubn.support.keys import digest
 from gpubn.tables.layout import Tables
 from gpubn.tables.prior import MAX_STATES, TablePrior
@@ -102,7 +102,9 @@ def network_from(
         for own, count in zip(parents, states, strict=True)
     ]
     entries, filled = np.empty(sum(sizes), np.float32), 0
-    for pieces in _in_groups(_pieces(structure, parents, tables, sizes)):
+    every_piece = _pieces(structure, parents, tables, sizes)
+    # Small tables are checked together, since a NumPy call costs more than their entries do.
+    for pieces in gathered(every_piece, lambda piece: len(piece.entries), _ENTRIES_AT_ONCE):
         checked = _checked_entries(structure, pieces)
         entries[filled : filled + len(checked)] = checked
         filled += len(checked)
@@ -142,19 +144,6 @@ def _pieces(
         flat, stride = table.ravel(), _ENTRIES_AT_ONCE // states[node] * states[node]
         for start in range(0, size, stride):
             yield _Piece(node, start, flat[start : start + stride])
-
-
-def _in_groups(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
-    """Small tables are checked together, since a NumPy call costs more than their entries do."""
-    group, held = [], 0
-    for piece in pieces:
-        group.append(piece)
-        held += len(piece.entries)
-        if held >= _ENTRIES_AT_ONCE:
-            yield group
-            group, held = [], 0
-    if group:
-        yield group
 
 
 def _checked_entries(structure: Structure, pieces: list[_Piece]) -> NDArray[np.float32]:

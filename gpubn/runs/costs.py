@@ -5,13 +5,11 @@ The figures are NumPy's on one core of an ordinary machine, and are right to a f
 
 from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.exact import recipe_for
-from gpubn.graphs.moves import Move, stretch_of
+from gpubn.graphs.moves import WORTH_SHARING, Move, stretch_of
 from gpubn.graphs.plan import GraphPlan
 
 _GPU_SPEEDUP = 2000
 """Between that of a laptop's GPU and a data centre's."""
-_SHARING_STRETCH = 8
-"""From so many like moves in a row, they share their searches."""
 
 
 def speedup(backend: str) -> int:
@@ -29,7 +27,7 @@ def graph_seconds(plan: GraphPlan, count: int) -> float:
     if plan.method == "exact":
         attempts = tuned(plan.space).attempts if recipe_for(plan.space).weighted else 0
         return count * ((1e-7 + 6e-8 * attempts) * nodes + 3e-8 * plan.space.typical_arcs)
-    if stretch_of(plan.cycle) >= _SHARING_STRETCH:
+    if stretch_of(plan.cycle) >= WORTH_SHARING:
         each = 1.6e-8 if Move.SLIDE in plan.cycle else 8e-9
         return plan.steps * (1.3e-4 + count * each * nodes) + count * 1e-7 * nodes
     # A step has a fixed cost, which about ten chains pay each for itself and any more share.

@@ -13,7 +13,7 @@ from gpubn.store.manifest import Manifest
 from gpubn.store.paths import part_path
 from gpubn.store.pieces import Piece
 from gpubn.support import bits
-from gpubn.support.arrays import slices
+from gpubn.support.arrays import gathered, slices
 from gpubn.support.arrow import as_arrow
 from gpubn.support.disk import durable_file, flushing_ahead
 
@@ -81,16 +81,8 @@ def _schema(manifest: Manifest) -> pa.Schema:
 
 def _tables(pieces: Iterable[Piece], schema: pa.Schema) -> Iterator[pa.Table]:
     """Small pieces are joined, so that `chains` cannot make row groups tiny."""
-    held: list[pa.Table] = []
-    size = 0
-    for piece in pieces:
-        held.append(piece.to_table(schema))
-        size += held[-1].nbytes
-        if size >= _ROW_GROUP_BYTES:
-            yield pa.concat_tables(held)
-            held, size = [], 0
-    if held:
-        yield pa.concat_tables(held)
+    tables = (piece.to_table(schema) for piece in pieces)
+    return map(pa.concat_tables, gathered(tables, lambda table: table.nbytes, _ROW_GROUP_BYTES))
 
 
 def _row_groups(table: pa.Table) -> Iterator[tuple[pa.Table, bool]]:

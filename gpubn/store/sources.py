@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.formats.reading import read
+from gpubn.formats.registry import without_gz
 from gpubn.model.batch import Batch
 from gpubn.model.names import Names
 from gpubn.model.network import Network
@@ -94,8 +95,7 @@ def open_source(source: SourceLike) -> Source:
             raise ValueError(f"{path} does not hold adjacency matrices: {error}") from None
     if path.is_dir() or not path.exists():
         return load(path).source
-    plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-    return HeldNetworks(read(path).batch, True, plain.stem)
+    return HeldNetworks(read(path).batch, True, without_gz(path).stem)
 
 
 def open_graphs(source: SourceLike) -> Source:

@@ -4,12 +4,15 @@ import importlib
 import math
 import operator
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from types import ModuleType
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+Item = TypeVar("Item")
 
 Array: TypeAlias = Any
 """A NumPy or a CuPy array."""
@@ -146,6 +149,37 @@ def slices(count: int, item_size: float, most: float) -> list[slice]:
     """Cut `count` items into runs that each take about `most`, or hold one item."""
     stride = max(1, int(most // max(item_size, 1)))
     return [slice(at, min(at + stride, count)) for at in range(0, count, stride)]
+
+
+def end_within(xp: ModuleType, totals: Array, begin: int, most: int) -> int:
+    """Where a run of items from `begin` ends, if it takes at most `most` or holds one item.
+
+    `totals` are the `running_totals` of what the items take.
+
+    >>> end_within(np, np.array([0, 3, 5, 9]), begin=0, most=6)
+    2
+    """
+    past = xp.searchsorted(totals, totals[begin : begin + 1] + most, "right")
+    return max(int(past[0]) - 1, begin + 1)
+
+
+def gathered(
+    items: Iterable[Item], size_of: Callable[[Item], int], enough: int
+) -> Iterator[list[Item]]:
+    """The items in order, in lists that each end once their sizes add up to `enough`.
+
+    >>> list(gathered(["ab", "c", "defg", "h"], len, enough=3))
+    [['ab', 'c'], ['defg'], ['h']]
+    """
+    group, held = [], 0
+    for item in items:
+        group.append(item)
+        held += size_of(item)
+        if held >= enough:
+            yield group
+            group, held = [], 0
+    if group:
+        yield group
 
 
 def position(index: SupportsIndex, length: int, noun: str) -> int:

@@ -36,9 +36,9 @@ DEVICE i64 eliminate(int rule, NodeNumbers& order, NodeNumbers& scores, Rows mor
   for (int node = 0; node < NODES; node++) scores.put(node, score(rule, node, moral, states));
   i64 entries = 0;
   for (int step = 0; step < NODES; step++) {
-    int least = GONE << 12;
-    for (int node = lane(); node < NODES; node += TEAM) least = min(least, scores[node] << 12 | node);
-    int node = -team_max(-least) & 4095;
+    int least = GONE << NODE_BITS;
+    for (int node = lane(); node < NODES; node += TEAM) least = min(least, scores[node] << NODE_BITS | node);
+    int node = -team_max(-least) & NODE_MASK;
     order.put(step, node), scores.put(node, GONE);
     Set around = moral[node];
     i64 size = states[node] + 1;

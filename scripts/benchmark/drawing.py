@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import gpubn
 from gpubn.graphs.space import Space
 from scripts.benchmark import peers
 from scripts.benchmark.bench import TYPICAL, Bench, Row
@@ -98,12 +97,6 @@ def tables(bench: Bench) -> Iterator[Row]:
         yield Row(f"Table entries: {name}", rate * entries_each, f"{xp.__name__} dirichlet", flat)
 
     one = bench.batch(states=(2, 5))[0]
-
-    def redraw(count: int) -> None:
-        for _ in gpubn.stream(structure=one, count=count, backend=bench.backend):
-            pass
-
-    rate = bench.timer.rate(redraw, len(batch)) * sum(
-        one.cpt(node).size for node in range(one.nodes)
-    )
+    rate = bench.timer.rate(partial(bench.stream, structure=one), len(batch))
+    rate *= one.structure.entries
     yield Row("Table entries: 2-5 states, redrawn on one graph", rate)

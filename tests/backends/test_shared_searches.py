@@ -23,7 +23,7 @@ def graphs_along_the_way(**options):
 
 def sharing_changes_nothing(monkeypatch, **options):
     shared = graphs_along_the_way(**options)
-    monkeypatch.setattr(chains, "_WORTH_SHARING", 10**6)
+    monkeypatch.setattr(chains, "WORTH_SHARING", 10**6)
     return np.array_equal(shared, graphs_along_the_way(**options))
 
 

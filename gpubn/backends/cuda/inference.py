@@ -10,7 +10,7 @@ from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.gpu import Gpu, Kernel
 from gpubn.backends.numpy.analysis import orders
 from gpubn.backends.numpy.analysis.buckets import SCORE_UNIT
-from gpubn.support.arrays import Array, running_totals, slices
+from gpubn.support.arrays import Array, end_within, running_totals, slices
 from gpubn.tables.layout import NetworkArrays
 
 _BLOCK = 128
@@ -104,8 +104,7 @@ class CudaBucketTrees:
         costs = xp.minimum(case_entries * min(rows, most_cases + 1) + tree_entries, most_entries)
         totals, first = running_totals(xp, costs), 0
         while first < count:
-            past = xp.searchsorted(totals, totals[first : first + 1] + most_entries, "right")
-            end = min(int(past[0]) - 1, first + most_cases // rows)
+            end = min(end_within(xp, totals, first, most_entries), first + most_cases // rows)
             if end > first + 1:
                 yield group(slice(first, end), range(first * rows, end * rows))
             else:

@@ -14,7 +14,6 @@ from gpubn.backends.base import MISSING, Evidence, Question
 from gpubn.backends.numpy.analysis import bucket_tree, orders, statistics
 from gpubn.backends.numpy.analysis.bucket_tree import BucketTree
 from gpubn.backends.numpy.analysis.buckets import NumpyBuckets
-from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Bools, Ints, slices
 from gpubn.tables.layout import NetworkArrays
 
@@ -61,8 +60,7 @@ class NumpyBucketTrees:
 
     def _surely_fit(self, networks: Ints, most_entries: int) -> Bools:
         """By their widths, which for many graphs are found far sooner than their orders."""
-        found = statistics.measure(self._networks.parent_sets[networks], with_width=True)
-        widths = found[RAW_STATISTICS.index("induced_width")]
+        widths = statistics.measure_widths(self._networks.parent_sets[networks])
         states = np.sort(self._networks.states[networks], axis=1)[:, ::-1]
         largest_bits = np.log2(states, dtype=float).cumsum(axis=1)[np.arange(len(widths)), widths]
         return largest_bits < np.log2(max(most_entries, 1) / (2 * states.shape[1]))

@@ -20,6 +20,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.graphs.space import NODE_BITS
+from gpubn.graphs.widths import members
+
 MOST_ENTRIES = 2**32 - 1
 """An order is given up beyond this, so a kernel can index any table in 32 bits."""
 
@@ -30,16 +33,7 @@ MOST_SCORED = 32
 """A node with more neighbours is too costly to take, so only their number is worth finding."""
 
 _UNSCORED = 2**11
-_NODE_BITS = 12
 _ASTRONOMICAL = 10**299
-
-
-def members(nodes: int) -> list[int]:
-    found = []
-    while nodes:
-        found.append(highest := nodes.bit_length() - 1)
-        nodes ^= 1 << highest
-    return found[::-1]
 
 
 class Graph(NamedTuple):
@@ -138,13 +132,13 @@ def _eliminate(graph: Graph, rule: Rule | None) -> Iterator[tuple[int, list[int]
             score += _UNSCORED
         elif rule:
             score = rule(members(neighbours[node]), neighbours, graph.states)
-        return score << _NODE_BITS | node
+        return score << NODE_BITS | node
 
     keys = [key_of(node) for node in range(len(neighbours))]
     waiting = sorted(keys)  # a heap, in which a node's old keys linger
     while waiting:
         key = heapq.heappop(waiting)
-        node = key % 2**_NODE_BITS
+        node = key % 2**NODE_BITS
         if key != keys[node]:
             continue
         keys[node], around = -1, neighbours[node]

@@ -7,6 +7,7 @@ each other. A node's neighbours there are its Markov blanket.
 import numpy as np
 
 from gpubn.backends.numpy.analysis.arc_lists import VALUES_AT_ONCE, ArcLists
+from gpubn.backends.numpy.analysis.queries import count_arcs
 from gpubn.backends.numpy.common.sets import Sets, sizes
 from gpubn.backends.numpy.common.widths import induced_widths
 from gpubn.graphs.statistics import RAW_STATISTICS
@@ -36,7 +37,7 @@ def measure_widths(parent_sets: NodeSets) -> Ints:
 
 def _parts(parent_sets: NodeSets) -> list[slice]:
     count, nodes, words = parent_sets.shape
-    most_arcs = int(np.bitwise_count(parent_sets).sum(axis=(1, 2)).max())
+    most_arcs = int(count_arcs(parent_sets).max())
     return slices(count, (most_arcs + nodes) * max(2, words // 8), _WORDS_AT_ONCE)
 
 

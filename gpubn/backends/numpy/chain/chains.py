@@ -20,7 +20,7 @@ from gpubn.backends.numpy.chain.shared_searches import MOST_MEMBERS
 from gpubn.backends.numpy.chain.step_words import StepWords, words_by_step
 from gpubn.backends.numpy.common.labels import relabel
 from gpubn.graphs.limits import CHILDREN, PARENTS
-from gpubn.graphs.moves import Move, stretch_of
+from gpubn.graphs.moves import WORTH_SHARING, Move, stretch_of
 from gpubn.graphs.plan import GraphPlan, start_planes
 from gpubn.support.arrays import Ids, Ints, numbers
 from gpubn.support.progress import Progress
@@ -38,8 +38,6 @@ MOVES: dict[Move, Callable[[Graphs, StepWords], None]] = {
 }
 
 _SIDES = {Move.REDRAW_PARENTS: PARENTS, Move.REDRAW_CHILDREN: CHILDREN}
-_WORTH_SHARING = 8
-"""This many redraws in a row repay the searches that they share."""
 
 _TOGGLES_AT_ONCE = 2**16
 
@@ -57,7 +55,7 @@ class NumpyChains:
         self._plan = plan = plan.for_attempt(0)
         self._stretch = math.gcd(stretch_of(plan.cycle), MOST_MEMBERS)
         at_once = group_size(plan.space.nodes)
-        if self._stretch >= _WORTH_SHARING:  # fewer calls to repay, and more to keep in the cache
+        if self._stretch >= WORTH_SHARING:  # fewer calls to repay, and more to keep in the cache
             at_once //= 4
         how_many = -(-len(networks) // at_once)
         groups = np.array_split(numbers(networks), how_many)
@@ -81,7 +79,7 @@ class NumpyChains:
         every_step = words_by_step(self._plan.key, networks, steps, usual_words)
         for number, alike in groupby(every_step, lambda words: words.step // length):
             move, stretch = cycle[number * length % len(cycle)], list(alike)
-            if move in _SIDES and len(stretch) >= _WORTH_SHARING:
+            if move in _SIDES and len(stretch) >= WORTH_SHARING:
                 moves.redraw_stretch(graphs, stretch, side=_SIDES[move])
             else:
                 for words in stretch:
