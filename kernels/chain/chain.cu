@@ -12,7 +12,7 @@
 // and, for redraws alone:
 //   reach(side, v, wanted)   v's ancestors or descendants, with v; it may leave out any not wanted
 //   joined(change, reached)  whether the graph is still connected; `reached` is what `reach` gave
-//   begin_redraws(side, stream, first_step), end_redraw(v)   see shared_searches.cuh
+//   begin_redraw(side, stream, step, first_of_launch), end_redraw(v)   for searches that steps share
 #include "common/common.cuh"
 #include "common/random.cuh"
 #include "tables/serials.cuh"
@@ -27,7 +27,7 @@
 
 // The base of every layout. One that keeps something from redraw to redraw replaces these.
 struct SearchesAfresh {
-  DEVICE void begin_redraws(Side, Stream, u32) {}
+  DEVICE void begin_redraw(Side, Stream, u32, bool) {}
   DEVICE void end_redraw(int) {}
 };
 
@@ -39,7 +39,11 @@ struct SearchesAfresh {
 #include "chain/neighbour_lists.cuh"
 #include "chain/shared_searches.cuh"
 #include "chain/layout_lists.cuh"
+#elif TEAM < 32
+#include "chain/sets_in_shared.cuh"
+#include "chain/layout_rows.cuh"
 #else
+#include "chain/sets_in_global.cuh"
 #include "chain/layout_rows.cuh"
 #endif
 #include "chain/width.cuh"
@@ -58,8 +62,7 @@ DEVICE void run_moves(Graph& graph, int& arcs, const u32* fewer, Stream stream, 
   for (u32 step = first_step; step < end_step; step++) {
     words.begin(step, step == first_step);
     bool of_parents = makes<REDRAW_PARENTS>(step), redraws = of_parents || makes<REDRAW_CHILDREN>(step);
-    if (redraws && (step % STRETCH == 0 || step == first_step))
-      graph.begin_redraws(of_parents ? PARENTS : CHILDREN, stream, step);
+    if (redraws) graph.begin_redraw(of_parents ? PARENTS : CHILDREN, stream, step, step == first_step);
     Rewiring change = {};
     if (of_parents) redraw<PARENTS>(graph, arcs, fewer, words);
     else if (redraws) redraw<CHILDREN>(graph, arcs, fewer, words);

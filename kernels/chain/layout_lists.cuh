@@ -57,44 +57,52 @@ struct Graph : SearchesAfresh {
 
   DEVICE Set room(Side side) const { return kept.nodes(side); }
 
-  // Where the centre's list is one record before and after, its arcs all change at once: a lane for
-  // each slot closes the gaps, and each lane adds the nodes that it holds after those that stay.
+  // Where the centre's list is one record before and after, a lane for each of its slots edits that
+  // slot, and the list of the neighbour in it.
   // Returns false, having changed nothing, if that is not so for every team.
-  DEVICE bool edit_centre_at_once(const Relinking& change) {
-    u32 slot = lists().slot_of(change.node);
-    bool stays = !change.dropped.has(slot >> 2) && slot && lane() < SLOTS;
+  DEVICE bool relink_at_once(const Relinking& change, u32 back) {
+    u32 slot = lane() < SLOTS ? lists().slot_of(change.node) : 0;
+    bool goes = change.dropped.has(slot >> 2) && slot, stays = slot && !goes;
     u32 staying = team_ballot(stays);
     int gained = change.gained.held_count(), end = __popc(staying) + team_running_sum(gained);
     if (SPARE_RECORDS && __any_sync(ALL_LANES, is_link(slot) || end > SLOTS)) return false;
 
     u16* slots = (u16*)(lists().records + change.node);
     team_sync();  // every lane has read its slot
+    if (goes) lists().remove(slot >> 2, back);
     if (lane() < SLOTS) slots[lane()] = 0;
     team_sync();
     if (stays) slots[__popc(staying & lower_lanes())] = slot;
     change.gained.each_held([&](int other) { slots[--end] = slot_for(other, change.side); });
+    team_sync();
+    if (lane() >= __popc(staying) && lane() < SLOTS && (slot = slots[lane()])) lists().add(slot >> 2, back);
     return true;
   }
 
-  // Each lane edits the lists of the nodes that it holds. Removals come first, to free records.
-  DEVICE void relink(const Relinking& change) {
-    team_sync();
-    bool in_turn = !edit_centre_at_once(change);
-    u32 back = slot_for(change.node, opposite(change.side));
+  // Each lane edits the lists of the nodes that it holds, and one lane the centre's.
+  DEVICE void relink_in_turn(const Relinking& change, u32 back) {
+    team_sync();  // every lane has read its slot
     change.dropped.each_held([&](int other) { lists().remove(other, back); });
-    if (in_turn) EACH_MEMBER(other, change.dropped)
+    EACH_MEMBER(other, change.dropped)
       if (lane() == 0 && other >= 0) lists().remove(change.node, slot_for(other, change.side));
-    if (SPARE_RECORDS) team_sync();
+    team_sync();
     change.gained.each_held([&](int other) { lists().add(other, back); });
-    if (in_turn) EACH_MEMBER(other, change.gained)
+    EACH_MEMBER(other, change.gained)
       if (lane() == 0 && other >= 0) lists().add(change.node, slot_for(other, change.side));
+  }
+
+  // Removals come first, to free records.
+  DEVICE void relink(const Relinking& change) {
+    u32 back = slot_for(change.node, opposite(change.side));
+    team_sync();
+    if (!relink_at_once(change, back)) relink_in_turn(change, back);
     team_sync();
     kept.note(change);
   }
 
   DEVICE bool linked(Side side, int from, int to) const {
     if (side == BOTH) return lists().meet(from, to);
-    return lists().flood<PATHS, true>(side, from == to ? -1 : from, Set::none(), [&](int record) { return record == to; });
+    return lists().flood<PATHS, true>(side, from == to ? -1 : from, [&](int record) { return record == to; });
   }
 
 #if SHARED_SEARCHES
@@ -102,8 +110,8 @@ struct Graph : SearchesAfresh {
 
   static DEVICE StretchTables& tables() { return team_tables[team_in_block()]; }
 
-  DEVICE void begin_redraws(Side side, Stream stream, u32 first_step) {
-    stretch.begin(lists(), tables(), side, stream, first_step);
+  DEVICE void begin_redraw(Side side, Stream stream, u32 step, bool first_of_launch) {
+    if (first_of_launch || step % STRETCH == 0) stretch.begin(lists(), tables(), side, stream, step);
   }
 
   DEVICE void end_redraw(int node) { stretch.note(lists(), tables(), node); }
@@ -114,7 +122,7 @@ struct Graph : SearchesAfresh {
     return stretch.touch_core(lists(), tables(), change.dropped | Set::of(change.node));
   }
 #else
-  DEVICE Set reach(Side side, int from, Set) const { return lists().flood<PATHS>(side, from, Set::none()); }
+  DEVICE Set reach(Side side, int from, Set) const { return lists().flood<PATHS>(side, from); }
 
   DEVICE bool joined(const Relinking& change, Set) const {
     // In a tree-like graph most splits leave a node on its own, which needs no search to see.

@@ -71,11 +71,12 @@ struct Lists {
 
   template <class Visit>
   DEVICE void each_record(int node, Visit visit) const {
-    for (int at = node; at >= 0;) {
+    int at = node;
+    do {
       Record record = records[at];
       at = record.next();
       visit(record, at >= 0);
-    }
+    } while (at >= 0);
   }
 
   // Empty slots are visited too, and links as if they were empty.
@@ -138,61 +139,87 @@ struct Lists {
   // Sets a bit of `marks`, and returns what its word held before.
   DEVICE u32 mark(u32 place) { return atomicOr(&marks[place / 32], 1u << place % 32); }
 
-  DEVICE bool marks_anew(u32 place) { return !(mark(place) >> place % 32 & 1); }
-
   // This lane's slot of a record that SLOTS lanes share.
   DEVICE u32 slot_of(u32 record) const { return ((const u16*)records)[record * SLOTS + lane() % SLOTS]; }
 
-  // Appends the entries of the lanes that have one, and returns the queue's new end.
-  DEVICE int enqueue(int end, bool wanted, u32 entry) {
+  // Appends the entries of the lanes that have one, and returns the queue's new end. Other lanes
+  // may read them after a team_sync.
+  DEVICE int append(int end, bool wanted, u32 entry) {
     u32 lanes = team_ballot(wanted);
     u16* place = queue + end + __popc(lanes & lower_lanes());
     if (wanted) *place = entry;
-    team_sync();
     return end + __popc(lanes);
   }
 
-  // Works through the queue. `judge(record, neighbour)` is asked about each slot on `side`.
-  // Returns how many records were queued in all, or -1 if a verdict was STOP.
-  template <Breadth breadth, bool stops, class Judge>
-  DEVICE int search(Side side, int end, Judge judge) {
+  DEVICE int enqueue(int end, bool wanted, u32 entry) {
+    end = append(end, wanted, entry);
+    team_sync();
+    return end;
+  }
+
+  // Works through the queue, and returns how many records were queued in all, or -1 on a STOP.
+  // For each slot the visitor first makes an atomic operation, `arrive`, and then gives a verdict from
+  // its result and from the record's `cargo`. They are apart so that a lane's waits overlap, and they
+  // are told whether the slot is on `side` so that they need not branch.
+  template <Breadth breadth, bool stops, class Visitor>
+  DEVICE int search(Side side, int end, Visitor visitor) {
     constexpr int OWN_SLOTS = breadth == WIDE ? 4 : 1, LANES_EACH = SLOTS / OWN_SLOTS;
+#define EACH_OWN_SLOT(place) _Pragma("unroll") for (int place = 0; place < OWN_SLOTS; place++)
     for (int at = 0; any_team(at < end);) {
       int mine = at + lane() / LANES_EACH;
       u32 record = mine < end ? queue[mine] : BLANK;
       u64 slots = breadth == WIDE ? ((const u64*)(records + record))[lane() % LANES_EACH] : slot_of(record);
       at = min(at + TEAM / LANES_EACH, end);
-      Verdict verdicts[OWN_SLOTS];
-      bool stop = false;
-#pragma unroll
-      for (int place = 0; place < OWN_SLOTS; place++) {
+      u32 next[OWN_SLOTS], arrived[OWN_SLOTS], cargo = visitor.cargo(record);
+      bool follows[OWN_SLOTS], queues[OWN_SLOTS], stop = false;
+      int queued = 0;
+      EACH_OWN_SLOT(place) {
         u32 slot = (u16)(slots >> 16 * place);
-        verdicts[place] = slot & side_bits(side) ? judge(record, slot >> 2) : PASS;
-        stop |= verdicts[place] == STOP;
+        follows[place] = slot & side_bits(side), next[place] = slot >> 2;
+        arrived[place] = visitor.arrive(next[place], follows[place]);
       }
-#pragma unroll
-      for (int place = 0; place < OWN_SLOTS; place++)
-        end = enqueue(end, verdicts[place] == ENQUEUE, (u16)(slots >> 16 * place) >> 2);
+      EACH_OWN_SLOT(place) {
+        Verdict verdict = visitor.judge(next[place], follows[place], arrived[place], cargo);
+        stop |= follows[place] && verdict == STOP;
+        queues[place] = follows[place] && verdict == ENQUEUE, queued += queues[place];
+      }
+      if constexpr (breadth == WIDE) {
+        int through = team_running_sum(queued);
+        u16* out = queue + end + through - queued;
+        EACH_OWN_SLOT(place) if (queues[place]) *out++ = next[place];
+        end += team_read(through, TEAM - 1);
+      } else {
+        end = append(end, queued, next[0]);
+      }
+      team_sync();
       if (stops && team_ballot(stop)) end = -1;
     }
     return end;
   }
 
-  // Marks `from` and all that it leads to by `side`, passing by `avoided`. Gives up, and returns
-  // true, at a record for which `is_goal` holds. From -1 it does nothing, and returns true.
+  // Marks each record that it comes to, and stops at one for which `is_goal` holds.
+  template <class Goal>
+  struct Marking {
+    Lists& lists;
+    Goal is_goal;
+
+    DEVICE u32 arrive(u32 next, bool follows) const { return follows ? lists.mark(next) : 0; }
+    DEVICE u32 cargo(u32) const { return 0; }
+    DEVICE Verdict judge(u32 next, bool, u32 marks, u32) const { return is_goal(next) ? STOP : marks >> next % 32 & 1 ? PASS : ENQUEUE; }
+  };
+
+  // Marks `from` and all that it leads to by `side`. Gives up, and returns true, at a record for
+  // which `is_goal` holds. From -1 it does nothing, and returns true.
   template <Breadth breadth, bool stops, class Goal>
-  DEVICE bool flood(Side side, int from, Set avoided, Goal is_goal) {
-    mark_only(avoided | Set::of(from));
-    int queued = search<breadth, stops>(side, enqueue(0, lane() == 0 && from >= 0, from), [&](u32, u32 next) {
-      return stops && is_goal(next) ? STOP : marks_anew(next) ? ENQUEUE : PASS;
-    });
-    return queued <= 0;
+  DEVICE bool flood(Side side, int from, Goal is_goal) {
+    mark_only(Set::of(from));
+    return search<breadth, stops>(side, enqueue(0, lane() == 0 && from >= 0, from), Marking<Goal>{*this, is_goal}) <= 0;
   }
 
   template <Breadth breadth>
-  DEVICE Set flood(Side side, int from, Set avoided) {
-    flood<breadth, false>(side, from, avoided, [](u32) { return false; });
-    return (Set::read(marks) & Set::all()) - avoided;
+  DEVICE Set flood(Side side, int from) {
+    flood<breadth, false>(side, from, [](u32) { return false; });
+    return Set::read(marks) & Set::all();
   }
 
   // Whether two nodes are connected. It grows from both, with a mark for each at every record,

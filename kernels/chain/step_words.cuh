@@ -1,4 +1,8 @@
 // The random words of one step, taken in order.
+
+// The node that a step redraws, which layouts look up ahead of time.
+DEVICE int node_of_step(Stream stream, u32 step) { return below(stream.block(STEP, step).word[0], NODES); }
+
 #if TEAM == 1
 
 struct StepWords {

@@ -13,6 +13,9 @@ DEVICE u32 bit_of_rank(u32 word, int rank) {
   return 0x80000000u >> (above - 1);
 }
 
+// Whether most nodes are at their limit, so that a redraw has only a few candidates in each word.
+constexpr bool FEW_HAVE_ROOM = DEGREE_BINDS && !MAX_BINDS;
+
 // A set whose members can be looked up by rank: the number of members below them.
 struct Ranked {
   Set nodes;
@@ -38,6 +41,44 @@ struct Ranked {
     u32 bit = TEAM == 32 ? bit_of_rank_by_warp(team_union(held ? word : 0), team_union(held ? rank - skipped : 0))
                          : bit_of_rank(word, rank - skipped);
     EACH_HELD(i) found.word[i] = held && i == at ? bit : 0;
+    return found;
+  }
+
+  // A rank as a set of *marks*, in which each word counts ranks from its own first member. A mark
+  // past a word's last member stands for a member of a later word, which is marked there too.
+  DEVICE Set mark(int rank) const {
+    Set marks;
+    EACH_HELD(i) marks.word[i] = bit_at(rank - ranks_before[i]);
+    return marks;
+  }
+
+  // The members that these marks stand for.
+  DEVICE Set marked(Set marks) const {
+    Set found = Set::none();
+    EACH_HELD(i) {
+      u32 word = nodes.word[i];
+      u32 left = marks.word[i];
+      if constexpr (SPREAD_SETS && FEW_HAVE_ROOM) {  // go through the members
+#pragma unroll 1
+        do {
+#pragma unroll
+          for (int rank = 0; rank < 4; rank++) {
+            u32 rest = word & (word - 1);
+            if (left >> rank & 1) found.word[i] |= word ^ rest;
+            word = rest;
+          }
+        } while ((left >>= 4) && word);
+      } else if constexpr (SPREAD_SETS) {  // go through the marks
+#pragma unroll 1
+        for (left &= bit_at(__popc(word)) - 1; left;) {
+          int rank = highest_bit(left);
+          left ^= 1u << rank;
+          found.word[i] |= bit_of_rank(word, rank);
+        }
+      } else {  // a lane for each node
+        found.word[i] = team_ballot(left >> __popc(word & lower_lanes()) & 1) & word;
+      }
+    }
     return found;
   }
 };
@@ -72,15 +113,17 @@ DEVICE int draw_count(const u32* fewer, int size, int low, int high, u32 word) {
   return count;
 }
 
-// `count` members, by Floyd's sampling without replacement. `count` is at most LIMIT.
+// The three forms below draw `count` members, at most LIMIT, by Floyd's sampling: each turn takes a
+// random rank up to its `top`, or the top itself if that rank is taken. They differ only in speed.
+
+// A warp of threads makes as many turns as its busiest, so where they are few it makes them all,
+// unrolled: then they overlap, and each knows which word of which block it takes.
 template <int LIMIT>
-DEVICE Set draw_members(const Ranked& candidates, int count, StepWords& words) {
+DEVICE Set members_by_thread(const Ranked& candidates, int count, StepWords& words) {
   Set ranks = Set::none(), chosen = Set::none();
-  // A warp of threads makes as many turns as its busiest, so where they are few it makes them all,
-  // unrolled: then they overlap, and each knows which word of which block it takes.
-  constexpr bool ALL_TURNS = TEAM == 1 && LIMIT <= FEW_MEMBERS;
+  constexpr bool ALL_TURNS = LIMIT <= FEW_MEMBERS;
 #pragma unroll(ALL_TURNS ? LIMIT : 1)
-  for (int turn = 0; ALL_TURNS ? turn < LIMIT : any_team(turn < count); turn++) {
+  for (int turn = 0; turn < (ALL_TURNS ? LIMIT : count); turn++) {
     int top = candidates.size - count + turn, rank = below(words.next(), top + 1);
     if (ranks.has(rank)) rank = top;
     ranks = ranks | Set::of(rank);
@@ -88,6 +131,52 @@ DEVICE Set draw_members(const Ranked& candidates, int count, StepWords& words) {
     if (turn < count) chosen = chosen | member;
   }
   return chosen;
+}
+
+// A team only marks the ranks, and then its lanes look them all up at once. A few turns are unrolled,
+// and compare their ranks with each other, which takes no vote.
+template <int LIMIT>
+DEVICE Set members_by_team(const Ranked& candidates, int count, StepWords& words) {
+  constexpr bool UNROLLED = LIMIT <= 2 * FEW_MEMBERS;
+  // These are made without asking. Six have their words at hand, and are nearly always needed by one
+  // of several teams, or where only LIMIT holds a node back.
+  constexpr int SURE_TURNS = !UNROLLED ? 0 : TEAM < 32 || !(DEGREE_BINDS || ARC_LIMITS) ? 6 : 1;
+  Set marks = Set::none();
+  int ranks[UNROLLED ? LIMIT + 1 : 1];
+#pragma unroll(UNROLLED ? LIMIT : 1)
+  for (int turn = 0; turn < LIMIT; turn++) {
+    if (turn >= SURE_TURNS && !any_team(turn < count)) break;
+    int top = candidates.size - count + turn, rank = below(words.next(), top + 1);
+    bool taken = false;
+    if constexpr (UNROLLED && (SPREAD_SETS || WORDS > 1)) {
+#pragma unroll
+      for (int earlier = 0; earlier < turn; earlier++) taken |= rank == ranks[earlier];
+      ranks[turn] = taken ? top : rank;
+    } else {
+      taken = (marks & candidates.mark(rank)).any();
+    }
+    if (turn < count) marks = marks | candidates.mark(taken ? top : rank);
+  }
+  return candidates.marked(marks);
+}
+
+// A lane to a turn, for a warp whose lanes all hold the whole set.
+DEVICE Set members_by_lanes(const Ranked& candidates, int count, StepWords& words) {
+  int top = candidates.size - count + lane(), rank = -1;
+  if (lane() < count) rank = below(words.peek(lane()), top + 1);
+#pragma unroll 1
+  for (int turn = 0; turn < count - 1; turn++)
+    if ((int)team_read(rank, turn) == rank && lane() > turn) rank = top;
+  Set marks = candidates.mark(rank);
+  EACH_HELD(i) marks.word[i] = team_union(marks.word[i]);
+  return candidates.marked(marks);
+}
+
+template <int LIMIT>
+DEVICE Set draw_members(const Ranked& candidates, int count, StepWords& words) {
+  if constexpr (TEAM == 1) return members_by_thread<LIMIT>(candidates, count, words);
+  else if (!SPREAD_SETS && LIMIT > FEW_MEMBERS && (LIMIT <= 32 || count <= 32)) return members_by_lanes(candidates, count, words);
+  else return members_by_team<LIMIT>(candidates, count, words);
 }
 
 struct Subset {

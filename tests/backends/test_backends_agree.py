@@ -11,7 +11,7 @@ from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import chains as launching
 from gpubn.backends.cuda import layouts
 from gpubn.graphs import plan as plan_module
-from gpubn.graphs.moves import Move
+from gpubn.graphs.moves import REDRAWS, Move
 from gpubn.graphs.schedule import Schedule
 from gpubn.graphs.start import starts
 from gpubn.studies.histogram import Histogram
@@ -49,12 +49,16 @@ BOUNDARIES = [
     (48, {"max_parents": 20, "max_children": 9}, "thread"),
     (64, {}, "thread"),
     (65, {"max_degree": 4}, "lists"),
-    (65, {"max_degree": 4, "arcs": 129}, "registers"),
-    (65, {}, "registers"),
+    (65, {"max_degree": 4, "arcs": 129}, "rows"),
+    (65, {}, "rows"),
+    (97, {"max_degree": 6}, "rows"),
     (128, {"max_degree": 4}, "lists"),
+    (128, {"max_degree": 8}, "rows"),
+    (129, {"max_degree": 12}, "registers"),
     (129, {"max_degree": 5}, "lists"),
     (192, {"arcs": 300}, "registers"),
     (193, {"arcs": 300}, "lists"),
+    (256, {"max_degree": 8}, "lists"),
     (256, {"max_parents": 9}, "registers"),
     (257, {"max_parents": 9}, "rows"),
     (257, {"max_children": 3}, "lists"),
@@ -90,6 +94,7 @@ LAYOUTS = {
     "registers": lambda *_: layouts.REGISTERS,
     "lists": lambda space, cycle: layouts.lists_layout(space, cycle, 4),
     "rows": lambda *_: layouts.ROWS,
+    "shared rows": lambda *_: layouts.SHARED_ROWS,
 }
 SPACES = [
     {"max_degree": 4},
@@ -105,8 +110,16 @@ SPACES = [
 ]
 
 
-@pytest.mark.parametrize("options", SPACES, ids=str)
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("layout", "options"),
+    [
+        (layout, options)
+        for layout in LAYOUTS
+        for options in SPACES
+        if not (layout == "shared rows" and "method" in options)  # the paper's moves never take it
+    ],
+    ids=str,
+)
 def test_every_move_in_every_layout(cuda, monkeypatch, layout, options):
     """Small graphs meet the rare cases often, so each layout is made to run one."""
     monkeypatch.setattr(layouts, "layout_for", lambda *both: LAYOUTS[layout](*both[:2]))
@@ -118,6 +131,7 @@ def test_every_move_in_every_layout(cuda, monkeypatch, layout, options):
     [
         ({"nodes": 6, "max_degree": 2}, 4),
         ({"nodes": 20, "max_degree": 3}, 8),
+        ({"nodes": 40, "max_degree": 3}, 4),
         ({"nodes": 40, "max_arcs": 42}, 16),
         ({"nodes": 40, "kind": "dag", "max_arcs": 30}, 32),
         ({"nodes": 14}, 4),
@@ -132,6 +146,15 @@ def test_shared_searches_where_graphs_split_easily(cuda, monkeypatch, space, tea
     assert layout.shared_searches
     monkeypatch.setattr(layouts, "layout_for", lambda *_: layout)
     assert_chains_agree([21, 200], **space)
+
+
+@pytest.mark.parametrize(
+    "space", [{"nodes": 40, "max_degree": 2}, {"nodes": 70, "max_arcs": 75}], ids=str
+)
+def test_a_core_where_graphs_split_easily(cuda, monkeypatch, space):
+    monkeypatch.setattr(plan_module, "chain_schedule", lambda _: Schedule(REDRAWS, 0))
+    monkeypatch.setattr(layouts, "layout_for", lambda *_: layouts.SHARED_ROWS)
+    assert_chains_agree([21, 400], **space)
 
 
 @given(legal_space_options(st.integers(2, 60)))
@@ -149,7 +172,9 @@ def test_lists_have_records_enough_for_any_start(options):
     [
         {"nodes": 100, "max_degree": 4},
         {"nodes": 70, "max_degree": 4, "min_arcs": 130},
+        {"nodes": 100, "max_degree": 6},
         {"nodes": 130, "max_degree": 4},
+        {"nodes": 130, "max_degree": 7},
         {"nodes": 260, "arcs": 1000},
         {"nodes": 140, "max_degree": 2},
         {"nodes": 260, "max_parents": 30, "min_arcs": 6500},

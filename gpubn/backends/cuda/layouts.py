@@ -62,6 +62,8 @@ class Layout:
 
 REGISTERS = Layout("registers", Teams(32))
 ROWS = Layout("rows", WARPS)
+SHARED_ROWS = Layout("rows", Teams(4, spread_sets=True))
+"""For up to 128 nodes."""
 
 
 def thread_layout(nodes: int) -> Layout:
@@ -85,15 +87,17 @@ def lists_layout(space: Space, cycle: tuple[Move, ...], narrowest: int) -> Layou
     records = list_records(space, slots)
     # A record, its place in the queue and two marks; a spare one also stands in a free list.
     size = (2 * slots + 2.25) * records + 2 * (records - space.nodes) + 64
-    # The members that lead to it, a count of one byte or two, and a bit for the core.
-    with_tables = size + (5.25 + (space.max_degree >= 128)) * records + 16
+    # The members that lead to it, and a count of one byte or two.
+    with_tables = size + (5 + (space.max_degree >= 128)) * records + 16
     shares = stretch_of(cycle) > 1 and with_tables <= _BLOCK_BYTES
     size = with_tables if shares else size
     if size > _BLOCK_BYTES:
         return None
-    lanes = max(narrowest, slots, words_per_set(space.nodes), math.ceil(32 * size / _WARP_BYTES))
-    is_papers = cycle[0] in (Move.TOGGLE, Move.REGRAFT)  # its moves are written for whole warps
-    teams = Teams(32 if is_papers else _team_for(lanes), spread_sets=True)
+    lanes = max(narrowest, slots, words_per_set(space.nodes))
+    # A lane for each slot lets a shared search do without atomics, which is worth a fuller warp.
+    if not (shares and lanes == slots and records == space.nodes):
+        lanes = max(lanes, math.ceil(32 * size / _WARP_BYTES), 0 if shares else 16)
+    teams = Teams(32 if _is_papers(cycle) else _team_for(lanes), spread_sets=True)
     return Layout("lists", teams, slots, records, shares)
 
 
@@ -102,19 +106,27 @@ def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layou
 
     Narrow teams do the least work in all, but need many chains to keep a multiprocessor busy.
     """
-    nodes, crowded = space.nodes, chains_each > 96
+    nodes = space.nodes
     if space.max_width is not None:  # its test takes a lane for each node
         return REGISTERS
     if nodes <= 64:
-        return thread_layout(nodes) if crowded else REGISTERS
-    lists = lists_layout(space, cycle, 256 // chains_each) if space.max_arcs <= 8 * nodes else None
-    if lists and lists.records == nodes:  # no list ever overflows its record
-        if nodes > 128 or (crowded and lists.shared_searches):
+        return thread_layout(nodes) if chains_each > 96 else REGISTERS
+    lists = lists_layout(space, cycle, 192 // chains_each) if space.max_arcs <= 8 * nodes else None
+    never_overflow = lists is not None and lists.records == nodes
+    if nodes <= 128:
+        if lists and never_overflow and lists.shared_searches and chains_each > 64:
             return lists
+        busy = chains_each > (24 if space.degree_binds and space.max_degree <= 16 else 64)
+        return SHARED_ROWS if busy and not _is_papers(cycle) else REGISTERS
     # Searches through long lists are slower than through sets, unless they are shared.
-    elif lists and nodes > 192 and (lists.shared_searches or lists.slots == 4):
+    if lists and (never_overflow or (nodes > 192 and (lists.shared_searches or lists.slots == 4))):
         return lists
     return REGISTERS if nodes <= 256 else ROWS
+
+
+def _is_papers(cycle: tuple[Move, ...]) -> bool:
+    """The paper's moves are written for single threads and whole warps."""
+    return cycle[0] in (Move.TOGGLE, Move.REGRAFT)
 
 
 def analysis_teams(nodes: int) -> Teams:
