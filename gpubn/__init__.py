@@ -8,7 +8,7 @@
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # __init__.pyi lists the public names. Each is imported on first use, so that `gpubn --help` need
 # not wait for NumPy.

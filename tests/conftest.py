@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
-from gpubn.backends.cuda.gpu import GpuUnavailableError, find_gpu
+from gpubn.backends.cuda.probe import GpuUnavailableError, find_gpu
 from gpubn.cli import main
 from tests.emulator import make_cupy
 

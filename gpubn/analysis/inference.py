@@ -16,7 +16,7 @@ from gpubn.backends import backend_of
 from gpubn.backends.base import Arithmetic, Backend, Buckets, BucketTrees, Evidence, Question
 from gpubn.backends.numpy.analysis import orders
 from gpubn.support.arrays import Array, Bools, aligned_empty, module_of, slices, to_host
-from gpubn.support.values import format_bytes
+from gpubn.support.memory import check_room
 from gpubn.tables.layout import NetworkArrays
 
 _CELLS_HASHED_AT_ONCE = 2**22
@@ -111,8 +111,7 @@ def posterior_draws(
 
 def check_width(networks: NetworkArrays) -> None:
     """Raises the TooWideError that a question would, without the work of answering one."""
-    backend = backend_of(networks.states)
-    _refuse_too_wide(networks, backend.analysis.bucket_trees(networks), backend.free_bytes())
+    _room_for_cases(networks, backend_of(networks.states).analysis.bucket_trees(networks), 0)
 
 
 def _case_serials(serials: Array, evidence: Array) -> Array:
@@ -143,9 +142,12 @@ def _solve(
     """An answer of that shape for each case: from `go_back`, or else its log-probability."""
     backend, (count, nodes) = backend_of(networks.states), networks.states.shape
     evidence = Evidence(cells, np.zeros(nodes, bool) if intervened is None else intervened)
-    free = _free_beside(backend, (count, evidence.rows, *shape), dtype)
+    size = count * evidence.rows * math.prod(shape) * np.dtype(dtype).itemsize
+    check_room(
+        backend.free_bytes, size, "the answer needs", "take fewer networks or rows at a time"
+    )
     trees = backend.analysis.bucket_trees(networks)
-    _refuse_too_wide(networks, trees, free)
+    free = _room_for_cases(networks, trees, size)
 
     answers = aligned_empty(backend.xp, (count * evidence.rows, *shape), dtype)
     most_entries = min(free // 2, backend.batch_bytes) // _ENTRY_BYTES
@@ -171,20 +173,14 @@ def _eliminate(backend: Backend, buckets: Buckets, question: Question) -> Array:
     return backend.xp.where(faint, buckets.eliminate(Arithmetic.LOGS, faint), logs)
 
 
-def _refuse_too_wide(networks: NetworkArrays, trees: BucketTrees, free: int) -> None:
-    most_entries = min(free // _ENTRY_BYTES, orders.MOST_ENTRIES)
-    if (network := trees.first_too_wide(most_entries)) is not None:
-        parent_sets, states = networks.parent_sets[network], networks.states[network]
-        width, entries = orders.difficulty(orders.Graph.of(to_host(parent_sets), to_host(states)))
-        raise TooWideError(network, width, entries * _ENTRY_BYTES, most_entries * _ENTRY_BYTES)
-
-
-def _free_beside(backend: Backend, shape: tuple[int, ...], dtype: type[np.generic]) -> int:
-    """The bytes that an answer of this shape would leave free."""
-    needed, free = math.prod(shape) * np.dtype(dtype).itemsize, backend.free_bytes()
-    if needed > free:
-        raise ValueError(
-            f"the answer needs {format_bytes(needed)} and {format_bytes(free)} is free: "
-            "take fewer networks or rows at a time"
-        )
-    return free - needed
+def _room_for_cases(networks: NetworkArrays, trees: BucketTrees, answer_bytes: int) -> int:
+    """The bytes that the answer leaves. Raises TooWideError if some network needs more."""
+    for wanted in (0, math.inf):  # before a refusal, the backend gives up all that it can spare
+        free = max(0, backend_of(networks.states).free_bytes(wanted) - answer_bytes)
+        most_entries = min(free // _ENTRY_BYTES, orders.MOST_ENTRIES)
+        if (network := trees.first_too_wide(most_entries)) is None:
+            return free
+    assert network is not None
+    parent_sets, states = networks.parent_sets[network], networks.states[network]
+    width, entries = orders.difficulty(orders.Graph.of(to_host(parent_sets), to_host(states)))
+    raise TooWideError(network, width, entries * _ENTRY_BYTES, most_entries * _ENTRY_BYTES)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpubn.backends import backend_of
 from gpubn.support.arrays import Array
-from gpubn.support.values import format_bytes
+from gpubn.support.memory import check_room
 from gpubn.tables.layout import NetworkArrays
 
 MAX_ROWS = 2**34
@@ -19,12 +19,10 @@ def simulate(
 ) -> Array:
     """uint8 (networks, rows, nodes)."""
     backend, (count, nodes) = backend_of(networks.states), networks.states.shape
-    cells, free = count * len(rows) * nodes, backend.free_bytes()
-    if cells > free:
-        raise ValueError(
-            f"the data needs {format_bytes(cells)} and {format_bytes(free)} is free: "
-            "take fewer networks or `rows` at a time"
-        )
+    cells = count * len(rows) * nodes
+    check_room(
+        backend.free_bytes, cells, "the data needs", "take fewer networks or `rows` at a time"
+    )
     if not cells:
         return backend.xp.zeros((count, len(rows), nodes), np.uint8)
     return backend.analysis.data.simulate(networks, key, serials, rows, forced)

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from gpubn.backends.base import Backend
-from gpubn.backends.cuda.gpu import GpuUnavailableError, find_gpu
+from gpubn.backends.cuda.probe import GpuUnavailableError, find_gpu
 from gpubn.support.arrays import Array, device_of
 from gpubn.support.values import one_of
 

@@ -150,6 +150,9 @@ class Analysis(Protocol):
     def reversible(self, parent_sets: Array) -> Array:
         """For each node, the parents whose arcs are undirected in the CPDAG."""
 
+    def mags(self, parent_sets: Array, hidden: Array, observed: int) -> Array:
+        """As `gpubn.analysis.latents.mag`, where `observed` nodes of each graph are not hidden."""
+
     def bucket_trees(self, networks: NetworkArrays) -> BucketTrees: ...
 
     def new_tally(self, most_graphs: int) -> Tally: ...
@@ -169,7 +172,8 @@ class Backend(Protocol):
     def selected(self) -> AbstractContextManager[object]:
         """Inside it, `xp` works on this backend's device. The methods below need that."""
 
-    def free_bytes(self) -> int: ...
+    def free_bytes(self, wanted: float = 0) -> int:
+        """Bytes that can surely be had. It is at least `wanted`, if that many can be found."""
 
     def wait(self) -> None:
         """Until the work asked for so far is done."""

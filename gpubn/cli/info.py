@@ -14,8 +14,8 @@ from gpubn.cli.report import print_result, wants_progress
 def info(context: click.Context, source: str | None, as_json: bool) -> None:
     """Test the GPU and say how to fix it, or describe and check a STORE or a network's FILE.
 
-    Exits 1 if the store is unfinished or damaged.
+    Exits 1 if the store is unfinished or damaged, or if the GPU gives wrong results.
     """
     found = gpubn.info(source, progress=wants_progress())
     print_result(found, as_json)
-    context.exit(0 if found.get("complete", True) else 1)
+    context.exit(0 if found.get("complete", True) and found.get("agrees", True) else 1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -23,6 +24,7 @@ from gpubn.support.arrays import (
     numbers,
     position,
     running_totals,
+    to_device,
     to_host,
 )
 from gpubn.support.values import Number, whole_number
@@ -99,9 +101,9 @@ class Batch:
 
     def to(self, backend: str) -> "Batch":
         """On the host, or on CuPy's current device."""
-        xp = np if backend == "numpy" else choose_backend(backend).xp
-        if xp is not np:
-            return self._moved(xp.asarray)
+        if backend != "numpy" and (chosen := choose_backend(backend)).xp is not np:
+            with chosen.selected():
+                return self._moved(partial(to_device, chosen.xp))
         with self.selected():
             return self._moved(to_host)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpubn.analysis import latents, queries, scores
-from gpubn.backends import backend_of, first_true
+from gpubn.backends import backend_of
 from gpubn.model.batch import Batch
 from gpubn.model.matrices import as_matrices, checked_parent_sets
 from gpubn.model.questions import Nodes, node_mask
@@ -17,8 +17,7 @@ from gpubn.support.arrays import Array, to_device, to_host
 
 def mag(batch: Batch, hidden: Nodes) -> Array:
     mask = to_device(batch.xp, node_mask(batch, hidden, "hidden"))
-    counts = mask.sum(axis=1)
-    if first_true(backend_of(mask), counts != counts[:1]):
+    if len(mask) > 1 and np.ptp(to_host(mask.sum(axis=1))):
         raise ValueError("`hidden` must have the same number of nodes for every network")
     return latents.mag(batch.parent_sets, mask)
 

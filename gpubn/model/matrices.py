@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.analysis import queries
-from gpubn.backends import first_true
+from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import Backend
 from gpubn.graphs.space import MAX_NODES
 from gpubn.model import frames
@@ -15,7 +15,7 @@ from gpubn.model.arc_frames import adjacency_of, reordered
 from gpubn.model.batch import Batch
 from gpubn.model.names import Names
 from gpubn.support import bits
-from gpubn.support.arrays import Array, as_array, is_on_gpu, slices, to_host
+from gpubn.support.arrays import Array, as_array, device_of, is_on_gpu, slices, to_device, to_host
 
 _CELLS_AT_ONCE = 2**26
 
@@ -100,13 +100,15 @@ def checked_parent_sets(backend: Backend, adjacency: Array, names: Names) -> Arr
     xp, nodes = backend.xp, adjacency.shape[-1]
     parent_sets = xp.empty((len(adjacency), nodes, bits.words_per_set(nodes)), np.uint32)
     for part in slices(len(adjacency), nodes**2, _CELLS_AT_ONCE):
-        some = xp.asarray(adjacency[part])
-        arcs = some == 1
-        if wrong := first_true(backend, (some != 0) & ~arcs):
-            (graph, tail, head), value = wrong, to_host(some[wrong])
-            raise ValueError(
-                f"graph {part.start + graph} has {value} at [{tail}, {head}], not 0 or 1"
-            )
+        some = adjacency[part]
+        with device_of(some):  # a GPU lacks some of the host's types, and rounds others
+            arcs = some == 1
+            if wrong := first_true(backend_of(some), (some != 0) & ~arcs):
+                (graph, tail, head), value = wrong, to_host(some[wrong])
+                raise ValueError(
+                    f"graph {part.start + graph} has {value} at [{tail}, {head}], not 0 or 1"
+                )
+        arcs = to_device(xp, arcs)
         if loop := first_true(backend, arcs.reshape(len(arcs), -1)[:, :: nodes + 1]):
             raise ValueError(
                 f"graph {part.start + loop[0]} has a self-loop at node {names.shown(loop[1])}"

@@ -20,7 +20,8 @@ from gpubn.model.structure import Structure, origin_of_copies
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Floats, Ints, protected, running_totals
 from gpubn.support.files import PathName, user_path
-from gpubn.support.values import Number, check_fits_in_memory, counted, name_list
+from gpubn.support.memory import check_networks_fit
+from gpubn.support.values import Number, counted, name_list
 from gpubn.tables.prior import table_law
 
 if TYPE_CHECKING:
@@ -196,12 +197,13 @@ class Network:
         origin = origin_of_copies(self.batch, law, seed, some)
         size = graph_bytes(self.nodes) + 4 * self.structure.entries
         remedy = "take them in batches from gpubn.stream(structure=...)"
-        check_fits_in_memory(len(ids), size, chosen.free_bytes(), remedy)
-        copies = self.structure.repeated(chosen.xp, origin, ids)
-        if some is not None:
-            kept = self.batch.to(chosen.name)[np.zeros(len(ids), np.int64)]
-            copies = replace(copies, tables=kept.require_tables())
-        return Networks(table_drawing.redraw(copies, origin))
+        check_networks_fit(chosen.free_bytes, len(ids), size, remedy)
+        with chosen.selected():
+            copies = self.structure.repeated(chosen.xp, origin, ids)
+            if some is not None:
+                kept = self.batch.to(chosen.name)[np.zeros(len(ids), np.int64)]
+                copies = replace(copies, tables=kept.require_tables())
+            return Networks(table_drawing.redraw(copies, origin))
 
     def to(self, backend: str) -> "Networks":
         """A batch of this network alone, on "numpy" or "cuda"."""

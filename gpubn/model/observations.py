@@ -13,7 +13,15 @@ from gpubn.backends.base import MISSING
 from gpubn.model import frames
 from gpubn.model.batch import Batch
 from gpubn.model.names import State, typed_assignments
-from gpubn.support.arrays import Array, as_array, has_masked_cells, off_gpu, to_device, to_host
+from gpubn.support.arrays import (
+    Array,
+    as_array,
+    device_of,
+    has_masked_cells,
+    off_gpu,
+    to_device,
+    to_host,
+)
 
 Assignment: TypeAlias = Mapping[Any, State] | list[str]
 """A state for each of some nodes: a dict, or items as the commands take them, such as "3=0"."""
@@ -37,7 +45,7 @@ def assigned_states(batch: Batch, assignment: Assignment | None, keyword: str) -
     elif assignment is not None:
         texts = assignment if isinstance(assignment, list | tuple) else [assignment]
         pairs = typed_assignments(texts, batch.names, keyword)
-    states = np.full(batch.nodes, MISSING, np.uint8)
+    states, fewest = np.full(batch.nodes, MISSING, np.uint8), None
     for name, wanted in pairs:
         node, wanted = batch.names.node_number(name), off_gpu(wanted)
         if keyword == "given" and _is_unobserved(wanted):
@@ -45,9 +53,12 @@ def assigned_states(batch: Batch, assignment: Assignment | None, keyword: str) -
         state, shown = batch.names.state_number(node, wanted, keyword), batch.names.shown(node)
         if states[node] not in (MISSING, state):
             raise ValueError(f"`{keyword}` gives node {shown} two different states")
-        if lacking := first_true(backend_of(batch.states), batch.states[:, node] <= state):
+        if fewest is None and len(batch):  # once, as on a GPU each look is a wait
+            fewest = to_host(batch.states.min(axis=0))
+        if fewest is not None and state >= fewest[node]:
+            [lacking] = first_true(backend_of(batch.states), batch.states[:, node] <= state)
             raise ValueError(
-                f"`{keyword}`: node {shown} of network {batch.ids[lacking[0]]} has no state {state}"
+                f"`{keyword}`: node {shown} of network {batch.ids[lacking]} has no state {state}"
             )
         states[node] = state
     return states
@@ -74,7 +85,7 @@ def _without_nulls(data: NDArray[np.object_]) -> NDArray[Any]:
 
 
 def checked_cells(batch: Batch, data: Any, keyword: str = "data") -> Cells:
-    xp, count, nodes = batch.xp, len(batch), batch.nodes
+    count, nodes = len(batch), batch.nodes
     if frames.is_frame(data):
         data = frames.cells_of(data, batch.names, batch.ids, every_node=keyword == "data")
     elif _is_list_with_labels(data):
@@ -97,37 +108,45 @@ def checked_cells(batch: Batch, data: Any, keyword: str = "data") -> Cells:
             f"as an array, `{keyword}` must hold state numbers, not {data.dtype}: "
             "names of states go in a data frame, or a dict of columns"
         )
-    data = to_device(xp, data)  # only now, as CuPy has its own refusal for text
     return _as_states(batch, data[None] if data.ndim == 2 else data, keyword)
 
 
 def _as_states(batch: Batch, data: Array, keyword: str) -> Cells:
-    with np.errstate(invalid="ignore"):
-        cells = batch.xp.ascontiguousarray(data.astype(np.uint8, copy=False))
+    with device_of(data):  # a GPU lacks some of the host's types, and rounds others
+        cells, altered = _as_bytes(data)
+    cells = batch.xp.ascontiguousarray(to_device(batch.xp, cells))
     if not len(batch) or not data.size:
         return Cells(cells, complete=True)
 
-    backend, altered = backend_of(cells), None
-    if data.dtype not in (np.uint8, np.bool_):
-        altered = cells != data
-        if data.dtype.kind == "f" and first_true(backend, altered):
-            unknown = (data != data) | (data == -1)  # only NaN differs from itself
-            cells |= unknown.view(np.uint8) * np.uint8(MISSING)
-            altered = altered & ~unknown
-        elif data.dtype.kind == "i":
-            altered = altered & (data != -1)  # which has wrapped round to MISSING
+    backend = backend_of(cells)
     limits = batch.states.min(axis=0, keepdims=True) if len(data) == 1 else batch.states
     found = backend.analysis.data.survey(cells, limits)
-    if not found.any_wrong and (altered is None or not first_true(backend, altered)):
+    if not found.any_wrong and not altered:
         return Cells(cells, complete=not found.any_missing)
 
-    no_state = (cells >= limits[:, None]) & (cells != MISSING)
-    wrong = first_true(backend, no_state if altered is None else no_state | altered)
+    no_state = first_true(backend, (cells >= limits[:, None]) & (cells != MISSING))
+    wrong = min(place for place in (no_state, altered) if place)
     whose = "every network" if len(data) < len(batch) else f"network {batch.ids[wrong[0]]}"
     raise ValueError(
         f"row {wrong[1]}{' of `do`' * (keyword == 'do')} gives node {batch.names.shown(wrong[2])} "
         f"the value {to_host(data[wrong])}, which is not one of its states in {whose}"
     )
+
+
+def _as_bytes(data: Array) -> tuple[Array, tuple[int, ...]]:
+    """The numbers as uint8, with MISSING for -1 and NaN; and the first that this alters, if any."""
+    with np.errstate(invalid="ignore"):
+        cells = data.astype(np.uint8, copy=False)
+    if data.dtype in (np.uint8, np.bool_):
+        return cells, ()
+    backend, altered = backend_of(data), cells != data
+    if data.dtype.kind == "f" and first_true(backend, altered):
+        unknown = (data != data) | (data == -1)  # only NaN differs from itself
+        cells |= unknown.view(np.uint8) * np.uint8(MISSING)
+        altered = altered & ~unknown
+    elif data.dtype.kind == "i":
+        altered = altered & (data != -1)  # which has wrapped round to MISSING
+    return cells, first_true(backend, altered)
 
 
 def _is_list_with_labels(data: Any) -> bool:

@@ -163,7 +163,7 @@ def log_prob(batch: Batch, data: Any, do: Given | None = None) -> Array:
     wanted = np.broadcast_to(to_host(unknown.max(axis=2)) & ~contradicted, scores.shape)
     cells = xp.broadcast_to(cells, (*scores.shape, batch.nodes))
     for intervened, networks, rows in intervention_groups(to_host(forced != MISSING), wanted):
-        cases = xp.asarray(networks[:, None]), xp.asarray(rows)
+        cases = to_device(xp, networks[:, None]), to_device(xp, rows)
         some = batch if len(networks) == len(batch) else batch[networks]
         scores[cases] = _log_evidence(some, xp.ascontiguousarray(cells[cases]), intervened)
     return scores

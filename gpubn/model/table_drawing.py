@@ -12,7 +12,8 @@ from gpubn.model.batch import Batch, concatenate
 from gpubn.model.origins import Redrawn
 from gpubn.model.strong_tables import strengthen
 from gpubn.support.arrays import Array, end_within, running_totals
-from gpubn.support.values import Number, format_bytes, seed_or_fresh
+from gpubn.support.memory import check_room
+from gpubn.support.values import Number, seed_or_fresh
 from gpubn.tables.layout import Tables, table_starts
 from gpubn.tables.prior import TablePrior, table_law
 from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError
@@ -41,11 +42,9 @@ def with_tables(
     """
     xp, origin, serials = backend.xp, graphs.origin, graphs.serials()
     ends, offsets, total = checked_table_ends(backend, graphs)
-    if all_held and 8 * total > (free := backend.free_bytes()):
-        raise ValueError(
-            f"the tables need about {format_bytes(8 * total)} and {format_bytes(free)} is free: "
-            f"take fewer networks at a time, or {ADVICE}"
-        )
+    if all_held:
+        remedy = f"take fewer networks at a time, or {ADVICE}"
+        check_room(backend.free_bytes, 8 * total, "the tables need", remedy)
 
     begin = drawn = 0
     while begin < len(graphs):
@@ -104,11 +103,9 @@ def _replace_some(batch: Batch, nodes: tuple[int, ...]) -> Tables:
     """Draw the chosen tables as if they were all that the networks had, and splice them in."""
     backend, xp, origin = backend_of(batch.states), batch.xp, batch.origin
     _, states, old, ends = batch.arrays()
-    if 3 * old.nbytes > (free := backend.free_bytes()):
-        raise ValueError(
-            f"redrawing needs about {format_bytes(3 * old.nbytes)} and {format_bytes(free)} is "
-            "free: take fewer networks at a time"
-        )
+    check_room(
+        backend.free_bytes, 3 * old.nbytes, "redrawing needs", "take fewer networks at a time"
+    )
     old_starts = table_starts(ends, old.offsets)
     sizes = (old_starts[1:] - old_starts[:-1]).reshape(states.shape)
 

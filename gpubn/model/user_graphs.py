@@ -70,6 +70,7 @@ def from_adjacency(
 
     with device_of(adjacency):
         chosen = choose_backend(backend or ("cuda" if is_on_gpu(adjacency) else "numpy"))
+    with chosen.selected():
         parent_sets = checked_parent_sets(
             chosen, adjacency if chosen.name == "cuda" else to_host(adjacency), named
         )

@@ -4,8 +4,9 @@ from gpubn.analysis import queries
 from gpubn.graphs.plan import MAX_STEPS
 from gpubn.runs.options import sample_run
 from gpubn.support.arrays import Array
+from gpubn.support.memory import check_room
 from gpubn.support.progress import no_progress
-from gpubn.support.values import Number, format_bytes, given, one_of, whole_number
+from gpubn.support.values import Number, given, one_of, whole_number
 
 
 class Chains:
@@ -41,12 +42,8 @@ class Chains:
         one_of("method", method, ("auto", "chain", "paper"))
         run = sample_run(**{"chains": 1} | given(locals(), "self"), cpts=False)
         self._plan, self._networks, self._backend = run.plan.graphs, run.networks, run.backend
-        needed, free = len(self) * run.plan.working_bytes, self._backend.free_bytes()
-        if needed > free:
-            raise ValueError(
-                f"`chains` {len(self):,} needs about {format_bytes(needed)} "
-                f"and {format_bytes(free)} is free"
-            )
+        needed = len(self) * run.plan.working_bytes
+        check_room(self._backend.free_bytes, needed, f"`chains` {len(self):,} needs", "run fewer")
         with self._backend.selected():
             self._batch = self._backend.start_chains(self._plan, self._networks)
         self._steps = 0

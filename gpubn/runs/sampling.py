@@ -10,7 +10,8 @@ from gpubn.model.networks import Networks
 from gpubn.runs import sizing
 from gpubn.runs.options import run_from, warn_of_few_steps
 from gpubn.support.files import PathName
-from gpubn.support.values import Number, check_fits_in_memory, given, whole_number
+from gpubn.support.memory import check_networks_fit
+from gpubn.support.values import Number, given, whole_number
 from gpubn.tables.prior import States
 from gpubn.tables.sizes import ADVICE
 
@@ -85,7 +86,7 @@ def sample(
         run = sizing.with_real_sizes(run)
     otherwise = f", or {ADVICE}" if run.plan.origin.prior.cpts else ""
     remedy = f"take them in batches from gpubn.stream{otherwise}"
-    check_fits_in_memory(wanted, run.bytes_each, free, remedy)
+    check_networks_fit(run.backend.free_bytes, wanted, run.bytes_each, remedy)
     return Networks(run.all_at_once())
 
 
@@ -132,14 +133,16 @@ def stream(
         options["count"] = _ENDLESS_HORIZON if endless else size
     run = run_from(**options)
     warn_of_few_steps(run.facts())
-    free = run.backend.free_bytes()  # so a missing GPU is an error now, not at the first batch
+    free_bytes = run.backend.free_bytes  # so a missing GPU is an error now, not at the first batch
     if sizing.is_in_doubt(run):
         run = sizing.with_real_sizes(run)
     if endless:
         run = replace(run, networks=range(run.networks.start, MAX_NETWORKS))
     if size is None:
         return map(Networks, run.batches())
-    check_fits_in_memory(min(size, len(run.networks)), run.bytes_each, free, "lower `batch_size`")
+    check_networks_fit(
+        free_bytes, min(size, len(run.networks)), run.bytes_each, "lower `batch_size`"
+    )
     # Many small batches are drawn together, which is far faster, but not so many as to stall.
     ahead = run.networks_within(_SECONDS_AHEAD, run.backend.name)
     run = run.in_batches_of_at_most(max(size, ahead - ahead % size))

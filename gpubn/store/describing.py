@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from gpubn import __version__
-from gpubn.backends.cuda.gpu import GpuUnavailableError, find_gpu
+from gpubn.backends.cuda.probe import GpuUnavailableError, find_gpu
 from gpubn.formats.reading import read
+from gpubn.runs.self_test import first_disagreement
 from gpubn.store.finding import find_manifest
 from gpubn.store.parts import is_sound
 from gpubn.store.paths import MANIFEST, part_path, present_parts, resume_command
@@ -46,9 +47,14 @@ def _about_machine() -> Report:
         lines = {"gpu": f"not usable: {error.problem}", "fix": error.fix, "backend": "numpy"}
         return Report(versions | facts, versions | lines)
     versions["cupy"] = gpu.xp.__version__
-    state = f"{gpu.name}, {format_bytes(gpu.free_bytes())} free: a test kernel compiled and ran"
-    found = {"backend": "cuda", "gpu": gpu.name, "free_bytes": gpu.free_bytes()}
-    return Report({**versions, **found}, versions | {"gpu": state, "backend": "cuda"})
+    free, differing = gpu.free_bytes(), first_disagreement()
+    found = {"backend": "cuda", "gpu": gpu.name, "free_bytes": free, "agrees": not differing}
+    lines = {"gpu": f"{gpu.name}, {format_bytes(free)} free", "backend": "cuda"}
+    lines["check"] = "test networks and their data agree with NumPy's"
+    if differing:
+        lines["check"] = f"FAILED: {differing} differ from NumPy's"
+        lines["fix"] = "pass --backend numpy, and report this with the lines above"
+    return Report({**versions, **found}, versions | lines)
 
 
 def _about_file(path: Path) -> Report:

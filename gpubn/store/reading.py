@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
+from gpubn.backends import choose_backend
 from gpubn.model.batch import Batch, concatenate, graph_bytes, positions
 from gpubn.model.names import Names
 from gpubn.model.network import Network
@@ -23,7 +23,8 @@ from gpubn.store.parts import Part
 from gpubn.store.paths import MANIFEST, part_path, present_parts, resume_command
 from gpubn.support.arrays import Ids, Ints, position, protected
 from gpubn.support.files import PathName, user_path
-from gpubn.support.values import check_fits_in_memory, counted
+from gpubn.support.memory import check_networks_fit
+from gpubn.support.values import counted
 
 _BYTES_TO_SKIP = 2**18
 
@@ -137,7 +138,7 @@ class Store:
         if len(wanted) > 1:
             size = graph_bytes(self.origin.nodes) + 4 * self.source.entries_each
             remedy = "take fewer, or go through Store.batches()"
-            check_fits_in_memory(len(wanted), size, psutil.virtual_memory().available, remedy)
+            check_networks_fit(choose_backend("numpy").free_bytes, len(wanted), size, remedy)
         if not isinstance(wanted, range):
             return Networks(self._picked(wanted))
         batch = concatenate(list(self.source.read(wanted if wanted.step > 0 else wanted[::-1])))

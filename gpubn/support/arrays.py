@@ -4,13 +4,16 @@ import importlib
 import math
 import operator
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from types import ModuleType
 from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gpubn.support.memory import GpuFullError
 
 Item = TypeVar("Item")
 
@@ -29,6 +32,9 @@ Serials: TypeAlias = range | Array
 
 
 _DLPACK_GPU_MEMORY = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
+
+_UPLOADED_AT_ONCE = 2**24
+"""In bytes. CuPy uploads through page-locked memory of up to twice the size, and then keeps it."""
 
 
 def is_on_gpu(array: Any) -> bool:
@@ -80,9 +86,25 @@ def as_array(array: Any) -> Array:
     if isinstance(array, cupy.ndarray):
         return array
     if not hasattr(array, "__dlpack__"):
-        return cupy.asarray(array)
+        return _borrowed(cupy, cupy.asarray(array), array)
     with cupy.cuda.Device(array.__dlpack_device__()[1]):
-        return cupy.from_dlpack(array)
+        return _borrowed(cupy, cupy.from_dlpack(array), array)
+
+
+def _borrowed(cupy: ModuleType, view: Array, owner: object) -> Array:
+    """The view, made to hold on to another library's array until our kernels have finished.
+
+    That library knows nothing of CuPy's stream, and would hand the memory out again at once.
+    """
+    with cupy.cuda.Device(view.device):
+        stream = cupy.cuda.get_current_stream()
+
+    def give_back(_owner: object, device: object) -> None:
+        with cupy.cuda.Device(device):
+            stream.synchronize()
+
+    weakref.finalize(view, give_back, owner, view.device).atexit = False
+    return view
 
 
 def to_host(array: Any) -> NDArray[Any]:
@@ -97,14 +119,42 @@ def off_gpu(value: Any) -> Any:
 
 def to_device(xp: ModuleType, array: Any) -> Array:
     """On the host if `xp` is NumPy, and else on CuPy's current device; copied only if elsewhere."""
-    return to_host(array) if xp is np else xp.asarray(as_array(array))
+    if xp is np:
+        return to_host(array)
+    array = as_array(array)
+    if not isinstance(array, np.ndarray):
+        moved = xp.asarray(array)
+        if moved is not array:  # the other device must not reuse the memory in mid-copy
+            xp.cuda.get_current_stream().synchronize()
+        return moved
+    if array.nbytes <= _UPLOADED_AT_ONCE:
+        return xp.asarray(array)
+    flat, moved = array.reshape(-1), xp.empty(array.size, array.dtype)
+    for part in slices(array.size, array.itemsize, _UPLOADED_AT_ONCE):
+        moved[part] = xp.asarray(flat[part])
+        xp.cuda.get_current_stream().synchronize()
+    return moved.reshape(array.shape)
+
+
+@contextmanager
+def on_gpu(cupy: ModuleType, device: object) -> Iterator[None]:
+    """Inside it, CuPy works on that device, and running out of memory raises GpuFullError."""
+    with cupy.cuda.Device(device):
+        try:
+            yield
+        except MemoryError as error:
+            if not type(error).__module__.startswith("cupy"):  # it is the host's, or ours already
+                raise
+            raise GpuFullError(
+                "the GPU has too little memory for this: take fewer networks or rows at a time"
+            ) from error
 
 
 def device_of(array: Array) -> AbstractContextManager[object]:
     """Inside it, CuPy works on the GPU that holds the array, if one does."""
     if isinstance(array, np.ndarray):
         return nullcontext()
-    return importlib.import_module("cupy").cuda.Device(array.device)
+    return on_gpu(importlib.import_module("cupy"), array.device)
 
 
 def aligned_empty(xp: ModuleType, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
@@ -135,7 +185,7 @@ def running_totals(xp: ModuleType, sizes: Array) -> Array:
 def numbers(ids: Ids, xp: ModuleType = np) -> Array:
     """As int64, made on the device. Unlike `np.arange`, exact for any 64-bit range."""
     if not isinstance(ids, range):
-        return xp.asarray(ids)
+        return to_device(xp, ids)
     return xp.arange(len(ids), dtype=np.int64) * ids.step + ids.start
 
 

@@ -100,12 +100,3 @@ def format_bytes(size: float) -> str:
         if size < 999.5 * 1000**power:
             return f"{size / 1000**power:.3g} {unit}"
     return f"over 10^{math.floor(math.log10(size))} bytes"
-
-
-def check_fits_in_memory(count: int, bytes_each: float, free: int, remedy: str) -> None:
-    needed = 2 * count * bytes_each  # joining the batches briefly holds everything twice
-    if needed > free:
-        raise ValueError(
-            f"{count:,} networks need about {format_bytes(needed)} and {format_bytes(free)} "
-            f"is free: {remedy}"
-        )

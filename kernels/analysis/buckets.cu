@@ -11,7 +11,6 @@
 #include "tables/table_start.cuh"
 #include "analysis/bucket_tree.cuh"
 
-
 constexpr int HELD = 4;  // the states whose products a thread keeps in registers at once
 #define EACH_HELD(i) _Pragma("unroll") for (int i = 0; i < HELD; i++)
 
@@ -179,6 +178,11 @@ spread_step(double* values, const u32* bucket_words, const u32* factor_words, co
   }
 }
 
+// CuPy compiles kernels to flush floats under 2^-126 to 0, so those are put together from their bits.
+DEVICE float to_float(double probability) {
+  return probability < 0x1p-126 ? __int_as_float((int)rint(probability * 0x1p149)) : (float)probability;
+}
+
 // A thread for each step of each case.
 KERNEL void normalise(float* marginals, u32 most_states, const double* values, const u32* bucket_words,
                       const u32* factor_words, const i64* starts, u32 nodes, u32 graphs, u32 width) {
@@ -191,7 +195,7 @@ KERNEL void normalise(float* marginals, u32 most_states, const double* values, c
   double total = trees.sum_of_copies(sums, 0, states * copies);
   float* marginal = marginals + ((u64)own_case * nodes + bucket.node) * most_states;
   for (u32 state = 0; state < most_states; state++)
-    marginal[state] = state < states ? trees.sum_of_copies(sums, state, copies) / total : 0;
+    marginal[state] = to_float(state < states ? trees.sum_of_copies(sums, state, copies) / total : 0);
 }
 
 // A thread for each draw of each case, from `first_thread` on. `serials` has one for each case.

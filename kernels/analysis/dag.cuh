@@ -6,6 +6,19 @@ struct Rows {
   DEVICE Set operator[](int node) const { return Set::read(words + node * WORDS); }
 
   DEVICE void put(int node, Set nodes) const { nodes.write(words + node * WORDS); }
+
+  DEVICE bool has(int node, int member) const { return words[node * WORDS + member / 32] >> member % 32 & 1; }
+
+  // One lane may call it for any node. Others see the change after a team_sync.
+  DEVICE void add_alone(int node, int member) const { atomicOr(words + node * WORDS + member / 32, 1u << member % 32); }
+
+  // The union of some nodes' sets, where a set holds the sets of its members, as ancestors do. So a
+  // node that is in the union already adds nothing, which in a dense graph is true of nearly all.
+  DEVICE Set closed_union(Set nodes) const {
+    Set found = Set::none();
+    for (Members next = {nodes}; next.next(); next.left = next.left - found) found = found | (*this)[next.current];
+    return found;
+  }
 };
 
 // A number for each node, the same in every lane. Declare it TEAM_WIDE.

@@ -74,7 +74,7 @@ find_blankets(u32* blankets, const u32* parent_sets, u32 centre, u64 graphs) {
   BatchRows parents = rows_of(parent_sets, graph);
   Set blanket = parents[centre];
   for (int node = 0; node < NODES; node++)
-    if (parents.words[node * WORDS + centre / 32] >> centre % 32 & 1)
+    if (parents.has(node, centre))
       blanket = blanket | parents[node] | Set::of(node);
   Rows{blankets + graph * WORDS}.put(0, blanket - Set::of(centre));
 }
@@ -91,8 +91,8 @@ find_reversible(u32* reversible_sets, const u32* parent_sets, const u16* orders,
     int node = orders[graph * NODES + place], latest_place = -1;
     places.put(node, place);
     Set own = parents[node], loose = Set::none();
-    EACH_MEMBER(parent, own) latest_place = max(latest_place, places[parent]);
-    if (latest_place >= 0) {
+    own.each_held([&](int parent) { latest_place = max(latest_place, places[parent]); });
+    if ((latest_place = team_max(latest_place)) >= 0) {
       int latest = orders[graph * NODES + latest_place];
       Set above = parents[latest];
       if (!(own - above - Set::of(latest)).any()) {

@@ -29,10 +29,14 @@ DEVICE void count_node(Count* found, int node, Set parents, int out) {
 
 // `found` has counted each pair of nodes from both of its ends.
 template <class Count>
-DEVICE void write_statistics(i64* statistics, u64 graph, u64 graphs, Count* found) {
+DEVICE void complete(Count* found) {
   found[statistic::moral_edges] /= 2, found[statistic::independent_pairs] /= 2;
   Count pairs_of_parents = (found[statistic::squared_parents] - found[statistic::arcs]) / 2;
   found[statistic::v_structures] = pairs_of_parents - found[statistic::triangles];
+}
+
+template <class Count>
+DEVICE void write_statistics(i64* statistics, u64 graph, u64 graphs, const Count* found) {
   if (lane() != 0) return;
 #pragma unroll
   for (int which = 0; which < STATISTICS; which++) statistics[which * graphs + graph] = found[which];

@@ -144,5 +144,6 @@ KERNEL void __launch_bounds__(BLOCK) measure(i64* statistics, const u32* parent_
   measure_families(found, sets, parents);
   found[statistic::components] = count_components(sets);
   if (with_width) found[statistic::induced_width] = induced_width(sets);
+  complete(found);
   if (team_number() < graphs) write_statistics(statistics, graph, graphs, found);
 }

@@ -1,27 +1,47 @@
-// Statistics of graphs too large for registers. A warp follows the arcs, with each set spread over its
+// Statistics of graphs too large for registers. Warps follow the arcs, with each set spread over their
 // lanes and two planes of them in global memory. The loader defines TEAM, BLOCK and SPREAD_SETS.
+//
+// A dense graph has millions of arcs, too many for one warp in one launch. So its families are shared
+// among warps, and the work that must be done in order is cut into *turns*, some to a launch.
+// The statistics and the planes start as 0, and hold all that is known between launches.
 #include "common/common.cuh"
 #include "common/team.cuh"
 #include "common/node_set.cuh"
 #include "analysis/dag.cuh"
 #include "analysis/statistics.cuh"
 
-// Fills in each node's children and its Markov blanket.
-DEVICE void measure_families(i64* found, Rows parents, Rows children, Rows moral) {
-  for (int node = 0; node < NODES; node++) children.put(node, Set::none()), moral.put(node, parents[node]);
-  for (int node = 0; node < NODES; node++) {
-    Set own = parents[node], self = Set::of(node);
-    int triangles = 0;
-    EACH_MEMBER(parent, own) {
-      children.put(parent, children[parent] | self);
-      moral.put(parent, (moral[parent] | own | self) - Set::of(parent));
-      triangles += (parents[parent] & own).held_count();
+// A warp to each word of a graph's nodes, from `first_team` on.
+KERNEL void __launch_bounds__(BLOCK) find_children(u32* planes, const u32* parent_sets, u64 first_team) {
+  u64 team = first_team + team_number(), graph = team / WORDS;
+  Rows parents = rows_of(parent_sets, graph), children = rows_of(planes, 2 * graph);
+  for (int node = team % WORDS * 32; node < min(NODES, (int)(team % WORDS + 1) * 32); node++)
+    parents[node].each_held([&](int parent) { children.add_alone(parent, node); });
+}
+
+// The same warps fill in each node's Markov blanket, and add their nodes' shares to the statistics.
+KERNEL void __launch_bounds__(BLOCK)
+measure_families(i64* statistics, u32* planes, const u32* parent_sets, u64 graphs, u64 first_team) {
+  u64 team = first_team + team_number(), graph = team / WORDS;
+  Rows parents = rows_of(parent_sets, graph), children = rows_of(planes, 2 * graph), moral = rows_of(planes, 2 * graph + 1);
+  i64 found[STATISTICS] = {};
+  for (int node = team % WORDS * 32; node < min(NODES, (int)(team % WORDS + 1) * 32); node++) {
+    Set above = parents[node], below = children[node], blanket = above | below;
+    int triangles = 0;  // those in which this node is the first
+    EACH_MEMBER(child, below) {
+      Set others = parents[child];
+      blanket = blanket | others, triangles += (others & below).held_count();
     }
-    found[statistic::triangles] += team_sum(triangles);
+    moral.put(node, blanket = blanket - Set::of(node));
+    count_node(found, node, above, below.count());
+    found[statistic::triangles] += team_sum(triangles), found[statistic::moral_edges] += blanket.count();
   }
-  for (int node = 0; node < NODES; node++) {
-    count_node(found, node, parents[node], children[node].count());
-    found[statistic::moral_edges] += moral[node].count();
+#pragma unroll
+  for (int which = 0; which < STATISTICS; which++) {
+    u64* total = (u64*)statistics + which * graphs + graph;
+    if (lane() != 0 || !found[which]) continue;
+    if (which == statistic::max_degree || which == statistic::max_parents || which == statistic::max_children)
+      atomicMax(total, (u64)found[which]);
+    else atomicAdd(total, (u64)found[which]);
   }
 }
 
@@ -37,61 +57,66 @@ DEVICE int count_components(Rows moral) {
   return components;
 }
 
-// Two nodes are dependent if they share a source. `related` starts as each node's children,
-// becomes its descendants, and ends as the descendants of its sources.
-DEVICE void measure_paths(i64* found, Rows parents, Rows related, const u16* order, NodeNumbers& depths) {
-  for (int place = NODES - 1; place >= 0; place--) {
-    int node = order[place];
-    Set below = Set::of(node);
-    EACH_MEMBER(child, related[node]) below = below | related[child];
-    related.put(node, below);
-  }
-  for (int place = 0; place < NODES; place++) {
-    int node = order[place], depth = 0;
-    Set dependent = related[node];
-    EACH_MEMBER(parent, parents[node]) {
-      dependent = dependent | related[parent];
-      depth = max(depth, depths[parent] + 1);
-    }
-    related.put(node, dependent), depths.put(node, depth);
-    raise_to(found[statistic::longest_path], depth);
-    found[statistic::independent_pairs] += NODES - dependent.count();
-  }
+// Two nodes are dependent if they share a source. `related` has each node's descendants, and becomes
+// the descendants of its sources.
+DEVICE void follow_paths(i64* found, int node, Set parents, Rows related, NodeNumbers& depths) {
+  int depth = 0;
+  parents.each_held([&](int parent) { depth = max(depth, depths[parent] + 1); });
+  depths.put(node, depth = team_max(depth));
+  raise_to(found[statistic::longest_path], depth);
+  Set dependent = related[node];
+  for (Members left = {parents}; (Set::all() - dependent).any() && left.next();) dependent = dependent | related[left.current];
+  related.put(node, dependent);
+  found[statistic::independent_pairs] += NODES - dependent.count();
 }
 
-// Eliminates a node of least degree, the lowest such, until the rest cannot raise the width.
-DEVICE int induced_width(Rows moral, NodeNumbers& degrees) {
+// Eliminates a node of least degree, the lowest such, and returns that degree.
+DEVICE int eliminate(Rows moral, NodeNumbers& degrees) {
   constexpr int GONE = 0xffff;
-  for (int node = 0; node < NODES; node++) degrees.put(node, moral[node].count());
-  int width = 0;
-  for (int left = NODES; left - 1 > width; left--) {
-    int least = GONE << NODE_BITS;
-    for (int node = lane(); node < NODES; node += TEAM) least = min(least, degrees[node] << NODE_BITS | node);
-    least = -team_max(-least);
-    int node = least & NODE_MASK;
-    width = max(width, least >> NODE_BITS);
-    degrees.put(node, GONE);
-    Set around = moral[node];
-    EACH_MEMBER(other, around) {
-      Set joined = (moral[other] | around) - Set::of(other) - Set::of(node);
-      moral.put(other, joined), degrees.put(other, joined.count());
-    }
+  int least = GONE << NODE_BITS;
+  for (int node = lane(); node < NODES; node += TEAM) least = min(least, degrees[node] << NODE_BITS | node);
+  least = -team_max(-least);
+  int node = least & NODE_MASK;
+  degrees.put(node, GONE);
+  Set around = moral[node];
+  EACH_MEMBER(other, around) {
+    Set joined = (moral[other] | around) - Set::of(other) - Set::of(node);
+    moral.put(other, joined), degrees.put(other, joined.count());
   }
-  return width;
+  return least >> NODE_BITS;
 }
 
+// A warp to a graph. Each node has a turn to find its descendants, then one for its paths, and then,
+// if the turns go on that far, one to be eliminated. `saved` keeps the numbers between launches.
 KERNEL void __launch_bounds__(BLOCK)
-measure(i64* statistics, u32* scratch, const u32* parent_sets, const u16* orders, u64 graphs, u32 with_width) {
+measure_in_order(i64* statistics, u32* planes, u16* saved, const u32* parent_sets, const u16* orders, u64 graphs,
+                 u32 first_turn, u32 end_turn, u32 turns) {
   u64 graph = team_number();
-  if (graph >= graphs) return;
+  Rows parents = rows_of(parent_sets, graph), related = rows_of(planes, 2 * graph), moral = rows_of(planes, 2 * graph + 1);
+  orders += graph * NODES, saved += graph * NODES;
   TEAM_WIDE NodeNumbers numbers;
-  u32* planes = scratch + graph * 2 * PLANE;
-  Rows parents = rows_of(parent_sets, graph), children = {planes}, moral = {planes + PLANE};
+  for (int node = lane(); first_turn && node < NODES; node += TEAM) numbers.numbers[node] = saved[node];
+  i64 found[STATISTICS];
+#pragma unroll
+  for (int which = 0; which < STATISTICS; which++) found[which] = statistics[which * graphs + graph];
+  team_sync();
 
-  i64 found[STATISTICS] = {};
-  measure_families(found, parents, children, moral);
-  found[statistic::components] = count_components(moral);
-  measure_paths(found, parents, children, orders + graph * NODES, numbers);
-  if (with_width) found[statistic::induced_width] = induced_width(moral, numbers);
+  if (first_turn == 0) found[statistic::components] = count_components(moral);
+  for (int turn = first_turn; turn < (int)end_turn; turn++) {
+    if (turn < NODES) {
+      int node = orders[NODES - 1 - turn];
+      related.put(node, related.closed_union(related[node]) | Set::of(node));
+    } else if (turn < 2 * NODES) {
+      int node = orders[turn - NODES];
+      follow_paths(found, node, parents[node], related, numbers);
+    } else if (3 * NODES - turn - 1 > found[statistic::induced_width]) {  // else too few are left to raise it
+      for (int node = 0; turn == 2 * NODES && node < NODES; node++) numbers.put(node, moral[node].count());
+      raise_to(found[statistic::induced_width], eliminate(moral, numbers));
+    }
+  }
+
+  team_sync();
+  for (int node = lane(); node < NODES; node += TEAM) saved[node] = numbers[node];
+  if (end_turn == turns) complete(found);
   write_statistics(statistics, graph, graphs, found);
 }

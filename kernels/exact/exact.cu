@@ -124,7 +124,7 @@ DEVICE void draw_any_parents(const Drawing& graph, const LayerTables& tables) {
     for (int i = 0; i < WORDS; i++) {
       u32 word = has_parents ? (words.next() & allowed[i]) | bit_at(latest_label - 32 * i) : 0;
       team_sync();  // another lane may be reading this set
-      own[i] = word;
+      if (top >= lane()) own[i] = word;
     }
   }
 }

@@ -114,9 +114,11 @@ struct Dirichlet {
   template <class Entries>
   DEVICE void weigh_row(Entries row, int states, Words& words) const {
     u32 drawn[ALPHA_SIGN < 0 ? MAX_STATES : 1], largest = 0;
-    if constexpr (ALPHA_SIGN < 0) EACH_STATE(s) {
-      words.cursor = s;
-      largest = max(largest, drawn[s] = words.next());
+    if constexpr (ALPHA_SIGN < 0) {  // NVRTC 12 needs these braces
+      EACH_STATE(s) {
+        words.cursor = s;
+        largest = max(largest, drawn[s] = words.next());
+      }
     }
     float total = 0, per_word = 1 / ((float)largest + 1);
     EACH_STATE(s) {

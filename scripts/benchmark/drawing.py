@@ -19,6 +19,7 @@ CHAIN_SPACES: list[dict[str, Any]] = [
     {"nodes": 64, "max_degree": 4},
     {"nodes": 100, "max_parents": 3},
     {"nodes": 100, "max_degree": 4},
+    {"nodes": 100, "max_degree": 6},
     {"nodes": 150, "arcs": 300},
     {"nodes": 256, "max_degree": 8},
     {"nodes": 500, "max_degree": 4},

@@ -14,6 +14,7 @@ from gpubn.model import questions
 from gpubn.support.arrays import to_host
 from tests.analysis.test_interventions import random_cells
 from tests.helpers import from_arcs
+from tests.nvrtc import NEWEST, OLDEST, compile_kernels
 
 
 @pytest.mark.parametrize(("nodes", "rows"), [(70, 3), (70, 29), (215, 140)])
@@ -54,9 +55,6 @@ def test_the_fine_bits_decide_between_close_thresholds(backend):
 
 @pytest.mark.parametrize("kernel", ["simulate", "score"])
 def test_the_largest_tiles_fit_in_shared_memory(kernel):
-    pytest.importorskip("cuda.bindings")
-    from tests.nvrtc import compile_kernels
-
     def largest(rows):
         def too_large(nodes):
             tiling = Tiling.of(kernel, nodes, rows, forcing=True)
@@ -65,7 +63,9 @@ def test_the_largest_tiles_fit_in_shared_memory(kernel):
         return bisect_left(range(1, 4097), True, key=too_large)
 
     shapes = [(largest(1), 1), (largest(32), 32), (largest(1000), 1000), (4096, 1000)]
-    for (nodes, rows), arch in zip(shapes, (90, 75, 90, 75), strict=True):
-        usage = compile_kernels(data_source(nodes, arch == 90, kernel, rows, forcing=True), arch)
+    for (nodes, rows), target in zip(shapes, (NEWEST, OLDEST) * 2, strict=True):
+        usage = compile_kernels(
+            data_source(nodes, target == NEWEST, kernel, rows, forcing=True), target
+        )
         assert usage[kernel].shared_bytes <= 48 * 1024
-        assert compile_kernels(survey_source(nodes), arch)["survey"].spilled_bytes == 0
+        assert compile_kernels(survey_source(nodes), target)["survey"].spilled_bytes == 0

@@ -132,7 +132,7 @@ def test_a_draw_depends_on_its_own_numbers_alone(backend):
 
 
 def with_free_bytes(monkeypatch, backend, free):
-    monkeypatch.setattr(type(choose_backend(backend)), "free_bytes", lambda _: free)
+    monkeypatch.setattr(type(choose_backend(backend)), "free_bytes", lambda *_: free)
 
 
 @pytest.mark.parametrize("shared", [False, True])

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpubn.analysis.latents import mag
+from gpubn.backends.cuda import analysis as launches
 from gpubn.support.arrays import to_host
 from tests.analysis.graph_arrays import generators, matrix, placed, random_dags, sets_of
 from tests.brute_force import all_dags
@@ -54,6 +55,18 @@ def test_graphs_of_several_words(nodes, how_many, backend):
     hidden = random_hidden(4, nodes, how_many, random)
     for found, dag, unseen in zip(mags(dags, hidden, backend), dags, hidden, strict=True):
         assert np.array_equal(found, by_definition(dag, unseen, just_the_ancestors))
+
+
+@pytest.mark.parametrize(("nodes", "parents"), [(9, 2), (60, 1.5), (128, 3), (150, 1.5), (150, 9)])
+def test_the_backends_agree_in_short_launches(cuda, monkeypatch, nodes, parents):
+    monkeypatch.setattr(launches, "_SETS_IN_TURN", 40 * nodes)
+    monkeypatch.setattr(launches, "_WORDS_IN_ALL", 2000 * nodes)
+    random, count = np.random.default_rng(nodes), 20_000 // nodes**2 + 1
+    dags = random_dags(count, nodes, 2 * parents / nodes, random)
+    hidden = random_hidden(count, nodes, nodes // 3, random)
+    expected = mags(dags, hidden)
+    assert np.array_equal(mags(dags, hidden, "cuda"), expected)
+    assert (expected & expected.swapaxes(1, 2)).any()
 
 
 def test_nodes_with_no_common_cause_can_be_joined(backend):

@@ -15,6 +15,7 @@ from gpubn.support.arrays import to_host
 from tests.analysis.graph_arrays import assert_fit_for_users, placed, sets_of
 from tests.brute_force import all_dags, codes
 from tests.helpers import ANALYSIS_SPACES, assert_same, digraphs, from_arcs
+from tests.nvrtc import TARGETS, compile_kernels
 
 
 @pytest.mark.parametrize("space", ANALYSIS_SPACES[1:], ids=str)
@@ -149,13 +150,10 @@ def test_matrices_and_orders(space, backend):
         assert order == [node for level in from_the_sinks[::-1] for node in sorted(level)]
 
 
-@pytest.mark.parametrize("arch", [75, 90])
-def test_the_matrices_compile(arch):
-    pytest.importorskip("cuda.bindings")
-    from tests.nvrtc import compile_kernels
-
+@TARGETS
+def test_the_matrices_compile(target):
     for nodes in (1, 10, 4096):
-        assert compile_kernels(matrices_source(nodes), arch)["write_matrices"].stack_bytes == 0
+        assert compile_kernels(matrices_source(nodes), target)["write_matrices"].stack_bytes == 0
 
 
 def test_a_warps_lanes_may_run_in_any_order(emulate):
@@ -187,7 +185,7 @@ def test_no_answer_depends_on_the_size_of_the_pieces(backend, monkeypatch):
 
     whole = answers()
     for owner in (NumpyBackend, Gpu):
-        monkeypatch.setattr(owner, "free_bytes", lambda _: 4000)
+        monkeypatch.setattr(owner, "free_bytes", lambda *_: 4000)
     for in_pieces, expected in zip(answers(), whole, strict=True):
         assert_fit_for_users(in_pieces, parent_sets), assert_fit_for_users(expected, parent_sets)
         assert np.array_equal(to_host(in_pieces), to_host(expected))

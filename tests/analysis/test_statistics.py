@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import gpubn
 from gpubn.analysis.queries import STATISTIC_NAMES, raw_statistics, statistics
+from gpubn.backends.cuda import analysis as launches
 from gpubn.backends.cuda.analysis import statistics_source
 from gpubn.backends.numpy.analysis import arc_lists
 from gpubn.backends.numpy.backend import NumpyAnalysis
@@ -15,6 +16,7 @@ from gpubn.support.arrays import to_host
 from tests.analysis.graph_arrays import sets_of
 from tests.brute_force import all_dags
 from tests.helpers import ANALYSIS_SPACES, digraphs
+from tests.nvrtc import TARGETS, compile_kernels
 from tests.strategies import legal_space_options, seeds
 
 
@@ -95,6 +97,17 @@ def test_every_size_of_team_agrees_with_numpy(cuda, nodes):
     assert measured(dags, "cuda") == measured(dags, "numpy")
 
 
+def test_large_graphs_are_measured_in_short_launches(cuda, monkeypatch):
+    monkeypatch.setattr(launches, "_SETS_IN_TURN", 50 * 330)
+    monkeypatch.setattr(launches, "_WORDS_IN_ALL", 2**20)
+    dense = np.tril(np.ones((1, 330, 330), bool), -1) & (np.arange(330) % 7 == 0)
+    dags = np.concatenate([dags_of_every_density(330)[1:], dense])
+    assert measured(dags, "cuda") == measured(dags, "numpy")
+    if hasattr(cuda, "launches"):
+        assert cuda.launches.count("measure_in_order") == 20
+        assert cuda.launches.count("measure_families") == 5
+
+
 @pytest.mark.parametrize("nodes", [1, 2, 7, 64, 65])
 def test_label_contrasts_arc_by_arc(nodes):
     dags, paired = dags_of_every_density(nodes), np.minimum(np.arange(nodes) ^ 1, nodes - 1)
@@ -115,13 +128,11 @@ def test_long_lists_give_the_same(monkeypatch, nodes):
     assert measured(dags, "numpy") == expected
 
 
-@pytest.mark.parametrize(("nodes", "arch"), [(10, 75), (100, 90), (320, 75), (4096, 90)])
-def test_both_layouts_compile(nodes, arch):
-    pytest.importorskip("cuda.bindings")
-    from tests.nvrtc import compile_kernels
-
-    usage = compile_kernels(statistics_source(nodes), arch)["measure"]
-    assert usage.stack_bytes <= 128, "the graph has left the registers"
+@TARGETS
+@pytest.mark.parametrize("nodes", [10, 100, 320, 4096])
+def test_both_layouts_compile(nodes, target):
+    for usage in compile_kernels(statistics_source(nodes), target).values():
+        assert usage.stack_bytes <= 128, "the graph has left the registers"
 
 
 def test_an_empty_batch(backend):

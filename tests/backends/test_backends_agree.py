@@ -1,5 +1,8 @@
 """The kernels and their launch code against NumPy, bit for bit."""
 
+from contextlib import nullcontext
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +12,8 @@ import gpubn
 from gpubn.backends import choose_backend
 from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import chains as launching
-from gpubn.backends.cuda import layouts
+from gpubn.backends.cuda import layouts, sources
+from gpubn.backends.cuda.probe import find_gpu
 from gpubn.graphs import plan as plan_module
 from gpubn.graphs.moves import REDRAWS, Move
 from gpubn.graphs.schedule import Schedule
@@ -216,8 +220,11 @@ def test_exact_draws_under_a_width(cuda, nodes, width):
     options |= {"chains": None, "count": 400, "method": "exact", "cpts": False}
     on_cpu = gpubn.sample(**options, backend="numpy")
     assert_same(gpubn.sample(**options, backend="cuda"), on_cpu)
-    first_attempts = gpubn.sample(**options | {"max_width": None}, backend="numpy")
-    assert (first_attempts.adjacency() != on_cpu.adjacency()).any()
+    # Control: some networks, and not all, were drawn again.
+    plan = graph_plan(**options).for_attempt(0)
+    first_attempts = choose_backend("numpy").draw_exactly(plan, on_cpu.ids)
+    kept = (first_attempts == on_cpu.batch.parent_sets).all(axis=(1, 2))
+    assert 0.3 < kept.mean() < 1
 
 
 @settings(max_examples=20)
@@ -232,6 +239,19 @@ def test_a_run_cut_into_many_launches(emulate, monkeypatch, method):
     monkeypatch.setattr(launching.Pace, "steps", lambda *_: 7)
     assert_chains_agree([70], nodes=32, max_degree=4, method=method)
     assert cupy.launches.count("advance_chains") == 10
+
+
+@pytest.mark.parametrize("between", ["__syncwarp()", "__any_sync(~0u, seen)"])
+def test_control_the_emulator_takes_no_vote_for_a_barrier(emulate, between):
+    cupy = emulate()
+    text = sources.source("common/probe.cu", NODES=1) + (
+        "__shared__ u32 slots[32];\n"
+        "KERNEL void pass_on(u32* out) {"
+        f"u32 seen = slots[threadIdx.x ^ 1]; {between}; slots[threadIdx.x] = *out = seen + 1; }}"
+    )
+    launch = partial(find_gpu().kernel(text, "pass_on"), 32, cupy.empty(1, np.uint32), block=32)
+    with nullcontext() if "syncwarp" in between else pytest.raises(AssertionError, match="barrier"):
+        launch()
 
 
 def test_launches_settle_near_their_target_time():

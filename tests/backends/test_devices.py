@@ -7,7 +7,7 @@ import pytest
 
 import gpubn
 from gpubn.support.arrays import as_array, to_host
-from tests.emulator.arrays import DeviceArray, ForeignArray
+from tests.emulator.arrays import DeviceArray, ForeignArray, current
 from tests.helpers import assert_same, joined
 
 RUN = {"nodes": 9, "max_degree": 3, "states": (2, 3), "count": 12, "seed": 1}
@@ -173,3 +173,50 @@ def test_a_selection_takes_little_more_memory_than_it_holds(backend):
     assert peak < 1.3 * chosen.nbytes
     expected = np.concatenate([net.probabilities for net in list(nets)[::2]])
     assert np.array_equal(to_host(chosen.probabilities), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.longdouble, ">i4", np.float16], ids=str)
+def test_host_arrays_of_any_type_serve_on_a_gpu(cuda, on_host, dtype):
+    nets, data = on_host.to("cuda"), on_host.simulate(3, seed=1)
+    assert np.allclose(nets.log_prob(data.astype(dtype)).get(), on_host.log_prob(data))
+    assert not nets.compare(on_host.adjacency().astype(dtype))["shd"].get().any()
+
+
+@pytest.mark.parametrize("value", [np.float32(1e-40), 1 + np.finfo(np.longdouble).eps], ids=str)
+def test_a_gpu_takes_no_near_miss_for_a_state(backend, on_host, value):
+    with pytest.raises(ValueError, match="not one of its states"):
+        on_host.to(backend).log_prob(np.full((1, 9), value))
+
+
+def test_marginals_too_small_for_a_normal_float_are_kept(backend):
+    tables = [[1, 2.0**-70], [[1, 0], [1, 2.0**-70]]]
+    nets = gpubn.from_adjacency([[0, 1], [0, 0]], tables=tables, backend=backend)
+    assert float(to_host(nets.marginals())[0, 1, 1]) == 2.0**-140
+
+
+def test_more_evidence_costs_no_more_waits(cupy, on_host):
+    nets = on_host.to("cuda")
+
+    def waits(observed):
+        before = current.waits
+        nets.marginals(dict.fromkeys(range(observed), 0))
+        return current.waits - before
+
+    assert waits(9) == waits(1) > 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda nets: nets.mag([0, 3]),
+        lambda nets: nets.cpdag(),
+        lambda nets: nets.simulate(5),
+        lambda nets: nets.d_separated(0, 5, [2]),
+    ],
+)
+def test_a_first_call_makes_cupy_compile_little(cupy, on_host, monkeypatch, call):
+    """Each kind of array operation costs about a fifth of a second."""
+    nets = on_host.to("cuda")
+    monkeypatch.setattr(current, "operations", set())
+    call(nets)
+    assert len(current.operations) <= 4

@@ -6,7 +6,7 @@ import pytest
 
 import gpubn
 from gpubn.backends.cuda import sources
-from gpubn.backends.cuda.gpu import find_gpu
+from gpubn.backends.cuda.probe import find_gpu
 from tests.helpers import assert_same, joined
 
 
@@ -18,7 +18,7 @@ def failing(message):
 
 
 def test_a_working_gpu_is_taken(cli, cuda):
-    assert "a test kernel compiled and ran" in cli("info").stdout
+    assert "agree with NumPy" in cli("info").stdout
     assert json.loads(cli("sample --chains 64 --json").stdout)["backend"] == "cuda"
 
 
@@ -58,6 +58,30 @@ def test_a_gpu_that_cannot_compile_is_not_taken(cli, emulate):
     assert "uninstall" in facts["fix"]
 
 
+def test_a_card_that_cannot_run_inference_is_not_taken(cli, emulate):
+    emulate(arch=520)
+    assert "compute capability 5.2, and gpubn needs 6.0" in cli("info").stdout
+    assert json.loads(cli("sample --json").stdout)["backend"] == "numpy"
+
+
+def with_a_fault(cupy, right, wrong):
+    build = cupy.RawModule
+    cupy.RawModule = lambda code, options: build(code.replace(right, wrong), options)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"), [("(u64)one * two >> 32", "(u64)one * two >> 31"), ("31 - __b", "32 - __b")]
+)
+def test_a_gpu_that_gets_a_handwritten_instruction_wrong_is_not_taken(cli, emulate, right, wrong):
+    with_a_fault(emulate(), right, wrong)
+    assert "wrong results" in json.loads(cli("info --json").stdout)["problem"]
+
+
+def test_info_fails_a_gpu_that_draws_other_networks(cli, emulate):
+    with_a_fault(emulate(), "illegal = CONNECTED &&", "illegal = node == 3 ||")
+    assert "graphs of method chain differ" in cli("info", code=1).stdout
+
+
 def test_an_unknown_fault_is_quoted_and_not_blamed_on_cupy(cli, emulate):
     emulate().cuda.Device = failing("cudaErrorECCUncorrectable: uncorrectable ECC error")
     facts = json.loads(cli("info --json").stdout)
@@ -69,7 +93,7 @@ def test_kernel_arguments_are_checked(cuda):
     probe = find_gpu().kernel(sources.source("common/probe.cu", NODES=1), "probe")
     for wrong in (cuda.empty(32, np.int64), cuda.empty(64, np.uint32)[::2]):
         with pytest.raises(TypeError, match="out must be a contiguous array of u32"):
-            probe(32, wrong, block=32)
+            probe(32, wrong, 0, 0, block=32)
 
 
 @pytest.mark.parametrize("failures", [1, 2])

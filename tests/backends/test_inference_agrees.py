@@ -10,6 +10,7 @@ from gpubn.backends.cuda import inference as launches
 from gpubn.backends.numpy.analysis import orders
 from gpubn.support.arrays import to_host
 from tests.analysis.exact_answers import Asker
+from tests.nvrtc import TARGETS, compile_kernels
 
 SPARSE = {"nodes": 40, "max_degree": 4, "states": "2-4"}
 LARGE = {"nodes": 130, "max_parents": 3, "max_arcs": 165, "states": "2-4"}
@@ -40,7 +41,7 @@ def test_no_order_costs_more_than_the_induced_width_promises(space):
 @pytest.mark.parametrize("space", [SPARSE, LARGE], ids=str)
 @pytest.mark.parametrize("lanes_backwards", [False, True])
 def test_the_backends_choose_the_same_orders(emulate, monkeypatch, space, lanes_backwards):
-    emulate(lanes_backwards=lanes_backwards)
+    emulate(strict=lanes_backwards)
     nets = sample(12, **space)
     arrays = nets.batch.to("cuda").arrays()
     trees = backend_of(arrays.states).analysis.bucket_trees(arrays)
@@ -87,13 +88,10 @@ def test_answers_match_pyagrum_where_buckets_are_large(backend):
         assert rivals.max() <= nets.log_prob(best[0, row : row + 1]).item() < logs[0, row]
 
 
-@pytest.mark.parametrize("arch", [75, 90])
-def test_the_kernels_compile(arch):
-    pytest.importorskip("cuda.bindings")
-    from tests.nvrtc import compile_kernels
-
+@TARGETS
+def test_the_kernels_compile(target):
     for nodes in (1, 128, 4096):
-        assert "choose_orders" in compile_kernels(launches.orders_source(nodes), arch)
+        assert "choose_orders" in compile_kernels(launches.orders_source(nodes), target)
     for axes, arithmetic in zip((16, 16, 32), Arithmetic, strict=True):
-        usage = compile_kernels(launches.buckets_source(axes, arithmetic), arch)
+        usage = compile_kernels(launches.buckets_source(axes, arithmetic), target)
         assert usage["eliminate_step"].stack_bytes < 4 * axes, "the digits have left the registers"

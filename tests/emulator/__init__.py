@@ -17,28 +17,38 @@ import numpy as np
 
 from tests.emulator import arrays
 from tests.emulator.arrays import DeviceArray
+from tests.nvrtc import check_syntax
 
-HEADER = Path(__file__).with_name("warp.h")
+HEADERS = Path(__file__).parent
 BUILDS = Path(__file__).parents[2] / "build" / "emulator"
 FLAGS = [
-    *("-std=c++17", "-O1", "-shared", "-fPIC", "-fno-gnu-unique", "-U_FORTIFY_SOURCE"),
+    *("-std=c++17", "-O1", "-fPIC", "-fno-gnu-unique", "-U_FORTIFY_SOURCE"),
     *("-fno-strict-aliasing", "-ffp-contract=off", *os.environ.get("EMULATOR_FLAGS", "").split()),
 ]
+# See races.h. It cannot go with another sanitizer.
+WATCHING = ["-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0"] * (
+    "EMULATOR_FLAGS" not in os.environ
+)
 
 
 @cache
 def _build(source, arch):
     exports = re.findall(r"KERNEL void\s+(?:__launch_bounds__\S+\s+)?(\w+)\(", source)
-    text = f"#define EMULATED_ARCH {arch}\n{HEADER.read_text()}{source}"
+    header = (HEADERS / "warp.h").read_text()
+    header = header.replace('#include "races.h"', (HEADERS / "races.h").read_text())
+    text = f"#define EMULATED_ARCH {arch}\n{header}{source}"
     text += "".join(f"EXPORT_KERNEL({name})\n" for name in exports)
-    library = BUILDS / f"{hashlib.sha256((text + str(FLAGS)).encode()).hexdigest()[:24]}.so"
+    flags = FLAGS + WATCHING
+    library = BUILDS / f"{hashlib.sha256((text + str(flags)).encode()).hexdigest()[:24]}.so"
     if not library.exists():
+        check_syntax(source)
         BUILDS.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=BUILDS) as scratch:
-            built = Path(scratch, "kernels.so")
-            subprocess.run(
-                ["g++", *FLAGS, "-x", "c++", "-", "-o", built], input=text, text=True, check=True
-            )
+            # It is linked apart, or g++ would add the sanitizer's library in place of our hooks.
+            compiled, built = Path(scratch, "kernels.o"), Path(scratch, "kernels.so")
+            command = ["g++", *flags, "-c", "-x", "c++", "-", "-o", compiled]
+            subprocess.run(command, input=text, text=True, check=True)
+            subprocess.run(["g++", *FLAGS, "-shared", compiled, "-o", built], check=True)
             built.replace(library)
     return ctypes.CDLL(str(library))
 
@@ -61,7 +71,9 @@ def _raw_module(cupy, code):
             ]
             pointers = (ctypes.c_void_p * len(cells))(*(cell.ctypes.data for cell in cells))
             cupy.launches.append(name)
-            entry(pointers, grid[0], block[0], cupy.lanes_backwards)
+            arrays.current.unfinished = True
+            races = entry(pointers, grid[0], block[0], cupy.lanes_backwards)
+            assert not races, f"lanes of {name} meet in shared memory with no barrier between"
 
         return launch
 
@@ -69,7 +81,7 @@ def _raw_module(cupy, code):
 
 
 def _stream(**_):
-    return SimpleNamespace(device=arrays.current.device, synchronize=lambda: None)
+    return SimpleNamespace(device=arrays.current.device, synchronize=arrays.wait)
 
 
 def make_cupy(*, arch=900, lanes_backwards=False, free_bytes=2**32):
@@ -78,6 +90,7 @@ def make_cupy(*, arch=900, lanes_backwards=False, free_bytes=2**32):
     for name in arrays.FUNCTIONS:
         setattr(cupy, name, arrays.forward(getattr(np, name)))
     properties = {"name": b"Emulated GPU", "multiProcessorCount": 2}
+    properties |= {"major": arch // 100, "minor": arch // 10 % 10}
     vars(cupy).update(
         __version__="emulated",
         arch=arch,
@@ -91,7 +104,7 @@ def make_cupy(*, arch=900, lanes_backwards=False, free_bytes=2**32):
         from_dlpack=lambda array: array.__dlpack__(),
         RawModule=lambda code, options: _raw_module(cupy, code),
         get_default_memory_pool=lambda: SimpleNamespace(
-            free_bytes=lambda: 0, free_all_blocks=lambda: None
+            free_bytes=lambda: 0, free_all_blocks=lambda: None, get_limit=lambda: 0
         ),
         cuda=SimpleNamespace(
             Device=type("Device", (arrays.Device,), {"mem_info": (free_bytes, free_bytes)}),

@@ -69,9 +69,18 @@ DLPACK_CUDA = 2
 
 class _Current(threading.local):
     device = 0
+    unfinished = False
+    """Whether a kernel has been launched since the host last waited."""
+    waits = 0
+    operations = None
+    """If it is a set, it gathers the kinds of array operation, each of which CuPy would compile."""
 
 
 current = _Current()
+
+
+def wait():
+    current.unfinished, current.waits = False, current.waits + 1
 
 
 class Device:
@@ -102,7 +111,17 @@ def on_host(value):
 def forward(function):
     def forwarded(*arguments, **keywords):
         result = function(*on_host(arguments), **{k: on_host(v) for k, v in keywords.items()})
-        return DeviceArray(result) if isinstance(result, np.ndarray | np.generic) else result
+        if not isinstance(result, np.ndarray | np.generic):
+            if function.__name__ in ("__int__", "__float__", "__bool__"):
+                wait()
+            return result
+        given = [each for each in arguments if isinstance(each, DeviceArray)]
+        found = DeviceArray(result)
+        if given and np.may_share_memory(result, given[0].held):
+            found.base = given[0]  # a view keeps its array alive
+        elif given and current.operations is not None:
+            current.operations.add((function.__name__, *(each.dtype for each in given)))
+        return found
 
     return forwarded
 
@@ -126,6 +145,7 @@ class DeviceArray:
             setattr(self, name, getattr(self.held, name))
 
     def get(self, stream=None, out=None):
+        wait()
         if out is None:
             return self.held.copy()
         assert self.flags.c_contiguous and stream.device == self.device.id
@@ -173,14 +193,15 @@ class ForeignArray:
         self.__dlpack_device__ = array.__dlpack_device__
 
     def __dlpack__(self):
-        return self._array
+        with Device(self._array.device):
+            return DeviceArray(self._array.held)
 
 
 def asarray(array):
     """As in CuPy, an array of another device is copied to the current one."""
     if not isinstance(array, DeviceArray):
         held = np.array(array)
-        if held.dtype.kind not in "biufcV":
+        if held.dtype.kind not in "biufcV" or held.dtype == np.longdouble != np.float64:
             raise ValueError(f"Unsupported dtype {held.dtype}")
         return DeviceArray(held)
     return array if array.device.id == current.device else DeviceArray(array.get())

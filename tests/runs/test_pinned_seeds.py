@@ -2,9 +2,11 @@
 
 import hashlib
 
+import numpy as np
 import pytest
 
 import gpubn
+from gpubn.backends.numpy.analysis import orders
 from gpubn.support.arrays import to_host
 from gpubn.support.keys import STREAM
 
@@ -53,3 +55,58 @@ def test_tables_and_data(alpha, row, data, backend):
     networks = gpubn.sample(nodes=1, states=3, alpha=alpha, seed=2002, backend=backend)
     assert networks[0].cpt(0) == pytest.approx(row, abs=2e-6)
     assert "".join(map(str, to_host(networks.simulate(20, seed=1)).ravel())) == data
+
+
+def digest_of(array):
+    return hashlib.sha256(to_host(array).tobytes()).hexdigest()[:16]
+
+
+def drawn(backend, **options):
+    """With so few states and alpha 1, tables agree bit for bit on every machine."""
+    run = {"nodes": 9, "max_parents": 3, "states": (2, 4), "count": 4, "seed": 2002}
+    return gpubn.sample(**run | options, backend=backend)
+
+
+def draws_on_a_wide_network(backend):
+    nets = drawn(backend, nodes=40, count=12, states=(2, 3), max_parents=2)
+    return nets.simulate(20, seed=1, given={5: 1})
+
+
+BY_ROW = np.where(np.eye(9), 1, gpubn.MISSING)
+CALLS = {
+    "zeros": lambda backend: drawn(backend, zeros=0.3).probabilities,
+    "min_strength": lambda backend: drawn(backend, min_strength=0.35).probabilities,
+    "redraw": lambda backend: drawn(backend).redraw(seed=1).probabilities,
+    "redraw nodes": lambda backend: drawn(backend).redraw(nodes=[2, 5], seed=1).probabilities,
+    "copies": lambda backend: drawn("numpy")[1].redraw(3, seed=1, backend=backend).probabilities,
+    "brought": lambda backend: (
+        gpubn.from_adjacency(drawn(backend).adjacency(), seed=1).probabilities
+    ),
+    "do": lambda backend: drawn(backend).simulate(50, seed=1, do={3: 1}),
+    "do by row": lambda backend: drawn(backend).simulate(9, seed=1, do=BY_ROW),
+    "posterior": lambda backend: drawn(backend).simulate(50, seed=1, given={2: 1}, do={7: 0}),
+    "wide posterior": draws_on_a_wide_network,
+}
+DIGESTS = {
+    "zeros": "67f134dc05f9baa9",
+    "min_strength": "e6ffa4562df30573",
+    "redraw": "ca3b3ceaad05f707",
+    "redraw nodes": "4f0253d726ad8bfc",
+    "copies": "3d1b56f2738e8b21",
+    "brought": "18f90748202ba8e5",
+    "do": "b6424125ee2f2e19",
+    "do by row": "9cb47b858d0225b4",
+    "posterior": "d84dbc4a0c3ea013",
+    "wide posterior": "7a78eba1fdf61e62",
+}
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_every_other_use_of_a_seed(call, backend):
+    assert digest_of(CALLS[call](backend)) == DIGESTS[call]
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_control_the_pins_hold_the_choice_of_order(monkeypatch, factor):
+    monkeypatch.setattr(orders, "CHEAP_ENTRIES", factor * orders.CHEAP_ENTRIES)
+    assert digest_of(draws_on_a_wide_network("numpy")) != DIGESTS["wide posterior"]

@@ -8,6 +8,7 @@ from scipy import stats
 
 import gpubn
 from gpubn.analysis.strengths import arc_strengths
+from gpubn.backends.cuda import tables as launches
 from gpubn.backends.cuda.tables import strengths_source, tables_source
 from gpubn.model import strong_tables
 from gpubn.model.origins import origin_from
@@ -16,6 +17,7 @@ from gpubn.tables import tries
 from gpubn.tables.prior import TablePrior
 from tests.brute_force import P_PASS
 from tests.helpers import assert_same, joined
+from tests.nvrtc import TARGETS, compile_kernels
 from tests.strategies import seeds
 
 RUN = {"nodes": 6, "max_parents": 3, "states": "2-3", "count": 30, "seed": 1}
@@ -66,6 +68,20 @@ def test_the_backends_measure_alike(cuda):
         assert np.allclose(found[-1], by_definition(nets[-1]), rtol=0, atol=1e-7)
         assert np.array_equal(strengths(nets.to("cuda")), found)
         assert strengths(nets.to("cuda")[:0]).shape == strengths(nets[:0]).shape == (0, 40, 40)
+
+
+@pytest.mark.parametrize("states", [[40, 41, 30], [2] * 12, [3, 1, 90, 2]], ids=str)
+def test_huge_tables_are_shared_among_warps(cuda, monkeypatch, states):
+    monkeypatch.setattr(launches, "_HUGE_WORK", 1000)
+    monkeypatch.setattr(launches, "_SHARES", 8)
+    graph = np.zeros((len(states),) * 2)
+    graph[:-1, -1] = 1
+    nets = gpubn.from_adjacency([graph] * 3, node_states=states, seed=1)
+    assert np.array_equal(strengths(nets.to("cuda")), strengths(nets))
+    assert "share_huge" in getattr(cuda, "launches", ["share_huge"])
+    if 1 not in states:
+        strong = [nets.to(name).redraw(min_strength=0.05, seed=1) for name in ("cuda", "numpy")]
+        assert np.allclose(*map(strengths, strong), atol=1e-5)
 
 
 def test_sums_over_a_large_table_do_not_overflow(backend):
@@ -218,13 +234,9 @@ def test_whether_a_network_is_refused_does_not_depend_on_its_batch(backend, monk
     assert not any(passes([*good, place]) for place in range(12) if place not in good)
 
 
-@pytest.mark.parametrize("arch", [75, 90])
-def test_the_kernels_compile(arch):
-    pytest.importorskip("cuda.bindings")
-    from tests.nvrtc import compile_kernels
-
+@TARGETS
+def test_the_kernels_compile(target):
     texts = [strengths_source(10, every_arc=True), strengths_source(4096, every_arc=False)]
     texts += [tables_source(TablePrior.of(states, zeros=0.5), 1, True) for states in (3, 255)]
     for text in texts:
-        [usage] = compile_kernels(text, arch).values()
-        assert usage.spilled_bytes == 0
+        assert {usage.spilled_bytes for usage in compile_kernels(text, target).values()} == {0}

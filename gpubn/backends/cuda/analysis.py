@@ -1,6 +1,7 @@
 """Launch code for work on finished graphs."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,14 @@ from gpubn.backends.cuda.data import CudaData
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.backends.cuda.inference import CudaBucketTrees
 from gpubn.graphs.statistics import RAW_STATISTICS
-from gpubn.support.arrays import Array
+from gpubn.support.arrays import Array, slices
 from gpubn.tables.layout import NetworkArrays
+
+# What a launch may do if every graph is as hard as can be. They keep it to a fraction of a second
+# on a small card, whose display would end a launch of two seconds.
+_SETS_IN_TURN = 2**19
+"""The sets that one team reads, each after the last."""
+_WORDS_IN_ALL = 2**33
 
 
 def _matrix_layout(nodes: int) -> dict[str, int]:
@@ -29,6 +36,11 @@ def statistics_source(nodes: int) -> str:
     teams = layouts.statistics_teams(nodes)
     layout = "rows" if teams.spread_sets else "registers"
     return sources.source(f"analysis/statistics_{layout}.cu", NODES=nodes, **teams.macros)
+
+
+def latents_source(nodes: int) -> str:
+    teams = layouts.analysis_teams(nodes)
+    return sources.source("analysis/latents.cu", NODES=nodes, **teams.macros)
 
 
 class CudaTally:
@@ -93,14 +105,31 @@ class CudaAnalysis:
 
     def statistics(self, parent_sets: Array, with_width: bool) -> Array:
         count, nodes, _ = parent_sets.shape
-        found = self._xp.empty((len(RAW_STATISTICS), count), np.int64)
         teams = layouts.statistics_teams(nodes)
-        inputs = [parent_sets]
         if teams.spread_sets:
-            scratch = self._xp.empty(2 * parent_sets.size, np.uint32)
-            inputs = [scratch, parent_sets, self._sort(parent_sets)[0]]
+            return self._statistics_by_rows(parent_sets, with_width)
+        found = self._xp.empty((len(RAW_STATISTICS), count), np.int64)
         measure = self._gpu.kernel(statistics_source(nodes), "measure")
-        measure(count * teams.team, found, *inputs, count, with_width, block=teams.block)
+        measure(count * teams.team, found, parent_sets, count, with_width, block=teams.block)
+        return found
+
+    def _statistics_by_rows(self, parent_sets: Array, with_width: bool) -> Array:
+        xp, (count, nodes, words) = self._xp, parent_sets.shape
+        kernel = partial(self._gpu.kernel, statistics_source(nodes))
+        found = xp.zeros((len(RAW_STATISTICS), count), np.int64)
+        planes = xp.zeros(2 * parent_sets.size, np.uint32)
+        sharing = {
+            "find_children": (planes, parent_sets),
+            "measure_families": (found, planes, parent_sets, count),
+        }
+        for name, arguments in sharing.items():
+            for part in slices(count * words, 32 * nodes * words, _WORDS_IN_ALL):
+                kernel(name)(32 * (part.stop - part.start), *arguments, part.start, block=32)
+
+        turns, saved = (2 + with_width) * nodes, xp.empty((count, nodes), np.uint16)
+        given = found, planes, saved, parent_sets, self._sort(parent_sets)[0], count
+        for part in slices(turns, nodes, min(_SETS_IN_TURN, _WORDS_IN_ALL // (count * words))):
+            kernel("measure_in_order")(32 * count, *given, part.start, part.stop, turns, block=32)
         return found
 
     def fingerprints(self, parent_sets: Array) -> Array:
@@ -126,6 +155,30 @@ class CudaAnalysis:
         found, (orders, _) = self._xp.empty(parent_sets.shape, np.uint32), self._sort(parent_sets)
         self._per_graph("find_reversible", parent_sets, found, parent_sets, orders, len(found))
         return found
+
+    def mags(self, parent_sets: Array, hidden: Array, observed: int) -> Array:
+        xp, (count, nodes, words) = self._xp, parent_sets.shape
+        found, teams = (
+            xp.zeros((count, observed, observed), np.uint8),
+            layouts.analysis_teams(nodes),
+        )
+        known = xp.empty(4 * parent_sets.size, np.uint32), xp.empty((count, nodes), np.uint16)
+        flags = hidden.view(np.uint8), nodes * (len(hidden) > 1)
+
+        def launch(name: str, teams_each: int, sets_each: int, *arguments: Array | int) -> None:
+            kernel = self._gpu.kernel(latents_source(nodes), name)
+            for part in slices(count * teams_each, sets_each * words, _WORDS_IN_ALL):
+                threads = (part.stop - part.start) * teams.team
+                kernel(threads, *arguments, part.start, part.stop, block=teams.block)
+
+        if observed:
+            orders = self._sort(parent_sets)[0]
+            for part in slices(nodes, nodes, _SETS_IN_TURN):
+                given = *known, parent_sets, orders, *flags, part.start, part.stop
+                launch("find_links", 1, nodes * (part.stop - part.start), *given)
+            launch("find_arrows", nodes, 2 * nodes, found, observed, *known, parent_sets)
+            launch("find_pairs", nodes * words, 32 * nodes, found, observed, *known, parent_sets)
+        return found.view(np.bool_)
 
     def bucket_trees(self, networks: NetworkArrays) -> CudaBucketTrees:
         return CudaBucketTrees(self._gpu, networks)

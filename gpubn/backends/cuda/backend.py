@@ -1,7 +1,8 @@
 """Launch code for drawing networks. Arrays stay on the GPU throughout."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,7 @@ from gpubn.support.arrays import Array, Ids, running_totals
 from gpubn.support.bits import words_per_set
 
 
-@lru_cache(maxsize=4)
-def _layer_tables(gpu: Gpu, space: Space) -> list[Array]:
+def _layer_tables(space: Space) -> Iterable[Array]:
     """The kernel takes the tables of every family, and reads only those of its own."""
     recipe, tables = exact.recipe_for(space), {}
     if recipe.weighted:
@@ -34,7 +34,7 @@ def _layer_tables(gpu: Gpu, space: Space) -> list[Array]:
         ("share", "weight", "total", "missing", "at_most", "keep"), np.zeros(1)
     )
     unread["count_thresholds"] = np.zeros(1, np.uint32)
-    return gpu.upload(*(unread | tables).values())
+    return (unread | tables).values()
 
 
 class CudaBackend(CudaTables):
@@ -50,8 +50,8 @@ class CudaBackend(CudaTables):
     def selected(self) -> AbstractContextManager[object]:
         return self._gpu.selected()
 
-    def free_bytes(self) -> int:
-        return self._gpu.free_bytes()
+    def free_bytes(self, wanted: float = 0) -> int:
+        return self._gpu.free_bytes(wanted)
 
     def wait(self) -> None:
         self._gpu.wait()
@@ -82,7 +82,7 @@ class CudaBackend(CudaTables):
         count, nodes = len(networks), plan.space.nodes
         graphs_each = layouts.exact_layout(nodes).graphs
         graphs = self.xp.empty((count, nodes, words_per_set(nodes)), np.uint32)
-        tables = _layer_tables(self._gpu, plan.space)
+        tables = self._gpu.kept(plan.space, partial(_layer_tables, plan.space))
         listed, first, listing = KernelSerials.of(self.xp, networks)
         self._gpu.kernel(sources.exact_source(plan.space, listed), "draw_exactly")(
             32 * -(-count // graphs_each),

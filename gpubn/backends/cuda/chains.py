@@ -60,11 +60,6 @@ def _pace(_gpu: Gpu, space: Space, cycle: tuple[Move, ...], _layout: layouts.Lay
     return Pace(space.nodes, cycle)
 
 
-@lru_cache(maxsize=4)
-def _start_and_chances(gpu: Gpu, space: Space, method: str, start: int) -> list[Array]:
-    return gpu.upload(start_planes(space, method, start), chances_of_fewer(space))
-
-
 def measure_widths(gpu: Gpu, parent_sets: Array) -> Array:
     return CudaAnalysis(gpu).statistics(parent_sets, True)[RAW_STATISTICS.index("induced_width")]
 
@@ -75,7 +70,10 @@ class CudaChains:
         self._plan = plan = plan.for_attempt(0)
         self._listed, *self._serials = KernelSerials.of(gpu.xp, networks)
         space, chains = plan.space, len(networks)
-        self._start, self._fewer = _start_and_chances(gpu, space, plan.method, plan.start)
+        start = space, plan.method, plan.start
+        self._start, self._fewer = gpu.kept(
+            start, lambda: (start_planes(*start), chances_of_fewer(space))
+        )
         self._state = gpu.xp.empty((chains, *self._start.shape), np.uint32)
         self._layout = layouts.layout_for(space, plan.cycle, -(-chains // gpu.multiprocessors))
         source = sources.chain_source(space, plan.cycle, self._layout, self._listed)

@@ -1,10 +1,11 @@
-"""Finding a GPU that works, and launching kernels on it."""
+"""One GPU: its kernels, its memory, and copies to and from it."""
 
 import importlib
+import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
 
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.cuda import sources
-from gpubn.support.arrays import Array
+from gpubn.support.arrays import Array, on_gpu, to_device
+from gpubn.support.memory import GpuFullError
 
 _DTYPES = {
     "u8": np.uint8,
@@ -24,22 +26,9 @@ _DTYPES = {
     "double": np.float64,
 }
 
-_INSTALL = (
-    'in the gpubn folder run `pip install -e ".[cuda13]"`, '
-    'or `pip install -e ".[cuda12]"` for a driver older than 580 or a GPU older than Turing'
-)
-_REINSTALL = f"uninstall every cupy package, then {_INSTALL}"
-
-
-class GpuUnavailableError(ValueError):
-    """Why the CUDA backend cannot run here, and what to do about it."""
-
-    def __init__(self, problem: str, fix: str) -> None:
-        super().__init__(problem, fix)
-        self.problem, self.fix = problem, fix
-
-    def __str__(self) -> str:
-        return f"the GPU cannot be used: {self.problem}. To fix it, {self.fix}"
+_KEPT_UPLOADS = 8
+_MOST_PINNED_BYTES = 2**25
+"""CuPy keeps the page-locked memory that it hands out, so a larger array is fetched without any."""
 
 
 @contextmanager
@@ -48,7 +37,7 @@ def _driver_memory_errors() -> Iterator[None]:
         yield
     except RuntimeError as error:
         if "CUDA_ERROR_OUT_OF_MEMORY" in str(error):
-            raise MemoryError("the GPU has no room to launch a kernel") from error
+            raise GpuFullError("the GPU has no room to launch a kernel") from error
         raise
 
 
@@ -80,6 +69,8 @@ class Gpu:
         properties = cupy.cuda.runtime.getDeviceProperties(self._device.id)
         self.name: str = properties["name"].decode()
         self.multiprocessors: int = properties["multiProcessorCount"]
+        self.capability: tuple[int, int] = properties["major"], properties["minor"]
+        self._uploads: dict[Hashable, list[Array]] = {}
         self._kernels: dict[tuple[str, str], Kernel] = {}
         self._modules: dict[str, Any] = {}
 
@@ -102,15 +93,20 @@ class Gpu:
 
     def selected(self) -> AbstractContextManager[object]:
         """Inside it, this is CuPy's current device. It is new each time, so threads share none."""
-        return self.xp.cuda.Device(self._device.id)
+        return on_gpu(self.xp, self._device.id)
 
     def wait(self) -> None:
         self.xp.cuda.get_current_stream().synchronize()
 
-    def upload(self, *arrays: NDArray[Any]) -> list[Array]:
-        """Copies to keep. They have arrived on return, so any stream may read them."""
-        copies = [self.xp.asarray(array) for array in arrays]
-        self.wait()
+    def kept(self, name: Hashable, make: Callable[[], Iterable[NDArray[Any]]]) -> list[Array]:
+        """Copies of arrays, kept under a name while there is room. Any stream may read them."""
+        copies = self._uploads.pop(name, None)
+        if copies is None:
+            copies = [to_device(self.xp, array) for array in make()]
+            self.wait()
+        self._uploads[name] = copies  # now the last in line to go
+        for stale in list(self._uploads)[:-_KEPT_UPLOADS]:
+            self._uploads.pop(stale, None)
         return copies
 
     @cached_property
@@ -118,97 +114,35 @@ class Gpu:
         return self.xp.cuda.Stream(non_blocking=True)
 
     def fetch(self, array: Array) -> NDArray[Any]:
-        """Into pinned memory and on a stream of its own, so the copy runs beside any kernel."""
+        """On a stream of its own and into pinned memory, so the copy runs beside any kernel."""
+        small = array.size * array.dtype.itemsize <= _MOST_PINNED_BYTES
+        empty = importlib.import_module("cupyx").empty_pinned if small else np.empty
         with self.selected():
-            pinned = importlib.import_module("cupyx").empty_pinned(array.shape, array.dtype)
-            array.get(stream=self._copy_stream, out=pinned)
-        return np.asarray(pinned)
-
-    def free_bytes(self) -> int:
-        with self.selected():
-            return int(self._device.mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
-
-
-def find_gpu() -> Gpu:
-    """The current GPU, once it has compiled and run a kernel. Raises GpuUnavailableError."""
-    cupy = _import_cupy()
-    try:
-        return _probed(cupy, cupy.cuda.Device().id)
-    except Exception as error:  # CuPy and its loaders raise a dozen unrelated types
-        raise _diagnose(cupy, error) from error
-
-
-def count_gpus() -> int:
-    """How many the driver shows. It opens none, so each stays free for another process."""
-    cupy = _import_cupy()
-    try:
-        return int(cupy.cuda.runtime.getDeviceCount())
-    except Exception as error:
-        raise _diagnose(cupy, error) from error
-
-
-def _import_cupy() -> ModuleType:
-    try:
-        return importlib.import_module("cupy")
-    except ImportError as error:
-        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
-            raise GpuUnavailableError("CuPy is not installed", _INSTALL) from None
-        raise GpuUnavailableError(f"CuPy fails to import ({_gist(error)})", _REINSTALL) from error
-
-
-@cache
-def _probed(cupy: ModuleType, _device_id: int) -> Gpu:
-    gpu = Gpu(cupy)
-    squares = cupy.empty(32, np.uint32)
-    gpu.kernel(sources.source("common/probe.cu", NODES=1), "probe")(32, squares, block=32)
-    # CuPy's own kernels need CUDA's headers, which ours do not.
-    if (squares + 1).get().tolist() != [lane**2 + 1 for lane in range(32)]:
-        raise RuntimeError("wrong results")
-    return gpu
-
-
-def _diagnose(cupy: ModuleType, error: Exception) -> GpuUnavailableError:
-    message = str(error)
-    if "cudaErrorInsufficientDriver" in message:
-        version = cupy.cuda.runtime.driverGetVersion()
-        if not version:
-            return GpuUnavailableError(
-                "no NVIDIA driver is installed",
-                "install one (525 or newer), or start the container with GPU access",
+            return np.asarray(
+                array.get(stream=self._copy_stream, out=empty(array.shape, array.dtype))
             )
-        supported = f"{version // 1000}.{version % 1000 // 10}"
-        return GpuUnavailableError(
-            f"the driver supports CUDA {supported}, too old for this CuPy",
-            f"update the driver, or {_REINSTALL}",
-        )
-    if "cudaErrorNoDevice" in message:
-        return GpuUnavailableError(
-            "the driver shows no GPU", "check CUDA_VISIBLE_DEVICES, and that nvidia-smi lists one"
-        )
-    if isinstance(error, MemoryError) or re.search("MemoryAllocation|DevicesUnavailable", message):
-        return GpuUnavailableError(
-            "the GPU is full or taken", "free it, or pick another with CUDA_VISIBLE_DEVICES"
-        )
-    if re.search("InitializationError|NOT_INITIALIZED", message):
-        return GpuUnavailableError(
-            "CUDA cannot start in this process, as happens in one forked from a user of the GPU",
-            'start worker processes with multiprocessing\'s "spawn" method',
-        )
-    if re.search("IllegalAddress|ILLEGAL_ADDRESS|LaunchFailure|LAUNCH_FAILED|Assert", message):
-        return GpuUnavailableError(
-            f"a kernel has crashed in this process ({_gist(error)})", "restart the process"
-        )
-    if "SystemDriverMismatch" in message:
-        return GpuUnavailableError(
-            "the driver's library and its kernel module differ, as after an update", "reboot"
-        )
-    about_the_install = re.search("nvrtc|NVRTC|CUDA headers|DynamicLib", f"{error!r}")
-    return GpuUnavailableError(
-        f"a test kernel failed ({_gist(error)})",
-        _REINSTALL if about_the_install else "look that error up, and see if nvidia-smi works",
-    )
 
+    def free_bytes(self, wanted: float = 0) -> int:
+        """As `Backend.free_bytes`.
 
-def _gist(error: Exception) -> str:
-    lines = [line.strip() for line in str(error).splitlines() if re.search("[a-z]", line)]
-    return lines[0] if lines else type(error).__name__
+        What CuPy's pool holds idle is never counted, as one small array can tie up a large block.
+        So that this neither happens nor matters much, a pool with much to spare is emptied.
+        """
+        with self.selected():
+            pool, free = self.xp.get_default_memory_pool(), self._bytes_beyond_pool()
+            if wanted <= free and 4 * pool.free_bytes() <= free:
+                return free
+            if wanted > free:
+                self._uploads.clear()
+            pool.free_all_blocks()
+            free = self._bytes_beyond_pool()
+            if free < wanted <= pool.free_bytes():
+                with suppress(MemoryError):  # only trying tells if the rest of some block will do
+                    return len(self.xp.empty(math.ceil(wanted), np.uint8))
+            return free
+
+    def _bytes_beyond_pool(self) -> int:
+        """What the driver has left, within any limit that the user has set on the pool."""
+        pool, free = self.xp.get_default_memory_pool(), int(self._device.mem_info[0])
+        limit = pool.get_limit() if hasattr(pool, "get_limit") else 0
+        return max(0, min(free, limit - pool.total_bytes())) if limit else free

@@ -1,5 +1,7 @@
 """Launch code for state counts, tables, and the strengths of their arcs."""
 
+from functools import partial
+
 import numpy as np
 
 from gpubn.backends.base import TOO_MANY_ENTRIES
@@ -13,6 +15,10 @@ from gpubn.tables.prior import TablePrior
 
 _ENTRIES_PER_WARP = (256, 16384)
 """The least and the most. More spreads the cost of finding the first; fewer fills the GPU."""
+
+_HUGE_WORK = 2**22
+"""A table with more differences to sum than this is shared among `_SHARES` warps."""
+_SHARES = 256
 
 
 def table_ends_source(nodes: int) -> str:
@@ -41,6 +47,8 @@ def strengths_source(nodes: int, every_arc: bool) -> str:
         NODES=nodes,
         EVERY_ARC=every_arc,
         STRENGTH_GRID=STRENGTH_GRID,
+        HUGE_WORK=_HUGE_WORK,
+        SHARES=_SHARES,
         **layouts.Teams(32, block=128).macros,
     )
 
@@ -105,8 +113,15 @@ class CudaTables:
         return weakest
 
     def _measure(self, tables: ListedTables, out: Array, every_arc: bool) -> None:
-        text, count = strengths_source(tables.states.shape[1], every_arc), len(tables.owners)
+        nodes, count = tables.states.shape[1], len(tables.owners)
+        kernel = partial(self._gpu.kernel, strengths_source(nodes, every_arc))
         # A short list may be of large tables, so it is spread thinly, to fill the GPU.
         per_warp = min(32, 1 + count // (64 * self._gpu.multiprocessors))
-        measure = self._gpu.kernel(text, "measure_arcs")
-        measure(32 * -(-count // per_warp), out, *tables, count, per_warp, block=128)
+        # Only a table of over 256 entries is ever huge.
+        huge = self.xp.zeros(1 + min(count, len(tables.probabilities) // 256), np.uint64)
+        warps = -(-count // per_warp)
+        kernel("measure_arcs")(32 * warps, out, *tables, huge, count, per_warp, block=128)
+        if found := int(huge[0]):
+            gaps = self.xp.zeros((found, nodes), np.uint64)
+            kernel("share_huge")(32 * _SHARES * found, gaps, *tables, huge, block=128)
+            kernel("finish_huge")(found, out, *tables[:3], gaps, huge)

@@ -10,7 +10,7 @@ import psutil
 from numpy.typing import NDArray
 
 from gpubn.backends.data_loops import DataLoops
-from gpubn.backends.numpy.analysis import data, queries, statistics
+from gpubn.backends.numpy.analysis import data, latents, queries, statistics
 from gpubn.backends.numpy.analysis.case_groups import NumpyBucketTrees
 from gpubn.backends.numpy.analysis.tally import NumpyTally, find_fingerprints
 from gpubn.backends.numpy.chain.chains import NumpyChains, group_size
@@ -29,6 +29,7 @@ class NumpyAnalysis:
     d_separated = staticmethod(queries.d_separated)
     blankets = staticmethod(queries.blankets)
     reversible = staticmethod(queries.reversible)
+    mags = staticmethod(latents.mags)
     data: DataLoops = data
     bucket_trees = staticmethod(NumpyBucketTrees)
 
@@ -61,7 +62,7 @@ class NumpyBackend:
     def selected(self) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def free_bytes(self) -> int:
+    def free_bytes(self, wanted: float = 0) -> int:
         return int(psutil.virtual_memory().available)
 
     def wait(self) -> None:

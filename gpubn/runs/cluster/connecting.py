@@ -12,7 +12,7 @@ import dask.config
 from dask.system import CPU_COUNT
 from distributed import Client, Nanny, Scheduler, SpecCluster
 
-from gpubn.backends.cuda.gpu import GpuUnavailableError, count_gpus
+from gpubn.backends.cuda.probe import GpuUnavailableError, count_gpus
 from gpubn.runs.cluster import preload
 from gpubn.support.values import Number, whole_number
 
@@ -88,7 +88,7 @@ def worker_environments(workers: Number, backend: str) -> list[dict[str, str]]:
 
 def _gpu_works() -> bool:
     """Tried in a process that has ended, and so let go of the GPU, before any worker starts."""
-    program = "from gpubn.backends.cuda.gpu import find_gpu; find_gpu()"
+    program = "from gpubn.backends.cuda.probe import find_gpu; find_gpu()"
     paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
     trial = subprocess.run(
         [sys.executable, "-c", program], env=os.environ | paths, capture_output=True

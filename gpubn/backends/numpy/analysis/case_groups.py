@@ -53,7 +53,8 @@ class NumpyBucketTrees:
             if len(firsts) > _MANY_GRAPHS:
                 doubtful = doubtful[~self._surely_fit(doubtful, most_entries)]
             for network in doubtful.tolist():
-                self._orders[network] = orders.choose(self._graph(network))
+                if network not in self._orders:
+                    self._orders[network] = orders.choose(self._graph(network))
                 if self._orders[network].entries > most_entries:
                     return network
         return None

@@ -27,7 +27,10 @@ MOST_ENTRIES = 2**32 - 1
 """An order is given up beyond this, so a kernel can index any table in 32 bits."""
 
 CHEAP_ENTRIES = 4096
-"""With at most this many for each node, seeking a better order would cost more than it saved."""
+"""With at most this many for each node, seeking a better order would cost more than it saved.
+
+Like the rules and MOST_SCORED, it decides orders, so it cannot be tuned without changing seeds.
+"""
 
 MOST_SCORED = 32
 """A node with more neighbours is too costly to take, so only their number is worth finding."""
