@@ -18,7 +18,7 @@ sanitize() {
     return
   fi
   # Few chains would not get the layouts of a full GPU, so these tests choose each by hand.
-  local chosen="(every_layout and 20) or split_easily or short_launches or huge or exact_draws"
+  local chosen="(every_layout and 20) or split_easily or short_launches or huge or exact_draws or test_walks"
   for tool in memcheck racecheck synccheck; do
     compute-sanitizer --tool "$tool" --error-exitcode 1 \
       "$PYTHON" -m pytest -q -p no:benchmark -m gpu -k "$chosen" --tb=short || return

@@ -29,6 +29,8 @@ CASES: dict[str, dict[str, Any]] = {
     "layers, by threads": {"nodes": 10, "states": (2, 3)},
     "layers, by warps": {"nodes": 100, "max_parents": 3},
     "layers, under a limit on arcs": {"nodes": 20, "arcs": 40, "cpts": False},
+    "walks in shared memory": {"nodes": 32, "max_degree": 4},
+    "walks in global memory": {"nodes": 300, "max_parents": 4, "max_children": 2},
     "trees": {"nodes": 300, "kind": "polytree"},
 }
 _COMPARED = 4

@@ -1,4 +1,4 @@
-"""Meeting a limit on width that seldom binds, on either backend: wide graphs are drawn again.
+"""Meeting a loose limit on width, on either backend: wide graphs are drawn again.
 
 Each attempt has a key of its own, and a network keeps its first attempt that is narrow enough. So
 it does not depend on the others in its batch, and what is left of a uniform law is still uniform.
@@ -14,8 +14,8 @@ from gpubn.graphs.plan import GraphPlan
 from gpubn.support.arrays import Array, Ids, numbers, to_host
 from gpubn.support.progress import no_progress
 
-_MOST_ATTEMPTS = 1000
-"""At least a third or so are narrow enough, so this is reached only if that estimate fails."""
+_MOST_ATTEMPTS = 10_000
+"""About 2% or more are narrow enough, so this is reached only if that estimate fails."""
 
 Draw = Callable[[GraphPlan, Ids], Array]
 """Gives the parent sets of some networks."""

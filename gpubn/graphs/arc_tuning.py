@@ -18,6 +18,7 @@ import numpy as np
 from gpubn.graphs.arc_weights import WeightedTables, size_laws, weighted_tables
 from gpubn.graphs.exact import (
     Doubles,
+    OutOfReach,
     most_arcs_by_parents,
     powers,
     recipe_for,
@@ -49,11 +50,6 @@ class Tuning:
     """The mean number of nodes with no arc, in an attempt."""
 
 
-@dataclass(frozen=True)
-class OutOfReach:
-    cause: str
-
-
 _TOO_WIDE = OutOfReach(
     "with `arcs` or `max_arcs` so low on so many nodes, its tables would be too large"
 )
@@ -81,13 +77,9 @@ def tune(space: Space) -> Tuning | OutOfReach:
 
 
 def tuned(space: Space) -> Tuning:
-    """Raises ValueError, naming the cause, if the space is out of reach."""
+    """For a space that is known to be within reach."""
     tuning = tune(space)
-    if isinstance(tuning, OutOfReach):
-        raise ValueError(
-            f"`method` exact would take too long on {space}: {tuning.cause}; "
-            "`method` chain samples every space"
-        )
+    assert isinstance(tuning, Tuning), tuning
     return tuning
 
 

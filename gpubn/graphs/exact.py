@@ -1,6 +1,6 @@
 """What the exact samplers share between backends: where they apply, and their tables.
 
-Both draw a graph on positions 0 .. n - 1, each attached only to earlier ones, and label it at
+All draw a graph on positions 0 .. n - 1, each attached only to earlier ones, and label it at
 random. Trees use the construction of Aldous (1990, "The random walk construction of uniform
 spanning trees and uniform labelled trees").
 
@@ -11,7 +11,8 @@ the number of legal parent sets among u nodes. A node that follows u nodes, the 
 layer, then has F(u) - F(u - s) choices. Summing products of these, from the last layer back, counts
 the ways to finish any beginning, and so gives each size of layer its exact probability.
 
-`gpubn.graphs.arc_weights` extends that to limits on arcs.
+`gpubn.graphs.arc_weights` extends that to limits on arcs. Under a limit on degree, or on both sides
+of a node, graphs are drawn as the walks of `gpubn.graphs.walks`.
 """
 
 import math
@@ -22,7 +23,6 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.graphs.binding import seldom_binds
 from gpubn.graphs.space import Space, most_arcs
 
 Doubles = NDArray[np.float64]
@@ -35,6 +35,7 @@ class Family(IntEnum):
     POLYTREES = 1
     ROOTED_TREES = 2
     FORESTS = 3
+    WALKS = 4
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,16 @@ class Recipe:
     """There is a limit on arcs, which `gpubn.graphs.arc_weights` meets."""
 
 
+@dataclass(frozen=True)
+class OutOfReach:
+    cause: str
+
+
 def obstacle(space: Space) -> str | None:
-    """The limit that rules out the exact samplers and the counting formulas, if one does."""
+    """Name the limit that rules out layers and trees, and so the counting formulas, if any does."""
     narrow, wide = sorted((space.max_parents, space.max_children))
     if space.max_arcs == 0:
         return None
-    if space.max_width is not None and not seldom_binds(space):
-        return "so tight a `max_width`"
     if wide < min(space.nodes - 1, space.max_arcs):
         both = "`max_parents` together with `max_children`"
         return "`max_degree`" if space.max_degree < narrow + wide else f"{both}, or `max_degree`,"
@@ -70,7 +74,9 @@ def recipe_for(space: Space) -> Recipe:
     limit = min(space.max_parents, space.max_children)
     capped = space.max_arcs < most_arcs_by_parents(space.nodes, limit) and not space.trees_only
     weighted = capped or space.enforced_min_arcs > 0
-    if weighted:
+    if obstacle(space):
+        family, weighted = Family.WALKS, False
+    elif weighted:
         family = Family.LAYERS
     elif limit == 1:
         family = Family.ROOTED_TREES if space.connected else Family.FORESTS

@@ -15,6 +15,10 @@ from gpubn.graphs.moves import Cycle, Move
 from gpubn.graphs.regimes import REGIMES, Regime, mixing_of
 from gpubn.graphs.space import Space
 
+MAX_NODES_UNDER_A_WIDTH = 128
+MAX_STEPS_UNDER_A_WIDTH = 10_000_000
+"""Such a chain measures its graph at most steps. Past these it is neither timely nor calibrated."""
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -43,10 +47,33 @@ class Aim:
 AIM = Aim()
 
 
-def default_steps(space: Space, method: str) -> int:
+def rejects_wide(space: Space, method: str, steps: int | None) -> bool:
+    """Say whether a limit on width is met by drawing wide graphs again, or else kept at each step.
+
+    Where a chain that keeps to it would be too long, steps that a user chooses are still that
+    chain's. Those that the other chain makes by default stand for the default, as in a store.
+    """
+    if space.max_width is None:
+        return False
+    if method == "exact" or seldom_binds(space) or space.nodes > MAX_NODES_UNDER_A_WIDTH:
+        return True
+    too_long = chain_schedule(space).steps > MAX_STEPS_UNDER_A_WIDTH
+    return too_long and steps in (None, chain_schedule(space.without_width).steps)
+
+
+def schedule_for(space: Space, method: str, rejects: bool) -> Schedule:
+    """Return a method's moves, and its default steps."""
     if method == "exact":
-        return 0
-    return (paper_schedule(space) if method == "paper" else chain_schedule(space)).steps
+        return Schedule((), 0)
+    if method == "paper":
+        return paper_schedule(space)
+    return chain_schedule(space.without_width if rejects else space)
+
+
+def shortfall_in_steps(space: Space, method: str, steps: int) -> str | None:
+    """Return a warning, if a chain this short may not have forgotten its start."""
+    default = schedule_for(space, method, rejects_wide(space, method, steps)).steps
+    return f"may be biased: the default is {default} steps" if steps < default else None
 
 
 def paper_schedule(space: Space) -> Schedule:

@@ -5,17 +5,20 @@ limits on nodes allow is built first, around the path 0 → 1 → …. Taking ar
 none of those limits, and keeps it connected if the path goes last. That reaches every legal number
 of arcs, which also proves that a space that `Space.of` accepts is not empty.
 
-A limit on width is the exception. Several shapes are then tried, and each is measured.
+A limit on width is the exception. Several shapes are then tried, and each is measured. If none is
+narrow enough, there is a search.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.graphs import enumeration
 from gpubn.graphs.limits import CHILDREN, PARENTS, has_room
+from gpubn.graphs.narrow_search import narrowed
 from gpubn.graphs.space import Space
 from gpubn.graphs.widths import induced_width
 from gpubn.support import bits
@@ -36,7 +39,7 @@ def starts(space: Space) -> Iterator[NDArray[np.bool_]]:
             found.append(graph)
             yield graph
     if not found:
-        yield _enumerated(space)
+        yield _searched(space)
 
 
 def typical_graph(space: Space) -> NDArray[np.bool_]:
@@ -73,12 +76,15 @@ def _band(space: Space, arcs: int) -> NDArray[np.bool_] | None:
     return None
 
 
-def _enumerated(space: Space) -> NDArray[np.bool_]:
-    """The last resort, for so many arcs that no band or thinned graph is narrow enough."""
+@lru_cache(maxsize=4)
+def _searched(space: Space) -> NDArray[np.bool_]:
+    """Take the last resort, for so many arcs that no band or thinned graph is narrow enough."""
     if space.nodes <= enumeration.MAX_NODES:
         parent_sets, _ = enumeration.rising_graphs(space)
         if len(parent_sets):
             return bits.unpack(np, parent_sets[:1])[0]
+    elif (graph := narrowed(space, _thinned(space, space.min_arcs))) is not None:
+        return graph
     raise too_many_arcs_for_the_width(space)
 
 

@@ -10,6 +10,8 @@ one with the fewest neighbours, the lowest such. That has two consequences for a
 Through ties, it depends on the labels. And dropping an arc can raise it.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,29 +22,40 @@ def induced_width(adjacency: NDArray[np.bool_]) -> int:
     >>> induced_width(np.array([[0, 0, 1], [0, 0, 1], [0, 0, 0]], bool))  # 0 → 2 ← 1
     2
     """
+    return eliminate(moral_sets(adjacency))
+
+
+def moral_sets(adjacency: NDArray[np.bool_]) -> list[int]:
+    """Return each node's neighbours in the moral graph, with the node itself."""
     families = (adjacency | np.eye(len(adjacency), dtype=bool)).astype(np.float32)
     packed = np.packbits(families @ families.T > 0, axis=1, bitorder="little")
-    return eliminate([int.from_bytes(around.tobytes(), "little") for around in packed])
+    return [int.from_bytes(around.tobytes(), "little") for around in packed]
 
 
 def eliminate(moral: list[int], limit: int | None = None) -> int:
-    """The width of a moral graph, which is used up. Each node's set holds itself too.
+    """Return the width of a moral graph, which is used up.
 
     With a `limit`, all that the result tells is whether the width is within it.
     """
-    nodes, width = len(moral), limit or 0
-    sizes = [around.bit_count() for around in moral]
-    for left in range(nodes, 1, -1):
-        if left - 1 <= width or (limit is not None and width > limit):
+    width, later = limit or 0, len(moral) - 1
+    for size in elimination_sizes(moral):
+        width, later = max(width, size), later - 1
+        if later <= width or (limit is not None and width > limit):
             break  # too few are left to raise the width, or it is too large already
+    return width
+
+
+def elimination_sizes(moral: list[int]) -> Iterator[int]:
+    """Eliminate the nodes of a moral graph, and yield how many neighbours each goes with."""
+    sizes = [around.bit_count() for around in moral]
+    for _ in moral:
         node = sizes.index(size := min(sizes))
-        width, sizes[node] = max(width, size - 1), nodes + 1
-        itself = 1 << node
+        yield size - 1
+        itself, sizes[node] = 1 << node, len(moral) + 1
         around = moral[node] ^ itself
         for other in members(around):
             moral[other] = joined = (moral[other] ^ itself) | around
             sizes[other] = joined.bit_count()
-    return width
 
 
 def members(nodes: int) -> list[int]:

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
-from gpubn.graphs.plan import shortfall_in_steps
+from gpubn.graphs.schedule import shortfall_in_steps
 from gpubn.graphs.space import Space
 from gpubn.support.keys import STREAM, derive_key
 from gpubn.support.values import counted, given

@@ -2,6 +2,7 @@
 
 from gpubn.analysis import queries
 from gpubn.graphs.plan import MAX_STEPS
+from gpubn.graphs.schedule import schedule_for
 from gpubn.runs.options import sample_run
 from gpubn.support.arrays import Array
 from gpubn.support.memory import check_room
@@ -40,7 +41,7 @@ class Chains:
         backend: str = "auto",
     ) -> None:
         one_of("method", method, ("auto", "chain", "paper"))
-        run = sample_run(**{"chains": 1} | given(locals(), "self"), cpts=False)
+        run = sample_run(**{"chains": 1} | given(locals(), "self"), steps=0, cpts=False)
         self._plan, self._networks, self._backend = run.plan.graphs, run.networks, run.backend
         needed = len(self) * run.plan.working_bytes
         check_room(self._backend.free_bytes, needed, f"`chains` {len(self):,} needs", "run fewer")
@@ -56,8 +57,8 @@ class Chains:
 
     @property
     def default_steps(self) -> int:
-        """How many `sample` would make."""
-        return self._plan.steps
+        """How many it takes for the graphs to be uniform."""
+        return schedule_for(self._plan.space, self._plan.method, self._plan.rejects).steps
 
     @property
     def seed(self) -> int:

@@ -3,8 +3,7 @@
 The figures are NumPy's on one core of an ordinary machine, and are right to a factor of about 2.
 """
 
-from gpubn.graphs.arc_tuning import tuned
-from gpubn.graphs.exact import recipe_for
+from gpubn.graphs.exact import Family, recipe_for
 from gpubn.graphs.moves import WORTH_SHARING, Move, stretch_of
 from gpubn.graphs.plan import GraphPlan
 
@@ -19,14 +18,16 @@ def speedup(backend: str) -> int:
 def graph_seconds(plan: GraphPlan, count: int) -> float:
     """To draw a batch of graphs."""
     nodes = plan.space.nodes
-    if plan.rejects:  # up to about two attempts, each of them measured
+    if plan.draws_per_narrow:
         measuring = count * statistics_seconds(nodes, plan.space.typical_arcs) / 2
-        return 1.5 * (graph_seconds(plan.for_attempt(0), count) + measuring)
+        return plan.draws_per_narrow * (graph_seconds(plan.for_attempt(0), count) + measuring)
     if plan.space.max_width is not None:
         return plan.steps * _narrow_step_seconds(nodes, count)
     if plan.method == "exact":
-        attempts = tuned(plan.space).attempts if recipe_for(plan.space).weighted else 0
-        return count * ((1e-7 + 6e-8 * attempts) * nodes + 3e-8 * plan.space.typical_arcs)
+        recipe = recipe_for(plan.space)
+        # A walk is dearer than layers, and the more walks fail, the sooner they do.
+        tries = 3 * plan.attempts**0.7 if recipe.family == Family.WALKS else plan.attempts - 1
+        return count * ((1e-7 + 6e-8 * tries) * nodes + 3e-8 * plan.space.typical_arcs)
     if stretch_of(plan.cycle) >= WORTH_SHARING:
         each = 1.6e-8 if Move.SLIDE in plan.cycle else 8e-9
         return plan.steps * (1.3e-4 + count * each * nodes) + count * 1e-7 * nodes

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from gpubn.backends import BACKENDS
 from gpubn.formats.reading import read
-from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import Space
 from gpubn.model.batch import MAX_NETWORKS, network_range
 from gpubn.model.network import Network
 from gpubn.model.structure import origin_of_copies
+from gpubn.runs.methods import plan_graphs
 from gpubn.runs.plans import Plan, RedrawPlan, SamplePlan
 from gpubn.runs.run import Run
 from gpubn.support.values import Number, flag, one_of, whole_number
@@ -34,7 +34,7 @@ def run_from(**options: Any) -> Run[Plan]:
 
 def sample_run(**options: Any) -> Run[SamplePlan]:
     space = Space.of(**_take(options, *SPACE_OPTIONS))
-    graphs = GraphPlan.of(
+    graphs = plan_graphs(
         space,
         **_take(options, "method", "steps", "seed"),
         chains_wanted=options.get("chains") is not None,

@@ -91,21 +91,22 @@ class SamplePlan:
         return costs.graph_seconds(self.graphs, count)
 
     def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
-        parent_sets = self._parent_sets(backend, ids, progress)
+        parent_sets = draw_parent_sets(backend, self.graphs, ids, progress)
         if not self.graphs.steps:
             progress(len(ids))
         states = backend.draw_states(self.prior, self.origin.states_key, ids, self.origin.nodes)
         return Batch(self.origin, self.names, ids, parent_sets, states)
 
-    def _parent_sets(self, backend: Backend, ids: range, progress: Progress) -> Array:
-        plan, nodes = self.graphs, self.graphs.space.nodes
-        if plan.space.max_arcs == 0:
-            return backend.xp.zeros((len(ids), nodes, bits.words_per_set(nodes)), np.uint32)
-        if plan.method == "exact":
-            return backend.draw_exactly(plan, ids)
-        chains = backend.start_chains(plan, ids)
-        chains.advance(0, plan.steps, scaled(progress, 1 / max(1, plan.steps)))
-        return chains.parent_sets()
+
+def draw_parent_sets(backend: Backend, plan: GraphPlan, ids: range, progress: Progress) -> Array:
+    nodes = plan.space.nodes
+    if plan.space.max_arcs == 0:
+        return backend.xp.zeros((len(ids), nodes, bits.words_per_set(nodes)), np.uint32)
+    if plan.method == "exact":
+        return backend.draw_exactly(plan, ids)
+    chains = backend.start_chains(plan, ids)
+    chains.advance(0, plan.steps, scaled(progress, 1 / max(1, plan.steps)))
+    return chains.parent_sets()
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,17 @@
 """What a run's statistics should look like, by the most trustworthy route that its space allows."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpubn.backends.numpy.analysis.statistics import measure
 from gpubn.graphs import enumeration
-from gpubn.graphs.plan import GraphPlan, exact_is_quicker
-from gpubn.graphs.schedule import chain_schedule
+from gpubn.graphs.plan import GraphPlan
+from gpubn.graphs.schedule import rejects_wide, schedule_for
 from gpubn.graphs.start import starts
 from gpubn.graphs.statistics import RAW_STATISTICS
+from gpubn.runs.methods import plan_graphs
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.run import Run
 from gpubn.runs.workers import Workers
@@ -20,6 +22,8 @@ from gpubn.support.progress import Progress
 
 _ENUMERATED_NODES = 6
 _LONGER = 3
+_NODES_TRIED_PER_STEP = 30
+"""An exact sample is the better witness, so it may cost several times what the chains did."""
 _LAW_WEIGHT = 1000
 """An exact law enters the tests as a sample this many times larger."""
 
@@ -41,12 +45,19 @@ def choose_reference(run: Run[SamplePlan], backend: str) -> Reference:
         return Run(ids, run.backend_name, SamplePlan(graphs, run.plan.prior))
 
     seed = derive_key("reference", plan.seed)
-    if plan.method != "exact" and exact_is_quicker(space):
-        exact = GraphPlan.of(space, "exact", seed=seed)
-        return Reference("an exact sample", draws, [run_of(exact, range(draws))])
+    rejects = rejects_wide(space, "chain", None)
+    schedule = schedule_for(space, "chain", rejects)
+    if plan.method != "exact":
+        with suppress(ValueError):  # no exact sampler serves the space
+            exact = plan_graphs(space, "exact", seed=seed)
+            tried = exact.attempts * (exact.draws_per_narrow or 1) * space.nodes
+            if tried <= _NODES_TRIED_PER_STEP * max(schedule.steps, space.nodes):
+                return Reference("an exact sample", draws, [run_of(exact, range(draws))])
 
-    schedule = chain_schedule(space)
-    chains = GraphPlan(space, "chain", schedule.cycle, schedule.steps, seed)
+    narrow = (plan.draws_per_narrow or 1) if rejects else None
+    chains = GraphPlan(
+        space, "chain", schedule.cycle, schedule.steps, seed, draws_per_narrow=narrow
+    )
     if plan.method == "exact":  # it cannot vouch for itself, and chains share nothing with it
         draws = min(draws, useful_count(space.nodes, backend))
         return Reference(f"{draws:,} chains", draws, [run_of(chains, range(draws))])

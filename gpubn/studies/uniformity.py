@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpubn.graphs.schedule import default_steps
+from gpubn.graphs.schedule import schedule_for
 from gpubn.runs.options import graphs_run
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.reporting import device_line
@@ -157,7 +157,9 @@ def _plot(findings: Findings, workers: Workers, path: Path, progress: bool) -> N
 
     run = findings.study.run
     plan = run.plan.graphs
-    last = 0 if plan.method == GIVEN else max(plan.steps, default_steps(plan.space, plan.method))
+    last = 0
+    if plan.method != GIVEN:
+        last = max(plan.steps, schedule_for(plan.space, plan.method, plan.rejects).steps)
     checkpoints = sorted({last * at // _CHECKPOINTS for at in range(_CHECKPOINTS + 1)})
     found = None
     if last:

@@ -105,9 +105,14 @@ def sets_from_arcs(
 ) -> NodeSets:
     """The inverse of `arcs_of`; the arcs may come in any order."""
     sets = np.zeros((count, nodes, words_per_set(nodes)), np.uint32)
-    bit = np.uint32(1) << (parents & 31).astype(np.uint32)
-    np.add.at(sets.reshape(-1), children * words_per_set(nodes) + (parents >> 5), bit)
+    add_arcs(sets, children, parents)
     return sets
+
+
+def add_arcs(sets: NodeSets, children: NDArray[Any], parents: NDArray[Any]) -> None:
+    """Put arcs into a contiguous batch that does not have them yet."""
+    bit = np.uint32(1) << (parents & 31).astype(np.uint32)
+    np.add.at(sets.reshape(-1), children * sets.shape[-1] + (parents >> 5), bit)
 
 
 def turned_round(sets: NodeSets) -> NodeSets:

@@ -37,6 +37,9 @@ EXACT_SPACES: list[dict[str, Any]] = [
     {"nodes": 20, "arcs": 40},
     {"nodes": 100, "max_parents": 3, "max_arcs": 200},
     {"nodes": 150, "arcs": 300},
+    *({"nodes": nodes, "max_degree": 4} for nodes in (32, 100, 500, 1000)),
+    {"nodes": 100, "max_degree": 5},
+    {"nodes": 53, "max_parents": 2, "max_children": 5},
 ]
 
 

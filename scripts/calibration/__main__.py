@@ -9,6 +9,7 @@ import numpy as np
 
 from gpubn.graphs.regimes import mixing_of
 from gpubn.graphs.space import Space
+from gpubn.graphs.walk_windows import LEFT_OUT
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies.testing import FALSE_ALARM_RATE, Study
@@ -16,6 +17,7 @@ from gpubn.support.progress import no_progress
 from scripts.calibration import refitting, transitions
 from scripts.calibration.forgetting import Forgetting
 from scripts.calibration.spaces import SPACES, SPACES_UNDER_A_WIDTH
+from scripts.calibration.windows import left_out, served_limits
 
 effort_option = click.option(
     "--effort", default=3e7, help="Chains times steps times √nodes, for each space."
@@ -50,6 +52,19 @@ def exact(nodes: int, width: bool) -> None:
             )
             worst = max(worst, distances[space])
     sys.exit(bool(worst >= 1e-6))
+
+
+@main.command()
+@click.argument("sizes", nargs=-1, type=int, required=True)
+def windows(sizes: tuple[int, ...]) -> None:
+    """The share of walks that the exact sampler's tables leave out, on these numbers of nodes."""
+    worst = 0.0
+    for nodes in sizes:
+        shares = {limits: left_out(limits, nodes) for limits in served_limits(nodes)}
+        limits = max(shares, key=shares.__getitem__)
+        click.echo(f"{nodes} nodes, {len(shares)} limits: at most {shares[limits]:.0e} ({limits})")
+        worst = max(worst, shares[limits])
+    sys.exit(bool(worst >= LEFT_OUT))
 
 
 @main.command()

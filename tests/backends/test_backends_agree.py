@@ -14,7 +14,7 @@ from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import chains as launching
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.probe import find_gpu
-from gpubn.graphs import plan as plan_module
+from gpubn.graphs import schedule
 from gpubn.graphs.moves import REDRAWS, Move
 from gpubn.graphs.schedule import Schedule
 from gpubn.graphs.start import starts
@@ -87,7 +87,7 @@ def test_at_each_word_boundary_and_change_of_layout(cuda, as_if_full, nodes, lim
 
 @pytest.mark.parametrize("nodes", [10, 32, 33, 64, 100])
 def test_a_small_batch_takes_a_wider_team_and_draws_the_same(cuda, nodes):
-    plan = graph_plan(nodes=nodes, max_degree=4)
+    plan = graph_plan(nodes=nodes, max_degree=4, method="chain")
     few, many = (layouts.layout_for(plan.space, plan.cycle, each) for each in (1, 2**20))
     assert few.teams.team > many.teams.team
     assert_chains_agree([2 * nodes], nodes=nodes, max_degree=4, chains=2)
@@ -145,7 +145,7 @@ def test_every_move_in_every_layout(cuda, monkeypatch, layout, options):
 def test_shared_searches_where_graphs_split_easily(cuda, monkeypatch, space, team):
     """Here the core is small, most nodes are members, and many redraws must be undone."""
     cycle = (Move.REDRAW_PARENTS,) * 16 + (Move.REDRAW_CHILDREN,) * 16
-    monkeypatch.setattr(plan_module, "chain_schedule", lambda _: Schedule(cycle, 0))
+    monkeypatch.setattr(schedule, "chain_schedule", lambda _: Schedule(cycle, 0))
     layout = layouts.lists_layout(graph_plan(**space).space, cycle, team)
     assert layout.shared_searches
     monkeypatch.setattr(layouts, "layout_for", lambda *_: layout)
@@ -156,7 +156,7 @@ def test_shared_searches_where_graphs_split_easily(cuda, monkeypatch, space, tea
     "space", [{"nodes": 40, "max_degree": 2}, {"nodes": 70, "max_arcs": 75}], ids=str
 )
 def test_a_core_where_graphs_split_easily(cuda, monkeypatch, space):
-    monkeypatch.setattr(plan_module, "chain_schedule", lambda _: Schedule(REDRAWS, 0))
+    monkeypatch.setattr(schedule, "chain_schedule", lambda _: Schedule(REDRAWS, 0))
     monkeypatch.setattr(layouts, "layout_for", lambda *_: layouts.SHARED_ROWS)
     assert_chains_agree([21, 400], **space)
 

@@ -10,7 +10,7 @@ from gpubn.support.arrays import as_array, to_host
 from tests.emulator.arrays import DeviceArray, ForeignArray, current
 from tests.helpers import assert_same, joined
 
-RUN = {"nodes": 9, "max_degree": 3, "states": (2, 3), "count": 12, "seed": 1}
+RUN = {"nodes": 9, "method": "chain", "max_degree": 3, "states": (2, 3), "count": 12, "seed": 1}
 QUERIES = {
     "adjacency": lambda nets: nets.adjacency(),
     "statistics": lambda nets: nets.statistics()["longest_path"],

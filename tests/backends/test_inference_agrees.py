@@ -41,7 +41,7 @@ def test_no_order_costs_more_than_the_induced_width_promises(space):
 @pytest.mark.parametrize("space", [SPARSE, LARGE], ids=str)
 @pytest.mark.parametrize("lanes_backwards", [False, True])
 def test_the_backends_choose_the_same_orders(emulate, monkeypatch, space, lanes_backwards):
-    emulate(strict=lanes_backwards)
+    emulate(lanes_backwards=lanes_backwards)
     nets = sample(12, **space)
     arrays = nets.batch.to("cuda").arrays()
     trees = backend_of(arrays.states).analysis.bucket_trees(arrays)

@@ -129,6 +129,21 @@ def test_chains_under_a_width_compile_with_every_move(nodes, target):
     assert compile_kernels(source, target)["advance_chains"].stack_bytes <= 128
 
 
+@TARGETS
+@pytest.mark.parametrize(
+    "space",
+    [
+        Space.of(32, max_degree=4),
+        Space.of(110, max_degree=7, kind="dag"),
+        Space.of(300, max_parents=12, max_children=2),
+    ],
+    ids=str,
+)
+def test_walks_compile(space, target):
+    usage = compile_kernels(sources.walks_source(space, serials_listed=True), target)
+    assert usage["draw_by_walks"].stack_bytes == 0
+
+
 def test_further_attempts_compile():
     plan = graph_plan(nodes=20, max_parents=2, method="chain")
     assert compile_kernels(sources.chain_source(plan.space, plan.cycle, layouts.ROWS, True), NEWEST)

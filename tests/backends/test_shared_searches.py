@@ -6,7 +6,7 @@ import pytest
 import gpubn
 from gpubn.backends.numpy.chain import chains, shared_searches
 from gpubn.backends.numpy.common.sets import few_members, members
-from gpubn.graphs import plan as plan_module
+from gpubn.graphs import schedule
 from gpubn.graphs.moves import Move
 from gpubn.graphs.schedule import Schedule
 
@@ -45,7 +45,7 @@ def test_in_spaces_with_stretches(monkeypatch, space):
 @pytest.mark.parametrize("space", [{"nodes": 5}, {"nodes": 40, "max_arcs": 42}], ids=str)
 def test_where_members_repeat_or_graphs_split_easily(monkeypatch, space, stretch):
     cycle = (Move.REDRAW_PARENTS,) * stretch + (Move.REDRAW_CHILDREN,) * stretch
-    monkeypatch.setattr(plan_module, "chain_schedule", lambda _: Schedule(cycle, 0))
+    monkeypatch.setattr(schedule, "chain_schedule", lambda _: Schedule(cycle, 0))
     assert sharing_changes_nothing(monkeypatch, **space)
 
 

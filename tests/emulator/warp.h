@@ -49,6 +49,7 @@ static unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned by) {
   return ((Wide)high << 32 | low) << min(by, 32u) >> 32;
 }
 
+static int __double2hiint(double value) { return __builtin_bit_cast(unsigned long long, value) >> 32; }
 static double __hiloint2double(unsigned high, unsigned low) {
   Wide bits = (Wide)high << 32 | low;
   double number;

@@ -129,7 +129,6 @@ def test_the_widest_layer_is_never_needed(nodes, max_parents):
         ({"max_arcs": 9}, "exact"),
         ({"chains": 1}, "chain"),
         ({"steps": 500}, "chain"),
-        ({"max_degree": 4}, "chain"),
     ],
     ids=str,
 )
@@ -137,21 +136,9 @@ def test_what_auto_takes(options, method):
     assert gpubn.sample(**options).settings["method"] == method
 
 
-@pytest.mark.parametrize(
-    ("options", "named"),
-    [
-        ({"max_degree": 4}, "`max_degree`"),
-        ({"max_degree": 4, "max_parents": 2}, "`max_degree`"),
-        ({"max_parents": 2, "max_children": 3}, "`max_parents` together with `max_children`"),
-        ({"arcs": 15, "max_degree": 4}, "`max_degree`"),
-        ({"kind": "polytree", "max_children": 2}, "`max_children`"),
-        ({"steps": 5}, "`steps`"),
-    ],
-    ids=str,
-)
-def test_exact_names_what_rules_it_out(options, named):
-    with pytest.raises(ValueError, match=named):
-        gpubn.sample(**options, method="exact")
+def test_exact_takes_no_steps():
+    with pytest.raises(ValueError, match="`steps`"):
+        gpubn.sample(steps=5, method="exact")
 
 
 def test_chains_cannot_be_exact():

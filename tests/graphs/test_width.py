@@ -13,11 +13,12 @@ import gpubn
 from gpubn.backends import rejection
 from gpubn.backends.numpy.chain import legality
 from gpubn.backends.numpy.common import widths as numpy_widths
-from gpubn.graphs import enumeration, plan, schedule
+from gpubn.graphs import enumeration, schedule
 from gpubn.graphs.small_graphs import SmallGraphs, induced_widths
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import starts
 from gpubn.graphs.widths import induced_width
+from gpubn.runs import methods
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies import p_values
@@ -27,7 +28,7 @@ from gpubn.support import bits
 from gpubn.support.progress import no_progress
 from scripts.calibration import transitions
 from scripts.calibration.forgetting import total_distances
-from tests.brute_force import P_PASS, fit, graphs_in, obeys, widths
+from tests.brute_force import P_PASS, fit, graphs_in, longest_paths, obeys, widths
 from tests.helpers import draw, graph_plan, histogram_p_value, worst_error
 from tests.strategies import is_legal, options_with_a_width
 
@@ -35,8 +36,8 @@ from tests.strategies import is_legal, options_with_a_width
 @pytest.fixture
 def never_rejecting(monkeypatch):
     """Small spaces take the chain that large ones need."""
-    monkeypatch.setattr(plan, "seldom_binds", lambda _: False)
-    monkeypatch.setattr(plan, "chain_schedule", schedule.schedule_within)
+    monkeypatch.setattr(methods, "rejects_wide", lambda *_: False)
+    monkeypatch.setattr(schedule, "chain_schedule", schedule.schedule_within)
 
 
 @pytest.mark.parametrize("nodes", [8, 30, 70])
@@ -149,7 +150,9 @@ def test_where_it_seldom_binds_wide_graphs_are_drawn_again(method):
 
 
 def test_rejection_gives_up_if_almost_nothing_is_narrow(monkeypatch):
-    monkeypatch.setattr(plan, "seldom_binds", lambda space: space.max_width is not None)
+    for module in (schedule, methods):
+        monkeypatch.setattr(module, "seldom_binds", lambda space: space.max_width is not None)
+    monkeypatch.setattr(schedule, "chain_schedule", schedule.chain_schedule.__wrapped__)
     monkeypatch.setattr(rejection, "_MOST_ATTEMPTS", 3)
     with pytest.raises(ValueError, match="raise `max_width`"):
         draw(1, nodes=60, max_width=3, steps=300)
@@ -237,7 +240,8 @@ def test_chains_stepped_by_hand_equal_a_sample(space):
         ({"nodes": 7, "max_degree": 5, "arcs": 17, "max_width": 4}, "no graph has the 17 arcs"),
         ({"nodes": 30, "max_degree": 3, "arcs": 44, "max_width": 2}, "no graph was found"),
         ({"nodes": 129, "max_degree": 4, "max_width": 8}, "on up to 128 nodes"),
-        ({"nodes": 4096, "max_width": 8}, "few spare arcs"),
+        ({"nodes": 4096, "max_width": 8}, "partial k-trees"),
+        ({"nodes": 200, "max_parents": 2, "max_width": 36}, "under 2% of graphs"),
         ({"nodes": 128, "max_width": 20}, "a lower `max_parents` or `max_degree`"),
         ({"nodes": 20, "max_width": 3, "method": "exact"}, "`max_width` rules out `method` exact"),
         ({"nodes": 20, "max_width": 3, "method": "paper"}, "knows no `max_width`"),
@@ -254,6 +258,42 @@ def test_a_loose_limit_is_served_on_any_number_of_nodes():
     space = {"nodes": 500, "max_parents": 2, "max_width": 150}
     assert graph_plan(**space).method == "exact"
     assert gpubn.sample(**space, seed=1).statistics()["induced_width"].max() <= 150
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        {"nodes": 500, "max_parents": 3, "max_arcs": 520, "max_width": 12},
+        {"nodes": 200, "max_parents": 2, "max_width": 55},
+        {"nodes": 200, "max_parents": 2, "max_width": 43},
+        {"nodes": 200, "max_children": 2, "max_width": 100},
+        {"nodes": 20, "max_degree": 4, "max_width": 5, "method": "exact"},
+    ],
+    ids=str,
+)
+def test_a_pilot_saves_limits_that_some_graphs_meet(space):
+    widths = gpubn.sample(**space, count=3, cpts=False, seed=1).statistics()["induced_width"]
+    assert graph_plan(**space).rejects and widths.max() <= space["max_width"]
+
+
+def test_where_a_chain_within_the_limit_is_too_long_chosen_steps_are_still_its_own(tmp_path):
+    space = {"nodes": 40, "min_arcs": 730, "max_width": 37}
+    space |= {"method": "chain", "cpts": False, "seed": 1}
+    assert graph_plan(**space).rejects and not graph_plan(**space, steps=100).rejects
+    store = gpubn.sample_to(tmp_path / "run", **space)
+    assert "biased" not in str(gpubn.info(tmp_path / "run"))
+    assert graph_plan(**space, steps=store.settings["steps"]) == graph_plan(**space)
+
+
+def test_a_search_finds_a_start_from_which_the_chain_is_uniform():
+    full = {"nodes": 9, "max_degree": 4, "arcs": 18}
+    plain = draw(3000, **full, method="exact")
+    narrow = plain[widths(plain) <= 4]
+    graphs = draw(150, **full, max_width=4, steps=4000)
+    assert obeys(graphs, **full, max_width=4).all()
+    means = 18, (~narrow.any(axis=1)).sum(axis=1).mean(), longest_paths(narrow).mean()
+    assert worst_error(graphs, means) < 4.5
+    assert worst_error(draw(150, **full, max_width=4, steps=0), means) > 9  # the control
 
 
 def test_the_commands_and_stores_know_the_limit(cli):

@@ -27,8 +27,12 @@ def test_the_pins_are_for_this_stream():
         ({"nodes": 20, "arcs": 40}, "f52b7b6bd67cf053"),
         ({"nodes": 40, "max_children": 3, "min_arcs": 60, "max_arcs": 80}, "d0916cb9f6f3de2f"),
         ({"nodes": 12, "kind": "dag", "min_arcs": 50}, "7455258836fa4074"),
-        ({"nodes": 12, "max_degree": 4, "arcs": 23}, "33bc81e1578ce6ab"),
-        ({"nodes": 70, "max_degree": 4}, "e325737858f9e752"),
+        ({"nodes": 12, "max_degree": 4, "arcs": 23, "method": "chain"}, "33bc81e1578ce6ab"),
+        ({"nodes": 70, "max_degree": 4, "method": "chain"}, "e325737858f9e752"),
+        ({"nodes": 70, "max_degree": 4}, "c1789b3e3930849f"),
+        ({"nodes": 12, "max_degree": 4, "arcs": 23}, "81cc027aa52d0b69"),
+        ({"nodes": 300, "max_parents": 4, "max_children": 2, "kind": "dag"}, "eb363f5a5b4062c6"),
+        ({"nodes": 200, "max_parents": 2, "max_width": 45}, "62694407e4f9c60f"),
         ({"nodes": 12, "max_width": 3}, "c4eaac8fdf12f680"),
         ({"nodes": 6, "max_width": 2}, "93736398fd428cf2"),
         ({"nodes": 6, "method": "paper"}, "d83692821a91af62"),
@@ -40,6 +44,11 @@ def test_graphs_and_states(options, digest, backend):
     networks = gpubn.sample(**options, count=4, seed=2002, backend=backend).to_numpy()
     contents = networks.batch.parent_sets.tobytes() + networks.states.tobytes()
     assert hashlib.sha256(contents).hexdigest()[:16] == digest
+
+
+def test_a_start_that_takes_a_search():
+    networks = gpubn.sample(nodes=9, max_degree=4, arcs=18, max_width=4, steps=50, seed=2002)
+    assert digest_of(networks.batch.parent_sets) == "96427eba4c7ac6ff"
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_an_earlier_streams_steps_are_not_judged_by_todays_default(cli):
 
 @pytest.mark.parametrize("folder", STORES, ids=lambda folder: folder.name)
 def test_they_open_whatever_the_planner_becomes(cli, monkeypatch, folder):
-    for planner in ("gpubn.graphs.space.Space.of", "gpubn.graphs.plan.GraphPlan.of"):
+    for planner in ("gpubn.graphs.space.Space.of", "gpubn.runs.options.plan_graphs"):
         monkeypatch.setattr(planner, None)
     assert len(gpubn.load(folder)[:]) == len(gpubn.load(folder))
     for line in ("info", "stats", "export --format dot -o out"):

@@ -140,7 +140,7 @@ def test_a_systems_own_files_leave_a_folder_empty(name):
 @pytest.mark.parametrize(("nodes", "fewest", "most"), [(1000, 400, 800), (4096, 15, 45)])
 def test_a_slow_run_has_parts_of_about_a_minute(monkeypatch, nodes, fewest, most):
     monkeypatch.undo()
-    run = sample_run(nodes=nodes, max_degree=4, count=10**6)
+    run = sample_run(nodes=nodes, max_degree=4, method="chain", count=10**6)
     assert fewest <= writing.describe(run, "numpy").networks_per_part <= most
     assert writing.describe(run, "cuda").networks_per_part > 2 * most
 

@@ -36,7 +36,8 @@ def report(cli, line, code):
         ("--nodes 6 --count 20000", "collisions", "exact laws"),
         ("--nodes 12 --chains 2000", "collisions", "an exact sample"),
         ("--nodes 12 --kind polytree --count 1000", "collisions", "1,000 chains"),
-        ("--nodes 24 --max-degree 4 --count 1000", "collisions", "3 differently shaped starts"),
+        ("--nodes 24 --max-degree 4 --chains 1000", "collisions", "an exact sample"),
+        ("--nodes 24 --max-degree 8 --count 1000", "collisions", "3 differently shaped starts"),
     ],
 )
 def test_default_runs_pass(cli, line, repeats, reference):
@@ -157,7 +158,7 @@ def test_every_start_is_in_the_space(options):
         "--nodes 1",
         "--nodes 4 --method paper",
         "--nodes 5 --max-parents 2 --count 12000",
-        "--max-degree 3",
+        "--max-degree 3 --method chain",
     ],
 )
 def test_plots(cli, line):

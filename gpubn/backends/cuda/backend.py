@@ -14,6 +14,7 @@ from gpubn.backends.cuda.chains import CudaChains, measure_widths
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.backends.cuda.serials import KernelSerials
 from gpubn.backends.cuda.tables import CudaTables
+from gpubn.backends.cuda.walks import draw_by_walks
 from gpubn.backends.rejection import replace_wide
 from gpubn.graphs import exact
 from gpubn.graphs.arc_tuning import tuned
@@ -66,8 +67,9 @@ class CudaBackend(CudaTables):
         each = 2**19 // nodes if plan.method == "exact" or nodes <= 64 else 2**17 // nodes
         if plan.space.max_width is not None and not plan.rejects:  # a warp each, for a long time
             each = 2**14 // nodes
-        elif plan.method == "exact" and exact.recipe_for(plan.space).weighted:
-            each = min(each, int(2**27 / (nodes * tuned(plan.space).attempts)))  # a short launch
+        elif plan.method == "exact":  # a short launch
+            tried = 2**27 if exact.recipe_for(plan.space).weighted else 2**25
+            each = min(each, int(tried / (nodes * plan.attempts)))
         return self._gpu.multiprocessors * max(128, each)
 
     def start_chains(self, plan: GraphPlan, networks: range) -> CudaChains:
@@ -79,6 +81,8 @@ class CudaBackend(CudaTables):
         return replace_wide(self.xp, plan, networks, graphs, self._draw_any_width, widths)
 
     def _draw_any_width(self, plan: GraphPlan, networks: Ids) -> Array:
+        if exact.recipe_for(plan.space).family == exact.Family.WALKS:
+            return draw_by_walks(self._gpu, plan, networks)
         count, nodes = len(networks), plan.space.nodes
         graphs_each = layouts.exact_layout(nodes).graphs
         graphs = self.xp.empty((count, nodes, words_per_set(nodes)), np.uint32)

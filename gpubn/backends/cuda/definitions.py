@@ -33,8 +33,8 @@ def shared_definitions() -> str:
 
 def _enum(enum: type[IntEnum]) -> str:
     """
-    >>> _enum(Family)
-    'enum Family { LAYERS = 0, POLYTREES = 1, ROOTED_TREES = 2, FORESTS = 3 };'
+    >>> _enum(Arithmetic)
+    'enum Arithmetic { PLAIN = 0, LOGS = 1, BEST = 2 };'
     """
     members = ", ".join(f"{member.name} = {member.value}" for member in enum)
     return f"enum {enum.__name__} {{ {members} }};"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.space import Space
+from gpubn.graphs.walks import NodeLimits
 from gpubn.support.bits import words_per_set
 
 _BLOCK_BYTES = 47 * 1024
@@ -165,6 +166,32 @@ def exact_layout(nodes: int) -> ExactLayout:
         # The smallest graphs are often drawn again, and more to a warp evens that out.
         return ExactLayout(Teams(1), 32 * max(1, 32 // nodes), staged=True)
     return ExactLayout(WARPS, max(1, min(32, 2048 // nodes)), staged=nodes <= 256)
+
+
+@dataclass(frozen=True)
+class WalkLayout:
+    """kernels/exact/walks.cu has the details."""
+
+    lane_words: int
+    """What a lane needs for its list of ends, and a number for each node."""
+
+    @property
+    def in_shared(self) -> bool:
+        return 128 * self.lane_words <= _WARP_BYTES
+
+    def graphs_each(self, graphs_per_multiprocessor: int) -> int:
+        """Say how many a warp draws. The more, the fewer attempts are wasted on the last ones."""
+        # In global memory, the lists of a warp should take little more room than its graphs do.
+        return max(1 if self.in_shared else 8, min(256, -(-graphs_per_multiprocessor // 32)))
+
+    @property
+    def macros(self) -> dict[str, int]:
+        return {"LANE_WORDS": self.lane_words, "IN_SHARED": self.in_shared}
+
+
+def walk_layout(limits: NodeLimits, nodes: int) -> WalkLayout:
+    numbers = limits.most_ends(nodes) + limits.children + nodes
+    return WalkLayout(-(-numbers // (4 if nodes <= 128 else 2)) | 1)
 
 
 def relabelled_at_once(nodes: int) -> int:

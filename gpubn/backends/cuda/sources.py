@@ -12,6 +12,8 @@ from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.space import Space
 from gpubn.graphs.subset_sizes import FEW_MEMBERS
+from gpubn.graphs.walk_windows import windows_for
+from gpubn.graphs.walks import NodeLimits
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries kernels/ inside the package; a checkout has it alongside.
@@ -74,6 +76,26 @@ def exact_source(space: Space, serials_listed: bool = False) -> str:
         MIN_ARCS=space.enforced_min_arcs,
         MAX_ARCS=space.max_arcs if recipe.weighted else 0,
         **layouts.exact_layout(space.nodes).macros,
+    )
+
+
+@lru_cache(maxsize=64)
+def walks_source(space: Space, serials_listed: bool = False) -> str:
+    limits = NodeLimits.of(space)
+    return source(
+        "exact/walks.cu",
+        NODES=space.nodes,
+        CONNECTED=space.connected,
+        SERIALS_LISTED=serials_listed,
+        MAX_DEGREE=limits.degree,
+        MAX_PARENTS=limits.parents,
+        MAX_CHILDREN=limits.children,
+        TURNED_ROUND=exact.recipe_for(space).turned_round,
+        FACTOR_ROWS=int(windows_for(limits, space.nodes).rows.sum()),
+        MOST_ENDS=limits.most_ends(space.nodes),
+        MIN_ARCS=space.min_arcs,
+        MAX_ARCS=space.max_arcs,
+        **layouts.walk_layout(limits, space.nodes).macros,
     )
 
 

@@ -44,6 +44,7 @@ class Purpose(IntEnum):
     FINE_CELLS = 10
     COINS = 11
     POSTERIOR = 12
+    WALK_STEPS = 13
 
 
 def blocks(

@@ -14,6 +14,7 @@ from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.backends.numpy.exact import weighted
 from gpubn.backends.numpy.exact.layers import Standings, draw_layers, draw_parents
 from gpubn.backends.numpy.exact.trees import draw_trees
+from gpubn.backends.numpy.exact.walks import draw_by_walks
 from gpubn.backends.rejection import replace_wide
 from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.exact import Family, layer_tables, recipe_for
@@ -37,6 +38,8 @@ def draw_exactly(plan: GraphPlan, networks: range) -> NodeSets:
 
 def _draw_any_width(plan: GraphPlan, networks: Ids) -> NodeSets:
     nodes, recipe = plan.space.nodes, recipe_for(plan.space)
+    if recipe.family == Family.WALKS:
+        return draw_by_walks(plan, numbers(networks))
     parent_sets = np.empty((len(networks), nodes, bits.words_per_set(nodes)), np.uint32)
     for part in slices(len(networks), nodes, _NODES_AT_ONCE):
         some = numbers(networks[part])

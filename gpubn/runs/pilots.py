@@ -1,0 +1,77 @@
+"""Pilots: a few draws with a fixed key, which show how many attempts a graph will take.
+
+They run on NumPy, and so give every machine the same answer for a space.
+"""
+
+from functools import lru_cache
+from itertools import pairwise, starmap
+
+import numpy as np
+
+from gpubn.backends import choose_backend
+from gpubn.backends.numpy.analysis.statistics import measure_widths
+from gpubn.backends.numpy.exact import walks
+from gpubn.graphs.binding import usual_width
+from gpubn.graphs.plan import GraphPlan
+from gpubn.graphs.space import Space, most_arcs
+from gpubn.runs.plans import draw_parent_sets
+from gpubn.support.arrays import numbers
+from gpubn.support.keys import derive_key
+from gpubn.support.progress import no_progress
+
+_KEY = derive_key("pilot")
+_FEWEST_WALKS, _WALKS_WANTED = 8, 32
+_FEWEST_NODES_IN_A_MODEL = 12
+
+_NARROW_WANTED = 3
+_WIDTH_ROUNDS = tuple(starmap(range, pairwise((0, 8, 24, 56, 100, 150))))
+"""Three narrow graphs among 150 are 2%."""
+
+
+def attempts_per_walk(space: Space, most: int) -> float | None:
+    """Estimate how many attempts an exact draw by walks takes. None means more than `most`."""
+    # A smaller model of the space shows most failures before the table has been paid for.
+    if space.nodes // 4 >= _FEWEST_NODES_IN_A_MODEL and not attempts_per_walk(_model(space), most):
+        return None
+    made = kept = 0
+    while kept < _WALKS_WANTED and made < max(1024, most * _FEWEST_WALKS):
+        attempts = range(made, made + min(max(256, 3 * made), walks.MOST_AT_ONCE))
+        made, kept = attempts.stop, kept + _count_kept(space, attempts)
+    return made / kept if kept >= _FEWEST_WALKS and made <= most * kept else None
+
+
+@lru_cache(maxsize=256)
+def _count_kept(space: Space, attempts: range) -> int:
+    kept, _ = walks.attempt(space, _KEY, np.zeros(len(attempts), np.int64), numbers(attempts))
+    return len(kept)
+
+
+def _model(space: Space) -> Space:
+    """Build a space of a quarter of the size, whose limits on arcs are no harder to meet.
+
+    Smaller graphs have fewer arcs to a node, and are short of the most possible by fewer arcs.
+    """
+    nodes, limits = space.nodes // 4, (space.max_degree, space.max_parents, space.max_children)
+    max_arcs = -(-space.max_arcs // 4)
+    min_arcs = most_arcs(nodes, *limits) - (space.capacity - space.min_arcs)
+    kind = "connected" if space.connected else "dag"
+    return Space.of(nodes, kind, *limits, min(max(0, min_arcs), space.min_arcs // 4), max_arcs)
+
+
+@lru_cache(maxsize=64)
+def draws_per_narrow_graph(plan: GraphPlan, max_width: int) -> float | None:
+    """Estimate how many of a plan's graphs it takes to find a narrow one. None means over 50."""
+    widths = np.empty(0, np.int64)
+    for networks in _WIDTH_ROUNDS:
+        graphs = draw_parent_sets(choose_backend("numpy"), plan, networks, no_progress)
+        widths = np.append(widths, measure_widths(graphs))
+        if (narrow := int((widths <= max_width).sum())) >= _NARROW_WANTED:
+            return len(widths) / narrow
+        if max_width < widths.mean() - 4 * widths.std() - 1:
+            break
+    return None
+
+
+def far_too_narrow(space: Space) -> bool:
+    """Say whether a limit on width needs no pilot. The usual width is at most twice too high."""
+    return space.max_width is not None and 3 * space.max_width < usual_width(space.without_width)
