@@ -9,9 +9,9 @@
 A table row is labelled with its parents' states, and `default` stands for those left out. `table`
 lists a whole table, with the node's own state changing *slowest*. Commas are optional, and names
 may be in quotes. Comments are as in C++, and `property` lines are notes for other programs.
+Keywords may be in capitals, and the braces of `network` may enclose all the other blocks.
 """
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,8 +23,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.formats.decimals import printed_tables
-from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
-from gpubn.formats.scanning import decoded, line_number, read_numbers, unexpected
+from gpubn.formats.declarations import (
+    MOST_BLOCKS,
+    MOST_LISTED,
+    Declarations,
+    Outline,
+    not_a_chance_node,
+    too_many_blocks,
+)
+from gpubn.formats.number_runs import blaming_decimal_commas
+from gpubn.formats.scanning import line_number, text_of, unexpected
 from gpubn.formats.spelling import IDENTIFIER, NOT_IN_A_LINE, spelled_states
 from gpubn.model.network import Network
 from gpubn.model.user_networks import row_name
@@ -73,27 +81,45 @@ def _all_spelled(names: tuple[str, ...]) -> list[str]:
 
 
 # `*+`, `++` and `(?>...)` never give back what they have matched, which keeps the time linear.
-_STRING_OR_COMMENT = re.compile(r'"[^"\n]*+"|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
+# A group keeps a record of each repeat, so the bounds on those keep the memory small.
+_COMMENT = r"(?://[^\n]*+|/\*.*?\*/)"
+_STRING_OR_COMMENT = re.compile(
+    rf'"[^"\n]*+"|{_COMMENT}(?>(?:\s*+//[^\n]*+|\s*+/\*[^*]*+\*/){{0,9999}})|/(\*).*+', re.DOTALL
+)
 # Some programs leave out a property's semicolon, so it also ends where the next statement begins.
-_PROPERTY = r"property\b(?>(?:[^;\n]++|\n\s*+(?![(}]|(?:type|table|default|property)\b))*)"
-_PROPERTIES = rf"[\s;]*+(?>(?:{_PROPERTY}[\s;]*+)*)"
+_PROPERTY = r"""(?i:property)\b(?>(?:[^;\n]++|\n\s*+(?!
+    [(}] | (?i:type|table|default|property)\b | (?i:variable\s[^\n{};]*+\s*+\{|probability\s*+\()
+)){0,99999})"""
+_PROPERTIES = rf"[\s;]*+(?>(?:{_PROPERTY}[\s;]*+){{0,99999}})"
 _BLOCK = re.compile(
     rf"""[\s;]*+(?:
-        variable\s (?P<node>[^{{}};]*+) \{{ {_PROPERTIES}
-            type\s++discrete\s*+ \[\s*+(?P<count>[0-9]{{1,18}})\s*+\] \s*+
+        (?i:variable)\s (?P<node>[^{{}};]*+) \{{ {_PROPERTIES}
+            (?i:type\s++discrete)\s*+ \[\s*+(?P<count>[0-9]{{1,18}})\s*+\] \s*+
             \{{(?P<states>[^{{}}]*+)\}} {_PROPERTIES} \}}
-        | probability\s*+ \((?P<family>[^{{}};]*)\) \s*+ \{{ {_PROPERTIES} (?P<body>[^}}]*+) \}}
-        | network\b (?P<title>[^{{}};]*+) \{{ {_PROPERTIES} \}}
+        | (?i:probability)\s*+ \((?P<family>[^{{}};]*)\) \s*+
+            \{{ {_PROPERTIES} (?P<body>[^}}]*+) \}}
+        | (?i:network)\b (?P<title>[^{{}};]*+) \{{ {_PROPERTIES} (?P<closed>\}})?
+        | (?P<closing>\}})
         | \Z
     )""",
     re.VERBOSE,
 )
-_STATEMENT = re.compile(rf"(\([^;]*\)|table|default)([^;]*+)|{_PROPERTY}|([^\s;][^;]*+)")
-_OTHER_TYPE = re.compile(
-    rf"[\s;]*+variable\s([^{{}};]*+)\{{{_PROPERTIES}type\s++(continuous|decision|utility)\b"
+_STATEMENT = re.compile(
+    rf"(\([^;]*\)|(?i:table|default))([^;]*+)|{_PROPERTY}|([^\s;][^;]*+)", re.VERBOSE
 )
+_STAND_IN = re.compile(rf"(?i:default)[^;]*+{_PROPERTIES}", re.VERBOSE)
+_OTHER_TYPE = re.compile(
+    rf"[\s;]*+variable\s([^{{}};]*+)\{{{_PROPERTIES}type\s++(continuous|decision|utility)\b",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SPARE_STATEMENTS = 256
+"""A `probability` block may have this many beyond what its table needs, such as properties."""
 _MASK = "\0"
 """Marks a quoted name that has been turned into one plain word. No decoded text holds it."""
+
+
+_Outline = Outline[re.Match[str]]
+"""Its tables are `probability` blocks."""
 
 
 class _Body(NamedTuple):
@@ -105,11 +131,15 @@ class _Body(NamedTuple):
 
 
 def read_bif(contents: bytes) -> Network:
-    text = decoded(contents)
+    text = text_of(contents)
     if '"' in text or "/" in text:
+        if text.count('"') > 2 * MOST_LISTED * (text.count(";") + MOST_BLOCKS):
+            raise ValueError("it has more names in quotes than its statements can hold")
         text = _STRING_OR_COMMENT.sub(_masked, text)
     outline = _outline(text)
-    return outline.network(_tables(outline))
+    numbers = (re.sub(r"\([^()]*\)", "", block["body"][:9999]) for block in outline.tables)
+    with blaming_decimal_commas(numbers):
+        return outline.network(_tables(outline))
 
 
 def _masked(match: re.Match[str]) -> str:
@@ -118,7 +148,7 @@ def _masked(match: re.Match[str]) -> str:
     if found[0] == '"':
         name = found[1:-1]
         return f" {name} " if _BARE_NAME.fullmatch(name) else f" {_MASK}{name.encode().hex()} "
-    if found[1] == "*" and not found.endswith("*/", 2):
+    if match[1]:
         raise ValueError(f"line {line_number(match.string, match.start())}: a comment never ends")
     return "\n" * found.count("\n") or " "
 
@@ -136,84 +166,102 @@ def _unexpected(text: str, at: int, expected: str) -> ValueError:
 
 
 def _split(names: str, expected: int) -> list[str]:
-    """At commas, which lets a name hold a space; or if that gives another count, at blanks too."""
-    split = names.split(",")
-    return split if len(split) == expected else names.replace(",", " ").split()
+    """Split at commas, so that a name may hold a space; or if the count is off, at blanks too."""
+    split = names.split(",", MOST_LISTED)
+    return split if len(split) == expected else names.replace(",", " ").split(None, MOST_LISTED)
 
 
-def _outline(text: str) -> Outline[_Body]:
-    declared: Declarations[_Body] = Declarations()
-    title, at, blocks = None, 0, []
-    while (block := _BLOCK.match(text, at)) and block.lastgroup:
-        at = block.end()
+def _outline(text: str) -> _Outline:
+    declared: Declarations[re.Match[str]] = Declarations()
+    title, blocks = None, []
+    for block in _blocks(text):
         if block.lastgroup == "states":
             name, size = _unmasked(block["node"]), int(block["count"])
             states = list(map(_unmasked, _split(block["states"], size)))
+            declared.add_node(name, states)
             if len(states) != size:
                 raise ValueError(f"node {name!r} declares {size:,} states, and lists {len(states)}")
-            declared.add_node(name, states)
         elif block.lastgroup == "body":
             blocks.append(block)
-        else:
+        elif block["title"] is not None:
             title = _unmasked(block["title"])
-    if not block:
-        if other := _OTHER_TYPE.match(text, at):
-            raise not_a_chance_node(_unmasked(other[1]), other[2])
-        expected = "a whole, well-formed network, variable or probability block"
-        raise _unexpected(text, at, expected)
-    placeholders = {}
+    stand_ins = {}
     for block in blocks:
         listed = block["family"].replace("|", ",")
-        family = list(map(_unmasked, listed.split(",")))
+        family = list(map(_unmasked, listed.split(",", MOST_LISTED)))
         if not all(map(declared.states.__contains__, family)):
-            family = list(map(_unmasked, listed.replace(",", " ").split())) or [""]
-        name, body = family[0], _body(block, family[0])
+            family = list(map(_unmasked, _split(listed, 0))) or [""]
+        name = family[0]
         # Files for aGrUM may give a node a stand-in, before its parents are declared.
-        if len(family) == 1 and body.heads == ("default",) and name not in placeholders:
-            placeholders[name] = body
+        if len(family) == 1 and name not in stand_ins and _STAND_IN.fullmatch(block["body"]):
+            stand_ins[name] = block
         else:
-            declared.add_table(name, family[1:], body)
-    for name, body in placeholders.items():
+            declared.add_table(name, family[1:], block)
+    for name, block in stand_ins.items():
         if not declared.parents_of(name):
-            declared.add_table(name, [], body)
+            declared.add_table(name, [], block)
     return declared.outline(title)
 
 
-def _body(block: re.Match[str], node: str) -> _Body:
-    statements = _STATEMENT.findall(block["body"])
+def _blocks(text: str) -> Iterator[re.Match[str]]:
+    at, in_network = 0, False
+    for _ in range(MOST_BLOCKS):
+        block = _BLOCK.match(text, at)
+        kind = block.lastgroup if block else None
+        if block is None or kind == ("title" if in_network else "closing"):
+            if other := _OTHER_TYPE.match(text, at):
+                raise not_a_chance_node(_unmasked(other[1]), other[2].lower())
+            expected = "a whole, well-formed network, variable or probability block"
+            raise _unexpected(text, at, expected)
+        if kind is None:
+            if in_network:
+                raise _unexpected(text, at, "the closing } of the network")
+            return
+        if kind in ("title", "closing"):
+            in_network = not in_network
+        at = block.end()
+        yield block
+    raise too_many_blocks()
+
+
+def _body(outline: _Outline, node: int) -> _Body:
+    block = outline.tables[node]
+    body = block["body"]
+    if len(body) > 4 * _SPARE_STATEMENTS and (
+        body.count(";") > 2 * outline.rows(node) + _SPARE_STATEMENTS
+    ):
+        raise outline.too_long(node)
+    statements = _STATEMENT.findall(body)
     heads, numbers, strays = zip(*statements, strict=True) if statements else ((), (), ())
     if any(strays):
         found = _STATEMENT.finditer(block.string, *block.span("body"))
         at = next(statement.start() for statement in found if statement[3])
-        raise _unexpected(block.string, at, f"a table row of node {node!r}")
-    if _MASK in block["body"]:  # so that an error shows a name among the numbers as it was typed
+        raise _unexpected(block.string, at, f"a table row of node {outline.names.nodes[node]!r}")
+    if _MASK in body:  # so that an error shows a name among the numbers as it was typed
         numbers = tuple(map(_restored, numbers))
-    if all(heads):
+    if heads == ("table",) or (all(heads) and max(heads, default="(")[0] == "("):  # ( sorts first
         return _Body(heads, numbers)
     kept = [at for at, head in enumerate(heads) if head]  # the others are properties
-    return _Body(tuple(heads[at] for at in kept), [numbers[at] for at in kept])
+    lowered = [head if head[:1] == "(" else head.lower() for head in heads]
+    return _Body(tuple(lowered[at] for at in kept), [numbers[at] for at in kept])
 
 
-def _tables(outline: Outline[_Body]) -> Iterator[NDArray[np.float64]]:
-    """Each node's table, with its own state changing fastest."""
-    firsts = list(accumulate((len(body.heads) for body in outline.tables), initial=0))
-    values, counts = read_numbers(
-        [run for body in outline.tables for run in body.numbers],
-        lambda run, _: outline.table_name(int(np.searchsorted(firsts, run, "right")) - 1),
-    )
+def _tables(outline: _Outline) -> Iterator[NDArray[np.float64]]:
+    """Yield each node's table, with its own state changing fastest."""
+    bodies = [_body(outline, node) for node in range(len(outline.tables))]
+    firsts = list(accumulate((len(body.heads) for body in bodies), initial=0))
+    values, counts = outline.numbers([run for body in bodies for run in body.numbers], firsts)
     state_names = [outline.names.of_states(*each) for each in enumerate(outline.states)]
     # Many tables have the same labels, for parents with the same states.
     orders: dict[tuple[tuple[str, ...], ...], NDArray[np.int32]] = {}
     end = 0
-    for node, (heads, _) in enumerate(outline.tables):
+    for node, (heads, _) in enumerate(bodies):
         own_counts, states = counts[firsts[node] : firsts[node + 1]], outline.states[node]
         start, end = end, end + sum(own_counts)
         if "table" in heads:
             if len(heads) > 1:
                 raise ValueError(f"{outline.table_name(node)} is given whole, and then again")
-            whole = values[start:end]
-            # The size is checked later, with every format's.
-            yield whole if len(whole) % states else whole.reshape(states, -1).T
+            yield outline.transposed(node, values[start:end])
             continue
         if own_counts.count(states) < len(heads):
             head, size = next(
@@ -225,17 +273,19 @@ def _tables(outline: Outline[_Body]) -> Iterator[NDArray[np.float64]]:
             )
         labelling = (heads, *[state_names[parent] for parent in outline.parents[node]])
         if (order := orders.get(labelling)) is None:
-            order = orders[labelling] = _statement_for_each_row(outline, node)
+            order = orders[labelling] = _statement_for_each_row(outline, node, heads)
         yield values[start:end].reshape(-1, states).take(order, axis=0)
 
 
-def _statement_for_each_row(outline: Outline[_Body], node: int) -> NDArray[np.int32]:
-    """For each table row in order, the place of the statement that gives it."""
-    heads, parents = outline.tables[node].heads, outline.parents[node]
+def _statement_for_each_row(
+    outline: _Outline, node: int, heads: tuple[str, ...]
+) -> NDArray[np.int32]:
+    """Return, for each table row in order, the place of the statement that gives it."""
+    parents = outline.parents[node]
     labelled = [at for at, head in enumerate(heads) if head != "default"]
     rows = _row_numbers(outline, node, [heads[at] for at in labelled])
     statements = dict(zip(rows, labelled, strict=True))
-    size = math.prod([outline.states[parent] for parent in parents])
+    size = outline.rows(node)
 
     def refuse(row: int, fault: str) -> ValueError:
         given = row_name(outline.names, outline.states, parents, row)
@@ -256,8 +306,8 @@ def _statement_for_each_row(outline: Outline[_Body], node: int) -> NDArray[np.in
     return chosen
 
 
-def _row_numbers(outline: Outline[_Body], node: int, heads: list[str]) -> list[int]:
-    """The table row that each label such as `(no, yes)` stands for."""
+def _row_numbers(outline: _Outline, node: int, heads: list[str]) -> list[int]:
+    """Return the table row that each label such as `(no, yes)` stands for."""
     parents = outline.parents[node]
     size = len(parents)
     settings = [_split(head[1:-1], size) for head in heads]

@@ -28,9 +28,10 @@ def printed_tables(network: Network, separator: str) -> "PrintedTables":
 
 
 class PrintedTables(ABC):
-    """A network's tables as text, with `separator` between numbers. Read them in order.
+    """A network's tables as text, with `separator` between numbers.
 
-    Many small tables are printed in one go, and a huge one a stretch at a time.
+    Many small tables are printed in one go, and a huge one a stretch at a time. So they are
+    fastest to read in order.
     """
 
     def __init__(self, network: Network, separator: str) -> None:
@@ -63,7 +64,7 @@ class PrintedTables(ABC):
 
 class _ExactTables(PrintedTables):
     def _between(self, start: int, end: int) -> str:
-        if end > self._end:
+        if start < self._first or end > self._end:
             self._text = _print_exactly(self._next_stretch(start), self._separator)
             self._width = len("0.") + _PLACES + len(self._separator)
         first, width = self._first, self._width
@@ -72,7 +73,7 @@ class _ExactTables(PrintedTables):
 
 class _ShortestTables(PrintedTables):
     def _between(self, start: int, end: int) -> str:
-        if end > self._end:
+        if start < self._first or end > self._end:
             self._numbers = _print_shortest(self._next_stretch(start))
         return self._separator.join(self._numbers[start - self._first : end - self._first])
 

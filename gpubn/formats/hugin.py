@@ -9,20 +9,31 @@
 Every block is a list of attributes. In `data` the node's own state changes fastest, and the inner
 brackets are optional. A comment runs from % to the end of its line. Newer files wrap their blocks
 in `class name { ... }`, in place of the `net` block.
+
+Hugin saves the counts that a user typed, or that it learned, in place of probabilities.
 """
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from operator import mul
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.formats.decimals import printed_tables
-from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
-from gpubn.formats.scanning import decoded, read_numbers, unexpected
+from gpubn.formats.declarations import (
+    MOST_BLOCKS,
+    MOST_LISTED,
+    Declarations,
+    Outline,
+    not_a_chance_node,
+    too_many_blocks,
+)
+from gpubn.formats.number_runs import ROUNDING, blaming_decimal_commas
+from gpubn.formats.scanning import text_of, unexpected, without_comments
 from gpubn.formats.spelling import NOT_IN_A_LINE, spelled_states
 from gpubn.model.names import default_state_names
 from gpubn.model.network import Network
@@ -31,8 +42,6 @@ from gpubn.tables.prior import MAX_STATES
 NOT_IN_NET_NODES = re.compile(r"^[0-9]|[^A-Za-z0-9_]")
 NOT_IN_NET_STRINGS = re.compile(rf'["\\{NOT_IN_A_LINE}]')
 """Programs disagree on what a backslash means, so none is written."""
-
-_COUNTS_MISS_ONE_BY = 1e-4
 
 
 def to_net(network: Network) -> Iterator[str]:
@@ -61,48 +70,66 @@ def _in_quotes(names: tuple[str, ...]) -> str:
 
 
 # `*+`, `++` and `(?>...)` never give back what they have matched, which keeps the time linear.
-_INSIDE_STRING = r'[^"\\]*+(?>(?:\\.[^"\\]*+)*)'
+# A group keeps a record of each repeat, so the bounds on those keep the memory small.
+_INSIDE_STRING = r'[^"\\]*+(?>(?:\\.[^"\\]*+){0,999999})'
+_STRING = r'[^"\\]*+(?>(?:\\.[^"\\]*+)*)'
 _STRING = f'"{_INSIDE_STRING}"'
 # A string that never ends is matched too, or each later quote would search to the end again.
 _STRING_OR_COMMENT = re.compile(f'("{_INSIDE_STRING}"?)|%[^\n]*+', re.DOTALL)
 # The first choice lets pyAgrum's bare states hold a semicolon, as in ([0;1[ [1;2]).
-_VALUE = rf'(?:\([^"(){{}}]*+\)\s*+(?=;)|(?>(?:[^";{{}}=]++|{_STRING}|(?<=[<>!])=|==)*))'
+_VALUE = rf'(?:\([^"(){{}}]*+\)\s*+(?=;)|(?>(?:[^";{{}}=]++|{_STRING}|(?<=[<>!])=|==){{0,999999}}))'
 _ATTRIBUTE = re.compile(rf"\s*+([\w.-]++)\s*+=\s*+({_VALUE});", re.DOTALL)
 _HEADING = re.compile(
     r"""\s*+(?:
-        (?:discrete\s++)? node\s++ (?P<node>[^\s{}]++)
-        | potential\s*+ \( (?P<family>[^(){}]*+) \)
-        | (?P<net>net)
-        | class\s++ (?P<title>[^\s{}]++)
+        (?i:(?:discrete\s++)? node)\s++ (?P<node>[^\s{}]++)
+        | (?i:potential)\s*+ \( (?P<family>[^{};]*) \)
+        | (?P<net>(?i:net))
+        | (?i:class)\s++ (?P<title>[^\s{}]++)
     )\s*+\{""",
     re.VERBOSE,
 )
 _CLOSING = re.compile(r"\s*+\}")
 _OTHER_NODE = re.compile(
     r"\s*+(?:discrete\s++)?(continuous|decision|utility|function|instance|temporal)\s++"
-    r"(?:node\s++)?([^\s{:]++)"
+    r"(?:node\s++)?([^\s{:]++)",
+    re.IGNORECASE,
 )
 _LABEL = re.compile(rf'"({_INSIDE_STRING})"|([^\s(),"]++)', re.DOTALL)
+# A name may hold brackets, and then commas too, as Wet(lawn,day1) does.
+_MEMBER = re.compile(r"[^\s|,(]*+\([^\s|]*[^\s|,]|[^\s|,]++")
+_MOST_ATTRIBUTES = 2**16
 
 
 def read_net(contents: bytes) -> Network:
-    outline = _outline(_without_comments(decoded(contents)))
-    return outline.network(_tables(outline))
+    outline = _outline(_uncommented(text_of(contents)))
+    without_counts: list[str] = []
+    with blaming_decimal_commas(outline.tables):
+        network = outline.network(_tables(outline, without_counts))
+    if without_counts:
+        listed = ", ".join(map(repr, without_counts[:8])) + ", ..." * (len(without_counts) > 8)
+        warnings.warn(
+            f"table rows that hold no counts were made uniform, in node"
+            f"{'s' * (len(without_counts) > 1)} {listed}",
+            stacklevel=4,  # the caller of `read`
+        )
+    return network
 
 
-def _without_comments(text: str) -> str:
+def _uncommented(text: str) -> str:
     if "%" not in text:
         return text
     # Strings may hold a %. Past the last one, where the bulk is, a faster search will do.
     plain = text.find("\n", text.rfind('"') + 1) + 1 or len(text)
     kept = filter(None, _STRING_OR_COMMENT.split(text[:plain]))
-    return "".join([*kept, re.sub("%.*", "", text[plain:])])
+    return "".join([*kept, without_comments(text[plain:], "%")])
 
 
 def _outline(text: str) -> Outline[str]:
     declared: Declarations[str] = Declarations()
     title, at, in_class = None, 0, False
-    while heading := _HEADING.match(text, at):
+    for _ in range(MOST_BLOCKS):
+        if not (heading := _HEADING.match(text, at)):
+            break
         attributes, at = _attributes(text, heading.end())
         if heading["title"] and not in_class:
             title, in_class = heading["title"], True
@@ -113,12 +140,15 @@ def _outline(text: str) -> Outline[str]:
         elif heading["net"]:
             title = " ".join(_labels(attributes.get("name", "")))
         elif "data" in attributes:
-            node, *parents = re.findall(r"[^\s|,]+", heading["family"] or "") or [""]
-            if len(re.findall(r"[^\s,]+", (heading["family"] or "").partition("|")[0])) > 1:
+            own, _bar, given = (heading["family"] or "").partition("|")
+            node, *others = _members(own) or [""]
+            if others:
                 raise ValueError(f"node {node!r} shares a joint potential, which is not supported")
-            declared.add_table(node, parents, attributes["data"])
+            declared.add_table(node, _members(given), attributes["data"])
+    else:
+        raise too_many_blocks()
     if other := _OTHER_NODE.match(text, at):
-        raise not_a_chance_node(other[2], other[1])
+        raise not_a_chance_node(other[2], other[1].lower())
     if in_class:
         at = _after_closing(text, at, "a node, a potential, or the closing } of the class")
     if text[at:].strip():
@@ -126,15 +156,23 @@ def _outline(text: str) -> Outline[str]:
     return declared.outline(title)
 
 
+def _members(family: str) -> list[str]:
+    if "(" not in family:
+        return family.replace(",", " ").replace("|", " ").split(None, MOST_LISTED)
+    return [member[0] for member in islice(_MEMBER.finditer(family), MOST_LISTED)]
+
+
 def _attributes(text: str, at: int) -> tuple[dict[str, str], int]:
-    """Those that start here, and where they end."""
+    """Return the attributes that start here, and where they end."""
     attributes = {}
-    while attribute := _ATTRIBUTE.match(text, at):
-        name, value = attribute.groups()
+    for _ in range(_MOST_ATTRIBUTES):
+        if not (attribute := _ATTRIBUTE.match(text, at)):
+            return attributes, at
+        name, value = attribute[1].lower(), attribute[2]
         if name in attributes and name in ("states", "data"):
             raise unexpected(text, at, f"{name} only once in a block")
         attributes[name], at = value, attribute.end()
-    return attributes, at
+    raise unexpected(text, at, f"at most {_MOST_ATTRIBUTES:,} attributes in a block")
 
 
 def _after_closing(text: str, at: int, expected: str) -> int:
@@ -155,24 +193,28 @@ def _state_names(attributes: dict[str, str]) -> Sequence[str]:
 
 
 def _labels(value: str) -> list[str]:
-    labels = [quoted or bare for quoted, bare in _LABEL.findall(value)]
+    labels = [label[1] or label[2] or "" for label in islice(_LABEL.finditer(value), MOST_LISTED)]
     return [re.sub(r'\\(["\\])', r"\1", label) for label in labels] if "\\" in value else labels
 
 
-def _tables(outline: Outline[str]) -> Iterator[NDArray[np.float64]]:
+def _tables(outline: Outline[str], without_counts: list[str]) -> Iterator[NDArray[np.float64]]:
+    """Yield each node's table. Those that have a row of zeros are named in `without_counts`."""
     # Each closing bracket ends a run of numbers, which must be whole table rows.
-    runs, owners = [], []
+    runs, firsts = [], [0]
     for node, data in enumerate(outline.tables):
-        own = data.replace("(", " ").split(")")
-        if data.count("(") != len(own) - 1:
+        brackets = data.count(")")
+        if data.count("(") != brackets:
             raise ValueError(f"{outline.table_name(node)} has brackets that do not match")
-        runs += own
-        owners.append(len(runs))
-    values, counts = read_numbers(
-        runs, lambda run, _: outline.table_name(int(np.searchsorted(owners, run, "right")))
-    )
+        # There is a level of brackets for each parent, and two or three more at most.
+        if brackets > MOST_LISTED and (
+            brackets > outline.rows(node) * (len(outline.parents[node]) + 3)
+        ):
+            raise outline.too_long(node)
+        runs += data.replace("(", " ").split(")")
+        firsts.append(len(runs))
+    values, counts = outline.numbers(runs, firsts)
     sizes = []
-    for node, (first, end) in enumerate(pairwise([0, *owners])):
+    for node, (first, end) in enumerate(pairwise(firsts)):
         own_counts, states = counts[first:end], outline.states[node]
         for size in set(own_counts):
             if size % states:
@@ -181,17 +223,32 @@ def _tables(outline: Outline[str]) -> Iterator[NDArray[np.float64]]:
                     f"and each table row needs {states}"
                 )
         sizes.append(sum(own_counts))
-    values = _normalised(values, np.repeat(outline.states, np.floor_divide(sizes, outline.states)))
+    rows = np.floor_divide(sizes, outline.states)
+    values, empty_rows = _from_counts(values, np.repeat(outline.states, rows))
+    if len(empty_rows):
+        owners = np.unique(rows.cumsum().searchsorted(empty_rows, "right"))
+        without_counts += [outline.names.nodes[node] for node in owners]
     for start, end in pairwise(accumulate(sizes, initial=0)):
         yield values[start:end]
 
 
-def _normalised(values: NDArray[np.float64], row_sizes: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Hugin saves the counts that a user typed. Table rows that are probabilities stay as they are.
+def _from_counts(
+    values: NDArray[np.float64], row_sizes: NDArray[np.int64]
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """Turn rows of counts into probabilities, and list the rows of zeros, which become uniform.
 
-    So do those that make no sense, to be refused with their own values.
+    A row holds counts if they are whole numbers, or if any is above 1. Any other row stays as it
+    is, so that a mistyped probability is refused with its own value.
     """
+    starts = row_sizes.cumsum() - row_sizes
     with np.errstate(all="ignore"):
-        sums = np.add.reduceat(values, row_sizes.cumsum() - row_sizes)
-        counted = (abs(sums - 1) > _COUNTS_MISS_ONE_BY) & (sums > 0) & np.isfinite(sums)
-        return values / np.where(counted, sums, 1).repeat(row_sizes) if counted.any() else values
+        sums = np.add.reduceat(values, starts)
+        counted = (abs(sums - 1) > ROUNDING) & np.isfinite(sums)
+        if not counted.any():
+            return values, starts[:0]
+        counted &= np.minimum.reduceat(values, starts) >= 0
+        whole = np.logical_and.reduceat(values == values.round(), starts)
+        counted &= whole | (np.maximum.reduceat(values, starts) > 1 + ROUNDING)
+    empty = counted & (sums == 0)
+    divisors = np.where(empty, row_sizes, np.where(counted, sums, 1))
+    return (values + empty.repeat(row_sizes)) / divisors.repeat(row_sizes), np.flatnonzero(empty)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from gpubn.formats import bif, graph_formats, hugin, uai, xmlbif
+from gpubn.formats import bif, graph_formats, hugin, uai, xdsl, xmlbif
+from gpubn.formats.spelling import NOT_IN_XML
 from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.support.values import one_of
@@ -68,8 +69,8 @@ FORMATS = {
             (".bifxml", ".xmlbif", ".xml"),
             xmlbif.to_xmlbif,
             xmlbif.read_xmlbif,
-            not_in_nodes=xmlbif.NOT_IN_XML,
-            not_in_states=xmlbif.NOT_IN_XML,
+            not_in_nodes=NOT_IN_XML,
+            not_in_states=NOT_IN_XML,
         ),
         Format(
             "bif",
@@ -86,6 +87,14 @@ FORMATS = {
             hugin.read_net,
             not_in_nodes=hugin.NOT_IN_NET_NODES,
             not_in_states=hugin.NOT_IN_NET_STRINGS,
+        ),
+        Format(
+            "xdsl",
+            (".xdsl",),
+            xdsl.to_xdsl,
+            xdsl.read_xdsl,
+            not_in_nodes=xdsl.NOT_IN_XDSL_NODES,
+            not_in_states=NOT_IN_XML,
         ),
         Format("uai", (".uai",), uai.to_uai, uai.read_uai),
         Format(

@@ -14,6 +14,12 @@ IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 NOT_IN_TEXT = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
 """For a pattern's brackets: control characters, and code points that are no characters."""
 NOT_IN_A_LINE = NOT_IN_TEXT + r"\n\r"
+NOT_IN_XML = re.compile(f"[{NOT_IN_TEXT}]")
+XML_ESCAPES = str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
+    | {blank: f"&#{ord(blank)};" for blank in "\t\n\r"}
+)
+"""These keep a name as it is, whether it is an element's text or an attribute."""
 
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][+-]?[0-9]++)?")
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^[\s\ufeff]|\s$')

@@ -8,35 +8,26 @@
     </NETWORK></BIF>
 
 In a table the node's own state changes fastest, and the first GIVEN slowest.
+
+Version 0.2, in which JavaBayes' own examples are written, has VALUE for OUTCOME and PROBABILITY
+for DEFINITION. There the node's own state changes *slowest*.
 """
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import TypeVar
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
-from xml.parsers import expat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.formats.decimals import printed_tables
 from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
-from gpubn.formats.scanning import read_numbers
-from gpubn.formats.spelling import NOT_IN_TEXT, spelled_states
+from gpubn.formats.number_runs import blaming_decimal_commas
+from gpubn.formats.spelling import NOT_IN_XML, XML_ESCAPES, spelled_states
+from gpubn.formats.xml_trees import Element, only, parse_xml
 from gpubn.model.network import Network
 
-Item = TypeVar("Item")
-
-NOT_IN_XML = re.compile(f"[{NOT_IN_TEXT}]")
-
-_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
 _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
-_MOST_BYTES_BEFORE_ROOT = 2**20
-_MOST_CHARACTERS_IN_ATTRIBUTE_LISTS = 256
 
 
 def to_xmlbif(network: Network) -> Iterator[str]:
@@ -74,90 +65,64 @@ def _outcomes(names: tuple[str, ...]) -> str:
 def _tagged(tag: str, name: str) -> str:
     """Blanks around a name are taken for layout, unless the tag says otherwise."""
     attribute = "" if name == name.strip() else ' xml:space="preserve"'
-    return f"<{tag}{attribute}>{name.translate(_ESCAPES)}</{tag}>\n"
+    return f"<{tag}{attribute}>{name.translate(XML_ESCAPES)}</{tag}>\n"
 
 
 def read_xmlbif(contents: bytes) -> Network:
-    try:
-        _check_doctype(contents)
-        root = ElementTree.fromstring(contents)
-    except (expat.ExpatError, ElementTree.ParseError) as error:
-        raise ValueError(f"it is damaged XML, or not in the encoding it states: {error}") from None
-    except LookupError as error:
-        raise ValueError(f"line 1: {error}") from None
-    outline = _outline(root)
-    return outline.network(_tables(outline))
-
-
-class _RootReached(Exception):  # noqa: N818
-    pass
-
-
-def _check_doctype(contents: bytes) -> None:
-    """A DOCTYPE is fine, unless it can make a small file grow, or pull in another file."""
-    parser, characters = expat.ParserCreate(), 0
-
-    def entity(name: str, *_: object) -> None:
+    root = parse_xml(contents, "XMLBIF", "BIF")
+    network = only(list(root.iterchildren("NETWORK")), "NETWORK", "the element", "BIF")
+    is_old = next(network.iterchildren("PROBABILITY"), None) is not None
+    if is_old and (root.get("VERSION", "0.2") >= "0.3" or network.find("DEFINITION") is not None):
         raise ValueError(
-            f"line {parser.CurrentLineNumber}: it declares the XML entity {name!r}, "
-            "and entities are not supported"
+            "it mixes XMLBIF 0.3 with the PROBABILITY elements of XMLBIF 0.2, "
+            "whose tables are in another order"
         )
-
-    def attribute(_element: str, name: str, _kind: str, default: str | None, _needed: int) -> None:
-        nonlocal characters
-        characters += len(name) + len(default or "")  # every such element gets a copy
-        if characters > _MOST_CHARACTERS_IN_ATTRIBUTE_LISTS:
-            raise ValueError(f"line {parser.CurrentLineNumber}: its ATTLISTs are too long")
-
-    def root(*_: object) -> None:
-        raise _RootReached
-
-    parser.EntityDeclHandler, parser.AttlistDeclHandler = entity, attribute
-    parser.StartElementHandler = root
-    with suppress(_RootReached):
-        parser.Parse(contents[:_MOST_BYTES_BEFORE_ROOT], True)
+    outline = _outline(network, "PROBABILITY" if is_old else "DEFINITION")
+    with blaming_decimal_commas(outline.tables):
+        return outline.network(_tables(outline, is_old))
 
 
-def _outline(root: Element) -> Outline[str]:
-    namespace, brace, root_tag = root.tag.rpartition("}")
-    if root_tag != "BIF":
-        raise ValueError(f"it is not XMLBIF: its outer element is {root_tag!r}, not 'BIF'")
-    if namespace:
-        for element in root.iter():
-            element.tag = element.tag.removeprefix(namespace + brace)
-    network = _only(root.findall("NETWORK"), "NETWORK", "the element", root_tag)
-    if network.find("PROBABILITY") is not None:
-        raise ValueError("it has the PROBABILITY elements of XMLBIF 0.2, and gpubn reads 0.3")
-
+def _outline(network: Element, table_tag: str) -> Outline[str]:
     declared: Declarations[str] = Declarations()
-    for number, variable in enumerate(network.findall("VARIABLE"), 1):
-        name = _only(_texts(variable, "NAME"), "NAME", "VARIABLE number", number)
-        kind = variable.get("TYPE", "nature")
+    for number, variable in enumerate(network.iterchildren("VARIABLE"), 1):
+        names, states, kind = [], [], variable.get("TYPE", "nature")
+        for child in variable:
+            tag = child.tag
+            if tag == "OUTCOME" or tag == "VALUE":
+                states.append(_text(child))
+            elif tag == "NAME":
+                names.append(_text(child))
+            elif tag == "TYPE":
+                kind = _text(child)
+        name = only(names, "NAME", "VARIABLE number", number)
         if kind.lower() not in ("nature", "chance", "discrete"):
             raise not_a_chance_node(name, kind if kind.isalpha() else repr(kind))
-        declared.add_node(name, _texts(variable, "OUTCOME"))
-    for number, definition in enumerate(network.findall("DEFINITION"), 1):
-        name = _only(_texts(definition, "FOR"), "FOR", "DEFINITION number", number)
-        table = _only(definition.findall("TABLE"), "TABLE", "node", name)
-        declared.add_table(name, _texts(definition, "GIVEN"), table.text or "")
-    return declared.outline(next(iter(_texts(network, "NAME")), None))
+        declared.add_node(name, states)
+    for number, definition in enumerate(network.iterchildren(table_tag), 1):
+        names, parents, tables = [], [], []
+        for child in definition:
+            tag = child.tag
+            if tag == "GIVEN":
+                parents.append(_text(child))
+            elif tag == "FOR":
+                names.append(_text(child))
+            elif tag == "TABLE":
+                tables.append(child.text or "")
+            elif tag in ("ENTRY", "DEFAULT"):
+                raise ValueError(f"line {child.sourceline}: {tag!s} elements are not supported")
+        name = only(names, "FOR", table_tag + " number", number)
+        declared.add_table(name, parents, only(tables, "TABLE", "node", name))
+    return declared.outline(next(map(_text, network.iterchildren("NAME")), None))
 
 
-def _only(found: list[Item], tag: str, noun: str, owner: str | int) -> Item:
-    if len(found) != 1:
-        raise ValueError(f"{noun} {owner!r} has {len(found)} {tag} elements, and needs one")
-    return found[0]
+def _text(element: Element) -> str:
+    text = element.text or ""
+    stripped = text.strip()
+    return text if text == stripped or element.get(_XML_SPACE) == "preserve" else stripped
 
 
-def _texts(parent: Element, tag: str) -> list[str]:
-    texts = []
-    for element in parent.findall(tag):
-        text = element.text or ""
-        texts.append(text if element.get(_XML_SPACE) == "preserve" else text.strip())
-    return texts
-
-
-def _tables(outline: Outline[str]) -> Iterator[NDArray[np.float64]]:
-    values, counts = read_numbers(outline.tables, lambda node, _: outline.table_name(node))
-    for start, end in pairwise(accumulate(counts, initial=0)):
-        yield values[start:end]
+def _tables(outline: Outline[str], own_state_slowest: bool) -> Iterator[NDArray[np.float64]]:
+    values, counts = outline.numbers(outline.tables, range(len(outline.tables) + 1))
+    for node, (start, end) in enumerate(pairwise(accumulate(counts, initial=0))):
+        table = values[start:end]
+        yield outline.transposed(node, table) if own_state_slowest else table

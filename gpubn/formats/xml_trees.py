@@ -1,0 +1,119 @@
+"""Parsing XML, for XMLBIF and XDSL.
+
+The parser is strict. Its mode of recovery is not used, because that reads the state `<5` as `5`,
+closes a file that was cut short, and reports only the first hundred faults. The faults that real
+programs commit, before the first element and in comments, are taken out beforehand.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from gpubn.graphs.space import MAX_NODES
+from gpubn.support.text import decode
+
+if TYPE_CHECKING:
+    from lxml.etree import XMLSyntaxError, _Element
+
+Element: TypeAlias = "_Element"
+Item = TypeVar("Item")
+
+MOST_DEPTH = 2048
+"""This is libxml2's limit on nesting, in the mode that allows it long texts."""
+MOST_MARKS = 2**23
+"""The parser spends a few hundred bytes on each tag and attribute."""
+
+_BYTES_AT_ONCE = 2**20
+_LEGACY_ENCODING = re.compile(
+    rb"""\s*+<\?xml[^>]{0,99}?encoding\s*+=\s*+["'](?!utf|us-ascii)([\w.:-]++)""", re.IGNORECASE
+)
+_QUOTED = rb""" "[^"]*+" | '[^']*+' """
+# Without its DOCTYPE, a file can neither grow by entities and defaults, nor pull in another file.
+_PROLOGUE = re.compile(
+    rb"""(?>(?: \s++ | <\?.*?\?> | <!--.*?-->
+        | <!DOCTYPE (?>(?: [^"'\[>]++ | %b )*)
+            (?: \[ (?>(?: [^"'\]<]++ | <!--.*?--> | %b | <(?!!--) )*) \] \s*+ )? >
+    )*)"""
+    % (_QUOTED, _QUOTED),
+    re.VERBOSE | re.DOTALL,
+)
+_ENTITY = re.compile(rb"<!--.*?(?:-->|\Z)|<!ENTITY[\s%]*+([\w.:-]*+)", re.DOTALL)
+# pyAgrum 2.1 and 2.2 wrote one in each variable.
+_ONE_DASH_COMMENT = re.compile(rb"<!-( [^<>-]*+)->")
+
+
+def parse_xml(contents: bytes, format_name: str, root_tag: str) -> Element:
+    """Return the outer element, which must have this tag. Comments and its namespace are gone."""
+    from lxml import etree
+
+    if stated := _LEGACY_ENCODING.match(contents):
+        encoding = stated[1].decode()
+    else:
+        contents, encoding = decode(contents).encode(), "utf-8"
+    contents = _ONE_DASH_COMMENT.sub(rb"<!--\1-->", _without_prologue(contents), MAX_NODES)
+    try:
+        parser = etree.XMLParser(
+            encoding=encoding,
+            resolve_entities=False,
+            remove_comments=True,
+            remove_pis=True,
+            huge_tree=True,  # or else no table could pass 10 MB
+        )
+        marks = 0
+        for start in range(0, len(contents), _BYTES_AT_ONCE):
+            piece = contents[start : start + _BYTES_AT_ONCE]
+            if len(contents) > MOST_MARKS:
+                marks += piece.count(b"<") + piece.count(b"=")
+            if marks > MOST_MARKS:
+                raise ValueError(f"it is past the limit of {MOST_MARKS:,} tags and attributes")
+            parser.feed(piece)
+        root = parser.close()
+    except LookupError:
+        raise ValueError(f"line 1 states an unknown encoding: {encoding}") from None
+    except etree.XMLSyntaxError as error:
+        raise ValueError(_cause(error, contents, root_tag)) from None
+
+    namespace, brace, tag = str(root.tag).rpartition("}")
+    if tag != root_tag:
+        raise ValueError(f"it is not {format_name}: its outer element is {tag!r}, not {root_tag!r}")
+    if namespace:
+        for element in root.iter(f"{namespace}}}*"):
+            element.tag = str(element.tag).removeprefix(namespace + brace)
+    return root
+
+
+def only(found: Sequence[Item], tag: str, noun: str, owner: str | int) -> Item:
+    """Return the one item that was found. The other arguments word the error if there is not."""
+    if len(found) != 1:
+        raise ValueError(f"{noun} {owner!r} has {len(found):,} {tag} elements, and needs one")
+    return found[0]
+
+
+def _without_prologue(contents: bytes) -> bytes:
+    """Only its line breaks stay, so that errors give the right line."""
+    found = _PROLOGUE.match(contents, 0, _BYTES_AT_ONCE)
+    prologue = found[0] if found else b""
+    for entity in _ENTITY.finditer(prologue):
+        if entity[1] is not None:
+            line = prologue.count(b"\n", 0, entity.start()) + 1
+            raise ValueError(
+                f"line {line}: it declares the XML entity {entity[1].decode()!r}, "
+                "and entities are not supported"
+            )
+    lines = prologue.count(b"\n")
+    if not re.compile(rb"<[^!?]").match(contents, len(prologue)):
+        raise ValueError(f"line {lines + 1}: expected the first XML element")
+    return b"\n" * lines + contents[len(prologue) :]
+
+
+def _cause(error: "XMLSyntaxError", contents: bytes, root_tag: str) -> str:
+    fault = " ".join(str(error.msg).rpartition(", line ")[0].split())
+    if "depth" in fault:
+        return f"line {error.lineno}: its elements are nested past the limit of {MOST_DEPTH:,} deep"
+    if "encoding" in fault.lower():
+        return "it is not in the encoding that its first line states: save it as UTF-8"
+    if f"</{root_tag}>".encode() not in contents and f"<{root_tag}".encode() in contents:
+        return f"line {error.lineno}: it is cut short, with no closing </{root_tag}> ({fault})"
+    if "invalid element name" in fault or "EntityRef" in fault:
+        return f"line {error.lineno}: in XML, a < in text must be written &lt;, and an & as &amp;"
+    return f"line {error.lineno}: it is damaged XML ({fault})"
