@@ -82,10 +82,7 @@ def _all_spelled(names: tuple[str, ...]) -> list[str]:
 
 # `*+`, `++` and `(?>...)` never give back what they have matched, which keeps the time linear.
 # A group keeps a record of each repeat, so the bounds on those keep the memory small.
-_COMMENT = r"(?://[^\n]*+|/\*.*?\*/)"
-_STRING_OR_COMMENT = re.compile(
-    rf'"[^"\n]*+"|{_COMMENT}(?>(?:\s*+//[^\n]*+|\s*+/\*[^*]*+\*/){{0,9999}})|/(\*).*+', re.DOTALL
-)
+_STRING_OR_COMMENT = re.compile(r'"[^"\n]*+"|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
 # Some programs leave out a property's semicolon, so it also ends where the next statement begins.
 _PROPERTY = r"""(?i:property)\b(?>(?:[^;\n]++|\n\s*+(?!
     [(}] | (?i:type|table|default|property)\b | (?i:variable\s[^\n{};]*+\s*+\{|probability\s*+\()
@@ -112,6 +109,7 @@ _OTHER_TYPE = re.compile(
     rf"[\s;]*+variable\s([^{{}};]*+)\{{{_PROPERTIES}type\s++(continuous|decision|utility)\b",
     re.VERBOSE | re.IGNORECASE,
 )
+_MOST_COMMENTS = 2**22
 _SPARE_STATEMENTS = 256
 """A `probability` block may have this many beyond what its table needs, such as properties."""
 _MASK = "\0"
@@ -135,6 +133,8 @@ def read_bif(contents: bytes) -> Network:
     if '"' in text or "/" in text:
         if text.count('"') > 2 * MOST_LISTED * (text.count(";") + MOST_BLOCKS):
             raise ValueError("it has more names in quotes than its statements can hold")
+        if len(text) > _MOST_COMMENTS and text.count("//") + text.count("/*") > _MOST_COMMENTS:
+            raise ValueError(f"it is past the limit of {_MOST_COMMENTS:,} comments")
         text = _STRING_OR_COMMENT.sub(_masked, text)
     outline = _outline(text)
     numbers = (re.sub(r"\([^()]*\)", "", block["body"][:9999]) for block in outline.tables)
@@ -148,7 +148,7 @@ def _masked(match: re.Match[str]) -> str:
     if found[0] == '"':
         name = found[1:-1]
         return f" {name} " if _BARE_NAME.fullmatch(name) else f" {_MASK}{name.encode().hex()} "
-    if match[1]:
+    if found[1] == "*" and not found.endswith("*/", 2):
         raise ValueError(f"line {line_number(match.string, match.start())}: a comment never ends")
     return "\n" * found.count("\n") or " "
 
@@ -227,10 +227,10 @@ def _blocks(text: str) -> Iterator[re.Match[str]]:
 def _body(outline: _Outline, node: int) -> _Body:
     block = outline.tables[node]
     body = block["body"]
-    if len(body) > 4 * _SPARE_STATEMENTS and (
-        body.count(";") > 2 * outline.rows(node) + _SPARE_STATEMENTS
-    ):
-        raise outline.too_long(node)
+    if len(body) > 4 * _SPARE_STATEMENTS:
+        most = 2 * outline.rows(node) + _SPARE_STATEMENTS
+        if body.count(";") > most or body.count("property") > most:
+            raise outline.too_long(node)
     statements = _STATEMENT.findall(body)
     heads, numbers, strays = zip(*statements, strict=True) if statements else ((), (), ())
     if any(strays):

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -114,17 +114,17 @@ class Declarations(Generic[Table]):
     def outline(self, title: str | None) -> Outline[Table]:
         if not self.states:
             raise ValueError("it declares no nodes")
-        for name in self._tables:
-            if name not in self.states:
-                raise ValueError(f"there is a table for {name!r}, which is not a declared node")
-        numbers = {name: number for number, name in enumerate(self.states)}
+        if not self._tables.keys() <= self.states.keys():
+            name = next(name for name in self._tables if name not in self.states)
+            raise ValueError(f"there is a table for {name!r}, which is not a declared node")
+        number_of = dict(zip(self.states, count())).__getitem__
         parents, tables = [], []
         for name in self.states:
             if name not in self._tables:
                 raise ValueError(f"node {name!r} has no table")
             own, table = self._tables[name]
             try:
-                parents.append([numbers[parent] for parent in own])
+                parents.append(list(map(number_of, own)))
             except KeyError as unknown:
                 raise ValueError(
                     f"node {name!r} has the parent {unknown}, which is not a declared node"

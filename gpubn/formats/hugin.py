@@ -98,6 +98,7 @@ _LABEL = re.compile(rf'"({_INSIDE_STRING})"|([^\s(),"]++)', re.DOTALL)
 # A name may hold brackets, and then commas too, as Wet(lawn,day1) does.
 _MEMBER = re.compile(r"[^\s|,(]*+\([^\s|]*[^\s|,]|[^\s|,]++")
 _MOST_ATTRIBUTES = 2**16
+_MOST_STRINGS = 2**22
 
 
 def read_net(contents: bytes) -> Network:
@@ -118,6 +119,8 @@ def read_net(contents: bytes) -> Network:
 def _uncommented(text: str) -> str:
     if "%" not in text:
         return text
+    if len(text) > _MOST_STRINGS and text.count('"') > 2 * _MOST_STRINGS:
+        raise ValueError(f"it is past the limit of {_MOST_STRINGS:,} strings")
     # Strings may hold a %. Past the last one, where the bulk is, a faster search will do.
     plain = text.find("\n", text.rfind('"') + 1) + 1 or len(text)
     kept = filter(None, _STRING_OR_COMMENT.split(text[:plain]))
@@ -164,7 +167,7 @@ def _members(family: str) -> list[str]:
 
 def _attributes(text: str, at: int) -> tuple[dict[str, str], int]:
     """Return the attributes that start here, and where they end."""
-    attributes = {}
+    attributes: dict[str, str] = {}
     for _ in range(_MOST_ATTRIBUTES):
         if not (attribute := _ATTRIBUTE.match(text, at)):
             return attributes, at

@@ -13,6 +13,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.support.arrays import end_within, running_totals
+
 ROUNDING = 1e-6
 """How far arithmetic in float32 may have carried a probability past 0 or 1."""
 STRETCH = 2**19
@@ -53,14 +55,14 @@ def stretches(text: str, start: int = 0) -> Iterator[str]:
 
 def batches(runs: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
     """Yield short runs together, and a long one in pieces, with the number of the first run."""
-    ends, first = np.fromiter(map(len, runs), np.int64).cumsum(), 0
+    totals, first = running_totals(np, np.fromiter(map(len, runs), np.int64)), 0
     while first < len(runs):
-        end = int(ends.searchsorted(ends[first] - len(runs[first]) + STRETCH, "right"))
-        if end > first:
-            yield first, runs[first:end]
-        else:
+        end = end_within(np, totals, first, STRETCH)
+        if len(runs[first]) > STRETCH:
             yield from ((first, [piece]) for piece in stretches(runs[first]))
-        first = max(end, first + 1)
+        else:
+            yield first, runs[first:end]
+        first = end
 
 
 @contextmanager

@@ -15,7 +15,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ from gpubn.formats.decimals import printed_tables
 from gpubn.formats.declarations import MOST_LISTED, Declarations, Outline, permuted_by_pyagrum
 from gpubn.formats.number_runs import blaming_decimal_commas
 from gpubn.formats.spelling import NOT_IN_TEXT, NOT_IN_XML, XML_ESCAPES, spelled_states
-from gpubn.formats.xml_trees import Element, only, parse_xml
+from gpubn.formats.xml_trees import Element, needs_one, parse_xml
 from gpubn.model.network import Network
 
 NOT_IN_XDSL_NODES = re.compile(rf"[\s{NOT_IN_TEXT}]")
@@ -81,18 +81,15 @@ def _layers(network: Network) -> Iterator[list[int]]:
         sorter.done(*layer)
 
 
-class _Table(NamedTuple):
-    probabilities: str
-    resulting_states: str | None
-    """Only a deterministic node has these."""
+_Table = tuple[str, str | None]
+"""A node's probabilities; or, if it is deterministic, none of those and its resulting states."""
 
 
 def read_xdsl(contents: bytes) -> Network:
-    root = parse_xml(contents, "XDSL", "smile")
-    if root.find("dynamic/*") is not None:
+    root, listed = parse_xml(contents, "XDSL", "smile", "nodes")
+    if any(map(len, root.iterchildren("dynamic"))):
         raise ValueError("it is a dynamic network, with arcs across time: unroll it in GeNIe first")
-    nodes = list(only(list(root.iterchildren("nodes")), "nodes", "the element", "smile"))
-    genie = root.find("extensions/genie")
+    nodes, genie = listed[:], next(root.iter("genie"), None)
     about = {} if genie is None else dict(genie.attrib)
     if genie is not None and about.get("app") == _APP:
         places = {icon.get("id"): place for place, icon in enumerate(genie)}
@@ -101,7 +98,7 @@ def read_xdsl(contents: bytes) -> Network:
     is_signed = "agrum" in about.get("app", "").lower() or b"by pyAgrum" in contents[:256]
     if is_signed and max(map(len, outline.parents)) > 1:
         raise permuted_by_pyagrum("its signature")
-    with blaming_decimal_commas(table.probabilities for table in outline.tables):
+    with blaming_decimal_commas(numbers for numbers, _ in outline.tables):
         return outline.network(_tables(outline))
 
 
@@ -116,7 +113,7 @@ def _outline(nodes: list[Element], title: str | None) -> Outline[_Table]:
             )
         table_tag = "probabilities" if kind == "cpt" else "resultingstates"
         states, parents, texts = [], [], []
-        for child in node:
+        for child in node[:]:
             tag = child.tag
             if tag == "state":
                 states.append(child.get("id", ""))
@@ -124,17 +121,18 @@ def _outline(nodes: list[Element], title: str | None) -> Outline[_Table]:
                 texts.append(child.text or "")
             elif tag == "parents":
                 parents += (child.text or "").split(None, MOST_LISTED)
-        text = only(texts, table_tag, "node", name)
+        if len(texts) != 1:
+            raise needs_one(table_tag, texts, f"node {name!r}")
         declared.add_node(name, states)
-        declared.add_table(name, parents, _Table(text, None) if kind == "cpt" else _Table("", text))
+        declared.add_table(name, parents, (texts[0], None) if kind == "cpt" else ("", texts[0]))
     return declared.outline(title)
 
 
 def _tables(outline: Outline[_Table]) -> Iterator[NDArray[Any]]:
-    runs = [table.probabilities for table in outline.tables]
+    runs = [numbers for numbers, _ in outline.tables]
     values, counts = outline.numbers(runs, range(len(runs) + 1))
     for node, (start, end) in enumerate(pairwise(accumulate(counts, initial=0))):
-        results = outline.tables[node].resulting_states
+        _, results = outline.tables[node]
         yield values[start:end] if results is None else _certainties(outline, node, results)
 
 

@@ -6,17 +6,15 @@ programs commit, before the first element and in comments, are taken out beforeh
 """
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from collections.abc import Sized
+from typing import TYPE_CHECKING, TypeAlias
 
-from gpubn.graphs.space import MAX_NODES
 from gpubn.support.text import decode
 
 if TYPE_CHECKING:
     from lxml.etree import XMLSyntaxError, _Element
 
 Element: TypeAlias = "_Element"
-Item = TypeVar("Item")
 
 MOST_DEPTH = 2048
 """This is libxml2's limit on nesting, in the mode that allows it long texts."""
@@ -38,23 +36,35 @@ _PROLOGUE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _ENTITY = re.compile(rb"<!--.*?(?:-->|\Z)|<!ENTITY[\s%]*+([\w.:-]*+)", re.DOTALL)
-# pyAgrum 2.1 and 2.2 wrote one in each variable.
-_ONE_DASH_COMMENT = re.compile(rb"<!-( [^<>-]*+)->")
+# pyAgrum 2.1 and 2.2 wrote <!- one dash -> in each variable, and people rule off with ------.
+_COMMENT_OR_CDATA = re.compile(
+    rb"<!(?:-(?:-.*?(?:-->|\Z)|[^<>]*->)|(\[CDATA\[.*?(?:\]\]>|\Z)))", re.DOTALL
+)
+_MOST_LOOSE_COMMENTS = 2**16
+"""The parser takes any further comments itself, if they are well-formed."""
 
 
-def parse_xml(contents: bytes, format_name: str, root_tag: str) -> Element:
-    """Return the outer element, which must have this tag. Comments and its namespace are gone."""
+def parse_xml(
+    contents: bytes, format_name: str, root_tag: str, main_tag: str
+) -> tuple[Element, Element]:
+    """Return the outer element and its one main child, which must have these tags.
+
+    Comments are gone, and so is the outer element's namespace.
+    """
     from lxml import etree
 
     if stated := _LEGACY_ENCODING.match(contents):
         encoding = stated[1].decode()
     else:
         contents, encoding = decode(contents).encode(), "utf-8"
-    contents = _ONE_DASH_COMMENT.sub(rb"<!--\1-->", _without_prologue(contents), MAX_NODES)
+    contents = _COMMENT_OR_CDATA.sub(_blanked, _without_prologue(contents), _MOST_LOOSE_COMMENTS)
     try:
         parser = etree.XMLParser(
             encoding=encoding,
-            resolve_entities=False,
+            # None can have been declared. With False, the use of one would pass in silence.
+            resolve_entities="internal",
+            remove_blank_text=True,
+            collect_ids=False,
             remove_comments=True,
             remove_pis=True,
             huge_tree=True,  # or else no table could pass 10 MB
@@ -79,14 +89,18 @@ def parse_xml(contents: bytes, format_name: str, root_tag: str) -> Element:
     if namespace:
         for element in root.iter(f"{namespace}}}*"):
             element.tag = str(element.tag).removeprefix(namespace + brace)
-    return root
+    mains = list(root.iterchildren(main_tag))
+    if len(mains) != 1:
+        raise needs_one(main_tag, mains, f"its {root_tag} element")
+    return root, mains[0]
 
 
-def only(found: Sequence[Item], tag: str, noun: str, owner: str | int) -> Item:
-    """Return the one item that was found. The other arguments word the error if there is not."""
-    if len(found) != 1:
-        raise ValueError(f"{noun} {owner!r} has {len(found):,} {tag} elements, and needs one")
-    return found[0]
+def needs_one(tag: str, found: Sized, owner: str) -> ValueError:
+    return ValueError(f"{owner} has {len(found):,} {tag} elements, and needs one")
+
+
+def _blanked(found: re.Match[bytes]) -> bytes:
+    return found[0] if found[1] else b"\n" * found[0].count(b"\n")
 
 
 def _without_prologue(contents: bytes) -> bytes:

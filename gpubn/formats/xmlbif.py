@@ -24,7 +24,7 @@ from gpubn.formats.decimals import printed_tables
 from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
 from gpubn.formats.number_runs import blaming_decimal_commas
 from gpubn.formats.spelling import NOT_IN_XML, XML_ESCAPES, spelled_states
-from gpubn.formats.xml_trees import Element, only, parse_xml
+from gpubn.formats.xml_trees import Element, needs_one, parse_xml
 from gpubn.model.network import Network
 
 _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
@@ -69,8 +69,7 @@ def _tagged(tag: str, name: str) -> str:
 
 
 def read_xmlbif(contents: bytes) -> Network:
-    root = parse_xml(contents, "XMLBIF", "BIF")
-    network = only(list(root.iterchildren("NETWORK")), "NETWORK", "the element", "BIF")
+    root, network = parse_xml(contents, "XMLBIF", "BIF", "NETWORK")
     is_old = next(network.iterchildren("PROBABILITY"), None) is not None
     if is_old and (root.get("VERSION", "0.2") >= "0.3" or network.find("DEFINITION") is not None):
         raise ValueError(
@@ -83,42 +82,48 @@ def read_xmlbif(contents: bytes) -> Network:
 
 
 def _outline(network: Element, table_tag: str) -> Outline[str]:
+    # Most of the time goes here, so the usual element costs no call of a function.
     declared: Declarations[str] = Declarations()
-    for number, variable in enumerate(network.iterchildren("VARIABLE"), 1):
+    for variable in network.iterchildren("VARIABLE"):
         names, states, kind = [], [], variable.get("TYPE", "nature")
-        for child in variable:
-            tag = child.tag
+        for child in variable[:]:
+            tag, text = child.tag, child.text or ""
+            if text != text.strip():
+                text = _text(child)
             if tag == "OUTCOME" or tag == "VALUE":
-                states.append(_text(child))
+                states.append(text)
             elif tag == "NAME":
-                names.append(_text(child))
+                names.append(text)
             elif tag == "TYPE":
-                kind = _text(child)
-        name = only(names, "NAME", "VARIABLE number", number)
-        if kind.lower() not in ("nature", "chance", "discrete"):
-            raise not_a_chance_node(name, kind if kind.isalpha() else repr(kind))
-        declared.add_node(name, states)
-    for number, definition in enumerate(network.iterchildren(table_tag), 1):
+                kind = text
+        if len(names) != 1:
+            raise needs_one("NAME", names, f"line {variable.sourceline}: a VARIABLE")
+        if kind != "nature" and kind.lower() not in ("nature", "chance", "discrete"):
+            raise not_a_chance_node(names[0], kind if kind.isalpha() else repr(kind))
+        declared.add_node(names[0], states)
+    for definition in network.iterchildren(table_tag):
         names, parents, tables = [], [], []
-        for child in definition:
-            tag = child.tag
-            if tag == "GIVEN":
-                parents.append(_text(child))
+        for child in definition[:]:
+            tag, text = child.tag, child.text or ""
+            if tag == "TABLE":
+                tables.append(text)
+            elif tag == "GIVEN":
+                parents.append(text if text == text.strip() else _text(child))
             elif tag == "FOR":
-                names.append(_text(child))
-            elif tag == "TABLE":
-                tables.append(child.text or "")
+                names.append(text if text == text.strip() else _text(child))
             elif tag in ("ENTRY", "DEFAULT"):
                 raise ValueError(f"line {child.sourceline}: {tag!s} elements are not supported")
-        name = only(names, "FOR", table_tag + " number", number)
-        declared.add_table(name, parents, only(tables, "TABLE", "node", name))
+        if len(names) != 1:
+            raise needs_one("FOR", names, f"line {definition.sourceline}: a {table_tag}")
+        if len(tables) != 1:
+            raise needs_one("TABLE", tables, f"node {names[0]!r}")
+        declared.add_table(names[0], parents, tables[0])
     return declared.outline(next(map(_text, network.iterchildren("NAME")), None))
 
 
 def _text(element: Element) -> str:
     text = element.text or ""
-    stripped = text.strip()
-    return text if text == stripped or element.get(_XML_SPACE) == "preserve" else stripped
+    return text if element.get(_XML_SPACE) == "preserve" else text.strip()
 
 
 def _tables(outline: Outline[str], own_state_slowest: bool) -> Iterator[NDArray[np.float64]]:

@@ -157,7 +157,9 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _checked(names: Iterable[object], noun: str, whose: str = "") -> tuple[str, ...]:
-    if isinstance(names, str | bytes | set | frozenset) or not isinstance(names, Iterable):
+    if not isinstance(names, list) and (
+        isinstance(names, str | bytes | set | frozenset) or not isinstance(names, Iterable)
+    ):
         raise ValueError(f"the {noun} names{whose} must be a list, not {reprlib.repr(names)}")
     texts = tuple(map(str, names))
     if "" in texts:

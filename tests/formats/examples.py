@@ -60,6 +60,22 @@ potential ( rain ) { data = (0.75 0.25); }
 potential ( hose ) { data = (0.5 0.3 0.2); }
 """
 
+XDSL = """<?xml version="1.0" encoding="ISO-8859-1"?>
+<smile version="1.0" id="garden" numsamples="1000">
+<nodes>
+<cpt id="wet"><state id="no" /><state id="yes" /><parents>hose rain</parents>
+<probabilities>1 0 0.2 0.8 0.6 0.4 0.1 0.9 0.3 0.7 1e-12 1</probabilities></cpt>
+<cpt id="rain"><state id="dry" /><state id="pouring" />
+<probabilities>0.75 0.25</probabilities></cpt>
+<cpt id="hose"><state id="off" /><state id="low" /><state id="high" />
+<probabilities>0.5 0.3 0.2</probabilities></cpt>
+</nodes>
+<extensions><genie version="1.0" app="GeNIe 2.0" name="garden">
+<node id="hose"><name>The hose</name><state id="off" /></node>
+</genie></extensions>
+</smile>
+"""
+
 UAI = """BAYES
 3
 2 2 3
@@ -72,7 +88,7 @@ UAI = """BAYES
 3 0.5 0.3 0.2
 """
 
-TEXTS = {"bif": BIF, "bifxml": XMLBIF, "net": NET, "uai": UAI}
+TEXTS = {"bif": BIF, "bifxml": XMLBIF, "net": NET, "xdsl": XDSL, "uai": UAI}
 STATES = [["no", "yes"], ["dry", "pouring"], ["off", "low", "high"]]
 WET = [[[1, 0], [0.6, 0.4], [0.3, 0.7]], [[0.2, 0.8], [0.1, 0.9], [1e-12, 1]]]
 
@@ -80,6 +96,13 @@ WET = [[[1, 0], [0.6, 0.4], [0.3, 0.7]], [[0.2, 0.8], [0.1, 0.9], [1e-12, 1]]]
 def garden(nodes=("wet", "rain", "hose"), states=STATES, title="garden"):
     tables = [np.array(table) for table in (WET, [0.75, 0.25], [0.5, 0.3, 0.2])]
     return network_from(Names.of(nodes, states, title), [2, 2, 3], [[1, 2], [], []], tables)
+
+
+def edited(text, *changes):
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return text
 
 
 def assert_same(found, network, named=True):

@@ -28,7 +28,7 @@ def read_back(network, format_name):
     return FORMATS[format_name].read(text_of(network, format_name).encode())
 
 
-@pytest.mark.parametrize("format_name", ["xmlbif", "bif", "net", "uai"])
+@pytest.mark.parametrize("format_name", ["xmlbif", "bif", "net", "xdsl", "uai"])
 @given(networks(plain_names, plain_names))
 def test_a_round_trip_changes_nothing(format_name, network):
     assert_same(read_back(network, format_name), network, named=format_name != "uai")
@@ -53,7 +53,7 @@ def test_a_name_that_is_accepted_comes_back(format_name, lacks):
     check()
 
 
-@pytest.mark.parametrize("format_name", ["xmlbif", "bif", "net", "uai"])
+@pytest.mark.parametrize("format_name", ["xmlbif", "bif", "net", "xdsl", "uai"])
 def test_a_drawn_network_with_long_tables_comes_back(format_name):
     drawn = gpubn.sample(nodes=4, arcs=6, states=(9, 11), seed=1)[0]
     once = read_back(drawn, format_name)
@@ -77,7 +77,8 @@ def test_every_float32_comes_back_by_way_of_float64():
         ("net", "light-on", "no", "node name 'light-on'.*use xmlbif or bif"),
         ("net", "4_5", "no", "node name '4_5'"),
         ("net", "wet", "a\\b", "state 'a.*b' of node 'wet'"),
-        ("bif", "wet", '5"', "state '5\"' of node 'wet'.*use xmlbif$"),
+        ("bif", "wet", '5"', "state '5\"' of node 'wet'.*use xmlbif or xdsl$"),
+        ("xdsl", "a b", "no", "node name 'a b'.*use xmlbif or bif$"),
         ("bifxml", "a\x01", "no", "use uai"),
         ("modelstring", "a:b", "no", "node name 'a:b'.*use dot or csv"),
         ("bif.gz", "wet", "no", "does not write gzipped"),

@@ -1,6 +1,9 @@
 import gzip
 import re
+import subprocess
+import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,27 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.formats import reading, scanning
+from gpubn.formats import bif, contents, hugin, number_runs, xml_trees
 from gpubn.formats.registry import FORMATS
-from tests.formats.examples import BIF, NET, TEXTS, UAI, XMLBIF, assert_same, garden
+from tests.formats.examples import BIF, NET, TEXTS, UAI, XMLBIF, assert_same, edited, garden
 
 READERS = {ending: FORMATS[ending.replace("bifxml", "xmlbif")].read for ending in TEXTS}
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read_contents(name, contents, **options):
-        (tmp_path / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
-        return gpubn.read(tmp_path / name, **options)
-
-    return read_contents
-
-
-def edited(text, *changes):
-    for old, new in zip(changes[::2], changes[1::2], strict=True):
-        assert old in text
-        text = text.replace(old, new)
-    return text
 
 
 def bif_rows():
@@ -44,6 +31,9 @@ def bif_rows():
         ("a.{}", lambda text: text.replace("\n", "\r\n").encode()),
         ("a.{}", lambda text: text.replace("\n", "\r").encode()),
         ("a.{}", lambda text: text.replace("\n", " ").strip().encode()),
+        ("a.{}", lambda text: text.encode("utf-16")),
+        ("a.{}", lambda text: f"\ufeff{text}".encode("utf-16-be")),
+        ("a.{}", lambda text: f"\n  {text}\n\n".encode()),
         ("a.b.{}.gz", lambda text: gzip.compress(text.encode())),
         ("a.{}", lambda text: gzip.compress(text.encode())),
     ],
@@ -55,6 +45,31 @@ def test_a_file_reads_the_same_however_it_was_saved(read, ending, name, saved):
         assert network.name == ("network0" if ending == "uai" else "garden")
 
 
+@pytest.mark.parametrize("ending", ["bif", "bifxml", "net", "xdsl"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_accents_survive_each_encoding(read, ending, encoding):
+    text = TEXTS[ending].replace("dry", "sèche€").replace("ISO-8859-1", "UTF-8")
+    assert read(f"a.{ending}", text.encode(encoding)).state_names[1][0] == "sèche€"
+
+
+@pytest.mark.parametrize(("encoding", "state"), [("Shift_JIS", "雨"), ("ISO-8859-2", "żółć")])
+def test_xml_is_read_in_the_encoding_that_it_states(read, encoding, state):
+    text = " " + edited(XMLBIF, '"1.0"', f'"1.0" encoding="{encoding}"', "dry", state)
+    assert read("a.xml", text.encode(encoding)).state_names[1][0] == state
+
+
+def capitals(word):
+    return word[0].upper()
+
+
+WRAPPED_BIF = edited(BIF, "garden {\n}", "garden {\n property no end") + "}"
+OLD_XMLBIF = edited(
+    XMLBIF,
+    *("xml version", "XML VERSION", ' VERSION="0.3"', "", "OUTCOME", "VALUE"),
+    *("DEFINITION", "PROBABILITY", "hose</NAME>", "hose</NAME><TYPE>discrete</TYPE>"),
+    *("1 0 0.2 0.8 0.6 0.4 0.1 0.9 0.3 0.7 1e-12 1", "1 .2 .6 .1 .3 1e-12 0 .8 .4 .9 .7 1"),
+)
+ONE_DASH_XMLBIF = edited(XMLBIF, "</NAME>", "</NAME>" + "<!- a note->" * 40)
 DOCTYPE = """<!DOCTYPE BIF [ <!ELEMENT BIF ( NETWORK )*>
 <!ATTLIST VARIABLE TYPE (nature|decision|utility) "nature"> ]>"""
 
@@ -71,7 +86,17 @@ DIALECTS = [
     ("bifxml", edited(XMLBIF, "<BIF ", DOCTYPE + "<BIF ", "</NAME>", "</NAME><PROPERTY/>")),
     ("bifxml", edited(XMLBIF, "<BIF ", '<!DOCTYPE BIF SYSTEM "absent.dtd"><BIF xmlns="urn:a" ')),
     ("bifxml", edited(XMLBIF, ">wet<", ">\n wet\n<", "0.8 ", "0.8 <!-- next -->\n")),
+    ("bif", WRAPPED_BIF),
+    ("bif", re.sub(r"network|variable|type|discrete|probability|table", capitals, BIF)),
+    ("bif", edited(BIF, "(low, dry)", "Property a; Default")),
+    ("bif", edited(BIF, "1, 0;", "1, -1.2e-7;")),
     ("bifxml", XMLBIF.encode("utf-16")),
+    ("bifxml", OLD_XMLBIF),
+    ("bifxml", ONE_DASH_XMLBIF),
+    ("bifxml", edited(XMLBIF, "0.8 ", "0.8<!-- ---- --> <!-- -->", ">dry<", "><![CDATA[dry]]><")),
+    ("bifxml", edited(XMLBIF, "<BIF ", '<!DOCTYPE BIF [<!-- it\'s <!ENTITY a "]"> -->]><BIF ')),
+    ("net", re.sub(r"net|node|states|potential|data", capitals, NET)),
+    ("net", edited(NET, "(1 0)", "(1 -1.1920929E-7)")),
     ("net", edited(NET, "0.8))", '0.8)) % "wet" ; }\n', "{ states", '{ label = "5% ;}"; states')),
     ("net", edited(NET, "{ states", r'{ HR_Desc = "a \"b\"; c"; position = (1 2); states')),
     ("net", edited(NET, '"', "", "( rain )", "(rain |)", "node", "discrete node", ") (", " ")),
@@ -100,11 +125,30 @@ def test_hugins_unnamed_states_are_named_by_their_values(read, values, expected)
     assert read("a.net", text).state_names[0] == expected
 
 
-def test_only_a_net_files_counts_are_normalised(read):
-    near, far = ("0.75", "0.75005"), ("0.75", "0.755")
-    assert read("a.net", edited(NET, *near)).cpt("rain")[0] == np.float32(0.75005)
-    assert read("a.net", edited(NET, *far)).cpt("rain")[0] == np.float32(0.755 / 1.005)
-    assert read("a.bif", edited(BIF, *far)).cpt("rain")[0] == np.float32(0.755)
+def test_a_net_files_names_may_hold_brackets(read):
+    text = edited(NET, "wet", "wet(lawn,1)", "hose rain", "hose, rain", "hose", "hose(f(2))")
+    assert_same(read("a.net", text), garden(["wet(lawn,1)", "rain", "hose(f(2))"]))
+
+
+@pytest.mark.parametrize("counts", ["3 1", "1.5 0.5", "7.5 2.5"])
+def test_only_a_net_files_counts_are_rescaled(read, counts):
+    assert_same(read("a.net", edited(NET, "0.75 0.25", counts)), garden())
+    with pytest.raises(ValueError, match="'rain' sums to"):
+        read("a.bif", edited(BIF, "0.75, 0.25", counts))
+
+
+def test_a_row_without_counts_is_uniform_with_a_warning(read):
+    with pytest.warns(UserWarning, match="uniform, in nodes 'wet', 'hose'$"):
+        network = read("a.net", edited(NET, "(0.6 0.4)", "(0 0)", "0.5 0.3 0.2", "0 0 0"))
+    assert network.cpt("wet")[0, 1].tolist() == [0.5, 0.5]
+    assert network.cpt("wet")[1].tolist() == garden().cpt("wet")[1].tolist()
+    assert np.allclose(network.cpt("hose"), 1 / 3)
+
+
+@pytest.mark.parametrize("ending", TEXTS)
+def test_decimal_commas_are_named(read, ending):
+    with pytest.raises(ValueError, match=r"decimal commas, as in '0,\d+'"):
+        read(f"a.{ending}", re.sub(r"(?<!\")0\.", "0,", TEXTS[ending]))
 
 
 FAULTS = [
@@ -130,6 +174,8 @@ FAULTS = [
     ("bif", ("( hose )", "( hose | sun )"), "'hose' has the parent 'sun'"),
     ("bif", ("( hose )", "( hose | wet )"), "cycle: '(wet|hose)' -> "),
     ("bif", ("discrete [ 3 ] { off, low, high }", "continuous"), "'hose' is a continuous node"),
+    ("bif", ("variable rain", "} variable rain"), "line 6: expected a whole"),
+    ("bif", ("garden {\n}", "garden {"), "the closing } of the network"),
     ("bif", ("variable rain", "/* variable rain"), "line 6: a comment never ends"),
     ("bif", ("variable rain", 'variabel "a b"'), "line 6: .*a b"),
     ("bifxml", ('"nature"', '"decision"'), "'wet' is a decision node"),
@@ -138,7 +184,15 @@ FAULTS = [
     ("bifxml", (" 1e-12 1", ""), "'wet' has 10 probabilities, and needs 12"),
     ("bifxml", ("<BIF ", '<!DOCTYPE BIF [<!ENTITY a "b">]><BIF '), "line 2: .*entity 'a'"),
     ("bifxml", ("<BIF ", '<!DOCTYPE BIF [<!ENTITY a SYSTEM "a.txt">]><BIF '), "entity 'a'"),
-    ("bifxml", ("<BIF ", f'<!DOCTYPE BIF [<!ATTLIST a b CDATA "{"c" * 999}">]><BIF '), "ATTLIST"),
+    ("bifxml", ("<BIF ", '<!DOCTYPE BIF SYSTEM "a.dtd"><BIF ', "dry", "dry&a;"), "line 5: .*'a'"),
+    ("bifxml", (">dry", "><5"), "line 5: .*&lt;"),
+    ("bifxml", ("dry", "dry & hot"), "line 5: .*&amp;"),
+    ("bifxml", ("</BIF>", ""), "cut short"),
+    ("bifxml", ("</BIF>", "</BIF><BIF/>"), "line 13: it is damaged XML"),
+    ("bifxml", ("<NETWORK>", "<NETWORK>" + "<a>" * 3000), "nested past the limit of 2,048"),
+    ("bifxml", ("<NAME>rain</NAME>", ""), "line 5: a VARIABLE has 0 NAME"),
+    ("bifxml", ("rain</NAME>", "rain</NAME><TYPE>continuous</TYPE>"), "'rain' is a continuous"),
+    ("bifxml", ("<FOR>rain</FOR>", "<FOR>rain</FOR><ENTRY/>"), "line 10: ENTRY"),
     ("bifxml", ('"1.0"', '"1.0" encoding="runes"'), "encoding: runes"),
     ("bifxml", ("BIF", "smile"), "not XMLBIF"),
     ("bifxml", ("DEFINITION", "PROBABILITY"), "XMLBIF 0.2"),
@@ -148,21 +202,23 @@ FAULTS = [
     ("net", ("(0.6 0.4) (0.1 0.9)", "(0.6) (0.4 0.1 0.9)"), "'wet' has . probabilities in a"),
     ("net", ("(0.6 0.4) ", ""), "'wet' has 10 probabilities"),
     ("net", ("(0.75 0.25)", "((0.75 0.25)"), "'rain' has brackets"),
-    ("net", ("0.75 0.25", "0 0"), "'rain' sums to 0"),
+    ("net", ("0.75 0.25", "0.075 0.25"), "'rain' sums to 0.325"),
+    ("net", ("0.75 0.25", "1.0000001 0.25"), "'rain' sums to 1.25"),
+    ("net", ("0.75 0.25", "1 -0.001"), "'rain' holds -0.001"),
     ("net", ("0.75 0.25", "-3 -1"), "'rain' holds -3"),
     ("net", ("data = (0.75 0.25);", ""), "'rain' has no table"),
     ("net", ("(0.75 0.25);", "(1 0); data = (0 1);"), "line 8: expected data only once"),
     ("net", ('"pouring");', '"pouring")'), "line 3"),
-    ("uai", ("BAYES", "MARKOV"), "Markov network"),
+    ("uai", ("BAYES", "MARKOV", "0.75", "7.5"), "Markov network.*node 1 sums to 7.75"),
     ("uai", ("BAYES\n3", "BAYES\n99999999999"), "4,096 nodes"),
     ("uai", ("2 2 3", "2 2 3000000000"), "node 2 has 3,000,000,000 states"),
     ("uai", ("2 2 3\n3", "2 2 3\n4"), "4 tables"),
     ("uai", ("2 2 3", "2 2.5 3"), "line 3: .*2.5"),
-    ("uai", ("1 2\n", "1 1\n"), "node 1 has two tables"),
+    ("uai", ("1 2\n", "1 1\n"), "some node has no table"),
     ("uai", ("1 2\n", "1 3\n"), "line 7: a scope"),
     ("uai", ("0.75", "abc"), "line 8 holds 'abc'"),
     ("uai", ("0.75 0.25", "0 0"), "node 1 sums to 0"),
-    ("uai", ("3 0.5", "3e15 0.5"), "line 10: expected the table of node 2"),
+    ("uai", ("3 0.5", "3e15 0.5"), "line 10: the table of node 2 has 3,000,"),
     ("uai", ("0.3 0.2\n", "0.3 0.2\n1\n"), "line 11: numbers go on"),
 ]
 
@@ -177,11 +233,11 @@ ZIPPED = gzip.compress(BIF.encode())
 
 
 @pytest.mark.parametrize(
-    ("name", "contents", "message"),
+    ("name", "saved", "message"),
     [
         ("a.bif", b"", "empty"),
-        ("a.bif", BIF.replace("dry", "sèche").encode("latin-1"), "line 7 is not UTF-8"),
-        ("a.net", NET.encode("utf-16-le"), "line 1 .*UTF-8"),
+        ("a.bif", b"\x81", "save it as UTF-8"),
+        ("a.net", NET.encode("utf-16-le"), "byte-order mark: save it as UTF-8"),
         ("a.bif.gz", ZIPPED[:-20], "gzip"),
         ("a.bif.gz", ZIPPED[:30] + bytes(20) + ZIPPED[50:], "gzip"),
         ("a.bif.gz", BIF, "gzip"),
@@ -190,14 +246,14 @@ ZIPPED = gzip.compress(BIF.encode())
     ],
     ids=range(8),
 )
-def test_what_is_no_network_file(read, name, contents, message):
+def test_what_is_no_network_file(read, name, saved, message):
     with pytest.raises(ValueError, match=f"{name}.*{message}"):
-        read(name, contents)
+        read(name, saved)
 
 
 def test_format_decides_whatever_the_ending(read):
     assert_same(read("a.net", BIF, format="BIF"), garden())
-    with pytest.raises(ValueError, match="`format` must be one of xmlbif, bif, net, uai"):
+    with pytest.raises(ValueError, match="`format` must be one of xmlbif, bif, net, xdsl, uai"):
         read("a.dot", BIF, format="dot")
 
 
@@ -209,7 +265,7 @@ def star_of_defaults(parents):
 
 
 def test_sizes_past_the_limits_are_refused_before_any_allocation(read, monkeypatch):
-    monkeypatch.setattr(reading, "MOST_UNZIPPED_BYTES", 2**23)
+    monkeypatch.setattr(contents, "MOST_UNZIPPED_BYTES", 2**23)
     bomb = gzip.compress(b" " * 2**20) * 100
     assert read("a.bif", star_of_defaults(10)).cpt("c").size == 2**11
     tracemalloc.start()
@@ -225,20 +281,73 @@ def test_sizes_past_the_limits_are_refused_before_any_allocation(read, monkeypat
 
 
 @pytest.mark.parametrize("ending", TEXTS)
-def test_long_texts_are_read_in_bulk_with_the_same_results(read, ending, monkeypatch):
-    monkeypatch.setattr(scanning, "_LONG_TEXT", 0)
+@pytest.mark.parametrize("stretch", [1, 7, 30, 9999])
+def test_long_texts_are_read_in_bulk_with_the_same_results(read, ending, stretch, monkeypatch):
+    monkeypatch.setattr(number_runs, "_LONG_TEXT", 0)
+    monkeypatch.setattr(number_runs, "STRETCH", stretch)
     assert_same(read(f"a.{ending}", TEXTS[ending]), garden(), named=False)
     for wrong in ("0.2x", "0.2\u0100", "0.25 -"):
         with pytest.raises(ValueError, match="which is no number"):
             read(f"a.{ending}", edited(TEXTS[ending], "0.25", wrong))
 
 
-@pytest.mark.parametrize("ending", TEXTS)
-def test_a_file_cut_short_anywhere_is_refused(ending):
-    contents = TEXTS[ending].strip().encode()
-    for length in range(len(contents)):
+SURPLUSES = [
+    *((ending, "0.25", " 0", "goes on past its 2 ") for ending in ["bif", "bifxml", "net", "xdsl"]),
+    ("uai", "0.3 0.2\n", "0 ", "line 11: numbers go on"),
+    ("bif", "0.4;", "(a,b)0;", "'wet' goes on past its 12"),
+    ("bif", "0.4;", "property a\n", "'wet' goes on past its 12"),
+    ("bif", "pouring", ",ab", "more than 255 states"),
+    ("bif", "| hose", ",ab", "hundreds of parents"),
+    ("bif", "}\n", "network{}", "more blocks"),
+    ("bif", "0.25", "/**/0 ", "limit of 99 comments"),
+    ("net", "0.25", "(0 0)", "'rain' goes on past its 2"),
+    ("net", "| hose", " ab", "hundreds of parents"),
+    ("net", '"dry"', ' "a"%\n', "limit of 99 strings"),
+    ("net", "}\n", "net{}", "more blocks"),
+    ("net", "net {", "a=1;", "attributes in a block"),
+    ("bifxml", "<NETWORK>", "<a/>", "limit of 99 tags"),
+    ("xdsl", "<parents>", " ab", "hundreds of parents"),
+]
+
+
+@pytest.mark.parametrize(("ending", "mark", "surplus", "message"), SURPLUSES)
+def test_a_surplus_is_refused_in_little_memory(ending, mark, surplus, message, monkeypatch):
+    monkeypatch.setattr(number_runs, "STRETCH", 2**12)
+    monkeypatch.setattr(bif, "_MOST_COMMENTS", 99)
+    monkeypatch.setattr(hugin, "_MOST_STRINGS", 99)
+    monkeypatch.setattr(xml_trees, "MOST_MARKS", 99)
+    READERS[ending](TEXTS[ending].encode())
+    text = TEXTS[ending].replace(mark, mark + surplus * (2**21 // len(surplus)), 1).encode()
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=message):
+            READERS[ending](text)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 10 * len(text)
+
+
+def test_a_lack_of_memory_is_a_refusal(tmp_path):
+    (tmp_path / "a.bif").write_text(BIF)
+    with pytest.raises(ValueError, match=r"a\.bif: there is not enough memory"):
+        contents.parse_file(tmp_path / "a.bif", lambda _: bytearray(2**60))
+
+
+def test_an_xml_table_may_be_longer_than_the_parsers_usual_limit(read):
+    assert_same(read("a.xml", edited(XMLBIF, "0.75", "0.75" + " " * 11_000_000)), garden())
+
+
+@pytest.mark.parametrize(
+    ("ending", "text"),
+    [*TEXTS.items(), ("bif", WRAPPED_BIF), ("bifxml", OLD_XMLBIF), ("bifxml", ONE_DASH_XMLBIF)],
+    ids=range(8),
+)
+def test_a_file_cut_short_anywhere_is_refused(ending, text):
+    whole = text.strip().encode()
+    for length in range(len(whole)):
         with pytest.raises(ValueError, match=r"line \d|node"):
-            READERS[ending](contents[:length])
+            READERS[ending](whole[:length])
 
 
 SCRAPS = [
@@ -249,16 +358,17 @@ SCRAPS = [
 damage = st.tuples(st.floats(0, 1), st.integers(0, 12), st.sampled_from(SCRAPS))
 
 
+@pytest.mark.filterwarnings("ignore:table rows that hold no counts")
 @settings(max_examples=300)
 @given(st.sampled_from(DIALECTS + list(TEXTS.items())), st.lists(damage, min_size=1, max_size=3))
 def test_damage_gives_a_sound_network_or_one_line(example, damages):
     ending, text = example
-    contents = bytearray(text.encode() if isinstance(text, str) else text)
+    damaged = bytearray(text.encode() if isinstance(text, str) else text)
     for place, length, scrap in damages:
-        at = int(place * len(contents))
-        contents[at : at + length] = scrap
+        at = int(place * len(damaged))
+        damaged[at : at + length] = scrap
     try:
-        network = READERS[ending](bytes(contents))
+        network = READERS[ending](bytes(damaged))
     except ValueError as error:
         assert len(str(error).splitlines()) == 1
     else:
@@ -267,13 +377,23 @@ def test_damage_gives_a_sound_network_or_one_line(example, damages):
 
 
 @pytest.mark.parametrize(
-    "scrap", ["(", ")", '"', "/* ", "\\", '\\"', " ", "\n", "<a>", "property "]
+    "scrap", ["(", ")", '"', "/* ", "\\", '\\"', " ", "\n", "<a>", "<!--", "<!- ", "property "]
 )
 def test_long_repetition_is_no_trap(scrap):
     """A parser that backtracked, or recursed, would hang or overflow here."""
     for ending, mark in [("bif", "0.25"), ("bif", "yes"), ("net", "0.25"), ("bifxml", "0.25")]:
         with pytest.raises(ValueError, match=r"line \d|node"):
             READERS[ending](edited(TEXTS[ending], mark, scrap * 50_000 + "?, ?%").encode())
+
+
+def test_drawing_and_writing_need_none_of_the_readers_libraries(tmp_path):
+    program = (
+        "import sys; sys.modules.update(lxml=None, charset_normalizer=None); import gpubn; "
+        "gpubn.sample(backend='numpy')[0].write(sys.argv[1])"
+    )
+    root = Path(gpubn.__file__).parents[1]
+    subprocess.run([sys.executable, "-c", program, tmp_path / "a.xdsl"], check=True, cwd=root)
+    assert gpubn.read(tmp_path / "a.xdsl").nodes > 1
 
 
 def test_the_commands_take_a_file(cli, tmp_path):
