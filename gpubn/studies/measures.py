@@ -17,6 +17,9 @@ from gpubn.support.values import name_list, one_of
 Extra: TypeAlias = Mapping[str, Callable[[Networks], Any]]
 """By name, functions that give a number for each network of a batch."""
 
+_LARGEST = 1e300
+"""Beyond it, the gap between two values could be too large for a double."""
+
 
 @dataclass(frozen=True)
 class Measures:
@@ -70,6 +73,9 @@ def _checked(name: str, answer: Any, batch: Batch) -> NDArray[np.float64]:
             f"the statistic {name!r} must give a number for each network: it gave "
             f"{values.dtype} of shape {values.shape} for {len(batch):,} networks"
         )
-    for place in np.flatnonzero(~np.isfinite(values))[:1]:
-        raise ValueError(f"the statistic {name!r} is {values[place]} for {batch.shown(place)}")
+    for place in np.flatnonzero(~(abs(values) <= np.float64(_LARGEST)))[:1]:
+        raise ValueError(
+            f"the statistic {name!r} is {values[place]} for {batch.shown(place)}, and must be a "
+            f"number within ±{_LARGEST:.0e}"
+        )
     return values.astype(np.float64)

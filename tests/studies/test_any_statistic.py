@@ -159,3 +159,13 @@ def test_one_table_and_one_plot_across_sizes(cli):
     assert json.loads(cli(f"{line} --json").stdout)["sizes"][1]["statistics"] == alone
     frame = gpubn.stats(nodes=(4, 8), kind="polytree", count=5).to_pandas()
     assert frame.loc[(8, "arcs"), "mean"] == 7
+
+
+@pytest.mark.parametrize("largest", [1e300, 1e308])
+def test_a_statistic_may_span_all_but_the_largest_doubles(largest):
+    extra = {"huge": lambda batch: np.resize([-largest, largest], len(batch))}
+    if largest == 1e300:
+        assert "-1e+300 [" in str(gpubn.stats(**RUN, extra=extra))
+    else:
+        with pytest.raises(ValueError, match=r"'huge' is -1e\+308 for network 0.*within ±1e\+300"):
+            gpubn.stats(**RUN, extra=extra)

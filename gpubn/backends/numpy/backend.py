@@ -6,7 +6,6 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from gpubn.backends.data_loops import DataLoops
@@ -18,6 +17,7 @@ from gpubn.backends.numpy.common import gather
 from gpubn.backends.numpy.exact import draws
 from gpubn.backends.numpy.tables import batches, strengths
 from gpubn.graphs.plan import GraphPlan
+from gpubn.support.host_memory import free_host_bytes
 
 
 class NumpyAnalysis:
@@ -63,7 +63,7 @@ class NumpyBackend:
         return nullcontext()
 
     def free_bytes(self, wanted: float = 0) -> int:
-        return int(psutil.virtual_memory().available)
+        return free_host_bytes()
 
     def wait(self) -> None:
         pass
