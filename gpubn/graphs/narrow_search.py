@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpubn.graphs.space import Space
 from gpubn.graphs.widths import elimination_sizes, members, moral_sets
-from gpubn.support.keys import derive_key
+from gpubn.random.keys import derive_key
 
 _NODES_MEASURED = 10**5
 """Moves times nodes. So many take under a second."""

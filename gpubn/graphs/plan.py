@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from gpubn.graphs.moves import Cycle
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import path, starts
+from gpubn.random.keys import derive_key
 from gpubn.support import bits
-from gpubn.support.keys import derive_key
 from gpubn.support.values import given
 
 METHODS = ("auto", "exact", "chain", "paper")

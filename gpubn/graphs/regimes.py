@@ -6,7 +6,7 @@ this file. Each regime that applies to the space may change the moves, and adds 
 Spaces with a limit on width have regimes of their own.
 
 The constants are fitted, not derived. `python -m scripts.calibration refit NAME` measures one
-afresh. A change to any of them changes what seeds give: see `gpubn.support.keys.STREAM`.
+afresh. A change to any of them changes what seeds give: see `gpubn.random.keys.STREAM`.
 """
 
 import math

@@ -91,7 +91,7 @@ class Batch:
         return NetworkArrays(self.parent_sets, states, tables, ends)
 
     def serials(self) -> Serials:
-        """What tells the networks apart in random counters; see `gpubn.support.keys`."""
+        """What tells the networks apart in random counters; see `gpubn.random.keys`."""
         if not self.origin.keyed_by_graph:
             return self.ids
         return fingerprints(self.parent_sets) + numbers(self.ids, self.xp)

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from gpubn.graphs.schedule import shortfall_in_steps
 from gpubn.graphs.space import Space
-from gpubn.support.keys import STREAM, derive_key
+from gpubn.random.keys import STREAM, derive_key
 from gpubn.support.values import counted, given
 from gpubn.tables.prior import TablePrior
 

@@ -27,6 +27,7 @@ from gpubn.model.observations import (
     forced_cells,
     is_assignment,
 )
+from gpubn.random.keys import derive_key
 from gpubn.support.arrays import (
     Array,
     Bools,
@@ -37,7 +38,6 @@ from gpubn.support.arrays import (
     to_device,
     to_host,
 )
-from gpubn.support.keys import derive_key
 from gpubn.support.values import Number, format_bytes, seed_or_fresh, whole_number
 
 Nodes: TypeAlias = Node | Iterable[Node] | Array

@@ -16,9 +16,9 @@ import numpy as np
 from gpubn.backends import first_true
 from gpubn.backends.base import Backend
 from gpubn.model.batch import Batch
+from gpubn.random.keys import derive_key
 from gpubn.support import bits
 from gpubn.support.arrays import Array, end_within, numbers, running_totals, to_host
-from gpubn.support.keys import derive_key
 from gpubn.tables import tries
 from gpubn.tables.layout import ListedTables
 

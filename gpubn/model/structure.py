@@ -15,9 +15,9 @@ from gpubn.model.batch import Batch
 from gpubn.model.names import Names
 from gpubn.model.origins import Origin, Redrawn
 from gpubn.model.table_drawing import redrawn_origin
+from gpubn.random.keys import derive_key
 from gpubn.support import bits
 from gpubn.support.arrays import numbers
-from gpubn.support.keys import derive_key
 from gpubn.support.values import Number
 from gpubn.tables.tries import Shape
 

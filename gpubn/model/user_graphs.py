@@ -18,8 +18,8 @@ from gpubn.model.networks import Networks
 from gpubn.model.origins import Brought
 from gpubn.model.table_drawing import with_all_tables
 from gpubn.model.user_networks import find_cycle, network_from
+from gpubn.random.keys import digest
 from gpubn.support.arrays import Array, device_of, is_on_gpu, to_host
-from gpubn.support.keys import digest
 from gpubn.support.values import Number, flag, seed_or_fresh, whole_number
 from gpubn.tables.prior import MAX_STATES, States, TablePrior, table_law
 

@@ -14,8 +14,8 @@ from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.model.origins import Brought
 from gpubn.model.structure import Structure
+from gpubn.random.keys import digest
 from gpubn.support.arrays import gathered, running_totals
-from gpubn.support.keys import digest
 from gpubn.tables.layout import Tables
 from gpubn.tables.prior import MAX_STATES, TablePrior
 from gpubn.tables.sizes import MAX_ENTRIES

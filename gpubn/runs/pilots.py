@@ -14,9 +14,9 @@ from gpubn.backends.numpy.exact import walks
 from gpubn.graphs.binding import usual_width
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import Space, most_arcs
+from gpubn.random.keys import derive_key
 from gpubn.runs.plans import draw_parent_sets
 from gpubn.support.arrays import numbers
-from gpubn.support.keys import derive_key
 from gpubn.support.progress import no_progress
 
 _KEY = derive_key("pilot")

@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.labels import draw_labels
 from gpubn.formats.data_files import Column, columns_of
 from gpubn.model import questions
 from gpubn.model.batch import Batch
 from gpubn.model.frames import INTERVENED_COLUMN
 from gpubn.model.names import Names
 from gpubn.model.observations import Assignment, Given, assigned_states
+from gpubn.random import philox
+from gpubn.random.keys import derive_key
+from gpubn.random.labels import draw_labels
 from gpubn.support.arrays import Ints, numbers, to_host
-from gpubn.support.keys import derive_key
 from gpubn.support.values import Number, real_number, whole_number
 
 _PART_BITS_FOR_NODES = 10

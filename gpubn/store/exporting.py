@@ -11,6 +11,7 @@ from gpubn.formats.writing import write_text
 from gpubn.model.batch import MAX_NETWORKS
 from gpubn.model.network import Network
 from gpubn.model.origins import Drawn, Redrawn
+from gpubn.random.keys import STREAM
 from gpubn.runs import costs
 from gpubn.runs.options import run_from, run_of
 from gpubn.runs.plans import RedrawPlan
@@ -28,7 +29,6 @@ from gpubn.store.sources import (
     stem_of,
 )
 from gpubn.support.files import PathName, check_new_file, user_path
-from gpubn.support.keys import STREAM
 from gpubn.support.progress import Progress, progress_bar
 from gpubn.support.reports import Report
 from gpubn.support.values import Number, flag, given

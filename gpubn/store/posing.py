@@ -10,7 +10,6 @@ import numpy as np
 
 from gpubn.backends import choose_backend
 from gpubn.backends.base import MISSING
-from gpubn.backends.numpy.common.labels import draw_labels
 from gpubn.formats import uai_problems
 from gpubn.formats.registry import FORMATS
 from gpubn.formats.uai_problems import Problem
@@ -19,12 +18,13 @@ from gpubn.model import questions
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
+from gpubn.random.keys import derive_key
+from gpubn.random.labels import draw_labels
 from gpubn.store import folders
 from gpubn.store.exporting import delivery_of
 from gpubn.store.sources import Source, SourceLike, chosen_places, open_source, stem_of
 from gpubn.support.arrays import numbers, slices, to_host
 from gpubn.support.files import PathName, check_new_file, user_path, whole_file
-from gpubn.support.keys import derive_key
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
 from gpubn.support.values import Number, flag, real_number, seed_or_fresh

@@ -7,6 +7,7 @@ from typing import Any
 
 from gpubn import __version__
 from gpubn.model.origins import Redrawn
+from gpubn.random import keys
 from gpubn.runs.options import refuse_graph_options, run_from, run_of
 from gpubn.runs.plans import Plan, RedrawPlan
 from gpubn.runs.run import Run
@@ -15,7 +16,6 @@ from gpubn.store.manifest import Manifest
 from gpubn.store.parts import is_sound
 from gpubn.store.paths import part_path
 from gpubn.store.starting import write_manifest
-from gpubn.support import keys
 from gpubn.support.claims import scratch_folder, sole_writer
 from gpubn.support.values import given, seed_or_fresh
 from gpubn.tables.prior import LAW_OPTIONS, TablePrior, table_law

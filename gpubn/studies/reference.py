@@ -11,13 +11,13 @@ from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.schedule import rejects_wide, schedule_for
 from gpubn.graphs.start import starts
 from gpubn.graphs.statistics import RAW_STATISTICS
+from gpubn.random.keys import derive_key
 from gpubn.runs.methods import plan_graphs
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.run import Run
 from gpubn.runs.workers import Workers
 from gpubn.studies.histogram import Histogram
 from gpubn.studies.survey import Questions, survey_run, useful_count
-from gpubn.support.keys import derive_key
 from gpubn.support.progress import Progress
 
 _ENUMERATED_NODES = 6

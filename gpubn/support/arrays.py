@@ -28,7 +28,7 @@ Ids: TypeAlias = range | NDArray[np.int64]
 """Networks' numbers: a range, unless they were picked out of one."""
 
 Serials: TypeAlias = range | Array
-"""What tells networks apart in random counters (see `gpubn.support.keys`); int64 if an array."""
+"""What tells networks apart in random counters (see `gpubn.random.keys`); int64 if an array."""
 
 
 _DLPACK_GPU_MEMORY = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged

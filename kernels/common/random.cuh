@@ -1,4 +1,4 @@
-// Philox4x32-10. The counter's layout and each Purpose are in gpubn/backends/numpy/common/philox.py.
+// Philox4x32-10. The counter's layout and each Purpose are in gpubn/random/philox.py.
 struct alignas(16) Block {
   u32 word[4];
 

@@ -8,11 +8,11 @@ from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.analysis import latents_source
 from gpubn.backends.cuda.data import data_source
 from gpubn.backends.cuda.tables import table_ends_source, tables_source
-from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.graphs.exact import Family
 from gpubn.graphs.moves import Move
 from gpubn.graphs.space import MAX_NODES, Space
 from gpubn.graphs.statistics import RAW_STATISTICS
+from gpubn.random.philox import Purpose
 from gpubn.tables.prior import GRID, TablePrior
 from tests.helpers import graph_plan
 from tests.nvrtc import NEWEST, OLDEST, TARGETS, Target, check_syntax, compile_kernels

@@ -1,6 +1,6 @@
 import pytest
 
-from gpubn.backends.numpy.common import philox
+from gpubn.random import philox
 
 
 @pytest.mark.parametrize(

@@ -20,12 +20,13 @@ pytest.importorskip("distributed")
 
 import distributed
 
+from gpubn.random import keys
 from gpubn.runs import jobs
 from gpubn.runs.cluster import connecting
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import open_workers
 from gpubn.store import manifest
-from gpubn.support import claims, keys
+from gpubn.support import claims
 from gpubn.support.progress import no_progress
 from tests.processes import (
     assert_holds,

@@ -7,8 +7,8 @@ import pytest
 
 import gpubn
 from gpubn.backends.numpy.analysis import orders
+from gpubn.random.keys import STREAM
 from gpubn.support.arrays import to_host
-from gpubn.support.keys import STREAM
 
 
 def test_the_pins_are_for_this_stream():

@@ -4,11 +4,11 @@ from enum import IntEnum
 from functools import cache
 
 from gpubn.backends.base import MISSING, Arithmetic
-from gpubn.backends.numpy.common.philox import PART_BITS, Purpose
 from gpubn.graphs.exact import Family
 from gpubn.graphs.moves import Move
 from gpubn.graphs.space import NODE_BITS
 from gpubn.graphs.statistics import RAW_STATISTICS
+from gpubn.random.philox import PART_BITS, Purpose
 from gpubn.tables.prior import GRID
 
 ENUMS: tuple[type[IntEnum], ...] = (Move, Purpose, Family, Arithmetic)

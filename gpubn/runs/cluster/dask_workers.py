@@ -15,8 +15,8 @@ from distributed import Client, Future, KilledWorker, as_completed
 from distributed.comm.core import CommClosedError
 
 from gpubn import __version__
+from gpubn.random import keys
 from gpubn.runs.jobs import AnyJob, Job, Result
-from gpubn.support import keys
 from gpubn.support.progress import Progress, no_progress
 
 _TASKS_IN_FLIGHT_PER_THREAD = 2

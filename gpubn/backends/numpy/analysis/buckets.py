@@ -28,8 +28,8 @@ from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING, Arithmetic, Evidence
 from gpubn.backends.numpy.analysis.bucket_tree import Bucket, BucketTree
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.philox import Purpose
+from gpubn.random import philox
+from gpubn.random.philox import Purpose
 from gpubn.support.arrays import Bools, Floats, Ints, slices
 from gpubn.tables.layout import NetworkArrays
 

@@ -17,9 +17,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.graphs.space import NODE_BITS
+from gpubn.random import philox
+from gpubn.random.philox import Purpose
 from gpubn.support.arrays import Ints, slices
 
 COARSE_BITS, FINE_BITS = 15, 25

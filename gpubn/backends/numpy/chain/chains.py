@@ -18,10 +18,10 @@ from gpubn.backends.numpy.chain import moves, paper, width_moves
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.shared_searches import MOST_MEMBERS
 from gpubn.backends.numpy.chain.step_words import StepWords, words_by_step
-from gpubn.backends.numpy.common.labels import relabel
 from gpubn.graphs.limits import CHILDREN, PARENTS
 from gpubn.graphs.moves import WORTH_SHARING, Move, stretch_of
 from gpubn.graphs.plan import GraphPlan, start_planes
+from gpubn.random.labels import relabel
 from gpubn.support.arrays import Ids, Ints, numbers
 from gpubn.support.progress import Progress
 

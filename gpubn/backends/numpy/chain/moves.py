@@ -23,10 +23,10 @@ from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.searches import joined, reach
 from gpubn.backends.numpy.chain.shared_searches import Stretch
 from gpubn.backends.numpy.chain.step_words import StepWords
-from gpubn.backends.numpy.common.philox import below
 from gpubn.backends.numpy.common.sets import Sets, occupied
 from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS, most_neighbours, neighbour_bounds
 from gpubn.graphs.subset_sizes import takes_any_subset
+from gpubn.random.philox import below
 from gpubn.support.arrays import Bools, Ints
 
 

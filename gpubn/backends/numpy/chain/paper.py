@@ -13,9 +13,9 @@ from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.moves import Arcs, rewire
 from gpubn.backends.numpy.chain.searches import leads_to, reach
 from gpubn.backends.numpy.chain.step_words import StepWords
-from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.sets import members
 from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS
+from gpubn.random import philox
 from gpubn.support.arrays import Bools, Ints
 
 _PROPOSALS_AT_ONCE = 4096

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.common.philox import Purpose, blocks, words_at
+from gpubn.random.philox import Purpose, blocks, words_at
 from gpubn.support.arrays import Ints
 
 _BLOCKS_AT_ONCE = 16384

@@ -20,9 +20,9 @@ from numpy.typing import NDArray
 
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.step_words import StepWords
-from gpubn.backends.numpy.common.philox import below
 from gpubn.backends.numpy.common.sets import Sets, members, sizes
 from gpubn.graphs.subset_sizes import FEW_MEMBERS, chances_of_fewer
+from gpubn.random.philox import below
 from gpubn.support.arrays import Ints
 from gpubn.support.bits import words_per_set
 

@@ -10,9 +10,9 @@ from gpubn.backends.numpy.chain import legality, subsets
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.moves import Arcs, pick_neighbour
 from gpubn.backends.numpy.chain.step_words import StepWords
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.philox import Purpose, below
 from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS
+from gpubn.random import philox
+from gpubn.random.philox import Purpose, below
 from gpubn.support.arrays import Bools, Ints
 
 

@@ -8,9 +8,6 @@ after rejection is still uniform.
 import numpy as np
 
 from gpubn.backends.numpy.analysis.statistics import measure_widths
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.labels import draw_labels
-from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.backends.numpy.exact import weighted
 from gpubn.backends.numpy.exact.layers import Standings, draw_layers, draw_parents
 from gpubn.backends.numpy.exact.trees import draw_trees
@@ -20,6 +17,9 @@ from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.exact import Family, layer_tables, recipe_for
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import NODE_BITS
+from gpubn.random import philox
+from gpubn.random.labels import draw_labels
+from gpubn.random.philox import Purpose
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Ids, Ints, numbers, slices
 from gpubn.support.bits import NodeSets

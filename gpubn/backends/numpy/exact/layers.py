@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.common import philox
 from gpubn.graphs.exact import Doubles, LayerLaws, LayerTables
+from gpubn.random import philox
 from gpubn.support import bits
 from gpubn.support.arrays import Ints
 from gpubn.support.bits import NodeSets

@@ -7,9 +7,9 @@ it a polytree. A forest is such a tree on one more node, with the root left out.
 
 import numpy as np
 
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.graphs.exact import Family
+from gpubn.random import philox
+from gpubn.random.philox import Purpose
 from gpubn.support import bits
 from gpubn.support.arrays import Ints
 from gpubn.support.bits import NodeSets

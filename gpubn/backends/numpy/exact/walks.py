@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.labels import draw_labels
-from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.graphs.exact import Doubles, recipe_for
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import MAX_NODES, Space
 from gpubn.graphs.walk_windows import walk_table
 from gpubn.graphs.walks import NodeLimits, WalkTable, as_doubles
+from gpubn.random import philox
+from gpubn.random.labels import draw_labels
+from gpubn.random.philox import Purpose
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Ints, slices
 from gpubn.support.bits import NodeSets

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.philox import PART_BITS, Purpose
 from gpubn.backends.numpy.exact.layers import ParentSets, Words, draw_layers, fraction
 from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.arc_weights import WeightedTables
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import NODE_BITS
+from gpubn.random import philox
+from gpubn.random.philox import PART_BITS, Purpose
 from gpubn.support.arrays import Ints, slices
 from gpubn.support.bits import NodeSets
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import TOO_MANY_ENTRIES
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.philox import Purpose
 from gpubn.backends.numpy.common.sets import sizes
 from gpubn.backends.numpy.tables.dirichlet import draw_rows
+from gpubn.random import philox
+from gpubn.random.philox import Purpose
 from gpubn.support import bits
 from gpubn.support.arrays import Floats, Ints, Serials, numbers, running_totals, slices, spans
 from gpubn.tables.layout import table_starts

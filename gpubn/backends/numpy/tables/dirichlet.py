@@ -24,8 +24,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.common import philox
-from gpubn.backends.numpy.common.philox import Purpose
+from gpubn.random import philox
+from gpubn.random.philox import Purpose
 from gpubn.support.arrays import Bools, Floats, Ints
 from gpubn.tables.prior import GRID, TablePrior
 

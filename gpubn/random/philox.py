@@ -1,7 +1,7 @@
 """Philox4x32-10 (Salmon and others 2011, "Parallel random numbers: as easy as 1, 2, 3").
 
 It is a function, not a sequence: a key and a counter of four words give a *block* of four random
-words. `gpubn.support.keys` says where the key comes from. The counter says what the words are for:
+words. `gpubn.random.keys` says where the key comes from. The counter says what the words are for:
 
     (serial's low word, serial's high word, position, purpose << PART_BITS | part)
 

@@ -7,7 +7,7 @@ that it displaces goes to the end. Each of the n! orders comes from exactly one 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.numpy.common import philox
+from gpubn.random import philox
 from gpubn.support import bits
 from gpubn.support.arrays import Ints, slices
 

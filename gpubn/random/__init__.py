@@ -1,0 +1,1 @@
+"""Where random numbers come from, and the constants that decide what a seed gives."""
