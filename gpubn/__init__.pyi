@@ -1,20 +1,25 @@
+from .analysis.inference import ImpossibleEvidenceError as ImpossibleEvidenceError
+from .analysis.inference import TooWideError as TooWideError
+from .api.chains import Chains as Chains
+from .api.count import count as count
+from .api.sample import sample as sample
+from .api.sample import stream as stream
+from .api.show import show as show
+from .api.stats import stats as stats
+from .api.uniformity import uniformity as uniformity
 from .backends.base import MISSING as MISSING
+from .backends.cuda.probe import GpuUnavailableError as GpuUnavailableError
 from .formats.from_libraries import from_networkx as from_networkx
 from .formats.from_libraries import from_pgmpy as from_pgmpy
 from .formats.from_libraries import from_pyagrum as from_pyagrum
 from .formats.reading import read as read
-from .graphs.counting import count as count
 from .model.network import Network as Network
 from .model.networks import Networks as Networks
 from .model.origins import Brought as Brought
 from .model.origins import Drawn as Drawn
 from .model.origins import Redrawn as Redrawn
 from .model.user_graphs import from_adjacency as from_adjacency
-from .pictures.showing import show as show
-from .runs.chains import Chains as Chains
 from .runs.options import BiasWarning as BiasWarning
-from .runs.sampling import sample as sample
-from .runs.sampling import stream as stream
 from .store.describing import info as info
 from .store.exporting import export as export
 from .store.posing import problems as problems
@@ -22,13 +27,13 @@ from .store.reading import Store as Store
 from .store.reading import load as load
 from .store.sampling import sample_to as sample_to
 from .store.simulating import simulate_to as simulate_to
-from .studies.describing import stats as stats
 from .studies.inferring import Posterior as Posterior
 from .studies.inferring import infer as infer
 from .studies.results import Statistics as Statistics
 from .studies.results import StatisticsBySize as StatisticsBySize
-from .studies.uniformity import Uniformity as Uniformity
-from .studies.uniformity import uniformity as uniformity
+from .studies.summary import Summary as Summary
+from .studies.verdict import Uniformity as Uniformity
+from .studies.verdict import UniformityTest as UniformityTest
 from .support.reports import Report as Report
 
 __version__: str

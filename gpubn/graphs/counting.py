@@ -11,7 +11,6 @@ from gpubn.graphs import enumeration
 from gpubn.graphs.exact import Family, most_arcs_by_parents, obstacle, parent_set_counts, recipe_for
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import too_many_arcs_for_the_width
-from gpubn.support.values import Number, given
 
 MAX_RECURRENCE_NODES = 400
 MAX_NODES_TIMES_ARCS = 6000
@@ -20,28 +19,6 @@ MAX_NODES_TIMES_ARCS = 6000
 
 class CountNotKnownError(ValueError):
     pass
-
-
-def count(
-    *,
-    nodes: Number | None = None,
-    kind: str | None = None,
-    max_degree: Number | None = None,
-    max_parents: Number | None = None,
-    max_children: Number | None = None,
-    min_arcs: Number | None = None,
-    max_arcs: Number | None = None,
-    arcs: Number | None = None,
-    max_width: Number | None = None,
-) -> int:
-    """How many labelled graphs there are; the keywords are those of `gpubn.sample`.
-
-    Raises ValueError if the space is empty, or if its size is not known.
-
-    >>> count(nodes=4), count(nodes=5, max_parents=2)
-    (446, 11605)
-    """
-    return size_of(Space.of(**given(locals())))
 
 
 def size_of(space: Space) -> int:

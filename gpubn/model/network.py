@@ -271,7 +271,7 @@ class Network:
 
     def _repr_svg_(self) -> str | None:
         """What a notebook shows. With None, it falls back to `repr`."""
-        from gpubn.pictures.drawing import notebook_picture
+        from gpubn.pictures.network import notebook_picture
 
         return notebook_picture(self)
 

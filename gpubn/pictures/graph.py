@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpubn.model.network import Network
+from gpubn.pictures.fonts import Lettering
 from gpubn.pictures.layout import lay_out
-from gpubn.pictures.lettering import Lettering
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +27,7 @@ _COLOURS = (
 
 
 class GraphPicture:
-    """An arc has its parent's colour, so the eye can follow it."""
+    """This draws a graph. An arc has its parent's colour, so the eye can follow it."""
 
     def __init__(self, network: Network) -> None:
         self._parents = network.all_parents
@@ -82,16 +82,16 @@ class GraphPicture:
         return self._x[self._layer[node]][node], self._tops[self._layer[node]]
 
     def _leaving(self, node: int, at: int) -> Point:
-        """Where the node's arcs leave this layer."""
+        """Return the point where a node's arcs leave a layer."""
         return self._x[at][node], self._tops[at] + _NODE_HEIGHT
 
     def _arrow_tips(self) -> list[dict[int, Point]]:
-        """[parent][child], spread along the child's top in the order the arcs come in."""
+        """Spread the arrows along each child's top as they come in, indexed [parent][child]."""
         tips: list[dict[int, Point]] = [{} for _ in self._parents]
         for child, parents in enumerate(self._parents):
             (x, y), above = self._top_of(child), self._x[self._layer[child] - 1]
-            for place, parent in enumerate(sorted(parents, key=above.__getitem__), 1):
-                share = place / (len(parents) + 1) - 0.5
+            for rank, parent in enumerate(sorted(parents, key=above.__getitem__), 1):
+                share = rank / (len(parents) + 1) - 0.5
                 tips[parent][child] = (x + share * self._widths[child], y)
         return tips
 

@@ -10,7 +10,7 @@ _NODES_IN_A_ROW = 8
 
 
 def assign_layers(parents: Sequence[Sequence[int]]) -> list[int]:
-    """Each node's layer, from 0 at the top."""
+    """Return each node's layer, from 0 at the top."""
     layer = [0] * len(parents)
     for node in TopologicalSorter(dict(enumerate(parents))).static_order():
         layer[node] = max((layer[parent] + 1 for parent in parents[node]), default=0)

@@ -31,7 +31,7 @@ _PULL_TO_CENTRE = 0.02
 @dataclass(frozen=True)
 class Layout:
     layer: list[int]
-    """Each node's layer."""
+    """This gives each node's layer."""
     x: list[dict[int, float]]
     """[layer][node] is the centre of the node, or of its line in a lower layer, in inches."""
 
@@ -46,18 +46,18 @@ def lay_out(parents: Sequence[Sequence[int]], widths: Sequence[float]) -> Layout
     # links[at][i, j]: i's slot in the layer above is joined to j's slot in this one.
     links = [arcs * (layer == at) + np.diag(layer < at) for at in range(len(slots))]
     slots = _order(slots, links)
-    places = _place(slots, links, layer, np.array(widths))
+    centres = _centres(slots, links, layer, np.array(widths))
     return Layout(
         layer.tolist(),
         [
             dict(zip(row.tolist(), x.tolist(), strict=True))
-            for row, x in zip(slots, places, strict=True)
+            for row, x in zip(slots, centres, strict=True)
         ],
     )
 
 
 def _joins(slots: list[Slots], links: list[Links], at: int, other: int) -> Links:
-    """Between the slots of a layer and those of a layer next to it."""
+    """Return the links between the slots of a layer and those of a layer next to it."""
     if other < at:
         return links[at][slots[other]][:, slots[at]].T
     return links[other][slots[at]][:, slots[other]]
@@ -68,12 +68,12 @@ def _next_to(at: int, layers: int) -> list[int]:
 
 
 def _crossings(joins: Links) -> Links:
-    """[u, v] is how often the links of slots u and v cross, if u is to the left of v."""
+    """Count at [u, v] how often the links of slots u and v cross, if u is to the left of v."""
     return joins @ (joins.cumsum(axis=1) - joins).T
 
 
 def _order(slots: list[Slots], links: list[Links]) -> list[Slots]:
-    """The order within layers with the fewest crossings, out of several tries."""
+    """Order each layer's slots several times, and keep the try with the fewest crossings."""
     random = np.random.default_rng(0)
     tries = min(_MOST_TRIES, 1 + _SLOTS_IN_ALL_TRIES // sum(map(len, slots)))
 
@@ -90,7 +90,7 @@ def _untangle(slots: list[Slots], links: list[Links]) -> list[Slots]:
     up = [(above, at) for at, above in reversed(down)]
     for at, settled in (down + up) * _ORDERING_ROUNDS:
         joins = _joins(slots, links, at, settled)
-        # Slots with no link to the settled layer keep their places.
+        # Slots with no link to the settled layer stay where they are.
         joined = np.flatnonzero(joins.any(axis=1))
         centres = joins[joined] @ np.arange(joins.shape[1]) / joins[joined].sum(axis=1)
         slots[at][joined] = slots[at][joined[centres.argsort(kind="stable")]]
@@ -110,7 +110,7 @@ def _sift(crossings: Links) -> list[int]:
     return order
 
 
-def _place(
+def _centres(
     slots: list[Slots], links: list[Links], layer: NDArray[np.int64], widths: NDArray[np.float64]
 ) -> list[NDArray[np.float64]]:
     """Let links pull their ends together like springs, with the slots kept apart and in order."""

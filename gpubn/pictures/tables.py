@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 from gpubn.model.network import Network
-from gpubn.pictures.lettering import columns_in
+from gpubn.pictures.fonts import columns_in
 
 _MOST_NODES = 10
 _MOST_PROBABILITIES = 200
@@ -21,7 +21,7 @@ def shows_tables(network: Network) -> bool:
 
 
 def table_lines(network: Network, node: int, shown: Callable[[str], str]) -> list[str]:
-    """A title, a header and the table rows, for a font of fixed width. `shown` spells a name."""
+    """Lay out a title, a header and the rows, at a fixed width. `shown` spells a name."""
     family, names, state_names = (*network.parents(node), node), network.names, network.state_names
     *given, name = (shown(names[member]) for member in family)
     *parent_states, own = (list(map(shown, state_names[member])) for member in family)

@@ -8,7 +8,7 @@ from gpubn.graphs.moves import WORTH_SHARING, Move, stretch_of
 from gpubn.graphs.plan import GraphPlan
 
 _GPU_SPEEDUP = 2000
-"""Between that of a laptop's GPU and a data centre's."""
+"""This lies between the gain of a laptop's GPU and that of a data centre's."""
 
 
 def speedup(backend: str) -> int:
@@ -16,7 +16,7 @@ def speedup(backend: str) -> int:
 
 
 def graph_seconds(plan: GraphPlan, count: int) -> float:
-    """To draw a batch of graphs."""
+    """Estimate the time to draw a batch of graphs."""
     nodes = plan.space.nodes
     if plan.draws_per_narrow:
         measuring = count * statistics_seconds(nodes, plan.space.typical_arcs) / 2
@@ -43,15 +43,15 @@ def _narrow_step_seconds(nodes: int, count: int) -> float:
 
 
 def table_seconds(nodes: int, entries: float) -> float:
-    """To draw one network's states and tables."""
+    """Estimate the time to draw one network's states and tables."""
     return 2e-8 * (nodes + entries)
 
 
 def statistics_seconds(nodes: int, arcs: int) -> float:
-    """To measure one graph."""
+    """Estimate the time to measure one graph."""
     return 1e-7 * nodes + 4e-9 * nodes**2 + arcs * (6e-8 + 5e-11 * nodes)
 
 
 def text_seconds(nodes: int, entries: float) -> float:
-    """To write one network as a text file, which no GPU helps with."""
+    """Estimate the time to write one network as a text file, which no GPU helps with."""
     return 1e-4 + 3e-6 * nodes + 2e-7 * entries

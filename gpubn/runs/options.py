@@ -3,29 +3,36 @@
 import os
 import warnings
 from collections.abc import Mapping
-from inspect import signature
 from typing import Any, TypeVar
 
 from gpubn.backends import BACKENDS
 from gpubn.formats.reading import read
 from gpubn.graphs.space import Space
 from gpubn.model.batch import MAX_NETWORKS, network_range
+from gpubn.model.keywords import RunOptions, SpaceOptions, TableOptions
 from gpubn.model.network import Network
 from gpubn.model.structure import origin_of_copies
 from gpubn.runs.methods import plan_graphs
 from gpubn.runs.plans import Plan, RedrawPlan, SamplePlan
 from gpubn.runs.run import Run
+from gpubn.support.files import PathName
 from gpubn.support.values import Number, flag, one_of, whole_number
 from gpubn.tables.prior import LAW_OPTIONS, TablePrior
 
 SomePlan = TypeVar("SomePlan", bound=Plan)
 
-SPACE_OPTIONS = tuple(signature(Space.of).parameters)
-TABLE_OPTIONS = tuple(signature(TablePrior.of).parameters)
+SPACE_OPTIONS = tuple(SpaceOptions.__annotations__)
+TABLE_OPTIONS = tuple(TableOptions.__annotations__)
+
+
+class SampleOptions(SpaceOptions, TableOptions, RunOptions, total=False):
+    """These are all the keywords of a run."""
+
+    structure: Network | PathName | None
 
 
 class BiasWarning(UserWarning):
-    """The chains were given too few steps to be sure of uniform graphs."""
+    """This warns that the chains were given too few steps to be sure of uniform graphs."""
 
 
 def run_from(**options: Any) -> Run[Plan]:
@@ -43,7 +50,7 @@ def sample_run(**options: Any) -> Run[SamplePlan]:
 
 
 def graphs_run(**options: Any) -> Run[SamplePlan]:
-    """For a study: what the options say about tables is checked, and then ignored."""
+    """Build a study's run. What the options say about tables is checked, and then ignored."""
     TablePrior.of(**_take(options, *TABLE_OPTIONS))
     return sample_run(**options, cpts=False)
 
@@ -90,7 +97,7 @@ def _take(options: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 def warn_of_few_steps(facts: Mapping[str, Any]) -> None:
-    """For a public function, given its run's facts. Whoever asks for the paper's method knows."""
+    """Warn the user of a public call, unless they asked for the paper's biased method."""
     if facts.get("caveat") and facts["method"] != "paper":
         message = f"with {facts['steps']:,} steps the graphs {facts['caveat']}"
-        warnings.warn(message, BiasWarning, stacklevel=3)
+        warnings.warn(message, BiasWarning, stacklevel=4)  # past `spelled_out` too

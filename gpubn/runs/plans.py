@@ -21,7 +21,7 @@ from gpubn.tables.sizes import Forecast, forecast
 
 
 class Plan(Protocol):
-    """All that network k depends on, besides k."""
+    """A plan holds all that network k depends on, besides k."""
 
     @property
     def origin(self) -> Origin: ...
@@ -37,16 +37,16 @@ class Plan(Protocol):
 
     @property
     def working_bytes(self) -> int:
-        """What a graph takes while it is drawn, with its tables' index."""
+        """A graph takes this much while it is drawn, with the index of its tables."""
 
     def graphs_at_once(self, backend: Backend) -> int:
-        """Enough to keep the device busy."""
+        """Say how many graphs keep the device busy."""
 
     def graph_seconds(self, count: int) -> float:
-        """As in `gpubn.runs.costs`."""
+        """Estimate the time that NumPy takes to draw a batch of graphs."""
 
     def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
-        """With their states, and no tables yet. Progress is in networks."""
+        """Draw graphs with their states, and no tables yet. Progress is in networks."""
 
 
 @dataclass(frozen=True)

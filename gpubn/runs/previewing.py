@@ -10,9 +10,9 @@ from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.runs.options import run_from
 from gpubn.runs.plans import Plan
-from gpubn.runs.reporting import outcome, starting_report
+from gpubn.runs.reports import outcome, starting_report
 from gpubn.runs.run import Run
-from gpubn.runs.sizing import sized
+from gpubn.runs.table_checks import sized
 from gpubn.runs.workers import open_workers
 from gpubn.support.progress import Progress, progress_bar
 from gpubn.support.reports import Report

@@ -9,8 +9,8 @@ from gpubn.backends.base import Backend
 from gpubn.model.batch import MAX_NETWORKS, Batch, concatenate, graph_bytes
 from gpubn.model.table_drawing import with_tables
 from gpubn.runs import costs
-from gpubn.runs.jobs import Job
 from gpubn.runs.plans import Plan
+from gpubn.runs.workers import Job
 from gpubn.support.arrays import slices
 from gpubn.support.progress import Progress, no_progress, scaled
 from gpubn.tables.sizes import MAX_ENTRIES
@@ -23,15 +23,15 @@ _SECONDS_BETWEEN_REPORTS = 2
 
 @dataclass(frozen=True)
 class Run(Job, Generic[AnyPlan]):
-    """`gpubn.runs.options` builds one from a user's keywords."""
+    """A run is a plan and a range of networks. `gpubn.runs.options` builds one from keywords."""
 
     plan: AnyPlan
     most_chains: int | None = None
-    """The user's cap on a batch."""
+    """The user may cap a batch at this many networks."""
     most_at_once: int = MAX_NETWORKS
-    """A further cap, which never makes a batch larger than it would have been."""
+    """This is a further cap, which never makes a batch larger than it would have been."""
     seen_entries: float | None = None
-    """A network's mean number of probabilities, if some real graphs have been looked at."""
+    """Real graphs were seen to need this many probabilities on average, if any were drawn."""
 
     @property
     def entries_each(self) -> float:
@@ -39,7 +39,7 @@ class Run(Job, Generic[AnyPlan]):
 
     @property
     def bytes_each(self) -> float:
-        """About what one network takes in memory."""
+        """One network takes about this much memory."""
         return graph_bytes(self.plan.origin.nodes) + 4 * self.entries_each
 
     def facts(self) -> dict[str, Any]:
@@ -51,7 +51,7 @@ class Run(Job, Generic[AnyPlan]):
         return min(self.most_chains or self.plan.graphs_at_once(self.backend), self.most_at_once)
 
     def seconds_for(self, count: int, backend: str) -> float:
-        """Roughly, to draw one batch of that many."""
+        """Estimate the time to draw one batch of that many networks."""
         origin = self.plan.origin
         tables = count * costs.table_seconds(origin.nodes, self.entries_each)
         if origin.prior.cpts and origin.prior.min_strength:  # measuring costs as much as drawing
@@ -59,7 +59,7 @@ class Run(Job, Generic[AnyPlan]):
         return (self.plan.graph_seconds(count) + tables) / costs.speedup(backend)
 
     def networks_within(self, seconds: float, backend: str) -> int:
-        """The largest batch that takes about that long, or else one network."""
+        """Return the size of the largest batch that takes about that long, or else 1."""
         counts = range(1, len(self.networks) + 1)
         return max(1, bisect_right(counts, seconds, key=lambda at: self.seconds_for(at, backend)))
 
@@ -69,7 +69,7 @@ class Run(Job, Generic[AnyPlan]):
     def batches(
         self, progress: Progress = no_progress, seconds_after: float = 0
     ) -> Iterator[Batch]:
-        """The networks in order. Progress is in networks.
+        """Draw the networks in order. Progress is in networks.
 
         `seconds_after` is about how long the caller will then spend on each. Progress counts that
         time too, and batches are handed over in pieces small enough to keep it moving.
@@ -81,12 +81,12 @@ class Run(Job, Generic[AnyPlan]):
             yield from in_pieces(batch, seconds_after, scaled(progress, 1 - share))
 
     def all_at_once(self) -> Batch:
-        """In as few batches as memory allows, since joining them costs as much as drawing some."""
+        """Draw in as few batches as memory allows, since joining them takes time too."""
         at_once = self.most_chains or len(self.networks)
         return concatenate(list(self._batches(at_once, MAX_NETWORKS, no_progress)))
 
     def _batches(self, at_once: int, most_entries: int, progress: Progress) -> Iterator[Batch]:
-        """They are sized from free memory, and halved whenever an allocation fails."""
+        """Size the batches from free memory, and halve them whenever an allocation fails."""
         backend, wanted, budget = self.backend, self.networks, self.backend.batch_bytes
         while wanted:
             at_once = min(at_once, max(1, budget // self.plan.working_bytes), len(wanted))
@@ -109,14 +109,14 @@ class Run(Job, Generic[AnyPlan]):
 
 
 def in_pieces(batch: Batch, seconds_each: float, progress: Progress) -> Iterator[Batch]:
-    """For work that takes about that long a network. A piece is done when the next is due."""
+    """Cut up a batch for work that takes about that long a network, reporting progress."""
     for part in slices(len(batch), 1, _SECONDS_BETWEEN_REPORTS / max(seconds_each, 1e-18)):
         yield batch[part]
         progress(part.stop - part.start)
 
 
 def _on_device(backend: Backend, batches: Iterator[Batch]) -> Iterator[Batch]:
-    """Draws each batch on the backend's device, and hands it over on the caller's own."""
+    """Draw each batch on the backend's device, and hand it over on the caller's own."""
     while True:
         with backend.selected():
             batch = next(batches, None)

@@ -1,22 +1,59 @@
-"""Where the parts of a run are done: in this process, or on a cluster."""
+"""Jobs on ranges of networks, and where their parts are done: in this process, or on a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from importlib.util import find_spec
-from typing import Any, Protocol
+from typing import Any, Protocol, Self, TypeVar
 
-from gpubn.runs.jobs import AnyJob, Job, Result
+from gpubn.backends import choose_backend
+from gpubn.backends.base import Backend
 from gpubn.support.progress import Progress, no_progress
 from gpubn.support.values import Number
 
 
+@dataclass(frozen=True)
+class Job:
+    """A job looks for its device on first use, so a `part` of it finds its own worker's."""
+
+    networks: range
+    backend_name: str
+
+    def part(self, networks: range) -> Self:
+        return replace(self, networks=networks)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A device stays with the process that found it."""
+        return {name: value for name, value in vars(self).items() if name != "backend"}
+
+    @cached_property
+    def backend(self) -> Backend:
+        return choose_backend(self.backend_name)
+
+    def device_facts(self) -> dict[str, Any]:
+        backend = self.backend
+        return {
+            "backend": backend.name,
+            "device": backend.device,
+            "why_not_gpu": backend.why_not_gpu,
+        }
+
+    def networks_at_once(self) -> int:
+        """Say how many networks keep this machine's device busy."""
+        raise NotImplementedError
+
+
+AnyJob = TypeVar("AnyJob", bound=Job)
+Result = TypeVar("Result")
+
+
 class Workers(Protocol):
     def device_facts(self, job: Job) -> dict[str, Any]:
-        """As `Job.device_facts`, for the machines that will do the work."""
+        """Describe the devices of the machines that will do the work."""
 
     def split(self, job: AnyJob) -> Iterable[AnyJob]:
-        """The job in parts of a good size for these workers."""
+        """Cut a job into parts of a good size for these workers."""
 
     def map(
         self,
@@ -24,7 +61,7 @@ class Workers(Protocol):
         parts: Iterable[AnyJob],
         progress: Progress,
     ) -> Iterator[Result]:
-        """The result for each part, in any order. `work` must be picklable."""
+        """Yield the result for each part, in any order. `work` must be picklable."""
 
 
 class ThisProcess:
@@ -45,7 +82,7 @@ class ThisProcess:
 
 @contextmanager
 def open_workers(scheduler: str | None, workers: Number | None, backend: str) -> Iterator[Workers]:
-    """The cluster at `scheduler`, a local one of `workers` processes, or else this process."""
+    """Use the cluster at `scheduler`, a local one of `workers` processes, or this process."""
     if scheduler is None and workers is None:
         yield ThisProcess()
         return
@@ -53,7 +90,7 @@ def open_workers(scheduler: str | None, workers: Number | None, backend: str) ->
         raise ValueError("`scheduler` joins a cluster and `workers` starts one: pass only one")
     if find_spec("distributed") is None:
         raise ValueError('a cluster needs Dask: run pip install -e ".[dask]" in the gpubn folder')
-    from gpubn.runs.cluster.connecting import open_client
+    from gpubn.runs.cluster.connection import open_client
     from gpubn.runs.cluster.dask_workers import DaskWorkers
 
     with open_client(scheduler, workers, backend) as client:
@@ -61,7 +98,7 @@ def open_workers(scheduler: str | None, workers: Number | None, backend: str) ->
 
 
 def on_a_worker(workers: Workers, work: Callable[[AnyJob], Result], job: AnyJob) -> Result:
-    """For a small task that needs a device, which the leading process may lack."""
+    """Do a small task that needs a device, which the leading process may lack."""
     [result] = workers.map(partial(_without_progress, work), [job], no_progress)
     return result
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gpubn import __version__
+from gpubn.api.self_test import first_disagreement
 from gpubn.backends.cuda.probe import GpuUnavailableError, find_gpu
 from gpubn.formats.reading import read
-from gpubn.runs.self_test import first_disagreement
 from gpubn.store.finding import find_manifest
 from gpubn.store.parts import is_sound
 from gpubn.store.paths import MANIFEST, part_path, present_parts, resume_command

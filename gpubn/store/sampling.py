@@ -14,9 +14,9 @@ from gpubn.model.network import Network
 from gpubn.runs import costs
 from gpubn.runs.options import run_from, warn_of_few_steps
 from gpubn.runs.plans import Plan
-from gpubn.runs.reporting import outcome, starting_report
+from gpubn.runs.reports import outcome, starting_report
 from gpubn.runs.run import Run
-from gpubn.runs.sizing import sized
+from gpubn.runs.table_checks import sized
 from gpubn.runs.workers import Workers, on_a_worker, open_workers
 from gpubn.store import folders, resuming
 from gpubn.store.destination import format_for, names_a_file

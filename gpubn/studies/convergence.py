@@ -15,7 +15,7 @@ from gpubn.support.progress import Progress
 def trajectories(
     checkpoints: Sequence[int], run: Run[SamplePlan], progress: Progress
 ) -> NDArray[np.int64]:
-    """Raw statistics after each number of steps: (checkpoint, statistic, chain)."""
+    """Take the raw statistics after each number of steps, as (checkpoint, statistic, chain)."""
 
     def measure(parent_sets: Array) -> Array:
         return run.backend.analysis.statistics(parent_sets, False)
@@ -29,7 +29,7 @@ def follow(
     run: Run[SamplePlan],
     progress: Progress,
 ) -> NDArray[np.int64]:
-    """The same for any `measure` that turns parent sets into (statistic, chain)."""
+    """Apply `measure`, from parent sets to (statistic, chain), after each number of steps."""
     parts = []
     for part in slices(len(run.networks), run.plan.working_bytes, run.backend.batch_bytes):
         chains, found = run.backend.start_chains(run.plan.graphs, run.networks[part]), []

@@ -16,14 +16,14 @@ _MOST_BINS = 2**20
 
 @dataclass(frozen=True)
 class Histogram:
-    """Distinct values, ascending, and their counts, which may be weights."""
+    """A histogram has distinct values in ascending order, and counts that may be weights."""
 
     values: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     counts: NDArray[Any] = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
     def of(cls, xp: ModuleType, values: Array) -> "Histogram":
-        """Counted on the device that holds the values."""
+        """Count some values, on the device that holds them."""
         total, backend = cls(), choose_backend("numpy" if xp is np else "cuda")
         for part in slices(len(values), 1, _VALUES_AT_ONCE):
             some = xp.ascontiguousarray(values[part])  # or CuPy reduces it slowly
@@ -37,9 +37,9 @@ class Histogram:
 
     @classmethod
     def weighted(cls, values: NDArray[np.int64], weights: NDArray[Any]) -> "Histogram":
-        distinct, places = np.unique(values, return_inverse=True)
+        distinct, bins = np.unique(values, return_inverse=True)
         counts = np.zeros(len(distinct), weights.dtype)
-        np.add.at(counts, places, weights)
+        np.add.at(counts, bins, weights)
         return cls(distinct, counts)
 
     def __add__(self, other: "Histogram") -> "Histogram":
@@ -65,7 +65,7 @@ class Histogram:
 
     @property
     def deviation(self) -> float:
-        """The standard deviation."""
+        """This is the sample's standard deviation."""
         if len(self.values) < 2:
             return 0.0
         return float(np.sqrt((self.values - self.mean) ** 2 @ self.counts / (self.total - 1)))
@@ -77,7 +77,7 @@ class Histogram:
 
 
 def bin_edges(values: NDArray[Any], most_bins: int) -> NDArray[np.float64]:
-    """Bins that each span the same number of possible values, which are evenly spaced."""
+    """Make bins that each span the same number of possible values, which are evenly spaced."""
     spacing = np.diff(values).min() if len(values) > 1 else 1
     possible = round((values[-1] - values[0]) / spacing) + 1
     per_bin = -(-possible // most_bins)

@@ -15,7 +15,7 @@ from gpubn.support.arrays import to_host
 from gpubn.support.values import name_list, one_of
 
 Extra: TypeAlias = Mapping[str, Callable[[Networks], Any]]
-"""By name, functions that give a number for each network of a batch."""
+"""A user's statistics are named functions that give a number for each network of a batch."""
 
 _LARGEST = 1e300
 """Beyond it, the gap between two values could be too large for a double."""
@@ -23,12 +23,12 @@ _LARGEST = 1e300
 
 @dataclass(frozen=True)
 class Measures:
-    """Build one with `Measures.of`."""
+    """These are the statistics that a study takes. Build them with `Measures.of`."""
 
     counted: tuple[str, ...]
-    """Those that come from the backends' whole numbers, and are counted on the device."""
+    """These come from the backends' whole numbers, and are counted on the device."""
     others: tuple[str, ...] = ()
-    """gpubn's other statistics."""
+    """These are gpubn's other statistics."""
     extra: Extra = field(default_factory=dict)
     order: tuple[str, ...] = ()
 
@@ -53,7 +53,7 @@ class Measures:
         return cls(counted, tuple(name for name in names if name not in usual), dict(extra), order)
 
     def real_values(self, batch: Batch) -> dict[str, NDArray[np.float64]]:
-        """All but the counted ones, on the host."""
+        """Take all the statistics but the counted ones, and bring them to the host."""
         found = queries.statistics(batch.parent_sets, list(self.others)) if self.others else {}
         for name, function in self.extra.items():
             try:

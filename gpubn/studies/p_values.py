@@ -9,7 +9,7 @@ from gpubn.studies.histogram import Histogram
 
 
 def collisions_in(sightings: Histogram) -> int:
-    """Pairs of draws that gave the same graph."""
+    """Count the pairs of draws that gave the same graph."""
     pairs = zip(sightings.values.tolist(), sightings.counts.tolist(), strict=True)
     return sum(math.comb(times, 2) * graphs for times, graphs in pairs)
 
@@ -32,7 +32,7 @@ def too_many_collisions(collisions: int, draws: int, graphs: int) -> float:
 
 
 def lopsided(contrast: Histogram, lean: float = 0) -> float:
-    """Whether a quantity that should be symmetric about 0 has a sum beyond random signs'.
+    """Test whether a quantity that should be symmetric about 0 sums to more than chance allows.
 
     Its mean is allowed to be off by `lean` standard deviations.
     """
@@ -43,7 +43,7 @@ def lopsided(contrast: Histogram, lean: float = 0) -> float:
 
 
 def different_means(sample: Histogram, reference: Histogram) -> float:
-    """A permutation test, by the signed root of its large-deviation rate.
+    """Compare two means by a permutation test, through its large-deviation rate.
 
     Unlike a t-test it holds for rare events and unequal samples, such as an exact law.
     """
@@ -67,12 +67,12 @@ def different_means(sample: Histogram, reference: Histogram) -> float:
 
 
 def different_shapes(sample: Histogram, reference: Histogram) -> float:
-    """Kolmogorov and Smirnov's test, which ties make conservative."""
+    """Compare two laws by Kolmogorov and Smirnov's test, which ties make conservative."""
     values = np.union1d(sample.values, reference.values)
     gap = abs(sample.share_up_to(values) - reference.share_up_to(values)).max()
     return float(special.kolmogorov(gap / math.sqrt(1 / sample.total + 1 / reference.total)))
 
 
 def smallest(p_values: list[float]) -> float:
-    """With Bonferroni's correction."""
+    """Join several p-values by Bonferroni's correction."""
     return min(1.0, len(p_values) * min(p_values)) if p_values else 1.0

@@ -11,7 +11,7 @@ from scipy import stats
 from gpubn.graphs.statistics import LABEL_FREE, RAW_STATISTICS
 from gpubn.studies.histogram import Histogram, bin_edges, bin_shares
 from gpubn.studies.summary import Summary, drawing_edges
-from gpubn.studies.testing import Findings, bias, least_likely
+from gpubn.studies.verdict import Findings, bias, least_likely
 from gpubn.support.figures import new_figure
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def plot_statistics(summaries: dict[str, Summary], title: str) -> "Figure":
 
 
 def plot_sizes(by_size: Mapping[int, Mapping[str, Summary]], title: str) -> "Figure":
-    """Each statistic's mean against the nodes, in a band of one standard deviation."""
+    """Plot each statistic's mean against the nodes, in a band of one standard deviation."""
     sizes = sorted(by_size)
     names = list(by_size[sizes[0]])
     figure, grid = _panels(len(names), title)
@@ -63,7 +63,7 @@ def _panels(count: int, title: str) -> tuple["Figure", list["Axes"]]:
 def plot_uniformity(
     findings: Findings, checkpoints: Sequence[int], trajectories: NDArray[np.int64] | None
 ) -> "Figure":
-    """The histogram of graphs, or else six statistics; below, for chains, bias against steps."""
+    """Plot the histogram of graphs or six statistics, and a chain's bias against its steps."""
     run = findings.study.run
     plan = run.plan.graphs
     title = f"{len(run.networks):,} {plan.space}, method {plan.method}: {findings.verdict}"

@@ -21,13 +21,13 @@ class RealValues:
     total: int = 0
     mean: float = 0
     spread: float = 0
-    """The root of the mean squared distance from the mean."""
+    """This is the root of the mean squared distance from the mean."""
     lowest: float = math.inf
     highest: float = -math.inf
     values: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     bin_width: float = 0
-    """0 while the values are exact."""
+    """This is 0 while the values are exact."""
 
     @classmethod
     def of(cls, values: NDArray[np.float64]) -> "RealValues":
@@ -54,7 +54,7 @@ class RealValues:
 
     @property
     def deviation(self) -> float:
-        """The standard deviation."""
+        """This is the sample's standard deviation."""
         return self.spread * math.sqrt(self.total / max(1, self.total - 1))
 
 

@@ -33,7 +33,7 @@ class Reference:
     name: str
     draws: int
     runs: list[Run[SamplePlan]]
-    """What must be drawn; nothing, if the law is enumerated."""
+    """These must be drawn. There are none if the law is enumerated."""
 
 
 def choose_reference(run: Run[SamplePlan], backend: str) -> Reference:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from gpubn.runs.reporting import device_line
+from gpubn.runs.reports import device_line
 from gpubn.studies.summary import HEADINGS, Summary
 from gpubn.support.figures import check_picture_path, save_figure
 from gpubn.support.files import PathName, user_path
@@ -13,11 +13,11 @@ from gpubn.support.values import given
 
 
 class Statistics(Mapping[str, Summary]):
-    """A `Summary` for each statistic, by name. It prints as `gpubn stats` does."""
+    """This maps each statistic's name to its `Summary`. It prints as `gpubn stats` does."""
 
     def __init__(self, run: Report, title: str, summaries: dict[str, Summary]) -> None:
         self.run = run
-        """What was measured: its settings, seed, count and device."""
+        """This has the settings, seed, count and device of what was measured."""
         self._title, self._summaries = title, summaries
 
     def __getitem__(self, name: str) -> Summary:
@@ -30,11 +30,11 @@ class Statistics(Mapping[str, Summary]):
         return len(self._summaries)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `gpubn stats --json` prints."""
+        """Return what `gpubn stats --json` prints."""
         return {**self.run, "statistics": {name: asdict(each) for name, each in self.items()}}
 
     def to_pandas(self) -> Any:
-        """A `pandas.DataFrame` with a row for each statistic."""
+        """Return a `pandas.DataFrame` with a row for each statistic."""
         rows = [given(asdict(each), "values", "counts") for each in self.values()]
         return optional_library("pandas", "to_pandas()").DataFrame(rows, index=list(self))
 
@@ -52,7 +52,7 @@ class Statistics(Mapping[str, Summary]):
 
 
 class StatisticsBySize(Mapping[int, Statistics]):
-    """`Statistics` for each number of nodes. It prints as one table of the means."""
+    """This maps each number of nodes to its `Statistics`. It prints as one table of means."""
 
     def __init__(self, title: str, by_size: dict[int, Statistics]) -> None:
         self._title, self._by_size = title, by_size
@@ -67,7 +67,7 @@ class StatisticsBySize(Mapping[int, Statistics]):
         return len(self._by_size)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `gpubn stats --json` prints."""
+        """Return what `gpubn stats --json` prints."""
         seed = next(iter(self.values())).run["seed"]
         return {
             "nodes": list(self),
@@ -76,7 +76,7 @@ class StatisticsBySize(Mapping[int, Statistics]):
         }
 
     def to_pandas(self) -> Any:
-        """A `pandas.DataFrame` with a row for each size and statistic."""
+        """Return a `pandas.DataFrame` with a row for each size and statistic."""
         frames = {nodes: each.to_pandas() for nodes, each in self.items()}
         return optional_library("pandas", "to_pandas()").concat(
             frames, names=["nodes", "statistic"]

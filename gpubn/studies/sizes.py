@@ -12,7 +12,7 @@ _ONE_OR_TWO = re.compile(r"(?<![\w.])([1-9])[,\s](\d{3})(?![\w.])")
 
 
 def size_list(nodes: Any) -> list[int] | None:
-    """None if it is one size, and not a list.
+    """Read a list of sizes. Return None if there is one size, and not a list.
 
     >>> size_list("10,20,400"), size_list("1,000"), size_list("500, 1,000")
     ([10, 20, 400], None, [500, 1000])

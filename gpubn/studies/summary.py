@@ -24,23 +24,25 @@ _MOST_DECIMALS = 9
 
 @dataclass(frozen=True, repr=False)
 class Summary:
+    """This is one statistic over a sample: its mean, spread, extremes and histogram."""
+
     mean: float
     standard_error: float | None
     standard_deviation: float | None
-    """These two are None for a single graph."""
+    """The error and the deviation are None for a single graph."""
     min: float
     max: float
-    """Exact, even where the histogram's values are rounded."""
+    """The extremes are exact, even where the histogram's values are rounded."""
     values: list[float]
     counts: list[int]
 
     @property
     def histogram(self) -> dict[float, int]:
-        """How many graphs had each value, in ascending order of the values."""
+        """This maps each value, in ascending order, to the number of graphs that had it."""
         return dict(zip(self.values, self.counts, strict=True))
 
     def shown(self, number: float | None) -> str:
-        """With as many decimals as the standard error warrants."""
+        """Write a number with as many decimals as the standard error warrants."""
         if number is None:
             return "-"
         error = self.standard_error
@@ -51,7 +53,7 @@ class Summary:
         return f"{number:,.{min(warranted, _MOST_DECIMALS) if error else 2}f}"
 
     def line(self) -> str:
-        """Under `HEADINGS`."""
+        """Write the statistic's line of a table."""
         spreads = "".join(
             self.shown(spread).rjust(12)
             for spread in (self.standard_error, self.standard_deviation)
@@ -71,7 +73,7 @@ class Summary:
 
 
 def drawing_edges(values: NDArray[Any], most_bins: int) -> NDArray[np.float64]:
-    """`bin_edges`, or plain equal bins for values that lie on no grid."""
+    """Return `bin_edges`, or plain equal bins for values that lie on no grid."""
     span = values[-1] - values[0]
     if len(values) > 1 and span > _MOST_GRID_POINTS * np.diff(values).min():
         return np.linspace(values[0], values[-1], most_bins + 1)

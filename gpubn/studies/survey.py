@@ -14,10 +14,9 @@ from gpubn.backends.base import Tally
 from gpubn.backends.numpy.analysis.tally import NumpyTally
 from gpubn.model.batch import Batch, concatenate, graph_bytes, network_range
 from gpubn.runs import costs
-from gpubn.runs.jobs import Job
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.run import Run, in_pieces
-from gpubn.runs.workers import Workers
+from gpubn.runs.workers import Job, Workers
 from gpubn.store.sources import Source, network_at
 from gpubn.studies.histogram import Histogram
 from gpubn.studies.measures import Measures
@@ -38,9 +37,9 @@ class Survey:
     statistics: dict[str, Histogram] = field(default_factory=partial(defaultdict, Histogram))
     real_values: dict[str, RealValues] = field(default_factory=partial(defaultdict, RealValues))
     sightings: Histogram = field(default_factory=Histogram)
-    """How many graphs were seen once, twice, …."""
+    """This counts the graphs that were seen once, twice, and so on."""
     tally: tuple[NDArray[np.uint64], NDArray[np.int64]] | None = None
-    """Each graph's fingerprint and count, if they are few."""
+    """If the graphs are few, this has each one's fingerprint and count."""
 
     def measure(self, batch: Batch, questions: "Questions") -> None:
         measures = questions.measures
@@ -54,7 +53,7 @@ class Survey:
 
 @dataclass(frozen=True)
 class Questions:
-    """Which networks to measure and which to tally: a leading stretch of the run for each."""
+    """These say which networks to measure and which to tally, from the start of the run."""
 
     measured: range
     with_width: bool = False
@@ -62,7 +61,7 @@ class Questions:
     most_graphs: int = 0
     """No more distinct graphs than this will be tallied."""
     measures: Measures | None = None
-    """If None, all the backends' whole numbers."""
+    """If this is None, all the backends' whole numbers are taken."""
 
     @classmethod
     def asking(cls, measures: Measures, networks: range) -> "Questions":
@@ -70,7 +69,7 @@ class Questions:
 
 
 def useful_count(nodes: int, backend: str) -> int:
-    """A sample that is informative, and takes seconds where it can."""
+    """Choose a size of sample that is informative, and takes seconds where it can."""
     count = min(2**17, 2**22 // nodes**2)
     return max(4096, 256 * count) if backend == "cuda" else max(256, count)
 
@@ -78,7 +77,7 @@ def useful_count(nodes: int, backend: str) -> int:
 def with_useful_count(
     run: Run[SamplePlan], options: dict[str, Any], backend: str
 ) -> Run[SamplePlan]:
-    """Unless the user's `options` say how many."""
+    """Give a run a useful count, unless the user's `options` say how many."""
     if options.keys() & {"count", "chains"}:
         return run
     count = useful_count(run.plan.origin.nodes, backend)
@@ -90,13 +89,13 @@ def with_useful_count(
 
 
 def _measuring_seconds(run: Run[SamplePlan], questions: Questions) -> float:
-    """On NumPy, for each network of the run on average."""
+    """Estimate NumPy's time to measure, averaged over all the run's networks."""
     share = min(1, len(questions.measured) / len(run.networks))
     return share * costs.statistics_seconds(run.plan.origin.nodes, run.plan.typical_arcs)
 
 
 def survey_seconds(run: Run[SamplePlan], questions: Questions) -> float:
-    """Roughly, on NumPy. It weighs one survey against another in a progress bar."""
+    """Estimate a survey's time on NumPy, to weigh it against others in a progress bar."""
     count = len(run.networks)
     return run.seconds_for(count, "numpy") + count * _measuring_seconds(run, questions)
 
@@ -104,7 +103,7 @@ def survey_seconds(run: Run[SamplePlan], questions: Questions) -> float:
 def survey_run(
     run: Run[SamplePlan], questions: Questions, workers: Workers, progress: Progress
 ) -> Survey:
-    """Progress is in the seconds of `survey_seconds`."""
+    """Draw and survey a run. Progress is in the seconds of `survey_seconds`."""
     parts = workers.split(run) if questions.most_graphs <= PORTABLE_TALLY else [run]
     in_networks = scaled(progress, survey_seconds(run, questions) / len(run.networks))
     return _merged(workers.map(partial(_survey_part, questions), parts, in_networks))
@@ -112,7 +111,7 @@ def survey_run(
 
 @dataclass(frozen=True)
 class Reading(Job):
-    """Going through a source. `networks` are places in it."""
+    """This job goes through a source. Its `networks` are places in that."""
 
     source: Source
     with_tables: bool = False
@@ -122,7 +121,7 @@ class Reading(Job):
         return max(1, int(_STORED_BYTES_AT_ONCE / (graph_bytes(self.source.origin.nodes) + tables)))
 
     def batches(self) -> Iterator[Batch]:
-        """On the job's device, in batches large enough to be worth sending there."""
+        """Bring the networks to the job's device, in batches that are worth sending there."""
         for part in slices(len(self.networks), 1, self.networks_at_once()):
             batches = list(self.source.read(self.networks[part], self.with_tables))
             yield concatenate(batches).to(self.backend.name)
@@ -131,7 +130,7 @@ class Reading(Job):
 def survey_source(
     reading: Reading, questions: Questions, workers: Workers, progress: Progress
 ) -> Survey:
-    """Progress is in networks."""
+    """Read and survey a source. Progress is in networks."""
     return _merged(
         workers.map(partial(_survey_read_part, questions), workers.split(reading), progress)
     )

@@ -14,7 +14,7 @@ def as_arrow(
     children: Any = None,
     valid: NDArray[np.bool_] | None = None,
 ) -> pa.Array:
-    """From the values' buffer, because pa.array would import pandas. Nulls are not `valid`."""
+    """Wrap the values' buffer, because pa.array would import pandas. Nulls are not `valid`."""
     buffer = pa.py_buffer(np.ascontiguousarray(values).reshape(-1))
     flags = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
     return pa.Array.from_buffers(kind, length, [flags, buffer], children=children)

@@ -16,7 +16,7 @@ from gpubn.support.arrays import Array, aligned_copy, slices
 NodeSets: TypeAlias = NDArray[np.uint32]
 
 _BITS_AT_ONCE = 2**30
-"""CuPy 14.2 counts them in 32 bits as it packs and unpacks."""
+"""CuPy 14.2 counts bits in 32-bit integers as it packs and unpacks."""
 
 
 def words_per_set(nodes: int) -> int:
@@ -44,7 +44,7 @@ def _in_slices(xp: ModuleType, convert: Callable[..., Array], flat: Array, most:
 
 
 def pack_sets(xp: ModuleType, flags: Array) -> Array:
-    """Sets, from a flag for each node along the last axis, on the device that holds them."""
+    """Make sets from a flag for each node along the last axis, on the flags' device."""
     *outer, nodes = flags.shape
     padded = xp.zeros((*outer, 32 * words_per_set(nodes)), np.uint8)
     padded[..., :nodes] = flags
@@ -56,7 +56,7 @@ def pack_sets(xp: ModuleType, flags: Array) -> Array:
 
 
 def unpack_sets(xp: ModuleType, sets: Array, nodes: int) -> Array:
-    """The inverse of `pack_sets`; it may not be contiguous."""
+    """Undo `pack_sets`. The result may not be contiguous."""
     used = bytes_per_set(nodes)
     flat = _in_slices(
         xp, xp.unpackbits, sets.view(np.uint8)[..., :used].ravel(), _BITS_AT_ONCE // 8
@@ -65,23 +65,23 @@ def unpack_sets(xp: ModuleType, sets: Array, nodes: int) -> Array:
 
 
 def pack(adjacency: NDArray[np.bool_]) -> NodeSets:
-    """Parent sets, from matrices with [i, j] for the arc i → j."""
+    """Make parent sets from matrices with [i, j] for the arc i → j."""
     return pack_sets(np, adjacency.swapaxes(-1, -2))
 
 
 def unpack(xp: ModuleType, sets: Array) -> Array:
-    """The inverse of `pack` for a batch, on the device that holds it."""
+    """Undo `pack` for a batch, on the device that holds it."""
     return aligned_copy(xp, unpack_sets(xp, sets, sets.shape[1]).swapaxes(1, 2))
 
 
 @lru_cache(maxsize=4)
 def singles(nodes: int) -> NodeSets:
-    """Set v holds node v alone."""
+    """Return a set for each node, which holds that node alone."""
     return pack_sets(np, np.eye(nodes, dtype=bool))
 
 
 def arcs_of(sets: NodeSets) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Every arc of a batch in order, as network * nodes + child, and parent."""
+    """List a batch's arcs in order, as two arrays: network * nodes + child, and parent."""
     flat, width = sets.reshape(-1), sets.shape[-1]
     occupied = np.flatnonzero(flat != 0)  # long sets are mostly empty
     words = flat.take(occupied)
@@ -103,7 +103,7 @@ def arcs_of(sets: NodeSets) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 def sets_from_arcs(
     count: int, nodes: int, children: NDArray[Any], parents: NDArray[Any]
 ) -> NodeSets:
-    """The inverse of `arcs_of`; the arcs may come in any order."""
+    """Undo `arcs_of`. The arcs may come in any order."""
     sets = np.zeros((count, nodes, words_per_set(nodes)), np.uint32)
     add_arcs(sets, children, parents)
     return sets
@@ -116,7 +116,7 @@ def add_arcs(sets: NodeSets, children: NDArray[Any], parents: NDArray[Any]) -> N
 
 
 def turned_round(sets: NodeSets) -> NodeSets:
-    """A batch with every arc reversed."""
+    """Reverse every arc of a batch."""
     count, nodes, _ = sets.shape
     places, parents = arcs_of(sets)
     children = places % nodes

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TypeAlias
 
 Progress: TypeAlias = Callable[[float], object]
-"""Told how much more work is done."""
+"""A progress function is told how much more work is done."""
 
 
 def no_progress(_done: float) -> None:
@@ -13,13 +13,13 @@ def no_progress(_done: float) -> None:
 
 
 def scaled(progress: Progress, factor: float) -> Progress:
-    """For a stage that is only a share of the work."""
+    """Return the progress function of a stage that is only a share of the work."""
     return lambda done: progress(done * factor)
 
 
 @contextmanager
 def progress_bar(shown: bool, total: float, unit: str | None = "networks") -> Iterator[Progress]:
-    """On stderr. With no `unit`, it gives only the share that is done and the time that is left."""
+    """Show a bar on stderr. With no `unit`, it gives only the share done and the time left."""
     if not shown:
         yield no_progress
         return

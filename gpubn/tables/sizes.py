@@ -2,7 +2,7 @@
 
 The model puts the nodes in order and lets each earlier node be a parent independently. That is
 close for dense spaces, but can be far out in the tail for sparse ones. So it never refuses a run
-that might fit: `gpubn.runs.sizing` looks at real graphs wherever it raises a doubt.
+that might fit: `gpubn.runs.table_checks` looks at real graphs wherever it raises a doubt.
 """
 
 import math
@@ -16,7 +16,7 @@ from gpubn.graphs.space import Space
 from gpubn.tables.prior import TablePrior
 
 MAX_ENTRIES = 2**28
-"""In one network: 1 GiB of probabilities."""
+"""One network may hold this many probabilities, which take 1 GiB."""
 
 ADVICE = (
     "lower max_parents (--max-parents) or states (--states), "
@@ -31,14 +31,14 @@ _SEEN_OFTEN = 50
 
 @dataclass(frozen=True)
 class Forecast:
-    """Per network."""
+    """This foresees the tables of one network."""
 
     entries: float
-    """The mean, roughly, over networks within the limit."""
+    """Networks within the limit have roughly this many probabilities on average."""
     risk: float
-    """The chance of more than MAX_ENTRIES."""
+    """This is the chance that a network has more than MAX_ENTRIES."""
     hopeless: bool
-    """Whether even a node with the mean number of parents is past the limit."""
+    """This is true if even a node with the mean number of parents is past the limit."""
 
 
 class TablesTooLargeError(ValueError):
@@ -55,14 +55,14 @@ def forecast(space: Space, prior: TablePrior) -> Forecast:
 def risk_from_sample(
     space: Space, prior: TablePrior, seen: NDArray[np.int64], graphs: int
 ) -> float:
-    """`Forecast.risk`, given how many nodes of some real graphs had 0, 1, ... parents."""
+    """Judge the risk from how many nodes of some real graphs had 0, 1, ... parents."""
     return _forecast(space, prior, parent_counts_from_sample(space, seen, graphs)).risk
 
 
 def parent_counts_from_sample(
     space: Space, seen: NDArray[np.int64], graphs: int
 ) -> NDArray[np.float64]:
-    """How many nodes of a graph are expected to have 0, 1, ... parents, up to `most_parents`.
+    """Estimate how many nodes of a graph have 0, 1, ... parents, up to `most_parents`.
 
     Past the last count that was seen often, the tail is carried on as a Poisson law's would be.
     """
@@ -79,7 +79,7 @@ def parent_counts_from_sample(
 
 
 def most_parents(space: Space) -> int:
-    """That is worth a thought: no table with more would fit."""
+    """Return the most parents that a node may have, and that any table could fit."""
     return min(space.max_parents, _MOST_PARENTS)
 
 
@@ -115,7 +115,7 @@ def _forecast(
 
 
 def _chance_of_overflow(expected_tables: NDArray[np.float64], sizes: NDArray[np.float64]) -> float:
-    """That the sizes sum past the limit, from the large-deviation rate of a Poisson sum."""
+    """Estimate the chance that the sizes sum past the limit, as for a Poisson sum."""
     tilts, shares = 2 ** np.arange(-4, 9, 0.25), sizes / MAX_ENTRIES
     # Tables share their nodes' state counts, which about doubles the variance.
     shared = tilts**2 * (shares**2 @ expected_tables) / 2
@@ -124,7 +124,7 @@ def _chance_of_overflow(expected_tables: NDArray[np.float64], sizes: NDArray[np.
 
 
 def _nodes_by_parent_count(space: Space) -> NDArray[np.float64]:
-    """How many nodes are expected to have 0, 1, ... parents; the last count includes all above."""
+    """Estimate how many nodes have 0, 1, ... parents. The last count includes all above."""
     nodes = space.nodes
     chance = max(0.5, space.min_arcs / max(1, math.comb(nodes, 2)))
     if space.max_arcs < min(space.capacity, nodes**2 / 4):

@@ -12,7 +12,7 @@ from gpubn.graphs.space import Space
 from gpubn.graphs.walk_windows import LEFT_OUT
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
-from gpubn.studies.testing import FALSE_ALARM_RATE, Study
+from gpubn.studies.verdict import FALSE_ALARM_RATE, Study
 from gpubn.support.progress import no_progress
 from scripts.calibration import refitting, transitions
 from scripts.calibration.forgetting import Forgetting

@@ -23,7 +23,7 @@ from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies import p_values
 from gpubn.studies.histogram import Histogram
-from gpubn.studies.testing import Study
+from gpubn.studies.verdict import Study
 from gpubn.support import bits
 from gpubn.support.progress import no_progress
 from scripts.calibration import transitions

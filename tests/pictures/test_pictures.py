@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.pictures.drawing import draw_network
 from gpubn.pictures.layers import assign_layers
 from gpubn.pictures.layout import lay_out
+from gpubn.pictures.network import draw_network
 from gpubn.support.figures import new_figure, save_figure
 from tests.formats.examples import STATES, garden
 from tests.strategies import seeds

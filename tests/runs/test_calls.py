@@ -100,3 +100,9 @@ def test_an_endless_stream(backend, monkeypatch):
     assert_same(joined(batches), gpubn.sample(**options, count=20))
     with pytest.raises(ValueError, match="`count`"):
         gpubn.sample(count=math.inf)
+
+
+def test_the_defaults_that_help_shows_are_the_real_ones():
+    shown = {name: each.default for name, each in keywords("sample").items()}
+    assert (shown["nodes"], shown["states"], shown["method"]) == (10, 2, "auto")
+    assert_same(gpubn.sample(**shown | {"seed": 1}), gpubn.sample(seed=1))

@@ -21,8 +21,8 @@ pytest.importorskip("distributed")
 import distributed
 
 from gpubn.random import keys
-from gpubn.runs import jobs
-from gpubn.runs.cluster import connecting
+from gpubn.runs import workers
+from gpubn.runs.cluster import connection
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import open_workers
 from gpubn.store import manifest
@@ -45,7 +45,7 @@ LINE = "sample --nodes 8 --max-parents 3 --count 3000 --first 7 --seed 5 --backe
 def client():
     environments = [{"CUDA_VISIBLE_DEVICES": name} for name in ("4", "5")]
     with (
-        connecting.local_cluster(environments) as cluster,
+        connection.local_cluster(environments) as cluster,
         distributed.Client(cluster.scheduler_address, set_as_default=False) as client,
     ):
         yield client
@@ -64,7 +64,7 @@ def contents(folder):
 
 def test_workers_write_the_same_store_and_mend_it(cli, address, monkeypatch):
     with monkeypatch.context() as without_a_device:
-        without_a_device.delattr(jobs, "choose_backend")
+        without_a_device.delattr(workers, "choose_backend")
         assert "(2 workers)" in cli(f"{LINE} -o run --scheduler {address}").stdout
         cli(f"{LINE} -o one.bif --count 1 --scheduler {address}")
     assert_holds("run", **RUN)
@@ -132,31 +132,31 @@ def test_each_worker_sees_its_own_gpu(client, address):
 
 def test_gpus_are_dealt_out_in_turn(emulate, monkeypatch):
     cupy = emulate()
-    monkeypatch.setattr(connecting, "_gpu_works", lambda: True)
+    monkeypatch.setattr(connection, "_gpu_works", lambda: True)
 
     def dealt(workers):
-        environments = connecting.worker_environments(workers, "auto")
+        environments = connection.worker_environments(workers, "auto")
         return [environment["CUDA_VISIBLE_DEVICES"] for environment in environments]
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     assert dealt("auto") == ["0", "1"]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "6,3")
     assert dealt("3") == ["6", "3", "6"]
-    assert connecting.worker_environments("auto", "numpy") == [{}] * connecting.CPU_COUNT
+    assert connection.worker_environments("auto", "numpy") == [{}] * connection.CPU_COUNT
     assert not cupy.contexts, "in exclusive mode, a GPU that the leader opens is lost to its worker"
 
 
 def test_without_a_gpu_workers_are_dealt_cores_unless_cuda_is_asked_for(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    assert connecting.worker_environments(3, "auto") == [{}] * 3
+    assert connection.worker_environments(3, "auto") == [{}] * 3
     with pytest.raises(ValueError, match="CuPy is not installed"):
-        connecting.worker_environments(3, "cuda")
+        connection.worker_environments(3, "cuda")
 
 
 def test_a_gpu_that_is_shown_but_does_not_work_leaves_a_worker_for_each_core(emulate, monkeypatch):
     emulate()  # in this process alone
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert connecting.worker_environments("auto", "auto") == [{}] * connecting.CPU_COUNT
+    assert connection.worker_environments("auto", "auto") == [{}] * connection.CPU_COUNT
 
 
 def test_tasks_are_sized_for_the_weakest_worker(address, monkeypatch):
@@ -235,12 +235,12 @@ def test_ctrl_c_stops_a_local_cluster_in_one_line(cli):
 
 def test_a_scheduler_that_is_not_there_or_has_no_workers(cli, monkeypatch):
     with monkeypatch.context() as impatient, socket.socket() as closed:
-        impatient.setattr(connecting, "_SECONDS_TO_CONNECT", 0.2)
+        impatient.setattr(connection, "_SECONDS_TO_CONNECT", 0.2)
         closed.bind(("127.0.0.1", 0))
         nobody = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         assert_one_line(cli(f"sample -o run --scheduler {nobody}", code=1), nobody, "answers")
-    monkeypatch.setattr(connecting, "_SECONDS_FOR_A_WORKER", 0.2)
-    with connecting.local_cluster([]) as cluster:
+    monkeypatch.setattr(connection, "_SECONDS_FOR_A_WORKER", 0.2)
+    with connection.local_cluster([]) as cluster:
         line = f"sample -o run --scheduler {cluster.scheduler_address}"
         assert_one_line(cli(line, code=1), "has no workers")
     assert not Path("run").exists()

@@ -6,7 +6,7 @@ from gpubn.runs import run as run_module
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies import survey
-from gpubn.studies.testing import Study
+from gpubn.studies.verdict import Study
 
 
 def test_measuring_counts_as_well_as_drawing(monkeypatch):

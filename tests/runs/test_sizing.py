@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import gpubn
-from gpubn.runs import sizing
+from gpubn.runs import table_checks
 from gpubn.runs.options import sample_run
 from gpubn.tables.sizes import MAX_ENTRIES, risk_from_sample
 
@@ -43,7 +43,7 @@ def test_a_doomed_run_writes_nothing(cli, tmp_path):
 
 def test_real_sizes_replace_the_forecast(backend):
     options = {"nodes": 100, "max_children": 1, "states": 5, "count": 257, "seed": 1}
-    run = sizing.with_real_sizes(sample_run(**options, backend=backend))
+    run = table_checks.with_real_sizes(sample_run(**options, backend=backend))
     assert run.entries_each == true_sizes(**options).mean()
 
 

@@ -106,3 +106,20 @@ def test_files_that_are_not_one_whole_array(cli, tmp_path):
     np.savez("zipped.npz", graphs)
     for name, cause in [("twice.npy", "stack"), ("cut.npy", "cut short"), ("zipped.npz", "a .npy")]:
         assert_one_line(cli(f"uniformity {name}", code=2), cause)
+
+
+def test_consecutive_steps_of_a_chain_are_said_to_be_correlated():
+    chain, steps = gpubn.Chains(nodes=6, seed=1, backend="numpy"), []
+    chain.step(chain.default_steps)
+    for _ in range(1500):
+        chain.step()
+        steps.append(chain.adjacency()[0])
+    found = gpubn.uniformity(steps, seed=1)
+    assert 4 <= found.thinning <= 64 and "correlated" in str(found)
+    assert gpubn.uniformity(steps[:: 2 * found.thinning], seed=1).thinning == 1
+
+
+@pytest.mark.parametrize(("nodes", "count"), [(1, 50), (3, 1), (4, 3000), (30, 200)])
+def test_control_independent_graphs_are_not(nodes, count):
+    graphs = gpubn.sample(nodes=nodes, count=count, cpts=False, seed=1)
+    assert "correlated" not in str(gpubn.uniformity(graphs, seed=1))

@@ -14,7 +14,7 @@ from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies import p_values, survey
 from gpubn.studies.histogram import Histogram
-from gpubn.studies.testing import Study
+from gpubn.studies.verdict import Study
 from gpubn.support.progress import no_progress
 from tests.brute_force import codes, obeys
 from tests.helpers import draw

@@ -16,7 +16,7 @@ from distributed.comm.core import CommClosedError
 
 from gpubn import __version__
 from gpubn.random import keys
-from gpubn.runs.jobs import AnyJob, Job, Result
+from gpubn.runs.workers import AnyJob, Job, Result
 from gpubn.support.progress import Progress, no_progress
 
 _TASKS_IN_FLIGHT_PER_THREAD = 2
@@ -25,7 +25,7 @@ _MOST_BATCHES_PER_TASK = 32
 
 
 class DaskWorkers:
-    """Nothing here looks for a device in this process, which may have none."""
+    """These are a cluster's workers. This process may have no device, and looks for none."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -43,7 +43,7 @@ class DaskWorkers:
         }
 
     def split(self, job: AnyJob) -> Iterable[AnyJob]:
-        """Large enough to fill a device; small enough to share out evenly, and to lose little.
+        """Cut a job into parts that fill a device, yet share out evenly and lose little.
 
         The weakest worker decides: a task sized for a GPU could take a worker without one hours.
         """
@@ -79,7 +79,7 @@ class DaskWorkers:
                 yield result
 
     def _threads(self) -> int:
-        """Asked anew each time, since workers come and go."""
+        """Count the cluster's threads anew, since workers come and go."""
         with _plain_errors():
             return max(1, sum(self._client.nthreads().values()))
 
@@ -97,12 +97,12 @@ class DaskWorkers:
 
 
 def _sealed(call: Callable[[], object]) -> tuple[int, bytes]:
-    """As bytes, so that a worker compares streams before it meets classes of another version."""
+    """Pickle a call, so that a worker checks its stream before it meets foreign classes."""
     return keys.STREAM, cloudpickle.dumps(call)
 
 
 def _perform(stream: int, call: bytes) -> Any:
-    """Checked for each task, because workers can join at any time."""
+    """Run a sealed call. The stream is checked each time, as workers can join at any time."""
     if stream != keys.STREAM:
         raise ValueError(
             f"a worker on {platform.node()} has gpubn {__version__} (stream {keys.STREAM}), which "

@@ -7,28 +7,38 @@ from gpubn.backends import BACKENDS
 from gpubn.backends.base import Backend
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import Space
-from gpubn.model.batch import Batch, concatenate
+from gpubn.model.batch import Batch, concatenate, graph_bytes
 from gpubn.model.origins import Drawn, Redrawn
 from gpubn.runs.options import SPACE_OPTIONS, TABLE_OPTIONS
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.run import Run
 from gpubn.store.sources import Source
+from gpubn.studies.correlation import thinning_needed
+from gpubn.support.arrays import to_host
 from gpubn.support.progress import Progress
 from gpubn.support.values import given, one_of, seed_or_fresh
 from gpubn.tables.prior import TablePrior
 
-GIVEN = "given"
-"""Their plan's method."""
+OUTSIDE = "given"
+"""Reports show this as the method of graphs that gpubn did not draw."""
+
+_MOST_COMPARED, _BYTES_COMPARED = 2**14, 2**26
 
 
 @dataclass(frozen=True)
-class GivenGraphs(SamplePlan):
-    """It reads graphs where a plan would draw them. Their ids are their places in the source."""
+class OutsideGraphs(SamplePlan):
+    """This plan reads graphs where another would draw them. Their ids are their places."""
 
     source: Source
 
     def graph_seconds(self, count: int) -> float:
         return 0
+
+    def thinning_needed(self) -> int:
+        """Judge from the first graphs how far apart in the list they must be to seem unrelated."""
+        count = min(_MOST_COMPARED, _BYTES_COMPARED // graph_bytes(self.graphs.space.nodes))
+        first = self.source.read(range(len(self.source))[:count], with_tables=False)
+        return thinning_needed(to_host(concatenate(list(first)).parent_sets))
 
     def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
         graphs = concatenate(list(self.source.read(ids, with_tables=False)))
@@ -37,7 +47,7 @@ class GivenGraphs(SamplePlan):
 
 
 def run_over(source: Source, options: dict[str, Any]) -> Run[SamplePlan]:
-    """The space is the one that `options` describe or, if they give none, the source's own."""
+    """Build a run over a source, in the space of `options` or else in the source's own."""
     for name in given(options, *SPACE_OPTIONS, *TABLE_OPTIONS, "seed", "backend"):
         raise ValueError(f"`{name}` describes a new run, so it cannot go with graphs that exist")
     limits = {name: options[name] for name in SPACE_OPTIONS if name in options}
@@ -50,5 +60,7 @@ def run_over(source: Source, options: dict[str, Any]) -> Run[SamplePlan]:
     if space.nodes != nodes:
         raise ValueError(f"the graphs have {nodes:,} nodes, and `nodes` is {space.nodes:,}")
     backend = one_of("backend", options.get("backend", "auto"), BACKENDS)
-    graphs = GraphPlan(space, GIVEN, (), 0, seed_or_fresh(options.get("seed")))
-    return Run(range(len(source)), backend, GivenGraphs(graphs, TablePrior.of(cpts=False), source))
+    graphs = GraphPlan(space, OUTSIDE, (), 0, seed_or_fresh(options.get("seed")))
+    return Run(
+        range(len(source)), backend, OutsideGraphs(graphs, TablePrior.of(cpts=False), source)
+    )

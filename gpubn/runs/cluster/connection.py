@@ -24,7 +24,7 @@ _SECONDS_FOR_A_WORKER = 60
 
 @contextmanager
 def open_client(scheduler: str | None, workers: Number | None, backend: str) -> Iterator[Client]:
-    """A client with at least one worker."""
+    """Connect to a cluster, or start one, and wait until it has a worker."""
     with ExitStack() as stack:
         stack.enter_context(_without_dask_logs())
         if scheduler is None:
@@ -43,7 +43,7 @@ def open_client(scheduler: str | None, workers: Number | None, backend: str) -> 
 
 @contextmanager
 def _without_dask_logs() -> Iterator[None]:
-    """They are tracebacks of errors that either are raised to us or that Dask recovers from."""
+    """Silence Dask, which logs errors that it either raises to us or recovers from."""
     loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
     with ExitStack() as restoring:
         for logger in loggers:
@@ -68,7 +68,7 @@ def _connect(address: str) -> Client:
 
 
 def worker_environments(workers: Number, backend: str) -> list[dict[str, str]]:
-    """One for each local worker. GPUs are dealt out in turn."""
+    """Return the environment of each local worker. GPUs are dealt out in turn."""
     automatic = str(workers).strip().lower() == "auto"
     count = None if automatic else whole_number("workers", workers, 1, _MOST_WORKERS)
     gpus = 0
@@ -87,7 +87,7 @@ def worker_environments(workers: Number, backend: str) -> list[dict[str, str]]:
 
 
 def _gpu_works() -> bool:
-    """Tried in a process that has ended, and so let go of the GPU, before any worker starts."""
+    """Try the GPU in another process, which has let go of it before any worker starts."""
     program = "from gpubn.backends.cuda.probe import find_gpu; find_gpu()"
     paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
     trial = subprocess.run(
@@ -98,7 +98,7 @@ def _gpu_works() -> bool:
 
 @contextmanager
 def local_cluster(environments: list[dict[str, str]]) -> Iterator[SpecCluster]:
-    """A single-threaded process for each environment, on loopback, with no web pages."""
+    """Start a single-threaded process for each environment, on loopback, with no web pages."""
     local = {"host": _LOOPBACK, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     worker = local | {
         "nthreads": 1,

@@ -1,8 +1,9 @@
-"""What `gpubn sample` says as a run starts, and as it ends."""
+"""What a run says as it starts, and as it ends."""
 
 from pathlib import Path
 from typing import Any
 
+from gpubn.model.origins import Brought, Origin
 from gpubn.runs.plans import Plan
 from gpubn.runs.run import Run
 from gpubn.runs.workers import Workers
@@ -29,8 +30,18 @@ def outcome(facts: dict[str, Any], drawn: int, seconds: float, path: Path | None
     return Report(facts | timing | where, lines | given(where), name_width=len("output"))
 
 
+def study_report(
+    origin: Origin, facts: dict[str, Any], device: dict[str, Any], seconds: float
+) -> Report:
+    """Describe the graphs that a study took, and how long it took over them."""
+    unused = ["tables"] + ["seed"] * isinstance(origin, Brought)
+    lines = given(origin.lines(), *unused) | {"device": device_line(device)}
+    lines["rate" if "graphs" in lines else "graphs"] = rate_line(facts["count"], seconds)
+    return Report(facts | device | {"seconds": seconds}, lines)
+
+
 def device_line(facts: dict[str, Any]) -> str:
-    """`Job.device_facts`, for people."""
+    """Put `Job.device_facts` into words."""
     where = f"{facts['backend']} on {facts['device']}"
     return where + f" (no GPU: {facts['why_not_gpu']}; see `gpubn info`)" * bool(
         facts["why_not_gpu"]

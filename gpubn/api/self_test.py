@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpubn.runs.sampling import sample
+from gpubn.api.sample import sample
 from gpubn.support.arrays import to_host
 
 # Each new size is compiled afresh, so there is one. With so few states, tables agree bit for bit.

@@ -12,7 +12,7 @@ _ALLOWANCE = 1.03
 
 
 class Lettering:
-    """One font at one size, backed by any installed fonts that the given names need."""
+    """This is one font at one size, backed by any installed fonts that the names need."""
 
     def __init__(self, family: str, points: float, names: Iterable[str]) -> None:
         from matplotlib.font_manager import FontProperties, findfont
@@ -26,7 +26,7 @@ class Lettering:
         self._drawable = letters - lacking
 
     def shown(self, name: str) -> str:
-        """A letter that no font has is spelled as in Python, so that names stay distinct."""
+        """Spell as Python does any letter that no font has, so that names stay distinct."""
         if len(name) > _LONGEST_NAME:
             half = _LONGEST_NAME // 2
             return f"{self.shown(name[:half])}…{self.shown(name[1 - half :])}"
@@ -35,7 +35,7 @@ class Lettering:
         )
 
     def style(self) -> dict[str, Any]:
-        """Keywords for `Axes.text`. Without the last two, a $ would begin a formula."""
+        """Return keywords for `Axes.text`. Without the last two, a $ would begin a formula."""
         return {
             "family": self._families,
             "size": self._points,
@@ -44,7 +44,7 @@ class Lettering:
         }
 
     def width(self, text: str) -> float:
-        """In inches."""
+        """Measure some text, in inches."""
         from matplotlib.font_manager import FontProperties
         from matplotlib.textpath import text_to_path
 
@@ -54,7 +54,7 @@ class Lettering:
 
 
 def columns_in(text: str) -> int:
-    """How many places it takes in a font of fixed width: two for 雨, and none for an accent."""
+    """Count the columns that text takes at a fixed width: two for 雨, and none for an accent."""
     return sum(
         0 if unicodedata.combining(letter) else 1 + (unicodedata.east_asian_width(letter) in "WF")
         for letter in text
@@ -70,7 +70,7 @@ def _letters_in(font_file: str, letters: Iterable[str]) -> set[str]:
 
 @lru_cache(maxsize=8)
 def _fonts_for(letters: frozenset[str]) -> tuple[list[str], set[str]]:
-    """Families that have some of these letters, and the letters that none has."""
+    """Return the families that have some of these letters, and the letters that none has."""
     from matplotlib.font_manager import FontProperties, findfont, fontManager
 
     families, lacking = [], set(letters)

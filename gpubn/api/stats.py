@@ -3,10 +3,11 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from gpubn.backends import BACKENDS, backend_of
-from gpubn.model.origins import Brought, Origin
+from gpubn.model.keywords import StudyOptions, spelled_out
+from gpubn.model.origins import Origin
 from gpubn.runs.options import (
     SPACE_OPTIONS,
     TABLE_OPTIONS,
@@ -15,9 +16,9 @@ from gpubn.runs.options import (
     warn_of_few_steps,
 )
 from gpubn.runs.plans import SamplePlan
-from gpubn.runs.reporting import device_line, rate_line
+from gpubn.runs.reports import study_report
 from gpubn.runs.run import Run
-from gpubn.runs.sizing import sized
+from gpubn.runs.table_checks import sized
 from gpubn.runs.workers import Workers, open_workers
 from gpubn.store.sources import HeldNetworks, SourceLike, open_source
 from gpubn.studies import survey
@@ -26,64 +27,46 @@ from gpubn.studies.results import Statistics, StatisticsBySize
 from gpubn.studies.sizes import size_list
 from gpubn.studies.summary import summarise
 from gpubn.support.progress import progress_bar
-from gpubn.support.reports import Report
 from gpubn.support.values import Number, flag, given, one_of, seed_or_fresh
-from gpubn.tables.prior import States
 
 _SMALL_TABLES = 2**16
 _NO_RISK = 1e-12
 
 
+@spelled_out
 def stats(
     source: SourceLike | None = None,
     *,
     statistics: str | list[str] | None = None,
     extra: Extra | None = None,
-    nodes: Number | Sequence[Number] | None = None,
-    kind: str | None = None,
-    max_degree: Number | None = None,
-    max_parents: Number | None = None,
-    max_children: Number | None = None,
-    min_arcs: Number | None = None,
-    max_arcs: Number | None = None,
-    arcs: Number | None = None,
-    max_width: Number | None = None,
-    states: States | None = None,
-    alpha: Number | None = None,
-    min_probability: Number | None = None,
-    min_strength: Number | None = None,
-    zeros: Number | None = None,
-    cpts: bool | None = None,
-    count: Number | None = None,
-    chains: Number | None = None,
-    method: str | None = None,
-    steps: Number | None = None,
-    seed: Number | None = None,
-    first: Number | None = None,
-    backend: str = "auto",
-    workers: Number | None = None,
+    nodes: int | Sequence[int] | None = None,
+    workers: int | str | None = None,
     scheduler: str | None = None,
     progress: bool = False,
+    **keywords: Unpack[StudyOptions],
 ) -> Statistics | StatisticsBySize:
     """Describe the graphs of a batch, a store, a file or an array, or of a run that is never kept.
+
+    The other keywords are those of `gpubn.sample_to`. Tables are drawn only for `extra`, and large
+    ones only if cpts=True is passed. Without `count` or `chains`, a run takes a few seconds' worth.
 
     >>> found = stats(nodes=3, kind="polytree", count=1000, seed=1)
     >>> found["arcs"].mean, found["arcs"].histogram
     (2.0, {2: 1000})
 
-    statistics: the names of those to take; by default the usual thirteen.
-    extra: your own, by name. Each is a function that gives a number for each network of a batch.
-    nodes: may be a list of sizes. Then the result has the statistics of each, by size.
-
-    The other keywords are those of `gpubn.sample_to`. Tables are drawn only for `extra`, and large
-    ones only with cpts=True. Without `count` or `chains`, a run takes a few seconds' worth.
+    Args:
+        source: The graphs to describe. Without it, a run is drawn.
+        statistics: The names of those to take; by default, the usual thirteen.
+        extra: Your own, by name. Each is a function from a batch to a number for each network.
+        nodes: The size of a run's graphs; by default 10. Given a list of sizes, the result has the
+            statistics of each.
     """
-    options = given(locals(), "source", "statistics", "extra", "workers", "scheduler", "progress")
+    options = given({"nodes": nodes, **keywords})
     measures, progress = Measures.of(statistics, extra), flag("progress", progress)
     if source is not None:
         return _of_source(source, measures, options, scheduler, workers, progress)
     sizes = size_list(nodes)
-    options["seed"] = seed_or_fresh(seed)
+    options["seed"] = seed_or_fresh(options.get("seed"))
     each = [options] if sizes is None else [options | {"nodes": size} for size in sizes]
     runs = [_run_for(measures, one) for one in each]  # every size is checked before any is drawn
     for run in runs:
@@ -149,15 +132,6 @@ def _of_source(
     extent = {"first": int(held.ids[0]), "count": len(held), "chains": None}
     facts = origin.without_tables().settings() | {"caveat": origin.caveat} | extent
     return _statistics(found, measures, origin, facts, device, time.perf_counter() - began)
-
-
-def study_report(
-    origin: Origin, facts: dict[str, Any], device: dict[str, Any], seconds: float
-) -> Report:
-    unused = ["tables"] + ["seed"] * isinstance(origin, Brought)
-    lines = given(origin.lines(), *unused) | {"device": device_line(device)}
-    lines["rate" if "graphs" in lines else "graphs"] = rate_line(facts["count"], seconds)
-    return Report(facts | device | {"seconds": seconds}, lines)
 
 
 def _statistics(

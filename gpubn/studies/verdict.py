@@ -6,7 +6,8 @@ shape (label-free statistics against a trusted reference). Bonferroni's correcti
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from scipy import special
 
@@ -22,6 +23,7 @@ from gpubn.studies.histogram import Histogram
 from gpubn.studies.reference import Reference, choose_reference, reference_statistics
 from gpubn.studies.survey import PORTABLE_TALLY, Questions, Survey, survey_run, survey_seconds
 from gpubn.support.progress import Progress
+from gpubn.support.reports import Report, aligned, optional_library
 
 FALSE_ALARM_RATE = 0.001
 FEWEST_DRAWS = 100
@@ -34,7 +36,9 @@ _MEASURED_BESIDE_A_HISTOGRAM = 2**22
 
 
 @dataclass(frozen=True)
-class Test:
+class UniformityTest:
+    """This is one of the three tests of `uniformity`, with how many draws it saw."""
+
     name: str
     draws: int
     p_value: float
@@ -43,11 +47,11 @@ class Test:
 
 @dataclass(frozen=True)
 class Study:
-    """What a run will be asked. Build one with `Study.of`."""
+    """A study is what a run will be asked. Build one with `Study.of`."""
 
     run: Run[SamplePlan]
     graphs: int
-    """The size of the space, or a lower bound on it."""
+    """This is the size of the space, or a lower bound on it."""
     graphs_known: bool
     questions: Questions
     reference: Reference
@@ -67,7 +71,7 @@ class Study:
 
     @property
     def seconds(self) -> float:
-        """Roughly how long it takes on NumPy, and the unit of its progress."""
+        """The study takes roughly this long on NumPy, and reports its progress in that unit."""
         references = (survey_seconds(run, Questions(run.networks)) for run in self.reference.runs)
         return survey_seconds(self.run, self.questions) + sum(references)
 
@@ -81,7 +85,7 @@ class Study:
         ]
         return Findings(self, survey, expected, tests)
 
-    def _repeats(self, sightings: Histogram) -> Test:
+    def _repeats(self, sightings: Histogram) -> UniformityTest:
         draws, seen = int(sightings.values @ sightings.counts), int(sightings.total)
         collisions = p_values.collisions_in(sightings)
         # Two graphs may also share a fingerprint.
@@ -95,7 +99,7 @@ class Study:
             expected = (
                 f"{'' if self.graphs_known else 'at most '}{math.comb(draws, 2) / alike:,.6g}"
             )
-            return Test(
+            return UniformityTest(
                 "collisions",
                 draws,
                 p_value,
@@ -106,12 +110,14 @@ class Study:
             f"chi-square {chi_square:,.1f} on {self.graphs - 1:,} degrees of freedom; "
             f"{seen:,} of {self.graphs:,} graphs seen"
         )
-        return Test("histogram", draws, p_value if seen <= self.graphs else 0.0, detail)
+        return UniformityTest("histogram", draws, p_value if seen <= self.graphs else 0.0, detail)
 
-    def _statistics(self, survey: Survey, expected: dict[str, Histogram]) -> Test:
+    def _statistics(self, survey: Survey, expected: dict[str, Histogram]) -> UniformityTest:
         if broken := _broken_limits(survey, self.run.plan.graphs.space):
             detail = f"some draws are outside the space: {broken}"
-            return Test("label-free statistics", len(self.questions.measured), 0.0, detail)
+            return UniformityTest(
+                "label-free statistics", len(self.questions.measured), 0.0, detail
+            )
         pairs = {name: (survey.statistics[name], expected[name]) for name in LABEL_FREE}
         tests = (p_values.different_means, p_values.different_shapes)
         p_value = p_values.smallest([test(*pair) for pair in pairs.values() for test in tests])
@@ -120,7 +126,9 @@ class Study:
             f"{len(pairs)} against {self.reference.name}; "
             f"least likely: {worst}, off by {bias(*pairs[worst]):+.3f} sd"
         )
-        return Test("label-free statistics", len(self.questions.measured), p_value, detail)
+        return UniformityTest(
+            "label-free statistics", len(self.questions.measured), p_value, detail
+        )
 
 
 @dataclass(frozen=True)
@@ -128,7 +136,7 @@ class Findings:
     study: Study
     survey: Survey
     expected: dict[str, Histogram]
-    tests: list[Test]
+    tests: list[UniformityTest]
 
     @property
     def p_value(self) -> float:
@@ -151,7 +159,7 @@ class Findings:
 
 
 def least_likely(survey: Survey, expected: dict[str, Histogram]) -> list[str]:
-    """The label-free statistics, those with the most surprising means first."""
+    """List the label-free statistics, those with the most surprising means first."""
 
     def surprise(name: str) -> tuple[float, float]:
         pair = survey.statistics[name], expected[name]
@@ -161,23 +169,25 @@ def least_likely(survey: Survey, expected: dict[str, Histogram]) -> list[str]:
 
 
 def bias(sample: Histogram, reference: Histogram) -> float:
-    """The error in the mean, in standard deviations."""
+    """Return the error in a sample's mean, in standard deviations."""
     deviation = reference.deviation or (sample + reference).deviation
     return (sample.mean - reference.mean) / deviation if deviation else 0.0
 
 
-def _symmetry(survey: Survey, space: Space) -> Test:
+def _symmetry(survey: Survey, space: Space) -> UniformityTest:
     lean = 0 if space.max_width is None else _LEAN_UNDER_A_WIDTH
     found = {name: p_values.lopsided(survey.statistics[name], lean) for name in LABEL_CONTRASTS}
     arcs = survey.statistics["arcs"]
     rising = 0.5 + survey.statistics["rising_arcs"].mean / (2 * arcs.mean or 1)
     worst = min(found, key=found.__getitem__)
     detail = f"{rising:.2%} of arcs go to a higher label; least likely: {worst}"
-    return Test("label symmetry", int(arcs.total), p_values.smallest(list(found.values())), detail)
+    return UniformityTest(
+        "label symmetry", int(arcs.total), p_values.smallest(list(found.values())), detail
+    )
 
 
 def _broken_limits(survey: Survey, space: Space) -> str:
-    """In words, and all of them: a limit that the user gave tightens others, which break too."""
+    """Name every limit that is broken, since the user's own tighten others that break too."""
     broken: list[str] = []
     for name, allowed in allowed_values(space).items():
         found = survey.statistics[name]
@@ -200,3 +210,65 @@ def _size_or_bound(space: Space) -> tuple[int, bool]:
         except CountNotKnownError:
             pass
     return bound, False
+
+
+class Uniformity:
+    """This is the outcome of `uniformity`.
+
+    It prints as the command does, and is true if it passed.
+    """
+
+    def __init__(self, run: Report, findings: Findings, thinning: int = 1) -> None:
+        self.run = run
+        """This has the settings, seed, count and device of what was tested."""
+        self.verdict = findings.verdict
+        """This is "uniform", "not uniform" or "too few draws to tell"."""
+        self.uniform = findings.verdict == "uniform"
+        self.p_value = findings.p_value
+        """This p-value is over all the tests."""
+        self.detectable_bias = findings.detectable_bias
+        """A mean that is off by this many standard deviations is caught nine times in ten."""
+        self.thinning = thinning
+        """If listed graphs resemble their neighbours, at most one in so many should be kept."""
+        self.tests = findings.tests
+        """Each test has a `name`, its `draws`, a `p_value` and a `detail`."""
+
+    def __bool__(self) -> bool:
+        return self.uniform
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `gpubn uniformity --json` prints."""
+        return {
+            **self.run,
+            "uniform": self.uniform,
+            "verdict": self.verdict,
+            "p_value": self.p_value,
+            "false_alarm_rate": FALSE_ALARM_RATE,
+            "detectable_bias": self.detectable_bias,
+            "thinning": self.thinning,
+            "tests": [asdict(test) for test in self.tests],
+        }
+
+    def to_pandas(self) -> Any:
+        """Return a `pandas.DataFrame` with a row for each test."""
+        frame = optional_library("pandas", "to_pandas()").DataFrame(self.to_dict()["tests"])
+        return frame.set_index("name")
+
+    def __repr__(self) -> str:
+        lines = {}
+        for test in self.tests:
+            scope = f" (first {test.draws:,} draws)" * (test.draws < self.run["count"])
+            lines[test.name] = f"p = {test.p_value:<9.2g} {test.detail}{scope}"
+        rate = f"at a false-alarm rate of {FALSE_ALARM_RATE:.1%}"
+        explanations = {
+            "uniform": f"no test rejects it, {rate}. "
+            f"A mean off by {self.detectable_bias:.2g} sd would have shown.",
+            "not uniform": f"p = {self.p_value:.2g} over all the tests, {rate}.",
+        }
+        explanation = explanations.get(self.verdict, f"use a count of {FEWEST_DRAWS} or more.")
+        if self.thinning > 1:
+            explanation += (
+                "\nThe graphs are correlated: they resemble their neighbours in the list, and the "
+                f"tests need independent ones. Thin them, keeping at most one in {self.thinning:,}."
+            )
+        return f"{self.run!r}\n\n{aligned(lines)}\n\nVerdict: {self.verdict}: {explanation}"

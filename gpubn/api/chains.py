@@ -1,20 +1,27 @@
-"""Markov chains that can be stepped by hand."""
+"""`Chains`: Markov chains that can be stepped by hand."""
+
+from typing import Unpack
 
 from gpubn.analysis import queries
 from gpubn.graphs.plan import MAX_STEPS
 from gpubn.graphs.schedule import schedule_for
+from gpubn.model.keywords import ChainOptions, SpaceOptions, spelled_out
 from gpubn.runs.options import sample_run
 from gpubn.support.arrays import Array
 from gpubn.support.memory import check_room
 from gpubn.support.progress import no_progress
-from gpubn.support.values import Number, given, one_of, whole_number
+from gpubn.support.values import one_of, whole_number
+
+
+class _Options(SpaceOptions, ChainOptions, total=False):
+    pass
 
 
 class Chains:
-    """Independent chains, for watching them converge.
+    """These are independent Markov chains, for watching them converge.
 
     After t steps in all, `adjacency()` equals that of `sample(steps=t)` with the same options.
-    The keywords are those of `gpubn.sample`.
+    The keywords are those of `gpubn.sample`, and by default there is one chain.
 
     >>> chains = Chains(nodes=8, chains=100, seed=1)
     >>> chains.step(20)
@@ -22,26 +29,10 @@ class Chains:
     (20, (100, 8, 8))
     """
 
-    def __init__(
-        self,
-        *,
-        nodes: Number | None = None,
-        kind: str | None = None,
-        max_degree: Number | None = None,
-        max_parents: Number | None = None,
-        max_children: Number | None = None,
-        min_arcs: Number | None = None,
-        max_arcs: Number | None = None,
-        arcs: Number | None = None,
-        max_width: Number | None = None,
-        chains: Number = 1,
-        method: str = "auto",
-        seed: Number | None = None,
-        first: Number = 0,
-        backend: str = "auto",
-    ) -> None:
-        one_of("method", method, ("auto", "chain", "paper"))
-        run = sample_run(**{"chains": 1} | given(locals(), "self"), steps=0, cpts=False)
+    @spelled_out
+    def __init__(self, **options: Unpack[_Options]) -> None:
+        one_of("method", options.get("method", "auto"), ("auto", "chain", "paper"))
+        run = sample_run(**{"chains": 1, **options}, steps=0, cpts=False)
         self._plan, self._networks, self._backend = run.plan.graphs, run.networks, run.backend
         needed = len(self) * run.plan.working_bytes
         check_room(self._backend.free_bytes, needed, f"`chains` {len(self):,} needs", "run fewer")
@@ -52,19 +43,21 @@ class Chains:
 
     @property
     def steps(self) -> int:
-        """How many each chain has made."""
+        """Each chain has made this many steps so far."""
         return self._steps
 
     @property
     def default_steps(self) -> int:
-        """How many it takes for the graphs to be uniform."""
+        """It takes this many steps for the graphs to be uniform."""
         return schedule_for(self._plan.space, self._plan.method, self._plan.rejects).steps
 
     @property
     def seed(self) -> int:
+        """This seed gives the same chains again."""
         return self._plan.seed
 
-    def step(self, steps: Number = 1) -> None:
+    def step(self, steps: int = 1) -> None:
+        """Advance every chain by that many steps."""
         end = self._steps + whole_number("steps", steps, 0, MAX_STEPS - self._steps)
         with self._backend.selected():
             self._recover()
@@ -73,7 +66,7 @@ class Chains:
         self._steps, self._interrupted = end, False
 
     def adjacency(self) -> Array:
-        """bool (chains, nodes, nodes), on the chains' backend: [k, i, j] is the arc i → j."""
+        """Return the graphs, as bool (chains, nodes, nodes) with [k, i, j] for the arc i → j."""
         with self._backend.selected():
             self._recover()
             return queries.adjacency(self._batch.parent_sets())

@@ -1,6 +1,6 @@
 """`show`: a network's picture, in a file."""
 
-from gpubn.pictures.drawing import check_drawable, draw_network
+from gpubn.pictures.network import check_drawable, draw_network
 from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source
 from gpubn.support.figures import check_picture_path, save_figure
 from gpubn.support.files import PathName, user_path
@@ -19,11 +19,12 @@ def show(
     >>> show(gpubn.sample(nodes=5), "five.svg")["output"]
     'five.svg'
     """
-    held, place = open_source(source), user_path(path)
+    held, output = open_source(source), user_path(path)
     network = network_at(held, chosen_places(held, index)[0])
     check_drawable(network)
-    check_picture_path(place, overwrite)
-    save_figure(draw_network(network), place)
+    check_picture_path(output, overwrite)
+    save_figure(draw_network(network), output)
     return Report(
-        {"id": network.id, "output": str(place)}, {"network": str(network.id), "output": str(place)}
+        {"id": network.id, "output": str(output)},
+        {"network": str(network.id), "output": str(output)},
     )

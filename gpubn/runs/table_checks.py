@@ -26,7 +26,7 @@ from gpubn.tables.tries import Shape
 
 _ACCEPTED_RISK = 0.01
 _RISK_WORTH_A_LOOK = 1e-4
-"""Far lower, since the forecast can be thirty times too low."""
+"""This is far below the accepted risk, since the forecast can be thirty times too low."""
 
 _SECONDS_TO_LOOK = 30
 _NODES_TO_JUDGE_BY = 2**19
@@ -40,12 +40,12 @@ def is_in_doubt(run: Run[Plan]) -> bool:
 
 
 def sized(run: Run[Plan], workers: Workers) -> Run[Plan]:
-    """Any looking is done on a worker."""
+    """Check a run's tables on a worker, if they are in doubt."""
     return on_a_worker(workers, with_real_sizes, run) if is_in_doubt(run) else run
 
 
 def with_real_sizes(run: Run[Plan]) -> Run[Plan]:
-    """Raises TablesTooLargeError or FloorTooHighError, if a network would or is likely to."""
+    """Look at a run's graphs, and raise ValueError if some table is likely to fail."""
     floor_is_in_doubt = _floor_is_in_doubt(run)
     if _size_is_in_doubt(run) or not floor_is_in_doubt:
         run = _with_checked_sizes(run)
@@ -91,7 +91,7 @@ def _refusal(count: int) -> TablesTooLargeError:
 
 
 def _floor_is_in_doubt(run: Run[Plan]) -> bool:
-    """Whether there would be a risk if every node had the hardest table that any can have."""
+    """Say whether there would be a risk if every node had the hardest table possible."""
     plan, prior = run.plan, run.plan.origin.prior
     if not (prior.cpts and prior.min_strength):
         return False
@@ -106,7 +106,7 @@ def _floor_is_in_doubt(run: Run[Plan]) -> bool:
 
 
 def _check_floor(run: Run[Plan]) -> None:
-    """The first few networks are drawn in full, which settles a short run and most bad floors."""
+    """Draw the first few networks in full, which settles a short run and most bad floors."""
     origin, count = run.plan.origin, len(run.networks)
     few = min(
         max(1, _NODES_TO_REHEARSE // origin.nodes),
@@ -125,7 +125,7 @@ def _check_floor(run: Run[Plan]) -> None:
 
 
 def _tables_to_draw(run: Run[Plan]) -> Iterable[tuple[Shape, float]]:
-    """About how many of each shape. Where states vary, it has only the shapes likely to be hard."""
+    """Estimate how many tables have each shape, listing only shapes that may be hard."""
     plan, count = run.plan, len(run.networks)
     if not isinstance(plan, SamplePlan):
         return [(shape, count * nodes) for shape, nodes in Counter(_table_shapes(plan)).items()]
@@ -154,7 +154,7 @@ def _graphs_within(run: Run[Plan], seconds: float) -> int:
 
 
 def _sample(run: Run[Plan], plan: SamplePlan, graphs: int) -> Run[Plan]:
-    """It has a seed of its own, so that a job is not refused on one day and run on the next."""
+    """Give a sample its own seed, so that a job is not refused one day and run the next."""
     return replace(run, plan=replace(plan, graphs=replace(plan.graphs, seed=0))).part(range(graphs))
 
 
@@ -170,7 +170,7 @@ def _graphs(run: Run[Plan]) -> Iterator[Batch]:
 
 
 def _measured(run: Run[Plan]) -> Iterator[tuple[Batch, int]]:
-    """The run's graphs, each batch with its number of probabilities. Raises if any has too many."""
+    """Yield each batch of graphs with its number of probabilities, unless one has too many."""
     for graphs in _graphs(run):
         with run.backend.selected():
             _, _, entries = checked_table_ends(run.backend, graphs)

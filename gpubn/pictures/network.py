@@ -5,8 +5,8 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from gpubn.model.network import Network
+from gpubn.pictures.fonts import Lettering
 from gpubn.pictures.graph import INK, GraphPicture, Point
-from gpubn.pictures.lettering import Lettering
 from gpubn.pictures.tables import shows_tables, table_lines
 from gpubn.support.figures import new_figure
 
@@ -36,7 +36,7 @@ def check_drawable(network: Network) -> None:
 
 
 def notebook_picture(network: Network) -> str | None:
-    """SVG, or None if the network is large or matplotlib is missing."""
+    """Return a picture as SVG, or None if the network is large or matplotlib is missing."""
     if network.nodes > _MOST_NODES_IN_NOTEBOOK:
         return None
     try:
@@ -66,7 +66,7 @@ def draw_network(network: Network) -> "Figure":
 
 
 def _draw_tables(axes: "Axes", network: Network, graph: GraphPicture) -> Point:
-    """In columns to the right of the graph. Returns their lower right corner."""
+    """Draw the tables in columns to the right of the graph, and return their far corner."""
     left = right = graph.right + 2 * _TABLE_GAP
     top = bottom = 0.0
     names = chain(network.names, *network.state_names)
