@@ -1,7 +1,10 @@
+import inspect
 import re
 from pathlib import Path
 
 import pytest
+
+import gpubn
 
 ROOT = Path(__file__).parents[1]
 RUNNABLE = [
@@ -68,3 +71,28 @@ def test_the_files_that_are_cited_exist():
         pattern = r"\b(?:gpubn|kernels|docs|tests|scripts)/[\w/]+\.\w+"
         for cited in re.findall(pattern, text.read_text(encoding="utf-8")):
             assert (ROOT / cited).exists(), f"{text.name}: {cited}"
+
+
+def public_names():
+    for name in gpubn.__all__:
+        yield name, getattr(gpubn, name)
+
+
+def test_the_reference_lists_every_public_name():
+    listed = re.findall(r"^::: gpubn\.(\w+)", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(gpubn.__all__)
+
+
+def test_every_public_call_has_a_docstring_of_its_own_and_plain_types():
+    faults = []
+    for name, public in public_names():
+        members = vars(public).items() if inspect.isclass(public) else ()
+        calls = {f"{name}.{own}": each for own, each in members if not own.startswith("_")}
+        for whole_name, each in (calls | {name: public}).items():
+            call = getattr(each, "fget", getattr(each, "func", each))
+            if inspect.isfunction(call) or inspect.isclass(call):
+                if not call.__doc__ or re.match(r"(As|See) `Networks", call.__doc__):
+                    faults.append(f"{whole_name} has no docstring")
+                if inspect.isfunction(call) and "SupportsFloat" in str(inspect.signature(call)):
+                    faults.append(f"{whole_name} has an obscure type")
+    assert not faults
