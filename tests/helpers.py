@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import networkx as nx
 import numpy as np
 
@@ -98,3 +100,8 @@ SPRINKLER = {
 def sprinkler(**changes):
     """A user's own network: it has names, zeros, and a child that comes before its parents."""
     return from_arcs(3, [(1, 0), (2, 0), (1, 2)], **SPRINKLER | changes)[0]
+
+
+def contents(folder):
+    """The bytes of each file that a user sees there, by name."""
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}

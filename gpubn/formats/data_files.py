@@ -17,8 +17,9 @@ from gpubn.model.frames import ID_COLUMN
 from gpubn.model.names import Names
 from gpubn.support.arrays import Ids, numbers, slices
 from gpubn.support.arrow import as_arrow
+from gpubn.support.claims import new_file
 from gpubn.support.disk import check_room
-from gpubn.support.files import check_new_file, whole_file
+from gpubn.support.files import Inputs
 from gpubn.support.progress import Progress
 from gpubn.tables.prior import MAX_STATES
 
@@ -61,6 +62,7 @@ def write_data(
     with_ids: bool,
     overwrite: bool,
     progress: Progress,
+    inputs: Inputs = (),
 ) -> None:
     """`with_ids` adds a first column, for each row's network."""
     ending = path.suffix.lower()
@@ -72,8 +74,7 @@ def write_data(
             "pick one network with `index`, or rename the node"
         )
     data_file = (_CsvFile if ending == ".csv" else _ParquetFile)(columns, with_ids)
-    check_new_file(path, overwrite)
-    with whole_file(path) as temporary, temporary.open("wb") as file:
+    with new_file(path, overwrite, inputs) as draft, draft.open("wb") as file:
         data_file.write(_reported(pieces, progress), file)
 
 

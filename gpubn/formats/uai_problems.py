@@ -8,8 +8,19 @@ from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
 
-ENDINGS = (".evid", ".PR", ".MAR", ".MPE")
+_ANSWERS = (".PR", ".MAR", ".MPE")
+_ENDINGS = (".evid", *_ANSWERS)
 """Each is added to the name of the model's file."""
+
+
+def files_beside(model: str) -> list[str]:
+    """Name the evidence and the answers that may go with a file. Only a UAI model has any."""
+    return [model + ending for ending in _ENDINGS] if model.lower().endswith(".uai") else []
+
+
+def answers_to(model: str) -> list[str]:
+    """Name those of `files_beside` that would be wrong for any other model."""
+    return [name for name in files_beside(model) if name.endswith(_ANSWERS)]
 
 
 class Problem(NamedTuple):
@@ -34,7 +45,7 @@ class Problem(NamedTuple):
             "MAR\n" + _counted(marginals),
             "MPE\n" + _counted(list(map(str, self.most_probable.tolist()))),
         )
-        return dict(zip(ENDINGS, texts, strict=True))
+        return dict(zip(_ENDINGS, texts, strict=True))
 
 
 def _counted(items: list[str]) -> str:

@@ -23,7 +23,7 @@ def show(
     network = network_at(held, chosen_places(held, index)[0])
     check_drawable(network)
     check_picture_path(place, overwrite)
-    save_figure(draw_network(network), place)
+    save_figure(draw_network(network), place, overwrite)
     return Report(
         {"id": network.id, "output": str(place)}, {"network": str(network.id), "output": str(place)}
     )

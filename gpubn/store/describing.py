@@ -13,7 +13,7 @@ from gpubn.formats.reading import read
 from gpubn.runs.self_test import first_disagreement
 from gpubn.store.finding import find_manifest
 from gpubn.store.parts import is_sound
-from gpubn.store.paths import MANIFEST, part_path, present_parts, resume_command
+from gpubn.store.paths import MANIFEST, SUCCESSOR, part_path, present_parts, resume_command
 from gpubn.store.reading import Store
 from gpubn.support.files import PathName, user_path
 from gpubn.support.progress import progress_bar
@@ -105,6 +105,7 @@ def _about_store(folder: Path, progress: bool) -> Report:
             damaged[:_NAMES_SHOWN] + ["..."] * (len(damaged) > _NAMES_SHOWN)
         )
     if not complete:
-        resumable = manifest.describes_a_run or sound == manifest.parts
+        waiting = len(present_parts(folder / SUCCESSOR))
+        resumable = manifest.describes_a_run or sound + waiting == manifest.parts
         lines["fix"] = resume_command(folder) if resumable else "save the networks again"
     return Report(facts, lines)

@@ -1,10 +1,24 @@
-"""What an output's name asks for: a store, one file, or a folder with a file for each network."""
+"""What an output's name asks for (a store, a file, or a folder of files), and what it spares."""
 
+import os
 from pathlib import Path
 
 from gpubn.formats.registry import FORMATS, Format, choose_format, format_of
+from gpubn.store.paths import MANIFEST, PARTS
+from gpubn.store.reading import Store
+from gpubn.support.files import Inputs, user_path
 
 _OTHER_FILES = ".gz .h5 .json .npy .npz .pdf .pkl .png .svg .txt .xdsl .zip"
+
+
+def inputs_of(source: object) -> Inputs:
+    """List what a source is read from, which no output may touch. One in memory has nothing."""
+    if isinstance(source, Store):
+        source = source.path
+    if not isinstance(source, str | os.PathLike):
+        return []
+    path = user_path(source)
+    return [path / MANIFEST, path / PARTS] if path.is_dir() else [path]
 
 
 def names_a_file(path: Path) -> bool:

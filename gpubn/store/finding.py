@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gpubn.store.checksums import DamagedPartError, checked_footer
 from gpubn.store.manifest import Manifest, NewerFormatError, signed
-from gpubn.store.paths import MANIFEST, part_path, present_parts
+from gpubn.store.paths import MANIFEST, manifest_path, part_path, present_parts
 
 
 class Found(NamedTuple):
@@ -17,7 +17,7 @@ class Found(NamedTuple):
 
 
 def find_manifest(folder: Path) -> Found:
-    path = folder / MANIFEST
+    path = manifest_path(folder)
     if not folder.exists():
         raise FileNotFoundError(f"{folder} does not exist")
     try:
@@ -41,7 +41,8 @@ def looks_like_store(folder: Path) -> bool:
     if (folder / MANIFEST).is_file() and present_parts(folder):
         return True
     with suppress(OSError, ValueError, AttributeError, RecursionError):
-        if {"format", "stream", "settings"} <= json.loads((folder / MANIFEST).read_bytes()).keys():
+        fields = json.loads(manifest_path(folder).read_bytes())
+        if {"format", "stream", "settings"} <= fields.keys():
             return True
     try:
         return _from_parts(folder) is not None

@@ -1,164 +1,241 @@
 """A folder with a file for each network. Like a store, it holds one run.
 
-It has no manifest, since programs expect to find nothing in it but networks. To tell whether the
-files already there belong to a run, one of them is written again and the two are compared.
+Its marker tells which files gpubn wrote, and from which run. This module decides which of them a
+delivery of networks takes the place of; `gpubn.formats.handover` makes the change.
 """
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
-from gpubn.formats import uai_problems
-from gpubn.formats.registry import Format, format_of
-from gpubn.formats.writing import write_text
+import numpy as np
+
+from gpubn.formats.handover import Handover, read_notice, users_file_error
+from gpubn.formats.registry import Format
+from gpubn.formats.writing import staged
 from gpubn.model.batch import Batch
-from gpubn.model.network import Network
+from gpubn.model.names import Names
 from gpubn.model.networks import Networks
+from gpubn.model.origins import Origin
 from gpubn.store.finding import looks_like_store
-from gpubn.support.claims import scratch_folder, sole_writer
+from gpubn.store.reading import StoredNetworks
+from gpubn.store.sources import Source, is_one_network
+from gpubn.support.arrays import to_host
+from gpubn.support.claims import claimed
 from gpubn.support.disk import check_room
-from gpubn.support.files import check_new_file
+from gpubn.support.files import Inputs, check_new_file, check_not_input
+from gpubn.support.keys import derive_key, digest
+from gpubn.support.markers import Record, is_as_recorded, marker_path, read_marker
+from gpubn.support.values import given
 
 _BLOCK_BYTES = 4096
 _LEAST_BYTES_PER_NODE = 7
 _LEAST_BYTES_PER_PROBABILITY = 2
+
+_FILE_NAME = re.compile(r"network(\d{6}|[1-9]\d{6,})(\.\w+)(?:\.\w+)?", re.ASCII)
+
+
+class _NameParts(NamedTuple):
+    network_id: int
+    ending: str
+    """The format's ending, which for a file of answers is that of their model."""
 
 
 @dataclass(frozen=True)
 class Delivery:
     """Some networks of a run, to be written into a folder."""
 
+    file_format: Format
+    run: str
+    """From `run_name`."""
     ids: Container[int]
-    first_id: int
+    lowest_id: int
+    highest_id: int
     from_the_start: bool
     """Whether they are the run's first ones. If not, they add to its files that are there."""
     may_replace: bool
     """Whether `overwrite` lets them take the place of another run."""
-    network: Callable[[int], Network | None]
-    """Any network of the run by its id, or None if that one is not known."""
+
+    @classmethod
+    def of(cls, source: Source, places: range, file_format: Format) -> "Delivery":
+        ids = source.ids[places.start : places.stop]
+        if not isinstance(ids, range) and len(np.unique(ids)) < len(ids):
+            raise ValueError(
+                "files are named by their networks' ids, and one network is here twice"
+            )
+        every_one = len(places) == len(source) and not is_one_network(source)
+        from_the_start = every_one and isinstance(ids, range) and ids == range(len(ids))
+        ends = (ids[0], ids[-1]) if isinstance(ids, range) else (int(ids.min()), int(ids.max()))
+        return cls(
+            file_format,
+            run_name(source.origin, source.names, file_format, _digest_of_own_graphs(source)),
+            ids if isinstance(ids, range) else set(ids.tolist()),
+            min(ends),
+            max(ends),
+            from_the_start,
+            may_replace=from_the_start or (every_one and isinstance(source, StoredNetworks)),
+        )
+
+    @property
+    def ending(self) -> str:
+        return self.file_format.endings[0]
+
+    def covers(self, name: str) -> bool:
+        """Tell whether this is the file of one of its networks, or goes with such a file."""
+        parts = _parts_of(name)
+        return parts is not None and parts.ending == self.ending and parts.network_id in self.ids
 
 
-def file_name(network_id: int, file_format: Format) -> str:
-    return f"network{network_id:06}{file_format.endings[0]}"
+def run_name(origin: Origin, names: Names, file_format: Format, own_graphs: int = 0) -> str:
+    """Name a run by all that its files depend on: first its graphs, and then any tables.
+
+    Options for tables leave the graphs as they are. So two files are of one run if either's name
+    for it begins with the other's.
+    """
+    about_graphs = given(origin.settings(), *origin.prior.settings())
+    graphs = derive_key(
+        origin.stream, origin.to_record(), about_graphs, names.to_record(), own_graphs
+    )
+    return f"{graphs:016x}" + f"{origin.key:016x}" * file_format.needs_tables
+
+
+def _digest_of_own_graphs(source: Source) -> int:
+    """The origin of graphs that the user brought does not tell one lot from another."""
+    if not source.origin.keyed_by_graph:
+        return 0
+    batches = source.read(range(len(source)), with_tables=False)
+    every = (graph.tobytes() for batch in batches for graph in to_host(batch.parent_sets))
+    return sum(digest(b"%d " % at, graph) for at, graph in enumerate(every))
+
+
+def file_name(network_id: int, ending: str) -> str:
+    return f"network{network_id:06}{ending}"
+
+
+def _parts_of(name: str) -> _NameParts | None:
+    match = _FILE_NAME.fullmatch(name)
+    return _NameParts(int(match[1]), match[2]) if match else None
 
 
 def check_room_for_files(
-    folder: Path, count: int, nodes: int, entries: float, file_format: Format, overwrite: bool
+    folder: Path, count: int, nodes: int, entries: float, file_format: Format
 ) -> None:
-    """Roughly, erring low. Even the shortest file takes a block of the disk."""
+    """The estimate errs low. Even the shortest file takes a block of the disk."""
     size: float = 2 * nodes**2 if file_format.name == "csv" else _LEAST_BYTES_PER_NODE * nodes
     if file_format.needs_tables:
         size += _LEAST_BYTES_PER_PROBABILITY * entries
-    size = max(size, _BLOCK_BYTES)
-    replaced = sum(1 for _ in folder.glob(f"network*{file_format.endings[0]}")) if overwrite else 0
-    check_room(folder, count, size, replaced * size)
+    check_room(folder, count, max(size, _BLOCK_BYTES))
 
 
 @contextmanager
 def claimed_folder(
-    folder: Path,
-    delivery: Delivery,
-    file_format: Format,
-    overwrite: bool,
-    begin: Callable[[], object] = lambda: None,
-) -> Iterator[Path]:
-    """Keeps other runs out, and gives a scratch folder to build files in.
-
-    `begin` is called before anything is written. Files that `overwrite` makes stale go only once
-    the first new one is on the disk.
-    """
+    folder: Path, delivery: Delivery, overwrite: bool, inputs: Inputs
+) -> Iterator[Handover]:
+    """Keep other runs out, and refuse a delivery that may not go here."""
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file, not a folder")
     if looks_like_store(folder):
         raise FileExistsError(
             f"{folder} holds a store: choose another folder, such as one inside it"
         )
+    check_not_input(folder, inputs)
     folder.mkdir(parents=True, exist_ok=True)
-    with sole_writer(folder), scratch_folder(folder) as scratch:
-        stale = _stale_files(folder, delivery, file_format, overwrite)
-        begin()
-        if stale:
-            first = delivery.network(delivery.first_id)
-            assert first is not None
-            path = folder / file_name(first.id, file_format)
-            write_text(first, scratch / path.name, file_format, scratch)
-            # Answers go first, so that they never stand beside another model.
-            for name, ending in product(stale, uai_problems.ENDINGS):
-                if name.endswith(".uai"):
-                    (folder / (name + ending)).unlink(missing_ok=True)
-            (scratch / path.name).replace(path)
-            for name in stale - {path.name}:
-                (folder / name).unlink(missing_ok=True)
-        yield scratch
+    with claimed(folder) as scratch:
+        present, records = set(os.listdir(folder)), read_marker(marker_path(folder))  # noqa: PTH208
+        records = {name: record for name, record in records.items() if name in present}
+        in_the_way = sorted(filter(delivery.covers, present))
+        if not overwrite:
+            _refuse_files_in_the_way(folder, delivery, in_the_way, records)
+        stale = _stale_files(folder, delivery, overwrite, records)
+        for source in filter(Path.is_file, inputs):
+            for name in {source.name, source.resolve().name} & {*in_the_way, *stale}:
+                check_not_input(folder / name, inputs)
+
+        kept = {name: record for name, record in records.items() if name not in stale}
+        first, last = (
+            file_name(at, delivery.ending) for at in (delivery.lowest_id, delivery.highest_id)
+        )
+        promise = f"{first} to {last}"
+        earlier = [
+            line
+            for line in read_notice(folder)
+            if kept and line != promise and _stays_unfinished(line, delivery, overwrite, kept)
+        ]
+        handover = Handover(
+            folder,
+            None,
+            scratch,
+            promise,
+            stale,
+            kept,
+            delivery.run,
+            earlier,
+            waits=bool(stale or in_the_way),
+        )
+        yield handover
+        handover.finish()
 
 
 def _stale_files(
-    folder: Path, delivery: Delivery, file_format: Format, overwrite: bool
-) -> set[str]:
-    """The names of the files that must go. Raises FileExistsError if they may not."""
-    stale: set[str] = set()
-    for their_format, files in _network_files(folder).items():
-        same_format = their_format is file_format
-        replaced = [at for at in files if at in delivery.ids] if same_format else []
-        if replaced:
-            check_new_file(folder / files[min(replaced)], overwrite)
-        if replaced and file_format.name == "uai":  # their answers go, even if the model comes back
-            stale.update(files[at] for at in replaced if (folder / f"{files[at]}.evid").exists())
-        if len(replaced) == len(files):
-            continue
-        if overwrite and delivery.from_the_start and same_format:
-            stale.update(files.values())
-            continue
-        kept = min(files.keys() - set(replaced))
-        if _is_file_of(folder / files[kept], delivery.network(kept), their_format):
-            continue
-        if not (overwrite and delivery.may_replace):
-            remedy = (
-                "pass `overwrite` to replace them" if delivery.may_replace else "move them away"
-            )
-            raise FileExistsError(
-                f"{folder} holds files of another run, such as {files[kept]}: {remedy}, "
-                "or choose another folder"
-            )
-        stale.update(files.values())
+    folder: Path, delivery: Delivery, overwrite: bool, records: dict[str, Record]
+) -> dict[str, Record]:
+    """Pick the recorded files that must go. Raise FileExistsError if another run's may not."""
+    stale = {}
+    for name, record in records.items():
+        parts = _parts_of(name)
+        afresh = overwrite and delivery.from_the_start and parts and parts.ending == delivery.ending
+        if afresh or delivery.covers(name):
+            stale[name] = record
+        elif not (record.run.startswith(delivery.run) or delivery.run.startswith(record.run)):
+            if overwrite and delivery.may_replace:
+                stale[name] = record
+            elif is_as_recorded(folder / name, records):
+                remedy = (
+                    "pass `overwrite` to replace them" if delivery.may_replace else "move them away"
+                )
+                raise FileExistsError(
+                    f"{folder} holds files of another run, such as {name}: {remedy}, "
+                    "or choose another folder"
+                )
     return stale
 
 
-def _network_files(folder: Path) -> dict[Format, dict[int, str]]:
-    """The names, by format and id, of the files that are named as gpubn names them."""
-    found: dict[Format, dict[int, str]] = defaultdict(dict)
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            match = re.fullmatch(r"network(\d{6,})\.\w+", entry.name)
-            file_format = format_of(Path(entry.name)) if match else None
-            if match and file_format and entry.name == file_name(int(match[1]), file_format):
-                found[file_format][int(match[1])] = entry.name
-    return found
+def _refuse_files_in_the_way(
+    folder: Path, delivery: Delivery, names: list[str], records: dict[str, Record]
+) -> None:
+    """The user's files that only stand beside a network's are for the handover to judge."""
+    for name in names:
+        if is_as_recorded(folder / name, records):
+            check_new_file(folder / name, overwrite=False)
+        elif name.endswith(delivery.ending):
+            raise users_file_error(folder / name)
 
 
-def _is_file_of(path: Path, network: Network | None, file_format: Format) -> bool:
-    if network is None or not path.is_file():
+def _stays_unfinished(
+    promise: str, delivery: Delivery, overwrite: bool, kept: Container[str]
+) -> bool:
+    """Tell whether files that an earlier run promised will be missing even after this delivery."""
+    first, last = (_parts_of(name) for name in promise.partition(" to ")[::2])
+    if not (first and last):
         return False
-    try:
-        with path.open("rb") as file:
-            pieces = (text.encode() for text in file_format.render(network))
-            return all(file.read(len(piece)) == piece for piece in pieces) and not file.read(1)
-    except ValueError:  # the format cannot hold this network
+    if overwrite and delivery.from_the_start and first.ending == delivery.ending:
         return False
+    names = (file_name(at, first.ending) for at in range(first.network_id, last.network_id + 1))
+    return not all(name in kept or delivery.covers(name) for name in names)
 
 
-def fill_folder(batches: Iterable[Batch], file_format: Format, scratch: Path) -> None:
-    """Write each network into the folder that `scratch` is in."""
+def stage_networks(batches: Iterable[Batch], file_format: Format, scratch: Path) -> dict[str, str]:
+    """Write a file for each network into `scratch`, and return what `Handover.take` needs."""
+    checksums: dict[str, str] = {}
     for batch in batches:
         for network in Networks(batch):
-            write_text(
-                network, scratch.parent / file_name(network.id, file_format), file_format, scratch
-            )
+            name = file_name(network.id, file_format.endings[0])
+            checksums |= staged(scratch, name, file_format.render(network))
+    return checksums
 
 
 def check_one_network(path: Path, count: int, file_format: Format) -> None:

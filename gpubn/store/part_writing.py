@@ -31,7 +31,10 @@ def write_part(
     path, schema, prior = part_path(folder, part), _schema(manifest), manifest.origin.prior
     same_states = prior.fewest_states == prior.most_states or manifest.structure
     lacking, continuations = len(manifest.networks_of(part)), []
-    with durable_file(path, scratch) as file, flushing_ahead(file) as start_flush:
+    with (
+        durable_file(path, scratch, part_path(folder, 0)) as file,
+        flushing_ahead(file) as start_flush,
+    ):
         with pq.ParquetWriter(
             file,
             schema,

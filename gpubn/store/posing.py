@@ -1,29 +1,24 @@
 """`problems`: networks as a benchmark for inference engines, with evidence and exact answers."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from itertools import chain
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from gpubn.backends import choose_backend
 from gpubn.backends.base import MISSING
 from gpubn.backends.numpy.common.labels import draw_labels
-from gpubn.formats import uai_problems
 from gpubn.formats.registry import FORMATS
 from gpubn.formats.uai_problems import Problem
-from gpubn.formats.writing import write_text
+from gpubn.formats.writing import claimed_problem, staged
 from gpubn.model import questions
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.store import folders
-from gpubn.store.exporting import delivery_of
-from gpubn.store.sources import Source, SourceLike, chosen_places, open_source, stem_of
+from gpubn.store.destination import inputs_of
+from gpubn.store.sources import SourceLike, chosen_places, open_source, stem_of
 from gpubn.support.arrays import numbers, slices, to_host
-from gpubn.support.files import PathName, check_new_file, user_path, whole_file
+from gpubn.support.files import PathName, user_path
 from gpubn.support.keys import derive_key
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
@@ -58,55 +53,35 @@ def problems(
     places, key, nodes = chosen_places(held, index), seed_or_fresh(seed), held.origin.nodes
     seen, chosen = round(real_number("observed", observed, 0, 1) * nodes), choose_backend(backend)
     stem, progress = stem_of(held), flag("progress", progress)
-    if stem is not None:
-        _check_not_the_source(folder / f"{stem}.uai", source)
     _UAI.check_tables(held.origin.prior.cpts)
-    folders.check_room_for_files(folder, len(places), nodes, held.entries_each, _UAI, overwrite)
+    folders.check_room_for_files(folder, len(places), nodes, held.entries_each, _UAI)
 
     def pieces() -> Iterator[Batch]:
         for batch in held.read(places):
             for part in slices(len(batch), nodes, _NODES_AT_ONCE):
                 yield batch[part].to(chosen.name)
 
-    # If any network cannot be solved, earlier problems stay, and no partial benchmark is left.
+    # If any network cannot be solved, no partial benchmark is left.
     for piece in pieces():
         questions.check_width(piece)
-    posed = (each for piece in pieces() for each in _pose(piece, seen, key))
-    first = next(posed)  # memory can still run out
-    with (
-        _claim(folder, held, places, overwrite) as scratch,
-        progress_bar(progress, len(places)) as advance,
-    ):
-        for network, problem in chain([first], posed):
-            name = folders.file_name(network.id, _UAI) if stem is None else f"{stem}.uai"
-            # The model goes first and comes last, so it never stands beside another's answers.
-            (folder / name).unlink(missing_ok=True)
-            for ending, text in problem.texts(network.states.tolist()).items():
-                with whole_file(folder / (name + ending), scratch) as temporary:
-                    temporary.write_bytes(text.encode())
-            write_text(network, folder / name, _UAI, scratch)
-            advance(1)
+    # A run takes a folder of its own. Networks from files have their own names, and may share one.
+    if stem is None:
+        delivery = folders.Delivery.of(held, places, _UAI)
+        claim = folders.claimed_folder(folder, delivery, overwrite, inputs_of(source))
+    else:
+        claim = claimed_problem(folder / f"{stem}.uai", overwrite, inputs_of(source))
+    with claim as handover, progress_bar(progress, len(places)) as advance:
+        for piece in pieces():
+            for network, problem in _pose(piece, seen, key):
+                model = folders.file_name(network.id, ".uai") if stem is None else f"{stem}.uai"
+                files: dict[str, str] = {}
+                for ending, text in problem.texts(network.states.tolist()).items():
+                    files |= staged(handover.scratch, model + ending, [text])
+                # The model comes last, so that whoever finds it finds its answers too.
+                handover.take(files | staged(handover.scratch, model, _UAI.render(network)))
+                advance(1)
     facts = {"networks": len(places), "observed_nodes": seen, "seed": key, "backend": chosen.name}
     return Report(facts | {"output": str(folder)})
-
-
-def _check_not_the_source(model: Path, source: SourceLike) -> None:
-    """Written again, it would lose its comments, its digits and the order of its parents."""
-    if isinstance(source, str | PathLike) and model.exists() and model.samefile(user_path(source)):
-        raise FileExistsError(
-            f"{model} is the source, and its problem would replace it: choose another folder"
-        )
-
-
-def _claim(
-    folder: Path, source: Source, places: range, overwrite: bool
-) -> AbstractContextManager[Path | None]:
-    """A run takes a folder of its own. Networks from files have their own names, and may share."""
-    if (stem := stem_of(source)) is None:
-        return folders.claimed_folder(folder, delivery_of(source, places), _UAI, overwrite)
-    for ending in ("", *uai_problems.ENDINGS):
-        check_new_file(folder / f"{stem}.uai{ending}", overwrite)
-    return nullcontext()
 
 
 def _pose(batch: Batch, seen: int, seed: int) -> Iterator[tuple[Network, Problem]]:

@@ -14,9 +14,8 @@ from gpubn.store.finding import find_manifest
 from gpubn.store.manifest import Manifest
 from gpubn.store.parts import is_sound
 from gpubn.store.paths import part_path
-from gpubn.store.starting import write_manifest
+from gpubn.store.starting import claimed_store, write_manifest
 from gpubn.support import keys
-from gpubn.support.claims import scratch_folder, sole_writer
 from gpubn.support.values import given, seed_or_fresh
 from gpubn.tables.prior import LAW_OPTIONS, TablePrior, table_law
 
@@ -83,8 +82,8 @@ def can_draw(stored: Manifest) -> bool:
 
 
 def restore(folder: Path) -> None:
-    """All that can be done for a store whose networks cannot be drawn: rewrite a lost manifest."""
-    with sole_writer(folder), scratch_folder(folder) as scratch:
+    """Mend what needs no drawing: a replacement that was cut short, or a lost manifest."""
+    with claimed_store(folder) as scratch:
         stored, fault = find_manifest(folder)
         for part in range(stored.parts):
             if is_sound(folder, stored, part):

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gpubn.formats.registry import Format
-from gpubn.formats.writing import write_text
-from gpubn.model.batch import MAX_NETWORKS
+from gpubn.formats.writing import write_file
 from gpubn.model.network import Network
 from gpubn.runs import costs
 from gpubn.runs.options import run_from, warn_of_few_steps
@@ -17,18 +16,20 @@ from gpubn.runs.plans import Plan
 from gpubn.runs.reporting import outcome, starting_report
 from gpubn.runs.run import Run
 from gpubn.runs.sizing import sized
-from gpubn.runs.workers import Workers, on_a_worker, open_workers
+from gpubn.runs.workers import Workers, open_workers
 from gpubn.store import folders, resuming
-from gpubn.store.destination import format_for, names_a_file
+from gpubn.store.destination import format_for, inputs_of, names_a_file
 from gpubn.store.finding import find_manifest, looks_like_store
 from gpubn.store.reading import Store, load
 from gpubn.store.writing import SECONDS_AT_RISK, write_store
 from gpubn.support.claims import check_claim
-from gpubn.support.files import PathName, check_new_file, user_path
+from gpubn.support.files import Inputs, PathName, check_new_file, user_path
 from gpubn.support.progress import Progress, progress_bar
 from gpubn.support.reports import Report
 from gpubn.support.values import Number, flag, given
 from gpubn.tables.prior import States
+
+_MOST_FILES_IN_A_TASK = 2**12
 
 
 def sample_to(
@@ -73,7 +74,7 @@ def sample_to(
     format: write a file for each network instead, and return a report. A `path` that ends as a
         format's files do takes one network.
     resume: finish the store that is there, whose settings fill in any keyword left out.
-    overwrite: replace what is there, once the first new networks are on the disk.
+    overwrite: replace the file that `path` names, or what gpubn wrote earlier in that folder.
     workers: how many local Dask workers to start, or "auto".
     scheduler: the address of a Dask cluster to use.
     progress: show a bar on stderr.
@@ -156,7 +157,8 @@ def draw_to(
         with progress_bar(flag("progress", progress), len(run.networks)) as advance:
             begin = partial(announce, start)
             if output.file_format:
-                _write_files(run, output, output.file_format, pool, advance, begin)
+                inputs = inputs_of(options.get("structure"))
+                _write_files(run, output, output.file_format, inputs, pool, advance, begin)
                 drawn = len(run.networks)
             else:
                 flags = {"overwrite": output.overwrite, "resume": output.resume}
@@ -168,6 +170,7 @@ def _write_files(
     run: Run[Plan],
     output: Output,
     file_format: Format,
+    inputs: Inputs,
     workers: Workers,
     progress: Progress,
     begin: Callable[[], object],
@@ -176,41 +179,36 @@ def _write_files(
     file_format.check_tables(origin.prior.cpts)
     file_format.check_names(run.plan.names)
 
-    def network(network_id: int) -> Network | None:
-        wanted = range(network_id, network_id + 1)
-        return (
-            on_a_worker(workers, _only_network, run.part(wanted))
-            if network_id < MAX_NETWORKS
-            else None
-        )
-
     if names_a_file(path):
         folders.check_one_network(path, len(ids), file_format)
-        check_new_file(path, output.overwrite)
+        check_new_file(path, output.overwrite, inputs)
         begin()
         [only] = workers.map(
             lambda part, done: Network(next(part.batches(done)).to("numpy")), [run], progress
         )
-        write_text(only, path, file_format)
+        write_file(only, path, file_format, output.overwrite, inputs)
         return
-    folders.check_room_for_files(
-        path, len(ids), origin.nodes, run.entries_each, file_format, output.overwrite
-    )
-    delivery = folders.Delivery(ids, ids.start, ids.start == 0, ids.start == 0, network)
-    with folders.claimed_folder(path, delivery, file_format, output.overwrite, begin) as scratch:
-        work = partial(_draw_into_folder, file_format, scratch)
-        for _ in workers.map(work, workers.split(run), progress):
-            pass
+    folders.check_room_for_files(path, len(ids), origin.nodes, run.entries_each, file_format)
+    name, is_start = folders.run_name(origin, run.plan.names, file_format), ids.start == 0
+    delivery = folders.Delivery(file_format, name, ids, ids[0], ids[-1], is_start, is_start)
+    seconds = costs.text_seconds(origin.nodes, run.entries_each * file_format.needs_tables)
+    with folders.claimed_folder(path, delivery, output.overwrite, inputs) as handover:
+        begin()
+        # Files appear a task at a time, so a task is no more than a kill may cost.
+        drawn = run.networks_within(SECONDS_AT_RISK, workers.device_facts(run)["backend"])
+        most = max(1, min(drawn, int(SECONDS_AT_RISK / seconds), _MOST_FILES_IN_A_TASK))
+        tasks = (
+            share.part(share.networks[at : at + most])
+            for share in workers.split(run)
+            for at in range(0, len(share.networks), most)
+        )
+        work = partial(_draw_files, file_format, handover.scratch, seconds)
+        for files in workers.map(work, tasks, progress):
+            handover.take(files)
 
 
-def _only_network(run: Run[Plan]) -> Network:
-    return Network(run.all_at_once().to("numpy"))
-
-
-def _draw_into_folder(
-    file_format: Format, scratch: Path, run: Run[Plan], progress: Progress
-) -> None:
+def _draw_files(
+    file_format: Format, scratch: Path, seconds_each: float, run: Run[Plan], progress: Progress
+) -> dict[str, str]:
     check_claim(scratch)
-    run = run.in_batches_of_at_most(run.networks_within(SECONDS_AT_RISK, run.backend.name))
-    seconds = costs.text_seconds(run.plan.origin.nodes, run.entries_each * file_format.needs_tables)
-    folders.fill_folder(run.batches(progress, seconds), file_format, scratch)
+    return folders.stage_networks(run.batches(progress, seconds_each), file_format, scratch)

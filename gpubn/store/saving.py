@@ -1,16 +1,12 @@
 """Writing a batch that is already in memory as a store."""
 
-from functools import partial
-
 from gpubn.model.batch import Batch
 from gpubn.store.background import write_parts
 from gpubn.store.destination import check_store_name
 from gpubn.store.manifest import Manifest, Sizes
 from gpubn.store.reading import Store, load
 from gpubn.store.sources import HeldNetworks, network_at
-from gpubn.store.starting import check_folder, check_room_for_parts, start_after
-from gpubn.support.claims import scratch_folder, sole_writer
-from gpubn.support.disk import make_durable_folder
+from gpubn.store.starting import check_folder, check_room_for_parts, claimed_store, start_after
 from gpubn.support.files import PathName, user_path
 from gpubn.support.values import flag
 
@@ -38,9 +34,9 @@ def save_batch(batch: Batch, path: PathName, overwrite: bool) -> Store:
     )
     check_folder(folder, overwrite)
     check_room_for_parts(folder, len(batch), sizes.least_stored_bytes, replacing=False)
-    make_durable_folder(folder)
-    with sole_writer(folder), scratch_folder(folder) as scratch:
+    with claimed_store(folder) as scratch:
         check_folder(folder, overwrite)  # another run may have come and gone since
-        stage = partial(write_parts, scratch, manifest, [batch], scratch)
-        start_after(stage, folder, manifest, scratch)
+        start_after(
+            lambda draft: write_parts(draft, manifest, [batch], scratch), folder, manifest, scratch
+        )
     return load(folder)

@@ -7,6 +7,7 @@ from gpubn.backends import choose_backend
 from gpubn.formats.data_files import Piece, check_room_for_data, write_data
 from gpubn.model.batch import Batch
 from gpubn.model.observations import Assignment, is_assignment
+from gpubn.store.destination import inputs_of
 from gpubn.store.experiments import Experiment
 from gpubn.store.sources import SourceLike, chosen_places, is_one_network, open_source
 from gpubn.support.arrays import slices
@@ -64,7 +65,8 @@ def simulate_to(
         for piece in _in_pieces(batch.to(chosen), each, experiment)
     )
     with progress_bar(flag("progress", progress), len(places) * each, "rows") as advance:
-        write_data(pieces, place, experiment.columns(held.names), with_ids, overwrite, advance)
+        columns = experiment.columns(held.names)
+        write_data(pieces, place, columns, with_ids, overwrite, advance, inputs_of(source))
 
     left_out = [held.names.nodes[node] for node in experiment.hidden]
     facts = {"networks": len(places), "rows": len(places) * each, "seed": key, "backend": chosen}

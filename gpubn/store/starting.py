@@ -1,16 +1,21 @@
-"""Claiming a folder for a store, and replacing an earlier store without ever mixing the two."""
+"""Claiming a folder for a store, and replacing an earlier store without ever losing both.
 
-from collections import deque
-from collections.abc import Callable
-from functools import partial
+The new store is begun in scratch. One rename makes it the folder's *successor*, which no run clears
+away. Before that rename the old store is whole. After it the store is the new one, and unfinished
+until its files have been moved into place, by this run or by the next that writes there.
+"""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gpubn.store.finding import looks_like_store
+from gpubn.store.finding import find_manifest, looks_like_store
 from gpubn.store.manifest import Manifest
-from gpubn.store.paths import MANIFEST, PARTS, part_path, present_parts
-from gpubn.support.claims import is_clutter
+from gpubn.store.paths import MANIFEST, PARTS, SUCCESSOR, part_files, part_path, present_parts
+from gpubn.support.claims import claimed, is_clutter, scratch_files
 from gpubn.support.disk import check_room, durable_file, make_durable_folder, sync_folder
-from gpubn.support.files import is_temporary
+from gpubn.support.files import copy_access, despite_interruption
 
 
 def check_folder(folder: Path, may_hold_store: bool) -> None:
@@ -37,8 +42,8 @@ def check_folder(folder: Path, may_hold_store: bool) -> None:
 
 def check_room_for_parts(folder: Path, count: int, bytes_each: float, replacing: bool) -> None:
     """What earlier runs left half written will be cleared away, and so will a replaced store."""
-    freed = [path for stale in filter(is_temporary, folder.glob("*")) for path in stale.glob("*")]
-    freed += [part_path(folder, part) for part in present_parts(folder) if replacing]
+    freed = list(scratch_files(folder))
+    freed += [part_path(folder, part) for part in part_files(folder) if replacing]
     check_room(folder, count, bytes_each, sum(map(_size, freed)))
 
 
@@ -56,33 +61,64 @@ def write_manifest(folder: Path, manifest: Manifest, scratch: Path) -> None:
     make_durable_folder(folder / PARTS)
 
 
+@contextmanager
+def claimed_store(folder: Path) -> Iterator[Path]:
+    """Keep other runs out, finish any replacement that was cut short, and give a scratch folder."""
+    make_durable_folder(folder)
+    with claimed(folder) as scratch:
+        _install_successor(folder)
+        yield scratch
+
+
 def start_after(
-    stage: Callable[[], object], folder: Path, manifest: Manifest, scratch: Path
+    stage: Callable[[Path], object], folder: Path, manifest: Manifest, scratch: Path
 ) -> None:
-    """Replace any earlier store, once `stage` has written parts into `scratch`."""
-    (scratch / PARTS).mkdir()
-    stage()
-    # Old parts go first, so that at no moment do they stand under the new manifest.
-    steps: deque[Callable[[], object]] = deque()
-    steps.extend(partial(part_path(folder, part).unlink, True) for part in present_parts(folder))
-    steps += [partial(sync_folder, folder / PARTS)] * bool(steps)
-    steps.append(partial(write_manifest, folder, manifest, scratch))
-    steps.extend(partial(_move_in, scratch, folder, part) for part in present_parts(scratch))
-    steps.append(partial(sync_folder, folder / PARTS))
-    try:
-        _take(steps)
-    except KeyboardInterrupt:  # stopping halfway would lose both stores
-        _take(steps)
-        raise
+    """Replace any earlier store, once `stage` has written parts into the store that it is given."""
+    _check_no_stray_part(folder)
+    draft = scratch / SUCCESSOR
+    make_durable_folder(draft)
+    write_manifest(draft, manifest, scratch)
+    stage(draft)
+    copy_access(folder / MANIFEST, draft / MANIFEST)
+    earlier = part_files(folder)
+    for part in part_files(draft) if earlier else ():
+        like = part if part in earlier else min(earlier)
+        copy_access(part_path(folder, like), part_path(draft, part))
+
+    def steps() -> None:
+        if draft.exists():
+            draft.rename(folder / SUCCESSOR)
+        _install_successor(folder)
+
+    despite_interruption(steps)
 
 
-def _take(steps: deque[Callable[[], object]]) -> None:
-    """A step that was interrupted stays, so each must be safe to repeat."""
-    while steps:
-        steps[0]()
-        steps.popleft()
+def _check_no_stray_part(folder: Path) -> None:
+    """A file past the manifest's last part is not the store's, whatever it is named."""
+    with suppress(ValueError):  # with no manifest to be had, the names are all there is to go by
+        parts = find_manifest(folder).manifest.parts
+        if (last := max(present_parts(folder), default=0)) >= parts:
+            raise FileExistsError(
+                f"{part_path(folder, last)} is no part of the store that is there, so it is not "
+                "replaced: move it, or choose another folder"
+            )
 
 
-def _move_in(scratch: Path, folder: Path, part: int) -> None:
-    if part_path(scratch, part).exists():
-        part_path(scratch, part).replace(part_path(folder, part))
+def _install_successor(folder: Path) -> None:
+    """Do what is left to do. Whether the manifest has moved tells whose parts are in place."""
+    successor = folder / SUCCESSOR
+    if not successor.is_dir():
+        return
+    sync_folder(folder)
+    make_durable_folder(folder / PARTS)
+    if (successor / MANIFEST).exists():
+        for part in part_files(folder):
+            part_path(folder, part).unlink()
+        sync_folder(folder / PARTS)
+        (successor / MANIFEST).replace(folder / MANIFEST)
+        sync_folder(successor)
+        sync_folder(folder)
+    for part in part_files(successor):
+        part_path(successor, part).replace(part_path(folder, part))
+    sync_folder(folder / PARTS)
+    shutil.rmtree(successor)

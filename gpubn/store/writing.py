@@ -14,11 +14,16 @@ from gpubn.store.background import write_parts
 from gpubn.store.finding import find_manifest, looks_like_store
 from gpubn.store.manifest import Manifest, Sizes
 from gpubn.store.parts import is_sound
-from gpubn.store.paths import MANIFEST, PARTS, present_parts, resume_command
+from gpubn.store.paths import MANIFEST, PARTS, SUCCESSOR, present_parts, resume_command
 from gpubn.store.resuming import check_same_run
-from gpubn.store.starting import check_folder, check_room_for_parts, start_after, write_manifest
-from gpubn.support.claims import check_claim, scratch_folder, sole_writer
-from gpubn.support.disk import make_durable_folder
+from gpubn.store.starting import (
+    check_folder,
+    check_room_for_parts,
+    claimed_store,
+    start_after,
+    write_manifest,
+)
+from gpubn.support.claims import check_claim
 from gpubn.support.progress import Progress
 from gpubn.tables.sizes import TablesTooLargeError
 
@@ -41,8 +46,7 @@ def write_store(
     """Returns how many networks were drawn. `begin` is called once the run is sure to start."""
     # Asked before the lock, so that a refusal leaves nothing, and again once the answer must hold.
     _admit(run, folder, overwrite, resume)
-    make_durable_folder(folder)
-    with sole_writer(folder), scratch_folder(folder) as scratch:
+    with claimed_store(folder) as scratch:
         stored = _admit(run, folder, overwrite, resume)
         on_a_worker(workers, partial(_probe, scratch), run)
         manifest = stored or describe(run, workers.device_facts(run)["backend"])
@@ -51,10 +55,11 @@ def write_store(
         if stored is None and looks_like_store(folder):
             # The earlier store goes only once the first part of this one is on the disk.
             first = run.part(manifest.networks_of(0))
-            work = partial(fill_parts, scratch, manifest, scratch)
-            start_after(
-                lambda: list(workers.map(work, [first], progress)), folder, manifest, scratch
-            )
+
+            def stage(draft: Path) -> None:
+                list(workers.map(partial(fill_parts, draft, manifest, scratch), [first], progress))
+
+            start_after(stage, folder, manifest, scratch)
             drawn = len(first.networks)
             rest = run.part(run.networks[drawn:])
         else:
@@ -88,7 +93,8 @@ def _admit(run: Run[Plan], folder: Path, overwrite: bool, resume: bool) -> Manif
         return None
     stored = find_manifest(folder).manifest
     check_same_run(folder, stored, run)
-    missing = stored.count - sum(len(stored.networks_of(part)) for part in present_parts(folder))
+    written = present_parts(folder) | present_parts(folder / SUCCESSOR)
+    missing = stored.count - sum(len(stored.networks_of(part)) for part in written)
     check_room_for_parts(folder, missing, _sizes(run).least_stored_bytes, False)
     return stored
 

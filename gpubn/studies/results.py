@@ -43,7 +43,7 @@ class Statistics(Mapping[str, Summary]):
         check_picture_path(user_path(path), overwrite)
         from gpubn.studies.plots import plot_statistics
 
-        save_figure(plot_statistics(self._summaries, self._title), user_path(path))
+        save_figure(plot_statistics(self._summaries, self._title), user_path(path), overwrite)
 
     def __repr__(self) -> str:
         width = max(20, *map(len, self))
@@ -87,7 +87,7 @@ class StatisticsBySize(Mapping[int, Statistics]):
         check_picture_path(user_path(path), overwrite)
         from gpubn.studies.plots import plot_sizes
 
-        save_figure(plot_sizes(self, self._title), user_path(path))
+        save_figure(plot_sizes(self, self._title), user_path(path), overwrite)
 
     def __repr__(self) -> str:
         first = next(iter(self.values()))

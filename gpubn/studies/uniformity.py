@@ -139,7 +139,7 @@ def uniformity(
             findings = study.carry_out(pool, advance)
         tested = _report(run, device, time.perf_counter() - began)
         if picture:
-            _plot(findings, pool, picture, progress)
+            _plot(findings, pool, picture, overwrite, progress)
     return Uniformity(tested, findings)
 
 
@@ -152,7 +152,9 @@ def _report(run: Run[SamplePlan], device: dict[str, Any], seconds: float) -> Rep
     return Report(facts | device | {"seconds": seconds}, lines | {"graphs": f"{count:,}, given"})
 
 
-def _plot(findings: Findings, workers: Workers, path: Path, progress: bool) -> None:
+def _plot(
+    findings: Findings, workers: Workers, path: Path, overwrite: bool, progress: bool
+) -> None:
     from gpubn.studies.plots import plot_uniformity
 
     run = findings.study.run
@@ -166,4 +168,4 @@ def _plot(findings: Findings, workers: Workers, path: Path, progress: bool) -> N
         watched = run.part(run.networks[:_MOST_WATCHED])
         with progress_bar(progress, len(watched.networks), None) as advance:
             [found] = workers.map(partial(trajectories, checkpoints), [watched], advance)
-    save_figure(plot_uniformity(findings, checkpoints, found), path)
+    save_figure(plot_uniformity(findings, checkpoints, found), path, overwrite)

@@ -1,24 +1,30 @@
-"""Who may write into a folder.
+"""One writer at a time for each output, and a place of its own to build it in.
 
-The process that leads a run holds the lock. Its workers may outlive it, so they build every file
-in a scratch folder of that run's own. Once it is gone, none of their files can be moved into place.
+An output is a whole folder, or a name in one. Its writer holds a hidden lock, and works in a hidden
+scratch folder of the same name. The lock goes with the process, however that ends, so scratch whose
+lock is free is a dead run's, and anyone may clear it.
+
+Workers may outlive the process that leads their run. So each run's scratch has a path that no other
+will have: once it is gone, none of their files can be moved into place.
 """
 
 import errno
 import logging
+import os
 import platform
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gpubn.support.files import blaming, is_temporary, temporary_in
+from gpubn.support.files import Inputs, blaming, check_new_file, copy_access, unused_name_in
+from gpubn.support.keys import digest
 
-LOCK = ".gpubn.lock"
-
-
+_CLAIM = re.compile(r"(\.gpubn(?:-[0-9a-f]{16})?)\.(?:lock|tmp)")
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 _SYSTEM_NAMES = (
     "lost+found",
@@ -28,66 +34,127 @@ _SYSTEM_NAMES = (
     "$RECYCLE.BIN",
 )
 
+_SECONDS_FOR_A_LOCK = 0.25
+"""Another run may hold a lock for a moment, only to learn whether it is free."""
+_NAMES_SEARCHED_FOR_ONE_FILE = 1000
+"""To list a whole folder for each file would make writing n files take n² steps."""
+
 
 def is_clutter(path: Path) -> bool:
-    """Whether it is hidden, or the system's own: no reason to call a folder taken."""
+    """Tell whether it is hidden, or the system's own, and so no reason to call a folder taken."""
     return path.name.startswith(".") or path.name in _SYSTEM_NAMES
 
 
+def hidden_path(folder: Path, name: str | None, ending: str) -> Path:
+    """Name a file that gpubn keeps about the output `name`, or about the folder if that is None."""
+    return folder / (".gpubn" + (f"-{digest(os.fsencode(name)):016x}" if name else "") + ending)
+
+
 @contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    """Keep other runs out, and shut out what is left of earlier ones. Death releases the lock."""
-    # A lock that is only a file would outlive a killed run, and keep its successor out.
-    lock = FileLock(folder / LOCK, fallback_to_soft=False)
-    with blaming(folder):
+def claimed(folder: Path, name: str | None = None) -> Iterator[Path]:
+    """Keep other runs from the folder, or from one name in it, and give an empty scratch folder.
+
+    Its path is absolute, since workers have working directories of their own.
+    """
+    output, work = folder / (name or ""), hidden_path(folder.absolute(), name, ".tmp")
+    scratch = unused_name_in(work)
+    with _locked(work, output, _SECONDS_FOR_A_LOCK) as has_locks:
         try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise FileExistsError(
-                f"another run is writing to {folder}: let it end, or choose another folder"
-            ) from None
-        except OSError as error:
-            if error.errno not in _NO_LOCKS:
-                raise
-            logging.getLogger("gpubn").warning(
-                "The file system of %s has no locks: a second run there would stop this one.",
-                folder,
-            )
-    try:
-        for stale in list(filter(is_temporary, folder.iterdir())):
-            _remove(stale)
-        yield
-    finally:
-        with suppress(OSError):  # while it is still held, so that it is nobody else's
-            (folder / LOCK).unlink()
-        lock.release()
+            with blaming(output):
+                _remove(work)
+                if has_locks:
+                    _clear_dead_runs(work, _NAMES_SEARCHED_FOR_ONE_FILE if name else None)
+                elif not name:
+                    logging.getLogger("gpubn").warning(
+                        "The file system of %s has no locks: a second run there would stop "
+                        "this one.",
+                        folder,
+                    )
+                # A file may be meant to be private. A folder's workers may be other users.
+                work.mkdir(0o700 if name else 0o777, exist_ok=not name)
+                scratch.mkdir()
+            yield scratch
+        finally:
+            with suppress(OSError):  # a full disk can refuse even this; the first error says more
+                if has_locks or scratch.exists():  # if not, a later run has taken over
+                    _remove(work)
 
 
 @contextmanager
-def scratch_folder(folder: Path) -> Iterator[Path]:
-    """An absolute path, since workers have working directories of their own."""
-    scratch = temporary_in(folder.absolute())
-    with blaming(folder):
-        scratch.mkdir()
-    try:
-        yield scratch
-    finally:
-        with suppress(OSError):  # a full disk can refuse even this; the first error says more
-            _remove(scratch)
+def new_file(path: Path, overwrite: bool, inputs: Inputs = ()) -> Iterator[Path]:
+    """Give a path to write to, which becomes `path` at a stroke if the block succeeds."""
+    check_new_file(path, overwrite, inputs)
+    with claimed(path.parent, path.name) as scratch, blaming(path):
+        check_new_file(path, overwrite)  # the run that held the claim may have just written it
+        yield (draft := scratch / path.name)
+        copy_access(path, draft)
+        check_new_file(path, overwrite)  # a file may have come while this one was written
+        draft.replace(path)
+
+
+def folder_of(scratch: Path) -> Path:
+    """Return the folder that was claimed."""
+    return scratch.parents[1]
+
+
+def scratch_files(folder: Path) -> Iterator[Path]:
+    """List what runs have half written there."""
+    for work in folder.glob(".gpubn*.tmp"):
+        for parent, _, names in os.walk(work):
+            yield from (Path(parent, name) for name in names)
 
 
 def check_claim(scratch: Path) -> None:
-    """For a worker, before it draws anything."""
+    """Fail, before a worker draws anything, if it could not deliver it."""
     if not scratch.is_dir():
         raise FileNotFoundError(
-            f"a worker on {platform.node()} cannot see this run's files in {scratch.parent}: "
+            f"a worker on {platform.node()} cannot see this run's files in {folder_of(scratch)}: "
             "the folder must be on storage that every worker shares, under the same path"
         )
 
 
-def _remove(temporary: Path) -> None:
-    if temporary.is_dir():
-        # The rename shuts writers out at a stroke, where deleting would race with them.
-        shutil.rmtree(temporary.rename(temporary_in(temporary.parent)), ignore_errors=True)
-    else:
-        temporary.unlink(missing_ok=True)
+@contextmanager
+def _locked(work: Path, output: Path, seconds: float) -> Iterator[bool]:
+    """Hold the lock of `work`, and tell whether the file system has locks at all."""
+    path = work.with_suffix(".lock")
+    # A lock that is only a file would outlive a killed run, and keep its successor out.
+    lock = FileLock(path, fallback_to_soft=False)
+    with blaming(output):
+        try:
+            lock.acquire(timeout=seconds)
+        except Timeout:
+            raise FileExistsError(
+                f"another run is writing to {output}: let it end, or write somewhere else"
+            ) from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+    try:
+        yield lock.is_locked
+    finally:
+        try:
+            with suppress(OSError):  # while it is still held, so that it is nobody else's
+                path.unlink()
+        finally:
+            lock.release()
+
+
+def _clear_dead_runs(own: Path, most_names: int | None) -> None:
+    try:
+        with os.scandir(own.parent) as entries:
+            found = [_CLAIM.fullmatch(entry.name) for entry in islice(entries, most_names)]
+    except PermissionError:  # a folder may take files without showing them
+        return
+    for work in {own.with_name(f"{match[1]}.tmp") for match in found if match} - {own}:
+        with suppress(OSError), _locked(work, work, 0):  # it may be alive, or another user's
+            _remove(work)
+
+
+def _remove(work: Path) -> None:
+    if work.is_symlink() or not work.is_dir():
+        work.unlink(missing_ok=True)
+        return
+    # A rename shuts workers out at a stroke, where deleting would race with them.
+    for scratch in list(work.iterdir()):
+        scratch.rename(unused_name_in(work))
+    shutil.rmtree(work, ignore_errors=True)  # on NFS, a file stays while a worker has it open

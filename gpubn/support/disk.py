@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from gpubn.support.files import whole_file
+from gpubn.support.files import blaming, copy_access, unused_name_in
 from gpubn.support.values import format_bytes
 
 
@@ -50,12 +50,19 @@ def make_durable_folder(folder: Path) -> None:
 
 
 @contextmanager
-def durable_file(path: Path, scratch: Path) -> Iterator[BinaryIO]:
-    """As `whole_file`, with the contents on the disk before the name, and then the name too."""
-    with whole_file(path, scratch) as temporary, temporary.open("w+b") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+def durable_file(path: Path, scratch: Path, sibling: Path | None = None) -> Iterator[BinaryIO]:
+    """Build a file in `scratch`, and name it `path` only once its contents are on the disk.
+
+    It is as private as the file that it replaces, or else as `sibling`.
+    """
+    draft = unused_name_in(scratch)
+    with blaming(path):
+        with draft.open("w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        copy_access(sibling if sibling and not path.exists() else path, draft)
+        draft.replace(path)
     sync_folder(path.parent)
 
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gpubn.support.files import check_new_file, whole_file
+from gpubn.support.claims import new_file
+from gpubn.support.files import check_new_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,10 +26,10 @@ def check_picture_path(path: Path, overwrite: bool) -> None:
     check_new_file(path, overwrite)
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
+def save_figure(figure: "Figure", path: Path, overwrite: bool) -> None:
     """The file appears whole or not at all."""
-    with whole_file(path) as temporary:
-        figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
+    with new_file(path, overwrite) as draft:
+        figure.savefig(draft, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
 
 
 def _figure_class() -> "type[Figure]":

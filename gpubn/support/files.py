@@ -1,8 +1,11 @@
-"""Files that appear whole or not at all."""
+"""What holds for any path that gpubn writes to: whether it may, and who may read the result."""
 
+import errno
 import os
 import secrets
-from collections.abc import Iterator
+import shutil
+import stat
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -10,6 +13,12 @@ from typing import TypeAlias
 from gpubn.support.values import flag
 
 PathName: TypeAlias = str | os.PathLike[str]
+
+Inputs: TypeAlias = Collection[Path]
+"""The files that a command reads, and the folders of which it reads every file."""
+
+_NO_PERMISSIONS = (errno.EPERM, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
+"""How a file system such as FAT says that its files have no permissions of their own."""
 
 
 def user_path(path: PathName) -> Path:
@@ -19,12 +28,8 @@ def user_path(path: PathName) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def temporary_in(folder: Path) -> Path:
-    return folder / f".gpubn-{secrets.token_hex(8)}.tmp"
-
-
-def is_temporary(path: Path) -> bool:
-    return path.match(".gpubn-*.tmp")
+def unused_name_in(folder: Path) -> Path:
+    return folder / secrets.token_hex(8)
 
 
 @contextmanager
@@ -38,23 +43,54 @@ def blaming(path: Path) -> Iterator[None]:
         raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
 
 
-@contextmanager
-def whole_file(path: Path, scratch: Path | None = None) -> Iterator[Path]:
-    """A temporary path, in `scratch` or alongside, that becomes `path` if the block succeeds."""
-    temporary = temporary_in(scratch or path.parent)
-    try:
-        with blaming(path):
-            yield temporary
-            temporary.replace(path)
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
+def check_not_input(path: Path, inputs: Inputs) -> None:
+    """Refuse to touch what the command reads, under whatever name or link it was given."""
+    for source in inputs:
+        for place, relation in ((path, "is"), (path.parent, "is inside")):
+            if place.exists() and source.exists() and place.samefile(source):
+                raise FileExistsError(
+                    f"{path} {relation} the source, which gpubn never replaces or removes: "
+                    "write somewhere else"
+                )
 
 
-def check_new_file(path: Path, overwrite: bool) -> None:
-    """Fail before any work is spent on a file that may not be written."""
+def check_new_file(path: Path, overwrite: bool, inputs: Inputs = ()) -> None:
+    """Fail before any work is spent on a file that may not be written, and make its folder."""
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder, not a file")
+    if path.exists() and not path.is_file():
+        raise FileExistsError(f"{path} is a device or a pipe, not a file: choose another name")
+    check_not_input(path, inputs)
     if not flag("overwrite", overwrite) and os.path.lexists(path):
         raise FileExistsError(f"{path} already exists: choose another name, or pass `overwrite`")
     path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def copy_access(earlier: Path, new: Path) -> None:
+    """Give a new file the owner, group and permissions of an earlier one, if that exists."""
+    if not earlier.is_file():
+        return
+    status = earlier.stat()
+    try:
+        shutil.copystat(earlier, new)  # unlike copymode, it brings access control lists
+        os.utime(new)
+    except OSError as error:
+        if error.errno in _NO_PERMISSIONS:
+            return
+        raise
+    if os.name == "posix":
+        try:
+            os.chown(new, -1, status.st_gid)
+        except OSError:  # the rights of one group must not pass to another
+            new.chmod(stat.S_IMODE(status.st_mode) & ~stat.S_IRWXG)
+        with suppress(OSError):  # only root may give a file away
+            os.chown(new, status.st_uid, -1)
+
+
+def despite_interruption(steps: Callable[[], object]) -> None:
+    """Hold back one Ctrl-C until the steps are done. They must be safe to begin again."""
+    try:
+        steps()
+    except KeyboardInterrupt:
+        steps()
+        raise

@@ -69,7 +69,7 @@ def test_a_file_for_each_network(cli):
         "network000002" in cli("sample --first 2 --count 5 --format xmlbif -o nets", code=2).stderr
     )
     cli("sample --first 3 --seed 1 --format xmlbif -o nets")
-    assert len(list(Path("nets").iterdir())) == 4
+    assert len(list(Path("nets").glob("[!.]*"))) == 4
 
 
 def test_help_loads_no_heavy_library():

@@ -7,7 +7,7 @@ import pytest
 import gpubn
 from gpubn.store import posing
 from tests.analysis.test_simulation import joint_law
-from tests.helpers import sprinkler
+from tests.helpers import contents, sprinkler
 from tests.processes import assert_one_line
 
 RUN = "sample --nodes 6 --states 2-3 --count 4 --first 7 --seed 1 -o run"
@@ -40,7 +40,7 @@ def numbers_in(path):
 def test_the_answers_are_those_of_the_files_beside_them(cli, backend, observed, seen):
     cli(RUN)
     cli(f"problems run --observed {observed} --seed 1 --backend {backend} -o bench")
-    assert len(list(Path("bench").iterdir())) == 20
+    assert len(list(Path("bench").glob("[!.]*"))) == 20
     for model in map(str, Path("bench").glob("*.uai")):
         net = gpubn.read(model)
         count, *pairs = map(int, numbers_in(f"{model}.evid"))
@@ -90,17 +90,13 @@ def test_earlier_problems_go_only_when_asked_and_then_all_of_them(cli):
     cli("sample --nodes 300 --max-parents 3 -o wide")
     assert_one_line(cli("problems small -o bench", code=2), "--overwrite")
     assert_one_line(cli("problems wide -o bench --overwrite", code=2), "--max-width")
-    assert len(list(Path("bench").iterdir())) == 20
+    assert len(list(Path("bench").glob("[!.]*"))) == 20
     cli("problems small -o bench --overwrite")
     sprinkler().write("garden.bif")
     cli("problems garden.bif -o bench")
     assert_one_line(cli("problems garden.bif -o bench", code=2), "garden.uai already exists")
-    stems = sorted(path.name.split(".")[0] for path in Path("bench").iterdir())
+    stems = sorted(path.name.split(".")[0] for path in Path("bench").glob("[!.]*"))
     assert stems == ["garden"] * 5 + ["network000000"] * 5
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
 def test_a_wide_network_late_in_a_store_leaves_earlier_problems_alone(cli, monkeypatch):
@@ -123,21 +119,9 @@ def test_a_problem_never_replaces_its_source(cli, flags):
     assert contents("own") == before
 
 
-def test_an_interruption_leaves_no_model_beside_the_answers_of_another(cli, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    sprinkler().write("garden.bif")
-    cli("problems garden.bif -o bench")
-    sprinkler().redraw(seed=1)[0].write("garden.bif", overwrite=True)
-    monkeypatch.setattr(posing, "write_text", interrupt)
-    cli("problems garden.bif -o bench --overwrite", code=130)
-    assert "garden.uai" not in contents("bench")
-
-
 def test_answers_do_not_outlive_their_models(cli):
     cli(RUN)
     cli("problems run -o bench")
     cli(f"{RUN} --seed 2 --overwrite")
     cli("export run --format uai -o bench --overwrite")
-    assert [path.suffix for path in Path("bench").iterdir()] == [".uai"] * 4
+    assert [path.suffix for path in Path("bench").glob("[!.]*")] == [".uai"] * 4

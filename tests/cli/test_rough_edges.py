@@ -36,7 +36,7 @@ def test_awkward_paths(cli, name):
     assert "complete" in cli("info", name).stdout
     cli("export --json --format bif -o", f"{name}/é à", name)
     cli("show --json -o", f"{name}/é à.svg", name)
-    assert len(gpubn.load(name)[:]) == len(list(Path(name, "é à").iterdir())) == 3
+    assert len(gpubn.load(name)[:]) == len(list(Path(name, "é à").glob("*.bif"))) == 3
     assert Path(name, "é à.svg").stat().st_size
 
 
@@ -64,7 +64,7 @@ def test_a_read_only_store_can_be_read():
     for path in (Path("run"), *Path("run").rglob("*")):
         path.chmod(0o555)
     run_process("export run --format dot -o out", preexec_fn=obey_permissions)
-    assert len(list(Path("out").iterdir())) == 3
+    assert len(list(Path("out").glob("*.dot"))) == 3
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,9 @@ from gpubn.runs.cluster import connecting
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import open_workers
 from gpubn.store import manifest
-from gpubn.support import claims, keys
+from gpubn.support import keys
 from gpubn.support.progress import no_progress
+from tests.helpers import contents
 from tests.processes import (
     assert_holds,
     assert_one_line,
@@ -55,10 +56,6 @@ def address(client, monkeypatch):
     monkeypatch.setattr(manifest, "_PART_BYTES", (2**16, 2**16))
     client.wait_for_workers(2, timeout=60)
     return client.scheduler.address
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
 def test_workers_write_the_same_store_and_mend_it(cli, address, monkeypatch):
@@ -178,7 +175,7 @@ def test_a_folder_that_is_not_shared(cli, address, options):
     # Each process finds its own working directory under this name.
     line = f"{LINE} {options} --scheduler {address} -o /proc/self/cwd/unshared"
     assert_one_line(cli(line, code=2), "storage that every worker shares")
-    assert {path.name for path in Path("unshared").iterdir()} <= {claims.LOCK}
+    assert {path.name for path in Path("unshared").iterdir()} <= {".gpubn.lock"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -7,9 +7,9 @@ import pytest
 
 import gpubn
 from gpubn.formats.registry import FORMATS
-from gpubn.store.folders import fill_folder
-from gpubn.support.claims import scratch_folder
-from tests.helpers import assert_same, sprinkler
+from gpubn.store.folders import stage_networks
+from gpubn.support.claims import claimed
+from tests.helpers import assert_same, contents, sprinkler
 
 RUN = "sample --nodes 6 --states 2-3 --first 10 --count 3 --seed 1 --backend numpy"
 
@@ -18,10 +18,6 @@ RUN = "sample --nodes 6 --states 2-3 --first 10 --count 3 --seed 1 --backend num
 def store(cli):
     cli(f"{RUN} -o store")
     return gpubn.load("store")
-
-
-def contents(folder):
-    return {path.name: path.read_text() for path in Path(folder).iterdir()}
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -50,12 +46,12 @@ def test_index_is_the_position_in_the_store(cli, store, options, path):
 
 
 def test_nothing_is_written_if_one_file_is_in_the_way(cli, store):
-    Path("out").mkdir()
-    Path("out/network000012.net").write_text("mine")
-    assert "--overwrite" in cli("export store --format net -o out", code=2).stderr
-    assert contents("out") == {"network000012.net": "mine"}
+    cli("export store --index 2 --format net -o out/")
+    before = contents("out")
+    assert "pass --overwrite" in cli("export store --format net -o out", code=2).stderr
+    assert contents("out") == before
     cli("export store --format net -o out --overwrite")
-    assert [text[:3] for text in contents("out").values()] == ["net"] * 3
+    assert [text[:3] for text in contents("out").values()] == [b"net"] * 3
 
 
 @pytest.mark.parametrize(
@@ -82,7 +78,7 @@ def test_a_store_without_tables_gives_only_graphs(cli):
     cli(f"{RUN} --no-cpts -o store")
     assert "dot, modelstring, csv" in cli("export store --format uai -o out", code=2).stderr
     cli("export store --format dot -o out")
-    assert [text[:7] for text in contents("out").values()] == ["digraph"] * 3
+    assert [text[:7] for text in contents("out").values()] == [b"digraph"] * 3
 
 
 def test_written_batches_are_let_go(tmp_path):
@@ -94,9 +90,9 @@ def test_written_batches_are_let_go(tmp_path):
             held.append(len(alive))
             yield batch
 
-    with scratch_folder(tmp_path) as scratch:
-        fill_folder(batches(), FORMATS["bif"], scratch)
-    assert len(held) == len(contents(tmp_path)) == 20
+    with claimed(tmp_path) as scratch:
+        stage_networks(batches(), FORMATS["bif"], scratch)
+        assert len(held) == len(contents(scratch)) == 20
     assert max(held) <= 2
 
 

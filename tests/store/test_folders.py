@@ -11,14 +11,10 @@ import pytest
 
 import gpubn
 from gpubn.store import folders
-from tests.helpers import sprinkler
+from tests.helpers import contents, sprinkler
 from tests.processes import assert_one_line, command, run_process, signal_before
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and locks")
-
-
-def contents(folder):
-    return {path.name: path.read_text() for path in Path(folder).iterdir()}
 
 
 def files_of(cli, options):
@@ -39,7 +35,7 @@ def test_overwrite_leaves_no_stale_file(cli, earlier, line):
     assert contents("out") == before
     cli(f"{line} --format bif -o out --overwrite")
     expected = files_of(cli, "--count 5 --seed 1 --format bif")
-    assert contents("out") == expected | {"network1.bif": "mine"}
+    assert contents("out") == expected | {"network1.bif": b"mine"}
 
 
 def test_one_run_may_arrive_in_pieces_and_in_several_formats(cli):
@@ -81,7 +77,7 @@ def test_nothing_goes_until_a_new_file_has_landed(cli, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     cli("sample --nodes 100 --format bif -o out --overwrite", code=2)
-    monkeypatch.setattr(folders, "write_text", full)
+    monkeypatch.setattr(folders, "staged", full)
     cli("sample --format bif -o out --overwrite", code=1)
     assert contents("out") == before
 
@@ -103,11 +99,13 @@ def test_one_run_at_a_time(cli):
 @posix_only
 @pytest.mark.parametrize("flag", ["", "--json"])
 def test_a_killed_run_has_told_its_seed(cli, flag):
-    prelude = signal_before("os.rename", 3, "SIGKILL")
+    prelude = signal_before("os.rename", 5, "SIGKILL")  # the notice, the marker and two files
     killed = run_process(f"sample --count 5 --format bif -o out {flag}", prelude=prelude, code=-9)
     words = (killed.stdout + killed.stderr).split()
     seed = words[words.index("seed") + 1]
-    cli(f"sample --first 2 --count 3 --seed {seed} --format bif -o out")
+    cli(f"sample --first 4 --seed {seed} --format bif -o out")
+    assert b"network000004.bif" in contents("out")["gpubn-UNFINISHED.txt"]
+    cli(f"sample --first 2 --count 2 --seed {seed} --format bif -o out")
     assert contents("out") == files_of(cli, f"--count 5 --seed {seed} --format bif")
 
 
@@ -115,7 +113,7 @@ def test_an_interrupted_call_tells_its_seed(cli, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(folders, "fill_folder", interrupt)
+    monkeypatch.setattr(folders, "stage_networks", interrupt)
     with pytest.raises(KeyboardInterrupt, match=r"seed is \d+"):
         gpubn.sample_to("out", format="bif")
 

@@ -14,7 +14,6 @@ from gpubn.runs.options import sample_run
 from gpubn.store import manifest, paths
 from gpubn.store.finding import find_manifest
 from gpubn.store.writing import fill_parts
-from gpubn.support.claims import scratch_folder
 from gpubn.support.progress import no_progress
 from tests.processes import (
     SMALL_PARTS,
@@ -43,7 +42,7 @@ def part(number):
 
 
 @pytest.mark.parametrize(
-    "moment", [("os.mkdir", 2), ("os.rename", 1), ("os.mkdir", 3), ("os.rename", 4)], ids=str
+    "moment", [("os.mkdir", 2), ("os.rename", 1), ("os.mkdir", 4), ("os.rename", 4)], ids=str
 )
 def test_a_killed_run_is_finished_by_the_same_line(cli, moment):
     prelude = SMALL_PARTS + signal_before(*moment, "SIGKILL")
@@ -54,13 +53,14 @@ def test_a_killed_run_is_finished_by_the_same_line(cli, moment):
     assert_holds("run", **RUN)
 
 
-def test_a_kill_while_replacing_a_store_mixes_nothing(cli):
+def test_a_kill_as_the_old_parts_go_is_resumed_as_the_new_store(cli):
     cli(LINE)
     prelude = signal_before("os.remove", 4, "SIGKILL")
     run_process("sample --seed 6 -o run --overwrite", prelude=prelude, code=-signal.SIGKILL)
     assert "unfinished" in cli("info run", code=1).stdout
+    assert_one_line(cli(f"{LINE} --resume", code=2), "another run")
     cli(RESUME)
-    assert_holds("run", **RUN)
+    assert_holds("run", seed=6)
 
 
 def test_ctrl_c_keeps_whole_parts_and_nothing_else(cli):
@@ -188,7 +188,8 @@ def test_a_task_that_outlives_its_run_cannot_write(cli, mid_part):
     def take_over(_done=None):
         cli(f"{LINE} --overwrite")
 
-    with scratch_folder(folder) as scratch, pytest.raises(FileNotFoundError):
+    (scratch := folder / ".gpubn.tmp/killed").mkdir(parents=True)
+    with pytest.raises(FileNotFoundError):
         if not mid_part:
             take_over()
         fill_parts(folder, old_manifest, scratch, old_run, take_over if mid_part else no_progress)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import gpubn
 from gpubn.runs.options import sample_run
-from gpubn.store import manifest, starting, writing
+from gpubn.store import manifest, writing
 from gpubn.store.paths import part_path
 from gpubn.support.arrays import to_host
 from tests.helpers import assert_same, joined, sprinkler
@@ -62,7 +62,7 @@ def test_any_batch_comes_back_whole(cli, kind, backend):
     assert json.loads(cli("stats run --json").stdout)["count"] == len(nets)
     assert "complete" in cli("info run").stdout
     cli("export run --format dot -o out", code=2 * (kind == "repeats"))
-    assert len(list(Path().glob("out/*"))) == len(nets) * (kind != "repeats")
+    assert len(list(Path().glob("out/[!.]*"))) == len(nets) * (kind != "repeats")
 
 
 def test_a_store_is_indexed_as_a_batch_is():
@@ -155,20 +155,6 @@ def test_a_slow_runs_first_part_is_drawn_on_its_own(monkeypatch):
     monkeypatch.setattr(writing, "write_parts", noting)
     store = gpubn.sample_to("run", nodes=10, method="chain", cpts=False, count=9, backend="numpy")
     assert sizes == [store.source.manifest.networks_per_part] * 3
-
-
-def test_ctrl_c_while_one_store_replaces_another_leaves_the_new_one(monkeypatch):
-    drawn().save("run")
-
-    def interrupt(*_):
-        monkeypatch.setattr(starting, "durable_file", durable)
-        raise KeyboardInterrupt
-
-    durable = starting.durable_file
-    monkeypatch.setattr(starting, "durable_file", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        drawn(seed=2).save("run", overwrite=True)
-    assert_same(gpubn.load("run")[:], drawn(seed=2))
 
 
 def test_an_open_store_does_not_read_its_replacement():
