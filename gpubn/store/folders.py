@@ -151,8 +151,10 @@ def claimed_folder(
         if not overwrite:
             _refuse_files_in_the_way(folder, delivery, in_the_way, records)
         stale = _stale_files(folder, delivery, overwrite, records)
-        for source in filter(Path.is_file, inputs):
-            for name in {source.name, source.resolve().name} & {*in_the_way, *stale}:
+        # To ask the disk about every file would be slow. Some file systems ignore case.
+        sources = {path.name.lower() for each in inputs for path in (each, each.resolve())}
+        for name in (*in_the_way, *stale):
+            if name.lower() in sources:
                 check_not_input(folder / name, inputs)
 
         kept = {name: record for name, record in records.items() if name not in stale}

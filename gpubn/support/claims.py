@@ -36,7 +36,7 @@ _SYSTEM_NAMES = (
 
 _SECONDS_FOR_A_LOCK = 0.25
 """Another run may hold a lock for a moment, only to learn whether it is free."""
-_NAMES_SEARCHED_FOR_ONE_FILE = 1000
+_NAMES_SEARCHED_FOR_ONE_FILE = 250
 """To list a whole folder for each file would make writing n files take n² steps."""
 
 

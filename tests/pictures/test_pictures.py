@@ -118,7 +118,7 @@ def test_a_figure_that_fails_leaves_no_file(tmp_path):
     figure = new_figure(1, 1)
     figure.text(0, 0, r"$\nonsense$")
     with pytest.raises(ValueError, match="nonsense"):
-        save_figure(figure, tmp_path / "a.svg")
+        save_figure(figure, tmp_path / "a.svg", overwrite=False)
     assert not list(tmp_path.iterdir())
 
 
