@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from gpubn.backends import BACKENDS, backend_of
 from gpubn.model.keywords import StudyOptions, spelled_out
 from gpubn.model.origins import Origin
+from gpubn.runs.cluster import open_workers
 from gpubn.runs.options import (
     SPACE_OPTIONS,
     TABLE_OPTIONS,
@@ -19,7 +20,7 @@ from gpubn.runs.plans import SamplePlan
 from gpubn.runs.reports import study_report
 from gpubn.runs.run import Run
 from gpubn.runs.table_checks import sized
-from gpubn.runs.workers import Workers, open_workers
+from gpubn.runs.workers import Workers
 from gpubn.store.sources import HeldNetworks, SourceLike, open_source
 from gpubn.studies import survey
 from gpubn.studies.measures import Extra, Measures

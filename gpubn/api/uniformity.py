@@ -8,11 +8,12 @@ from typing import Any, Unpack
 
 from gpubn.graphs.schedule import schedule_for
 from gpubn.model.keywords import StudyOptions, spelled_out
+from gpubn.runs.cluster import open_workers
 from gpubn.runs.options import graphs_run
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.reports import device_line, study_report
 from gpubn.runs.run import Run
-from gpubn.runs.workers import Workers, open_workers
+from gpubn.runs.workers import Workers
 from gpubn.store.sources import SourceLike, open_graphs
 from gpubn.studies.convergence import trajectories
 from gpubn.studies.outside_graphs import OUTSIDE, OutsideGraphs, run_over
@@ -68,7 +69,7 @@ def uniformity(
             findings = study.carry_out(pool, advance)
         tested = _report(run, device, time.perf_counter() - began)
         if picture:
-            _plot(findings, pool, picture, progress)
+            _plot(findings, pool, picture, overwrite, progress)
     thinning = run.plan.thinning_needed() if isinstance(run.plan, OutsideGraphs) else 1
     return Uniformity(tested, findings, thinning)
 
@@ -82,7 +83,9 @@ def _report(run: Run[SamplePlan], device: dict[str, Any], seconds: float) -> Rep
     return Report(facts | device | {"seconds": seconds}, lines | {"graphs": f"{count:,}, given"})
 
 
-def _plot(findings: Findings, workers: Workers, path: Path, progress: bool) -> None:
+def _plot(
+    findings: Findings, workers: Workers, path: Path, overwrite: bool, progress: bool
+) -> None:
     from gpubn.studies.plots import plot_uniformity
 
     run = findings.study.run
@@ -96,4 +99,4 @@ def _plot(findings: Findings, workers: Workers, path: Path, progress: bool) -> N
         watched = run.part(run.networks[:_MOST_WATCHED])
         with progress_bar(progress, len(watched.networks), None) as advance:
             [found] = workers.map(partial(trajectories, checkpoints), [watched], advance)
-    save_figure(plot_uniformity(findings, checkpoints, found), path)
+    save_figure(plot_uniformity(findings, checkpoints, found), path, overwrite)

@@ -1,16 +1,13 @@
 """Jobs on ranges of networks, and where their parts are done: in this process, or on a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from importlib.util import find_spec
 from typing import Any, Protocol, Self, TypeVar
 
 from gpubn.backends import choose_backend
 from gpubn.backends.base import Backend
 from gpubn.support.progress import Progress, no_progress
-from gpubn.support.values import Number
 
 
 @dataclass(frozen=True)
@@ -78,23 +75,6 @@ class ThisProcess:
         progress: Progress,
     ) -> Iterator[Result]:
         return (work(part, progress) for part in parts)
-
-
-@contextmanager
-def open_workers(scheduler: str | None, workers: Number | None, backend: str) -> Iterator[Workers]:
-    """Use the cluster at `scheduler`, a local one of `workers` processes, or this process."""
-    if scheduler is None and workers is None:
-        yield ThisProcess()
-        return
-    if scheduler is not None and workers is not None:
-        raise ValueError("`scheduler` joins a cluster and `workers` starts one: pass only one")
-    if find_spec("distributed") is None:
-        raise ValueError('a cluster needs Dask: run pip install -e ".[dask]" in the gpubn folder')
-    from gpubn.runs.cluster.connection import open_client
-    from gpubn.runs.cluster.dask_workers import DaskWorkers
-
-    with open_client(scheduler, workers, backend) as client:
-        yield DaskWorkers(client)
 
 
 def on_a_worker(workers: Workers, work: Callable[[AnyJob], Result], job: AnyJob) -> Result:
