@@ -19,6 +19,7 @@ from gpubn.cli.show import show
 from gpubn.cli.simulate import simulate
 from gpubn.cli.stats import stats
 from gpubn.cli.uniformity import uniformity
+from gpubn.support.reports import printable
 
 _USERS_TO_MEND = (
     ValueError,
@@ -51,7 +52,7 @@ class _Commands(click.Group):
             elif isinstance(error, MemoryError):
                 message = f"out of memory. {message}"
             message = re.sub(r"`([a-z_]+)`", lambda word: f"--{word[1].replace('_', '-')}", message)
-            click.echo(f"Error: {message}", err=True)
+            click.echo(f"Error: {printable(message)}", err=True)
             ctx.exit(2 if isinstance(error, _USERS_TO_MEND) else 1)
 
 

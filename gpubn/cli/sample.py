@@ -7,6 +7,7 @@ import click
 
 from gpubn.cli import options as shared
 from gpubn.cli.report import print_result, wants_progress
+from gpubn.support.reports import printable
 from gpubn.support.values import given
 
 if TYPE_CHECKING:
@@ -87,4 +88,4 @@ def _arcs_line(network: "Network") -> str:
     names = range(network.nodes) if network.batch.names.are_default else network.names
     arcs = [f"{names[parent]}->{names[child]}" for parent, child in network.arcs()]
     listed = " ".join(arcs[:_ARCS_SHOWN] + ["..."] * (len(arcs) > _ARCS_SHOWN))
-    return f"network {network.id}, {len(arcs)} arcs: {listed}"
+    return f"network {network.id}, {len(arcs)} arcs: {printable(listed)}"

@@ -13,8 +13,8 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 
 from gpubn.formats.spelling import csv_cells
-from gpubn.model.frames import ID_COLUMN
-from gpubn.model.names import Names
+from gpubn.inputs.labelled_cases import ID_COLUMN
+from gpubn.inputs.names import Names
 from gpubn.support.arrays import Ids, numbers, slices
 from gpubn.support.arrow import as_arrow
 from gpubn.support.disk import check_room

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 
 from gpubn.graphs.space import MAX_NODES
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.network import Network
 from gpubn.model.user_networks import network_from
 

@@ -1,16 +1,14 @@
 """A network from another library's object. `converters` goes the other way."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gpubn.formats.declarations import Declarations, Outline
+from gpubn.inputs import libraries
+from gpubn.inputs.node_items import node_names
 from gpubn.model.network import Network
 from gpubn.model.user_graphs import from_adjacency
-from gpubn.model.user_networks import check_node_count
+from gpubn.model.user_networks import check_node_count, network_from
 from gpubn.support.reports import optional_library
 from gpubn.support.values import Number, flag
 from gpubn.tables.prior import States, table_law
@@ -28,38 +26,7 @@ def from_pgmpy(model: Any) -> Network:
     """
     kind = optional_library("pgmpy.models", "from_pgmpy()").DiscreteBayesianNetwork
     _check_kind(model, kind, "from_pgmpy")
-    tabular = optional_library("pgmpy.factors.discrete", "from_pgmpy()").TabularCPD
-    cpds = {cpd.variable: cpd for cpd in model.cpds}
-    declared: Declarations[Any] = Declarations()
-    for node in model.nodes:
-        name, cpd = str(node), cpds.get(node)
-        if not isinstance(cpd, tabular):
-            raise ValueError(
-                f"node {name!r} has no TabularCPD; for the graph alone, use gpubn.from_networkx"
-            )
-        if set(cpd.variables[1:]) != set(model.predecessors(node)):
-            raise ValueError(f"the table of node {name!r} is not given the node's own parents")
-        declared.add_node(name, list(map(str, cpd.state_names[node])))
-        declared.add_table(name, list(map(str, cpd.variables[1:])), cpd)
-    outline = declared.outline(str(model.name or ""))
-    return outline.network(_pgmpy_tables(outline))
-
-
-def _pgmpy_tables(outline: Outline[Any]) -> Iterator[NDArray[Any]]:
-    """pgmpy puts the node's axis first, and each table has its own order for a parent's states."""
-    for node, cpd in enumerate(outline.tables):
-        table = np.moveaxis(np.asarray(cpd.values), 0, -1)
-        for axis, parent in enumerate(outline.parents[node]):
-            listed = list(map(str, cpd.state_names[cpd.variables[1 + axis]]))
-            own = outline.names.of_states(parent, outline.states[parent])
-            if sorted(listed) != sorted(own):
-                raise ValueError(
-                    f"{outline.table_name(node)} gives its parent {outline.names.nodes[parent]!r} "
-                    f"the states {listed}, and that node has {list(own)}"
-                )
-            if tuple(listed) != own:
-                table = table.take(list(map(listed.index, own)), axis)
-        yield table
+    return _network(libraries.describe_pgmpy(model))
 
 
 def from_pyagrum(bn: Any) -> Network:
@@ -71,14 +38,13 @@ def from_pyagrum(bn: Any) -> Network:
     ([['no', 'yes'], ['0', '1', '2']], (2, 3))
     """
     _check_kind(bn, optional_library("pyagrum", "from_pyagrum()").BayesNet, "from_pyagrum")
-    declared: Declarations[Any] = Declarations()
-    for node in sorted(bn.nodes()):
-        variable, table = bn.variable(node), bn.cpt(node)
-        declared.add_node(variable.name(), variable.labels())
-        # pyAgrum lists a table's variables from the fastest, the node, to the slowest.
-        declared.add_table(variable.name(), table.names[:0:-1], table)
-    outline = declared.outline(bn.propertyWithDefault("name", ""))
-    return outline.network(np.asarray(table.toarray()) for table in outline.tables)
+    return _network(libraries.describe_pyagrum(bn))
+
+
+def _network(described: libraries.Description) -> Network:
+    names, states, parents, tables = described
+    assert tables is not None
+    return network_from(names, states, parents, tables)
 
 
 def from_networkx(
@@ -112,28 +78,23 @@ def from_networkx(
     """
     _check_kind(digraph, optional_library("networkx", "from_networkx()").DiGraph, "from_networkx")
     check_node_count(len(digraph))
-    places = {label: place for place, label in enumerate(digraph)}
-    adjacency = np.zeros((len(places), len(places)), bool)
-    for parent, child in digraph.edges():
-        adjacency[places[parent], places[child]] = True
-
-    other_states = states is not None or node_states is not None
-    law = table_law(locals())
-    other_tables = tables is not None or bool(law)
-    if not other_states and state_names is None and (own := _attribute(digraph, "states")):
-        if all(isinstance(count, int | np.integer) for count in own):
-            node_states = own
-        else:
-            state_names = own
-    if not other_states and not other_tables and flag("cpts", cpts):
-        tables = _networkx_tables(digraph, places)
+    labels, arcs = libraries.networkx_arcs(digraph)
+    law, named = table_law(locals()), node_names(names)
+    renamed = labels if named is None else list(named.nodes)
+    if states is None and node_states is None:
+        same_tables = tables is None and not law and flag("cpts", cpts)
+        if own := libraries.describe_networkx(digraph, same_tables):
+            if state_names is None:
+                node_states, state_names = own.states, own.names.states
+            if own.tables is not None:
+                tables = list(map(_network(own).cpt, range(len(labels))))
 
     batch = from_adjacency(
-        adjacency,
-        names=list(places) if names is None else names,
-        node_states=_by_place(node_states, places),
-        state_names=_by_place(state_names, places),
-        tables=_by_place(tables, places),
+        libraries.matrix_of(labels, arcs),
+        names=renamed,
+        node_states=_rekeyed(node_states, labels, renamed),
+        state_names=_rekeyed(state_names, labels, renamed),
+        tables=_rekeyed(tables, labels, renamed),
         states=states,
         **law,
         cpts=cpts,
@@ -145,41 +106,12 @@ def from_networkx(
     return Network(replace(batch, names=titled))
 
 
-def _attribute(digraph: Any, key: str) -> list[Any] | None:
-    """Every node's, or None if no node has it."""
-    lacking = [label for label, attributes in digraph.nodes.items() if key not in attributes]
-    if len(lacking) == len(digraph):
-        return None
-    if lacking:
-        raise ValueError(f"node {str(lacking[0])!r} lacks the attribute {key!r}, which others have")
-    return [attributes[key] for attributes in digraph.nodes.values()]
-
-
-def _networkx_tables(digraph: Any, places: dict[Any, int]) -> list[Any] | None:
-    """The `cpt` attributes, with each one's parents put in the graph's present order."""
-    tables = _attribute(digraph, "cpt")
-    if tables is None:
-        return None
-    for node, label in enumerate(digraph):
-        now = sorted(digraph.predecessors(label), key=places.__getitem__)
-        numbers = [digraph.nodes[parent].get("number") for parent in now]
-        if None in numbers or len(now) < 2:
-            continue
-        if np.ndim(tables[node]) != len(now) + 1:
-            raise ValueError(
-                f"the cpt of node {str(label)!r} needs an axis for each of its {len(now)} parents, "
-                "and one for itself"
-            )
-        axes = np.argsort(numbers, kind="stable").argsort()
-        tables[node] = np.transpose(tables[node], (*axes, len(now)))
-    return tables
-
-
-def _by_place(items: Any, places: dict[Any, int]) -> Any:
-    """A graph's label 2 need not be its third node, which is what 2 means to `from_adjacency`."""
+def _rekeyed(items: Any, labels: list[Any], names: list[Any]) -> Any:
+    """Return a dict by the nodes' new names, where it goes by the graph's labels."""
     if not isinstance(items, Mapping):
         return items
-    return {places.get(label, label): item for label, item in items.items()}
+    name_of = dict(zip(labels, map(str, names), strict=False))
+    return {name_of.get(label, label): item for label, item in items.items()}
 
 
 def _check_kind(model: object, kind: type, function: str) -> None:

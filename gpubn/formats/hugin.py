@@ -24,7 +24,7 @@ from gpubn.formats.decimals import printed_tables
 from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
 from gpubn.formats.scanning import decoded, read_numbers, unexpected
 from gpubn.formats.spelling import NOT_IN_A_LINE, spelled_states
-from gpubn.model.names import default_state_names
+from gpubn.inputs.names import default_state_names
 from gpubn.model.network import Network
 from gpubn.tables.prior import MAX_STATES
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from gpubn.formats import bif, graph_formats, hugin, uai, xmlbif
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.network import Network
 from gpubn.support.values import one_of
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from gpubn.model.names import default_state_names
+from gpubn.inputs.names import default_state_names
 from gpubn.model.network import Network
 
 Spelled = TypeVar("Spelled")

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from gpubn.formats.decimals import printed_tables
 from gpubn.formats.scanning import decoded, line_number, read_numbers, unexpected
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.network import Network
 from gpubn.model.user_networks import check_node_count, network_from
 

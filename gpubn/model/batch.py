@@ -11,7 +11,7 @@ import numpy as np
 
 from gpubn.analysis.queries import fingerprints
 from gpubn.backends import backend_of, choose_backend
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.origins import Origin
 from gpubn.support import bits
 from gpubn.support.arrays import (

@@ -9,9 +9,9 @@ import numpy as np
 
 from gpubn.analysis import latents, queries, scores
 from gpubn.backends import backend_of
+from gpubn.inputs.graphs import checked_parent_sets, graphs_from
+from gpubn.inputs.node_sets import Nodes, node_mask
 from gpubn.model.batch import Batch
-from gpubn.model.matrices import as_matrices, checked_parent_sets
-from gpubn.model.questions import Nodes, node_mask
 from gpubn.support.arrays import Array, to_device, to_host
 
 
@@ -23,7 +23,7 @@ def mag(batch: Batch, hidden: Nodes) -> Array:
 
 
 def compare(batch: Batch, learned: Any) -> dict[str, Array]:
-    matrices, _ = as_matrices(learned, batch.names, "the true graph")
+    matrices = graphs_from(learned, batch.names, "the true graph").matrices
     if len(matrices) not in (1, len(batch)):
         raise ValueError(f"there are {len(batch):,} networks, and {len(matrices):,} learned graphs")
     matrices = to_host(matrices) if batch.xp is np else matrices

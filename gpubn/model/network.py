@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 
 from gpubn.analysis import queries, strengths
 from gpubn.backends import choose_backend
+from gpubn.inputs.cases import Assignment, Given
+from gpubn.inputs.names import Node
+from gpubn.inputs.node_sets import Nodes, chosen_nodes
 from gpubn.model import graph_questions, questions, table_drawing
 from gpubn.model.batch import Batch, graph_bytes, network_range
-from gpubn.model.names import Node
-from gpubn.model.observations import Assignment, Given
-from gpubn.model.questions import Nodes
 from gpubn.model.structure import Structure, origin_of_copies
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Floats, Ints, protected, running_totals
 from gpubn.support.files import PathName, user_path
 from gpubn.support.memory import check_networks_fit
+from gpubn.support.reports import printable
 from gpubn.support.values import Number, counted, name_list
 from gpubn.tables.prior import table_law
 
@@ -193,7 +194,7 @@ class Network:
 
         law = table_law(locals())
         chosen, ids = choose_backend(backend), network_range(first, count)
-        some = questions.chosen_nodes(self.batch, nodes)
+        some = chosen_nodes(self.batch, nodes)
         origin = origin_of_copies(self.batch, law, seed, some)
         size = graph_bytes(self.nodes) + 4 * self.structure.entries
         remedy = "take them in batches from gpubn.stream(structure=...)"
@@ -277,4 +278,5 @@ class Network:
 
     def __repr__(self) -> str:
         sizes = f"{counted(self.nodes, 'node')}, {counted(self.arc_count, 'arc')}"
-        return f"<Network {self.batch.names.title or self.id}: {sizes}, {self.batch.table_size}>"
+        name = printable(self.batch.names.title or str(self.id))
+        return f"<Network {name}: {sizes}, {self.batch.table_size}>"

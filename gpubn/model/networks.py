@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.analysis import queries, strengths
+from gpubn.inputs.cases import Assignment, Given
+from gpubn.inputs.names import Node
+from gpubn.inputs.node_sets import Nodes, chosen_nodes
 from gpubn.model import graph_questions, questions, table_drawing
 from gpubn.model.batch import Batch, positions
-from gpubn.model.names import Node
 from gpubn.model.network import Network
-from gpubn.model.observations import Assignment, Given
 from gpubn.model.origins import Origin
-from gpubn.model.questions import Nodes
 from gpubn.support.arrays import Array, Ids, position, protected, to_host
 from gpubn.support.files import PathName
 from gpubn.support.values import Number, name_list
@@ -226,7 +226,7 @@ class Networks:
         """float64 (count, rows): each row's joint log-probability under its network.
 
         `data` is (count, rows, nodes), or (rows, nodes) to score the same rows under every network.
-        It may be a data frame, whose columns are matched to the nodes by name.
+        It may be a data frame or the path of a CSV or Parquet file, which are matched by name.
         Missing cells (`gpubn.MISSING`, -1, NaN or masked) are summed out by exact inference.
         A dict of nodes and states, as `marginals` takes, gives (count,).
         `do` is as in `simulate`, and the cells that it forces add nothing.
@@ -291,7 +291,7 @@ class Networks:
         """
         law = table_law(locals())
         with self.batch.selected():
-            some = questions.chosen_nodes(self.batch, nodes)
+            some = chosen_nodes(self.batch, nodes)
             origin = table_drawing.redrawn_origin(self.batch, law, seed, some)
             return Networks(table_drawing.redraw(self.batch, origin))
 

@@ -3,10 +3,10 @@
 `Network` and `Networks` both answer through these. Call them inside `batch.selected()`.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,76 +15,21 @@ from gpubn.analysis import inference, queries, simulation
 from gpubn.analysis.intervention_groups import intervention_groups
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import MISSING
-from gpubn.model import frames
-from gpubn.model.batch import Batch
-from gpubn.model.names import Node
-from gpubn.model.observations import (
+from gpubn.inputs.cases import (
     Assignment,
+    Cases,
     Given,
     assigned_states,
-    checked_cells,
-    evidence_of,
+    data_from,
+    evidence_from,
     forced_cells,
-    is_assignment,
 )
-from gpubn.support.arrays import (
-    Array,
-    Bools,
-    as_array,
-    is_on_gpu,
-    numbers,
-    off_gpu,
-    to_device,
-    to_host,
-)
+from gpubn.inputs.names import Node
+from gpubn.inputs.node_sets import Nodes, node_mask
+from gpubn.model.batch import Batch
+from gpubn.support.arrays import Array, Bools, numbers, to_device, to_host
 from gpubn.support.keys import derive_key
 from gpubn.support.values import Number, format_bytes, seed_or_fresh, whole_number
-
-Nodes: TypeAlias = Node | Iterable[Node] | Array
-"""One node, several, or a mask with a flag for each."""
-
-
-def node_mask(batch: Batch, nodes: Nodes, keyword: str) -> Array:
-    """bool (1, nodes) or, from a mask for each network, (count, nodes). It may be on the host."""
-    if frames.is_frame(nodes):
-        raise ValueError(f"`{keyword}` takes nodes or a mask, without their states")
-    listed: Any = nodes
-    if frames.has_labels(nodes) and listed.dtype == bool:  # a pandas Series goes by its labels
-        listed = [str(label) for label, chosen in listed.items() if chosen]
-    elif is_on_gpu(nodes) or hasattr(nodes, "shape"):
-        listed = as_array(nodes)
-    elif isinstance(nodes, Iterable) and not isinstance(nodes, str):
-        listed = list(map(off_gpu, nodes))
-        if listed and all(np.asarray(item).dtype == bool for item in listed):
-            listed = np.array(listed)
-    else:
-        listed = [nodes]
-    if not isinstance(listed, list) and listed.dtype == bool:
-        if listed.shape not in [(batch.nodes,), (1, batch.nodes), (len(batch), batch.nodes)]:
-            raise ValueError(
-                f"as a mask, `{keyword}` must have shape ({batch.nodes},) or "
-                f"({len(batch)}, {batch.nodes}), not {listed.shape}"
-            )
-        return listed.reshape(-1, batch.nodes)
-    listed = listed if isinstance(listed, list) else np.atleast_1d(to_host(listed)).tolist()
-    if len(listed) == batch.nodes > 2 and all(node in (0, 1) for node in listed):
-        raise ValueError(
-            f"`{keyword}` looks like a mask of 0 and 1: a mask must hold True and False"
-        )
-    mask = np.zeros((1, batch.nodes), bool)
-    for node in listed:
-        mask[0, batch.names.node_number(node)] = True
-    return mask
-
-
-def chosen_nodes(batch: Batch, nodes: Nodes | None) -> tuple[int, ...] | None:
-    """In ascending order, or None for all of them."""
-    if nodes is None:
-        return None
-    mask = to_host(node_mask(batch, nodes, "nodes"))
-    if len(mask) != 1:
-        raise ValueError("`nodes` must be the same for every network")
-    return None if mask.all() else tuple(np.flatnonzero(mask).tolist())
 
 
 def d_separated(batch: Batch, one: Nodes, other: Nodes, given: Nodes | None) -> Array:
@@ -123,8 +68,8 @@ def simulate(
     serials, wanted = numbers(batch.serials(), batch.xp), range(first, first + count)
     # Other networks get independent data from the same seed.
     key = derive_key("data", seed_or_fresh(seed), batch.origin.key)
-    evidence, has_rows = evidence_of(batch, given) if given is not None else (None, False)
-    if evidence is None or not (has_rows or first_true(backend_of(evidence), evidence != MISSING)):
+    cases = None if given is None else evidence_from(batch, given)
+    if cases is None or not (cases.has_rows or (to_host(cases.states) != MISSING).any()):
         return simulation.simulate(networks, key, serials, wanted, forced)
 
     if forced is not None and forced.shape[:2] != (1, 1):
@@ -135,21 +80,23 @@ def simulate(
     def draw(evidence: Array, intervened: Bools | None) -> Array:
         return inference.posterior_draws(networks, evidence, key, serials, wanted, intervened)
 
-    return _infer(batch, (evidence, has_rows), fixed, draw, (count, batch.nodes), np.uint8)
+    return _infer(batch, cases, fixed, draw, (count, batch.nodes), np.uint8)
 
 
 def log_prob(batch: Batch, data: Any, do: Given | None = None) -> Array:
-    if frames.is_record(data):  # evidence, as `marginals` takes it: the answer has no rows
-        return log_prob(batch, assigned_states(batch, data, "given")[None], do)[:, 0]
-    if frames.has_interventions(data, batch.names):
-        if not is_assignment(do):
-            raise ValueError("the data has a column 'intervened', so drop that or leave `do` out")
-        held = assigned_states(batch, do, "do")  # in every row, as `simulate_to` holds them
-        data, by_row = frames.cells_and_interventions(data, batch.names, batch.ids)
-        do = np.where(held == MISSING, by_row, held)
-    cells, complete = checked_cells(batch, data)
-    forced = forced_cells(batch, do, cells.shape[1])
-    if complete:
+    cases = data_from(batch, data)
+    if cases.forced is None:
+        forced = forced_cells(batch, do, cases.states.shape[1])
+    else:  # `do` holds in every row, as it does in the file that `simulate_to` writes
+        held = batch.xp.asarray(assigned_states(batch, do, "do"))
+        forced = batch.xp.where(held == MISSING, cases.forced, held)
+    scores = _log_prob(batch, cases, forced)
+    return scores if cases.has_rows else scores[:, 0]
+
+
+def _log_prob(batch: Batch, data: Cases, forced: Array | None) -> Array:
+    cells = data.states
+    if data.complete:
         return simulation.log_prob(batch.arrays(), cells, forced)
     if forced is None:
         return _log_evidence(batch, cells, None)
@@ -182,12 +129,12 @@ def marginals(batch: Batch, given: Given | None, do: Assignment | None) -> Array
         return inference.marginals(networks, evidence, most, intervened)
 
     fixed = assigned_states(batch, do, "do")
-    return _infer(batch, evidence_of(batch, given), fixed, work, (batch.nodes, most), np.float32)
+    return _infer(batch, evidence_from(batch, given), fixed, work, (batch.nodes, most), np.float32)
 
 
 def most_probable(batch: Batch, given: Given | None, do: Assignment | None) -> Array:
     work, fixed = partial(inference.most_probable, batch.arrays()), assigned_states(batch, do, "do")
-    return _infer(batch, evidence_of(batch, given), fixed, work, (batch.nodes,), np.uint8)
+    return _infer(batch, evidence_from(batch, given), fixed, work, (batch.nodes,), np.uint8)
 
 
 def check_width(batch: Batch) -> None:
@@ -198,14 +145,14 @@ def check_width(batch: Batch) -> None:
 
 def _infer(
     batch: Batch,
-    given: tuple[Array, bool],
+    given: Cases,
     fixed: NDArray[np.uint8],
     work: Callable[[Array, Bools | None], Array],
     shape_each: tuple[int, ...],
     dtype: type[np.generic],
 ) -> Array:
     """Run a query of `gpubn.analysis.inference`. One row's answer has that shape and type."""
-    (evidence, has_rows), backend = given, backend_of(batch.states)
+    evidence, has_rows, backend = given.states, given.has_rows, backend_of(batch.states)
     shape = (len(batch), evidence.shape[1], *shape_each)
     intervened = fixed != MISSING
     if intervened.any():

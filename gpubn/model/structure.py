@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends import choose_backend
+from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch
-from gpubn.model.names import Names
 from gpubn.model.origins import Origin, Redrawn
 from gpubn.model.table_drawing import redrawn_origin
 from gpubn.support import bits

@@ -1,6 +1,6 @@
-"""Networks on graphs that the user supplies as adjacency matrices."""
+"""Networks on graphs that the user supplies."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,19 +9,19 @@ import numpy as np
 from gpubn.analysis import queries
 from gpubn.backends import choose_backend, first_true
 from gpubn.backends.base import Backend
-from gpubn.model import frames
+from gpubn.inputs.graphs import checked_parent_sets, graphs_from
+from gpubn.inputs.names import Names
+from gpubn.inputs.node_items import fixed_states, node_names, plain_tables
 from gpubn.model.batch import Batch, network_range
-from gpubn.model.matrices import as_matrices, checked_parent_sets
-from gpubn.model.names import Names
-from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Brought
+from gpubn.model.own_networks import Contents, contents_of
 from gpubn.model.table_drawing import with_all_tables
-from gpubn.model.user_networks import find_cycle, network_from
-from gpubn.support.arrays import Array, device_of, is_on_gpu, to_host
+from gpubn.model.user_networks import as_brought, find_cycle, network_from
+from gpubn.support.arrays import Array, device_of, is_on_gpu, to_device, to_host
 from gpubn.support.keys import digest
-from gpubn.support.values import Number, flag, seed_or_fresh, whole_number
-from gpubn.tables.prior import MAX_STATES, States, TablePrior, table_law
+from gpubn.support.values import Number, flag, seed_or_fresh
+from gpubn.tables.prior import States, TablePrior, table_law
 
 
 def from_adjacency(
@@ -43,9 +43,12 @@ def from_adjacency(
 ) -> Networks:
     """Networks on one DAG, (n, n), or on many, (count, n, n), where [i, j] is the arc i → j.
 
-    `adjacency` may be any array, a SciPy sparse matrix, a data frame or a NetworkX graph, which are
-    read by their labels, other networks, or a list of these. The networks stay where the array is,
-    unless `backend` says otherwise.
+    `adjacency` may be any array, a SciPy sparse matrix, a data frame or its file, a graph or model
+    of NetworkX, pgmpy or pyAgrum, other networks, or a list of these. Whatever has labels is read
+    by them. The networks stay where the array is, unless `backend` says otherwise.
+
+    A network keeps its own states and tables. A keyword that shapes tables, such as `alpha`, asks
+    for fresh tables; `states` or `node_states` asks for other states too.
 
     `names` has a name for each node. `node_states` (how many states), `state_names` and `tables`
     each have an item for each node, as a list or as a dict. A table has the shape of `Network.cpt`.
@@ -60,24 +63,31 @@ def from_adjacency(
     if isinstance(cpts, list | tuple | dict):
         raise ValueError("`cpts` must be True or False: tables of your own go in `tables`")
     cpts, law = flag("cpts", cpts), table_law(locals())
-    if isinstance(names, Mapping):
-        raise ValueError("`names` must be a list, in the nodes' order")
-    adjacency, named = as_matrices(adjacency, None if names is None else Names.of(names))
-    named, counts = _fixed_states(named, node_states, state_names)
+    same_states = states is None and node_states is None
+    same_tables = same_states and cpts and tables is None and not law
+    given = graphs_from(adjacency, node_names(names), with_tables=same_tables)
+    own = contents_of(given, same_tables) if same_states else Contents(given.names)
+    if state_names is not None and own.networks is not None:  # they rename the states
+        node_states = _shared_states(own.states)
+    named, counts = fixed_states(own.names, node_states, state_names)
     if states is not None and (counts or tables is not None):
         raise ValueError("`states` draws state counts, so it cannot go with ones that you give")
-    ids = network_range(first, len(adjacency))
+    matrices, ids = given.matrices, network_range(first, len(given.matrices))
 
-    with device_of(adjacency):
-        chosen = choose_backend(backend or ("cuda" if is_on_gpu(adjacency) else "numpy"))
+    with device_of(matrices):
+        chosen = choose_backend(backend or ("cuda" if is_on_gpu(matrices) else "numpy"))
     with chosen.selected():
+        if own.networks is not None:
+            kept = as_brought(replace(own.networks, names=named, ids=ids))
+            return Networks(kept.to(chosen.name))
         parent_sets = checked_parent_sets(
-            chosen, adjacency if chosen.name == "cuda" else to_host(adjacency), named
+            chosen, matrices if chosen.name == "cuda" else to_host(matrices), named
         )
-        if counts:
-            prior = TablePrior.for_states(min(counts), max(counts), **law, cpts=cpts)
-        else:
+        fixed = np.array([counts], np.uint8) if counts else own.states
+        if fixed is None:
             prior = TablePrior.of(2 if states is None else states, **law, cpts=cpts)
+        else:
+            prior = TablePrior.for_states(int(fixed.min()), int(fixed.max()), **law, cpts=cpts)
         origin = Brought(
             nodes=len(named.nodes),
             prior=prior,
@@ -85,7 +95,7 @@ def from_adjacency(
             keyed_by_graph=True,
             digest=digest(bytes(counts or [])),
         )
-        graphs = _with_states(chosen, origin, named, ids, parent_sets, counts)
+        graphs = _with_states(chosen, origin, named, ids, parent_sets, fixed)
         if cyclic := first_true(chosen, ~queries.acyclic(parent_sets)):
             parents = Networks(graphs)[cyclic[0]].all_parents
             raise ValueError(f"graph {cyclic[0]} has a cycle: {find_cycle(named, parents)}")
@@ -96,86 +106,39 @@ def from_adjacency(
             raise ValueError(
                 f"`tables` gives one graph all its tables, so it cannot go with {clash}"
             )
-        return _with_own_tables(Networks(graphs)[0], tables, counts).to(chosen.name)
+        parents = Networks(graphs)[0].all_parents
+        counts = counts or (None if named.states is None else list(map(len, named.states)))
+        arrays, counts = plain_tables(tables, named, counts, parents)
+        return network_from(named, counts, parents, arrays, ids[0]).to(chosen.name)
 
 
-def _for_each_node(items: Any, names: Names, keyword: str) -> list[Any]:
-    """From a list in the nodes' order, or from a dict."""
-    nodes = len(names.nodes)
-    if hasattr(items, "items"):
-        by_node: Mapping[int, Any] = {names.node_number(node): item for node, item in items.items()}
-        if absent := set(range(nodes)).difference(by_node):
-            raise ValueError(f"`{keyword}` has nothing for node {names.shown(min(absent))}")
-        listed = [by_node[node] for node in range(nodes)] * (len(items) == nodes)
-    else:
-        listed = (
-            list(items) if isinstance(items, Iterable) and not isinstance(items, str | Set) else []
-        )
-    if len(listed) != nodes:
-        raise ValueError(f"`{keyword}` must have one item for each of the {nodes} nodes")
-    return listed
+def as_given(adjacency: Any, with_tables: bool) -> Networks:
+    """Return the networks in anything that `from_adjacency` takes, and draw no tables for them."""
+    if not with_tables:
+        return from_adjacency(adjacency, states=2, cpts=False, seed=0)
+    given = graphs_from(adjacency, None, with_tables=True)
+    own = contents_of(given, with_tables=True)
+    if own.networks is None:
+        return from_adjacency(given, cpts=False, seed=0)
+    ids = range(len(own.networks))
+    return Networks(as_brought(replace(own.networks, names=own.names, ids=ids)))
 
 
-def _fixed_states(
-    names: Names, node_states: Any, state_names: Any
-) -> tuple[Names, list[int] | None]:
-    """The names with any for the states, and each node's number of states if that is given."""
-    counts = None
-    if node_states is not None:
-        listed = _for_each_node(node_states, names, "node_states")
-        counts = [whole_number("node_states", count, 1, MAX_STATES) for count in listed]
-    if state_names is None:
-        return names, counts
-    lists = _for_each_node(state_names, names, "state_names")
-    names = Names.of(names.nodes, lists)
-    for node, own in enumerate(lists):
-        if not 1 <= len(own) <= MAX_STATES or (counts and counts[node] != len(own)):
-            wanted = counts[node] if counts else f"1 to {MAX_STATES}"
-            raise ValueError(
-                f"node {names.shown(node)} needs {wanted} `state_names`, not {len(own)}"
-            )
-    return names, list(map(len, lists))
+def _shared_states(states: Array) -> list[int]:
+    if (states != states[0]).any():
+        raise ValueError("`state_names` cannot name states whose number differs between networks")
+    return states[0].tolist()
 
 
 def _with_states(
-    backend: Backend,
-    origin: Brought,
-    names: Names,
-    ids: range,
-    parent_sets: Array,
-    counts: Sequence[int] | None,
+    backend: Backend, origin: Brought, names: Names, ids: range, parent_sets: Array, fixed: Any
 ) -> Batch:
+    """The states are `fixed`, which is (1 or count, nodes), or are drawn if that is None."""
     graphs = Batch(
         origin, names, ids, parent_sets, backend.xp.empty(parent_sets.shape[:2], np.uint8)
     )
-    if counts:
-        graphs.states[:] = backend.xp.asarray(np.array(counts, np.uint8))
+    if fixed is not None:
+        graphs.states[:] = to_device(backend.xp, fixed)
         return graphs
     drawn = backend.draw_states(origin.prior, origin.states_key, graphs.serials(), graphs.nodes)
     return replace(graphs, states=drawn)
-
-
-def _with_own_tables(graph: Network, tables: Any, counts: list[int] | None) -> Network:
-    names, arrays = graph.batch.names, []
-    for node, table in enumerate(_for_each_node(tables, names, "tables")):
-        if frames.has_labels(table):
-            raise ValueError(
-                f"the table of node {names.shown(node)} has labels, which would be ignored: "
-                "pass a plain array, in the order of the states"
-            )
-        try:
-            arrays.append(np.atleast_1d(to_host(table).astype(np.float64)))
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"the table of node {names.shown(node)} must be an array of numbers ({error})"
-            ) from None
-    counts = counts or [table.shape[-1] for table in arrays]
-    for node, (parents, table) in enumerate(zip(graph.all_parents, arrays, strict=True)):
-        shape = tuple(counts[member] for member in (*parents, node))
-        # Another shape suggests another order, unless it is a plain list of table rows.
-        if table.shape not in (shape, (np.prod(shape[:-1]), shape[-1])):
-            raise ValueError(
-                f"the table of node {names.shown(node)} must have shape {shape}, an axis for each "
-                f"parent in ascending order and then its own, not {table.shape}"
-            )
-    return network_from(names, counts, graph.all_parents, arrays, graph.id)

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.graphs.space import MAX_NODES
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
+from gpubn.inputs.table_rows import SMALLEST_ENTRY, normalised, row_sizes_of
+from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.model.origins import Brought
 from gpubn.model.structure import Structure
@@ -22,7 +24,6 @@ from gpubn.tables.sizes import MAX_ENTRIES
 
 ROW_SUM_TOLERANCE = 0.01
 _ENTRIES_AT_ONCE = 2**18
-_SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
 _SWEEPS = 8
 _MOST_PARENTS = 32
 """Only nodes of one state can be so many. A table has an axis for each, and NumPy's are limited."""
@@ -91,7 +92,8 @@ def network_from(
     """A node's parents may come in any order.
 
     Its table follows that order, with the node's own state changing fastest; only its size is
-    checked, not its shape. Raises ValueError, naming the node, for anything unsound.
+    checked, not its shape. Raises ValueError, naming the node, for anything unsound. A table
+    row that misses 1 by up to ROW_SUM_TOLERANCE is divided by its sum.
 
     No table is asked for until the structure has passed, so a generator may allocate them.
     """
@@ -109,11 +111,25 @@ def network_from(
         entries[filled : filled + len(checked)] = checked
         filled += len(checked)
 
-    contents = structure.parent_sets.tobytes(), bytes(structure.states), entries.data
-    prior = TablePrior.for_states(min(states), max(states))
-    origin = Brought(nodes=len(states), prior=prior, seed=None, digest=digest(*contents))
+    # The key comes from the entries as given, so what a seed gives does not hang on the division.
+    counts = np.array([states], np.uint8)
+    origin = _origin_of(structure.parent_sets, counts, entries)
+    entries = normalised(entries, row_sizes_of(counts[0], np.array(sizes)))
     graph = structure.repeated(np, origin, range(first, first + 1))
     return Network(replace(graph, tables=Tables(entries, np.array([0, len(entries)]), False)))
+
+
+def as_brought(networks: Batch) -> Batch:
+    """Return checked networks as the user's own, whichever runs or files they came from."""
+    host = networks.to("numpy")
+    origin = _origin_of(host.parent_sets, host.states, host.require_tables().probabilities)
+    return replace(networks, origin=origin)
+
+
+def _origin_of(parent_sets: NDArray[Any], states: NDArray[Any], entries: NDArray[Any]) -> Brought:
+    contents = parent_sets.tobytes(), states.tobytes(), np.ascontiguousarray(entries).data
+    prior = TablePrior.for_states(int(states.min()), int(states.max()))
+    return Brought(nodes=states.shape[1], prior=prior, seed=None, digest=digest(*contents))
 
 
 class _Piece(NamedTuple):
@@ -147,7 +163,7 @@ def _pieces(
 
 
 def _checked_entries(structure: Structure, pieces: list[_Piece]) -> NDArray[np.float32]:
-    """The pieces end to end, meeting what `Tables` guarantees."""
+    """Return the pieces end to end, with rows that are near enough to distributions."""
     given = np.concatenate([piece.entries for piece in pieces], dtype=np.float64)
     states = np.array([structure.states[piece.node] for piece in pieces])
     sizes = np.array([len(piece.entries) for piece in pieces])
@@ -162,7 +178,7 @@ def _checked_entries(structure: Structure, pieces: list[_Piece]) -> NDArray[np.f
     if not (given.min() >= 0 and given.max() < math.inf):
         entry = int(np.argmin(np.isfinite(given) & (given >= 0)))
         raise refuse(entry, f"holds {given[entry]:g}, which is no probability")
-    row_sizes = states.astype(np.uint8).repeat(sizes // states)
+    row_sizes = row_sizes_of(states, sizes)
     row_starts = row_sizes.cumsum(dtype=np.intp)
     row_starts -= row_sizes
     with np.errstate(over="ignore"):
@@ -173,9 +189,8 @@ def _checked_entries(structure: Structure, pieces: list[_Piece]) -> NDArray[np.f
         row = np.argmax((sums < 1 - allowed) | (sums > 1 + allowed))
         raise refuse(row_starts[row], f"sums to {sums[row]:.6g}, not 1")
 
-    # What is possible must stay possible, and GPUs take anything smaller than this for 0.
     entries = given.astype(np.float32)
-    np.maximum(entries, _SMALLEST_NORMAL, out=entries)
+    np.maximum(entries, SMALLEST_ENTRY, out=entries)
     entries *= given > 0
     return entries
 

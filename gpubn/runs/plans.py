@@ -8,8 +8,8 @@ import numpy as np
 
 from gpubn.backends.base import Backend
 from gpubn.graphs.plan import GraphPlan
+from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch, graph_bytes
-from gpubn.model.names import Names
 from gpubn.model.origins import Drawn, Origin, Redrawn
 from gpubn.model.structure import Structure
 from gpubn.runs import costs

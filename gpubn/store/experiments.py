@@ -14,11 +14,11 @@ from gpubn.backends.base import MISSING
 from gpubn.backends.numpy.common import philox
 from gpubn.backends.numpy.common.labels import draw_labels
 from gpubn.formats.data_files import Column, columns_of
+from gpubn.inputs.cases import Assignment, Given, assigned_states
+from gpubn.inputs.labelled_cases import INTERVENED_COLUMN
+from gpubn.inputs.names import Names
 from gpubn.model import questions
 from gpubn.model.batch import Batch
-from gpubn.model.frames import INTERVENED_COLUMN
-from gpubn.model.names import Names
-from gpubn.model.observations import Assignment, Given, assigned_states
 from gpubn.support.arrays import Ints, numbers, to_host
 from gpubn.support.keys import derive_key
 from gpubn.support.values import Number, real_number, whole_number
@@ -58,9 +58,10 @@ class Experiment:
         ranks = draw_labels(derive_key("hidden", key), np.zeros(1, np.int64), nodes)[0]
         is_hidden = ranks < whole_number("hidden", hidden, 0, nodes - 1)
         targets = np.flatnonzero(~is_hidden & (assigned_states(example, do, "do") == MISSING))
+        observed = assigned_states(example, given, "given") != MISSING
         share = None if intervene is None else real_number("intervene", intervene, 0, 1)
         if share is not None:
-            if given:
+            if observed.any():
                 raise ValueError(
                     "`intervene` differs from row to row, so it cannot go with `given`"
                 )

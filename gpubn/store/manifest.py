@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from gpubn import __version__
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.origins import Drawn, Origin, origin_from
 from gpubn.model.structure import Structure
 from gpubn.support import bits

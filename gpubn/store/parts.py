@@ -6,6 +6,7 @@ import os
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from gpubn.inputs.table_rows import normalised, row_sizes_of
 from gpubn.model.batch import Batch
 from gpubn.store.checksums import DamagedPartError, checked_footer
 from gpubn.store.manifest import Manifest
 from gpubn.store.paths import part_path
 from gpubn.support import bits
 from gpubn.support.arrays import Ids, Ints
-from gpubn.tables.layout import Tables
+from gpubn.tables.layout import Tables, table_starts
 
 _READ_AT_ONCE = 2**21
 _BYTES_AT_ONCE = 2**25
@@ -121,7 +123,7 @@ class Part:
         for at in range(0, len(wanted), stride):
             some = wanted[at : at + stride]
             begin, end = some[0] - held.start, some[-1] + 1 - held.start
-            yield Batch(
+            batch = Batch(
                 origin,
                 manifest.names,
                 ids[begin:end],
@@ -129,6 +131,15 @@ class Part:
                 states[begin:end],
                 tables and tables.between(begin, end),
             )[:: wanted.step]
+            yield batch if manifest.on_grid or not tables else _with_normalised_rows(batch)
+
+
+def _with_normalised_rows(batch: Batch) -> Batch:
+    """Up to release 0.2.0, a user's table rows were stored as given, and could miss 1 by 0.01."""
+    _, states, tables, ends = batch.arrays()
+    sizes = np.diff(table_starts(ends, tables.offsets))
+    entries = normalised(tables.probabilities, row_sizes_of(states.ravel(), sizes))
+    return replace(batch, tables=replace(tables, probabilities=entries))
 
 
 def _one_array(column: pa.ChunkedArray) -> pa.Array:

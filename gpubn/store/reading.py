@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends import choose_backend
+from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch, concatenate, graph_bytes, positions
-from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks, picks_several
 from gpubn.model.origins import Origin

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from gpubn.analysis.simulation import MAX_ROWS
 from gpubn.backends import choose_backend
 from gpubn.formats.data_files import Piece, check_room_for_data, write_data
+from gpubn.inputs.cases import Assignment
 from gpubn.model.batch import Batch
-from gpubn.model.observations import Assignment, is_assignment
 from gpubn.store.experiments import Experiment
 from gpubn.store.sources import SourceLike, chosen_places, is_one_network, open_source
 from gpubn.support.arrays import slices
@@ -50,9 +50,6 @@ def simulate_to(
     """
     held, place, key = open_source(source), user_path(path), seed_or_fresh(seed)
     places, each = chosen_places(held, index), whole_number("rows", rows, 1, MAX_ROWS)
-    for keyword, states in (("do", do), ("given", given)):
-        if not is_assignment(states):
-            raise ValueError(f"for a file, `{keyword}` must be a dict, the same for every row")
     chosen = choose_backend(backend).name
     [example] = held.read(places[:1], with_tables=False)
     experiment = Experiment.of(example, key, do, given, hidden, missing, intervene)

@@ -1,6 +1,7 @@
 """Whatever holds networks to work on: a store, a network's file, or a batch in memory."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +12,12 @@ from numpy.typing import NDArray
 
 from gpubn.formats.reading import read
 from gpubn.formats.registry import without_gz
+from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch
-from gpubn.model.names import Names
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Origin
-from gpubn.model.user_graphs import from_adjacency
+from gpubn.model.user_graphs import as_given
 from gpubn.store.reading import Store, load
 from gpubn.support.arrays import Ids
 from gpubn.support.files import PathName, user_path
@@ -78,7 +79,8 @@ class HeldNetworks:
         yield batch[places.start : places.stop : places.step]
 
 
-def open_source(source: SourceLike) -> Source:
+def open_source(source: SourceLike, with_tables: bool = True) -> Source:
+    """Unless `with_tables`, a list of networks need only agree in its nodes."""
     if isinstance(source, Store):
         return source.source
     if isinstance(source, Networks | Network):
@@ -86,7 +88,7 @@ def open_source(source: SourceLike) -> Source:
             raise ValueError("the batch holds no networks")
         return HeldNetworks(source.batch, isinstance(source, Network))
     if not isinstance(source, str | os.PathLike):
-        return HeldNetworks(from_adjacency(source, cpts=False, seed=0).batch)
+        return HeldNetworks(as_given(source, with_tables).batch)
     path = user_path(source)
     if _is_npy(path):
         try:
@@ -106,7 +108,7 @@ def open_graphs(source: SourceLike) -> Source:
             f"{path} is neither a store nor a .npy file: "
             "write the matrices with numpy.save, as one array of shape (count, n, n)"
         )
-    return open_source(source)
+    return open_source(source, with_tables=False)
 
 
 def _is_npy(path: Path) -> bool:
@@ -115,10 +117,13 @@ def _is_npy(path: Path) -> bool:
 
 def _only_array(path: Path) -> NDArray[Any]:
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
+        with warnings.catch_warnings(action="ignore"):  # of what the error then says
+            array = np.lib.format.open_memmap(path, mode="r")
+    except OSError:
+        raise
+    except Exception as error:  # NumPy parses the header as Python, and lets any error through
         raise ValueError(
-            f"it is cut short, or is not an array of numbers from numpy.save ({error})"
+            f"it is damaged or cut short, or is not an array of numbers from numpy.save ({error})"
         ) from None
     if array.offset + array.nbytes < path.stat().st_size:  # NumPy would ignore the rest
         raise ValueError("more follows its first array, so stack the graphs and save them once")

@@ -133,7 +133,7 @@ def _of_source(
     backend = one_of("backend", options.pop("backend", "auto"), BACKENDS)
     for name in given(options, *TABLE_OPTIONS):
         raise ValueError(f"`{name}` describes a new run, so it cannot go with networks that exist")
-    held = open_source(source)
+    held = open_source(source, with_tables=bool(measures.extra))
     if isinstance(held, HeldNetworks):
         if scheduler is not None or workers is not None:
             raise ValueError(

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
+from gpubn.inputs.cases import Given, evidence_from
 from gpubn.model import questions
 from gpubn.model.network import Network
-from gpubn.model.observations import Given, evidence_of
 from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source, stem_of
 from gpubn.support.arrays import to_host
-from gpubn.support.reports import aligned, optional_library
+from gpubn.support.reports import aligned, optional_library, printable
 from gpubn.support.values import Number
 
 _BAR_WIDTH = 20
@@ -73,17 +73,18 @@ class Posterior:
             or "nothing",
             "P(given)": f"{Decimal(self.log_probability).exp():.6g}",  # a float could underflow
         }
-        node_width = max(map(len, ["node", *self.marginals]))
-        state_width = max(map(len, ["state", *chain.from_iterable(self.marginals.values())]))
+        states = chain.from_iterable(self.marginals.values())
+        node_width = max(len(printable(node)) for node in ["node", *self.marginals])
+        state_width = max(len(printable(state)) for state in ["state", *states])
         lines = [aligned(head), "", f"{'node':{node_width}}  {'state':{state_width}}  probability"]
-        for node, states in self.marginals.items():
-            shown = {self.given[node]: 1.0} if node in self.given else states
+        for node, marginal in self.marginals.items():
+            shown = {self.given[node]: 1.0} if node in self.given else marginal
             for at, (state, probability) in enumerate(shown.items()):
                 bar = "(given)" if node in self.given else "#" * round(_BAR_WIDTH * probability)
                 number = f"{probability:.2e}" if 0 < probability < 1e-4 else f"{probability:.6f}"
-                label = "" if at else node
+                label, name = "" if at else printable(node), printable(state)
                 lines.append(
-                    f"{label:{node_width}}  {state:{state_width}}  {number:>11}  {bar}".rstrip()
+                    f"{label:{node_width}}  {name:{state_width}}  {number:>11}  {bar}".rstrip()
                 )
         return "\n".join(lines)
 
@@ -104,7 +105,7 @@ def infer(
     """
     held = open_source(source)
     network = network_at(held, chosen_places(held, index)[0])
-    [rows], _ = evidence_of(network.batch, given)
+    [rows] = evidence_from(network.batch, given).states
     if len(rows) != 1:
         raise ValueError(
             f"`given` must be one row, not {len(rows):,}: `marginals` takes any number"

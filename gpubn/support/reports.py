@@ -1,9 +1,13 @@
 """Results that read well to people, and are plain data to programs."""
 
 import importlib
+import re
 from collections.abc import Iterator, Mapping
 from types import ModuleType
 from typing import Any
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""They move a terminal's cursor, start its escape sequences, or turn its text round."""
 
 
 class Report(Mapping[str, Any]):
@@ -39,7 +43,16 @@ class Report(Mapping[str, Any]):
 def aligned(lines: Mapping[str, str], name_width: int = 0) -> str:
     """Names and values, in two columns."""
     width = max(name_width, *map(len, lines)) + 2
-    return "\n".join(f"{name:{width}}{value}" for name, value in lines.items())
+    return "\n".join(printable(f"{name:{width}}{value}") for name, value in lines.items())
+
+
+def printable(text: str) -> str:
+    r"""Return one line that a terminal shows as text, whatever a user's file has put in it.
+
+    >>> print(printable("a\x1b[2J"))
+    a\x1b[2J
+    """
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def optional_library(module: str, needed_by: str) -> ModuleType:

@@ -20,7 +20,7 @@ class Tables:
     out in C order. So a *table row*, the node's distribution given one setting of its parents, is
     a run of neighbouring entries.
 
-    Every entry is 0 or a normal float32 (at least 2^-126), and every table row sums to within 0.01
+    Every entry is 0 or a normal float32 (at least 2^-126), and every table row sums to within 2^-21
     of 1. Code may count on more than that only if `on_grid`.
     """
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpubn.analysis import inference
 from gpubn.backends.base import MISSING
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.user_networks import network_from
 from gpubn.support.arrays import to_host
 

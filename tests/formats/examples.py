@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.user_networks import network_from
 from tests.strategies import seeds
 

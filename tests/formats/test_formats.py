@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import gpubn
 from gpubn.formats.registry import FORMATS
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.structure import Structure
 from gpubn.tables.layout import Tables
 from tests.strategies import seeds

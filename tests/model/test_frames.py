@@ -1,6 +1,7 @@
 """Labelled, masked and sparse input."""
 
 import io
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -59,11 +60,10 @@ def test_a_column_of_networks_sends_each_row_to_its_own(cli, backend):
     [
         (FRAME.rename(columns={"node3": "age"}), "'age' names no node"),
         (FRAME.rename(columns={"node3": "node4"}), "two columns"),
-        (FRAME.drop(columns="node3"), "no column for node 3"),
-        (FRAME.assign(node3=0.5), r"value 0\.5"),
+        (FRAME.assign(node3=0.5), r"no state 0\.5"),
         (FRAME.assign(node3="yes"), "no state 'yes'"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_a_frame_that_does_not_fit(frame, message):
     with pytest.raises(ValueError, match=message):
@@ -111,12 +111,12 @@ def test_names_that_a_csv_reader_takes_for_something_else():
     assert states_read(one_node("0.50", "1e3"), "1e3 0.50") == [1, 0]
     assert states_read(one_node("0", "1"), "1 0") == [1, 0]
     assert states_read(one_node("=a", "b"), "'=a b") == [0, 1]
-    for text in ("1 0", "None Mild", "1 1.0", "true True"):
+    assert states_read(one_node("1", "0"), "1 0", dtype=np.uint8) == [0, 1]
+    for text in ("None Mild", "1 1.0", "true True"):
         net = one_node(*text.split())
-        with pytest.raises(ValueError, match=r"dtype=str|keep_default_na"):
+        with pytest.raises(ValueError, match=r"exact name, as text|keep_default_na"):
             states_read(net, text)
         assert states_read(net, text, dtype=str, keep_default_na=False) == [0, 1]
-    assert states_read(one_node("1", "0"), "1 0", dtype=np.uint8) == [1, 0]
 
 
 def test_named_states_are_matched_by_name_not_by_category_order():
@@ -129,7 +129,7 @@ def test_named_states_are_matched_by_name_not_by_category_order():
 @given(st.permutations(range(12)), st.permutations(range(12)))
 def test_a_frame_of_arcs_is_read_by_its_labels(rows, columns):
     expected = gpubn.from_adjacency(NET.adjacency(), seed=1)
-    for index, names in ((None, NET.names), (NET.names, NET.names), (None, None)):
+    for index, names in ((NET.names, NET.names), (None, None)):
         frame = pd.DataFrame(NET.adjacency(), index, names).iloc[rows, columns]
         assert_same(gpubn.from_adjacency(frame.astype("Int64"), seed=1), expected)
 
@@ -197,9 +197,7 @@ def test_gpubns_own_csv_comes_back(tmp_path, names):
     net = gpubn.from_adjacency(np.eye(3, k=1), names=names)[0]
     net.write(tmp_path / "a.csv")
     frame = pd.read_csv(tmp_path / "a.csv")
-    assert gpubn.from_adjacency(frame.iloc[:, ::-1], names=names)[0].arcs() == net.arcs()
-    if names[0] == "1":
-        with pytest.raises(ValueError, match="out of turn"):
-            gpubn.from_adjacency(frame)
-    else:
-        assert gpubn.from_adjacency(frame)[0].names == names
+    for order in (names, names[::-1]):
+        found = gpubn.from_adjacency(frame, names=order)[0]
+        assert {(order[i], order[j]) for i, j in found.arcs()} == set(pairwise(names))
+    assert gpubn.from_adjacency(frame, names=names).compare(frame)["shd"] == 0

@@ -129,7 +129,7 @@ def test_empty_and_contradictory_questions(backend):
     assert nets[:0].marginals().shape == (0, 3, 3)
     assert nets.most_probable(np.zeros((0, 3))).shape == (1, 0, 3)
     with pytest.raises(ValueError, match="disagree about node 'rain'"):
-        nets.marginals({"rain": 0}, do={"rain": 1})
+        nets.marginals({"rain": True}, do={"rain": False})
 
 
 def test_log_prob_takes_a_dict_as_evidence(backend):

@@ -41,7 +41,7 @@ def test_a_learned_path_in_any_form(learned, backend, cli):
         (np.zeros((2, 4, 4)), "3 networks, and 2 learned"),
         (np.zeros((3, 3)), "has 3 nodes, and the true graph has 4"),
         (nx.DiGraph([("node0", "node1"), ("node1", "node3")]), "no arcs, and node 2 has none"),
-        (nx.path_graph(4).edges, "a row and a column for each node"),
+        (nx.path_graph(4).edges, r"the column \(0, 1\) must be a list"),
         ([None] * 3, "cannot be given as NoneType"),
         (-np.eye(4, k=1), "not 0 or 1"),
         (nx.path_graph("abcd"), "'a' names none"),
@@ -59,11 +59,10 @@ def test_a_list_may_mix_the_forms():
     assert nets.compare(learned)["shd"].tolist() == [0] * 4
 
 
-def test_a_model_of_pyagrums_is_told_how_to_become_a_matrix():
+def test_a_model_of_pyagrums_is_a_graph_too():
     pytest.importorskip("pyagrum")
-    net = gpubn.sample(nodes=3, seed=1)[0]
-    with pytest.raises(ValueError, match=r"BayesNet: .*from_pyagrum"):
-        net.compare([net.to_pyagrum()])
+    nets = gpubn.sample(nodes=5, count=2, seed=1, backend="numpy")
+    assert nets.compare([net.to_pyagrum() for net in nets])["shd"].tolist() == [0, 0]
 
 
 def test_hidden_nodes_by_name_or_by_a_mask_for_each_network(backend):

@@ -25,12 +25,12 @@ def test_names_and_probabilities_are_kept():
 
 @pytest.mark.parametrize(
     "do",
-    [{"rain": "FALSE"}, {" Rain ": "false"}, {1: 1}, {"rain": False}, {"1": "1"}, ["rain = FALSE"]],
+    [{"rain": "FALSE"}, {" Rain ": "false"}, {1: False}, {"1": "False"}, ["rain = FALSE"]],
     ids=str,
 )
 def test_a_node_or_a_state_is_a_name_or_a_number(do):
     data = sprinkler().simulate(50, seed=1, do=do)
-    assert np.array_equal(data, sprinkler().simulate(50, seed=1, do={1: 1}))
+    assert np.array_equal(data, sprinkler().simulate(50, seed=1, do=[255, 1, 255]))
     assert (data[:, 1] == 1).all()
 
 
@@ -48,7 +48,7 @@ def test_typed_names_may_hold_commas_and_equals_signs():
         (lambda net: net.cpt("sprinkle"), "did you mean 'sprinkler'"),
         (lambda net: net.cpt("node0"), "no node 'node0'"),
         (lambda net: net.simulate(1, do={"rain": "maybe"}), "'rain' has no state 'maybe'.*'TRUE'"),
-        (lambda net: net.simulate(1, do={"rain": 2}), "'rain' of network 0 has no state 2"),
+        (lambda net: net.simulate(1, do={"wet": 3}), "'wet' has no state 3"),
         (lambda net: net.simulate(1, do=[1, 0]), "must be a dict"),
         (lambda net: net.d_separated("wet", "rain", {"sprinkler": "on"}), "without their states"),
     ],

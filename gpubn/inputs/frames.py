@@ -1,0 +1,174 @@
+"""Every labelled container, as one kind of frame.
+
+A pandas, polars or Arrow table, a dict of columns, a structured array, a dict or a Series of single
+values, and a list of those all become a `Frame`. It keeps the values as they were given, and says
+nothing of what they mean.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.inputs.vocabulary import plain_value, quoted
+from gpubn.support.arrays import off_gpu
+
+
+class Column(NamedTuple):
+    """Each distinct value is held once, so that its meaning is worked out once."""
+
+    label: Any
+    values: Sequence[Any]
+    """Some may be in no row, as a category may be."""
+    codes: NDArray[np.integer[Any]]
+    """For each row, the position of its value."""
+
+    def translated(
+        self, meaning: Callable[[Any], Any], dtype: type[np.generic], first_row: int | None = 0
+    ) -> NDArray[Any]:
+        """Return each row's meaning.
+
+        If `meaning` raises ValueError, so does this, for the first row with such a value. The
+        message gives that row's number, counted from `first_row`, unless that is None.
+        """
+        table, faults = np.zeros(len(self.values), dtype), {}
+        for code, value in enumerate(self.values):
+            try:
+                table[code] = meaning(value)
+            except ValueError as fault:
+                faults[code] = fault
+        for row in np.flatnonzero(np.isin(self.codes, list(faults)))[:1] if faults else ():
+            where = "" if first_row is None else f" (row {first_row + row})"
+            raise ValueError(f"{faults[self.codes[row]]}{where}")
+        return table.take(self.codes)
+
+    def cells(self) -> list[Any]:
+        return [self.values[code] for code in self.codes.tolist()]
+
+
+class Frame(NamedTuple):
+    columns: list[Column]
+    rows: int
+    first_row: int | None = 0
+    """The number of its first row in a longer table; or None for a record, which has no rows."""
+
+
+def is_record(data: Any) -> bool:
+    """Tell whether it holds one value for each label, as a dict or a pandas Series may."""
+    if hasattr(data, "columns") or _has_fields(data) or not has_labels(data):
+        return False
+    return all(_is_one_value(value) for _, value in _labelled_items(data))
+
+
+def _is_one_value(value: Any) -> bool:
+    if isinstance(value, str | bytes) or not isinstance(value, Sized):
+        return True
+    return getattr(value, "ndim", None) == 0
+
+
+def has_labels(data: Any) -> bool:
+    """Tell whether its parts go by their labels, and never by their order."""
+    if hasattr(data, "toarray"):  # one kind of SciPy's sparse matrices is a dict too
+        return False
+    return hasattr(data, "items") or hasattr(data, "columns") or bool(_field_names(data))
+
+
+def _field_names(data: Any) -> tuple[str, ...]:
+    return (data.dtype.names or ()) if isinstance(data, np.ndarray | np.void) else ()
+
+
+def _has_fields(data: Any) -> bool:
+    return bool(_field_names(data)) and data.ndim > 0
+
+
+def _labelled_items(data: Any) -> Iterable[tuple[Any, Any]]:
+    if hasattr(data, "column_names"):
+        return zip(data.column_names, data.columns, strict=True)
+    if hasattr(data, "items"):
+        return data.items()
+    return ((label, data[label]) for label in _field_names(data) or data.columns)
+
+
+def record_of(pairs: Iterable[tuple[Any, Any]]) -> Frame:
+    """Return the frame that has these labels, each with one value."""
+    codes = np.zeros(1, np.intp)
+    return Frame([Column(label, [plain_value(value)], codes) for label, value in pairs], 1, None)
+
+
+def frame_of(data: Any) -> Frame:
+    """Return the frame in anything that `has_labels`."""
+    if is_record(data):
+        return record_of(_labelled_items(data))
+    columns = [column_of(label, cells) for label, cells in _labelled_items(data)]
+    lengths = {len(column.codes) for column in columns}
+    if len(lengths) > 1:
+        raise ValueError("the columns differ in length")
+    return Frame(columns, lengths.pop() if lengths else len(data))
+
+
+def frame_of_records(records: Sequence[Any]) -> Frame:
+    """Return a frame with a row for each record. A label that a record lacks is None there."""
+    rows = [
+        record if isinstance(record, dict) else dict(_labelled_items(record)) for record in records
+    ]
+    labels = dict.fromkeys(label for row in rows for label in row)
+    return Frame(
+        [column_of(label, [row.get(label) for row in rows]) for label in labels], len(rows)
+    )
+
+
+def column_of(label: Any, cells: Any) -> Column:
+    import pyarrow as pa
+
+    if not isinstance(cells, pa.Array | pa.ChunkedArray):  # those raise if asked where text is
+        cells = off_gpu(cells)
+    try:
+        if isinstance(cells, str | bytes | Mapping | set):
+            raise TypeError(f"it is a {type(cells).__name__}")
+        with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
+            return Column(label, *_coded_by_arrow(cells))
+        return Column(label, *_coded_one_by_one(cells))
+    except TypeError as error:
+        raise ValueError(
+            f"the column {quoted(label)} must be a list of names or numbers ({error})"
+        ) from None
+
+
+def _coded_by_arrow(cells: Any) -> tuple[list[Any], NDArray[Any]]:
+    """It is quick, but takes only a column whose values are of one type."""
+    import pyarrow as pa
+
+    array = cells if isinstance(cells, pa.ChunkedArray) else pa.array(cells, from_pandas=True)
+    holds_objects = isinstance(cells, Sequence) or getattr(cells, "dtype", None) == np.object_
+    is_number = pa.types.is_floating(array.type) or pa.types.is_integer(array.type)
+    if holds_objects and is_number and {bool, np.bool_} & set(map(type, cells)):
+        raise TypeError("Arrow would turn its booleans into numbers")
+    if pa.types.is_null(array.type):  # with no type, Arrow would code the null as a value
+        array = array.cast(pa.string())
+    coded = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
+    return values_and_codes(coded)
+
+
+def values_and_codes(coded: Any) -> tuple[list[Any], NDArray[Any]]:
+    """Return the parts of a `Column`, from an Arrow array of a dictionary type."""
+    import pyarrow as pa
+
+    coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+    values, codes = coded.dictionary.to_pylist(), coded.indices
+    if codes.null_count:
+        codes = codes.cast(pa.int32()).fill_null(len(values))
+        values.append(None)
+    return list(map(plain_value, values)), np.from_dlpack(codes)
+
+
+def _coded_one_by_one(cells: Iterable[Any]) -> tuple[list[Any], NDArray[Any]]:
+    """The key has the type and the text, since True equals 1, and NaN does not equal itself."""
+    found: dict[tuple[type, str], tuple[int, Any]] = {}
+    codes = []
+    for cell in map(plain_value, cells):
+        if not _is_one_value(cell):
+            raise TypeError(f"it holds a {type(cell).__name__}")
+        codes.append(found.setdefault((type(cell), str(cell)), (len(found), cell))[0])
+    return [cell for _, cell in found.values()], np.array(codes, np.intp)

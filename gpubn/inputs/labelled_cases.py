@@ -1,0 +1,167 @@
+"""From a frame to positions of states. Columns go by their labels, and never by their order."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubn.backends.base import MISSING
+from gpubn.inputs.frames import Column, Frame
+from gpubn.inputs.names import Names
+from gpubn.inputs.vocabulary import (
+    AmbiguousValueError,
+    is_blank,
+    is_null,
+    listed,
+    loosely,
+    number_in,
+    quoted,
+)
+from gpubn.support.arrays import Ids, Ints, numbers, slices
+
+ID_COLUMN = "network"
+"""In data from several networks, it holds each row's network."""
+
+INTERVENED_COLUMN = "intervened"
+"""In data from experiments, it names the node that was forced in each row, if any was."""
+
+_CELLS_TURNED_AT_ONCE = 2**17
+_NO_NODE = -1
+
+
+class Rows(NamedTuple):
+    states: NDArray[np.uint8]
+    """(rows, nodes): positions of states, or MISSING."""
+    forced: NDArray[np.uint8] | None
+    """The same for the cells that were forced, if there is a column for that."""
+    owners: Ints | None
+    """Each row's network, if there is a column for that."""
+
+
+def rows_of(frame: Frame, names: Names, keyword: str) -> Rows:
+    """Return what a frame's values mean. A node that has no column is not observed."""
+    by_node = np.full((len(names.nodes), frame.rows), MISSING, np.uint8)
+    seen: set[int] = set()
+    others: dict[str, Column] = {}
+    for column in frame.columns:
+        heading = _heading_of(column.label, frame, names)
+        if heading is not None:
+            if others.setdefault(heading, column) is not column:
+                raise ValueError(f"`{keyword}` has two columns for {heading!r}")
+            continue
+        node = names.find_node(column.label)
+        if node is None:
+            raise ValueError(_no_node(column.label, frame, names))
+        states = column.translated(partial(_state, names, node, keyword), np.uint8, frame.first_row)
+        if node in seen:
+            earlier = by_node[node]
+            if ((earlier != states) & (earlier != MISSING) & (states != MISSING)).any():
+                where = "" if frame.first_row is None else ", in two columns"
+                raise ValueError(
+                    f"`{keyword}` gives node {names.shown(node)} two different states{where}"
+                )
+            states &= earlier  # MISSING has every bit set
+        by_node[node] = states
+        seen.add(node)
+
+    cells = np.empty((frame.rows, len(names.nodes)), np.uint8)
+    for part in slices(frame.rows, len(names.nodes), _CELLS_TURNED_AT_ONCE):  # within the cache
+        cells[part] = by_node[:, part].T
+    intervened, ids = others.get(INTERVENED_COLUMN), others.get(ID_COLUMN)
+    return Rows(
+        cells,
+        None if intervened is None else _forced(cells, intervened, names, frame.first_row),
+        None if ids is None else ids.translated(_network_id, np.int64, frame.first_row),
+    )
+
+
+def _no_node(label: Any, frame: Frame, names: Names) -> str:
+    if frame.first_row is None:
+        return names.no_node(label)
+    return (
+        f"the column {quoted(label)} names no node ({names.hint_for(label)}), and columns are "
+        "matched by name: drop or rename it, or pass a plain array with the nodes in order"
+    )
+
+
+def _heading_of(label: Any, frame: Frame, names: Names) -> str | None:
+    """Return which of gpubn's own columns this is, if any. A node's name comes first."""
+    heading = loosely(str(label))
+    if heading not in (ID_COLUMN, INTERVENED_COLUMN) or label in names.nodes:
+        return None
+    if names.find_node(label) is None:
+        return heading
+    # A node is named Network, say: the label is its own unless another column has that name.
+    own_name = names.nodes[names.labelled(label)]
+    return heading if any(column.label == own_name for column in frame.columns) else None
+
+
+def _state(names: Names, node: int, keyword: str, value: Any) -> int:
+    vocabulary = names.state_vocabulary(node)
+    try:
+        found = vocabulary.state(value)
+    except AmbiguousValueError as doubt:
+        raise ValueError(
+            f"`{keyword}`: for node {names.shown(node)}, {quoted(value)} {doubt}"
+        ) from None
+    if found is None:
+        hint = "give its number" if names.states is None else f"it has {listed(vocabulary.names)}"
+        raise ValueError(
+            f"`{keyword}`: node {names.shown(node)} has no state {quoted(value)}: {hint}"
+        )
+    return found
+
+
+def _network_id(value: Any) -> int:
+    number = number_in(value)
+    if number is None or not 0 <= number < 2**63 or number != int(number):
+        raise ValueError(f"the column {ID_COLUMN!r} holds {quoted(value)}, which is no id")
+    return int(number)
+
+
+def _forced_node(names: Names, value: Any) -> int:
+    with suppress(ValueError):
+        return _NO_NODE if is_null(value) else names.labelled(value)
+    if is_blank(value):
+        return _NO_NODE
+    raise ValueError(f"the column {INTERVENED_COLUMN!r} holds {quoted(value)}, which is no node")
+
+
+def _forced(
+    cells: NDArray[np.uint8], column: Column, names: Names, first_row: int | None
+) -> NDArray[np.uint8]:
+    nodes = column.translated(partial(_forced_node, names), np.int32, first_row)
+    rows = np.flatnonzero(nodes != _NO_NODE)
+    forced = np.full_like(cells, MISSING)
+    forced[rows, nodes[rows]] = states = cells[rows, nodes[rows]]
+    for node in nodes[rows[states == MISSING]][:1]:
+        raise ValueError(f"node {names.shown(node)} is missing in a row in which it was forced")
+    return forced
+
+
+def by_network(
+    parts: Sequence[Rows], ids: Ids
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | None]:
+    """Join the parts of one table, and return its states and its forced cells.
+
+    They are (networks, rows, nodes) if the rows name their networks, and else (1, rows, nodes).
+    """
+    states, forced, owners = (
+        field[0] if len(field) == 1 or field[0] is None else np.concatenate(field)
+        for field in zip(*parts, strict=True)
+    )
+    arrangement = None if owners is None else _rows_of_each(owners, numbers(ids))
+    return states[arrangement], None if forced is None else forced[arrangement]
+
+
+def _rows_of_each(owners: Ints, ids: Ints) -> Ints:
+    order, each = owners.argsort(kind="stable"), len(owners) // max(1, len(ids))
+    if not np.array_equal(owners[order], np.repeat(np.sort(ids), each)):
+        raise ValueError(
+            f"the column {ID_COLUMN!r} must give each of these networks, and no other, the same "
+            "number of rows; to score every row under every network, drop that column"
+        )
+    return order.reshape(len(ids), each)[ids.argsort().argsort()]

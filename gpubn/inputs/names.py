@@ -1,0 +1,146 @@
+"""What networks, nodes and states are called, and how a user may refer to them."""
+
+import difflib
+import operator
+import reprlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from gpubn.inputs.vocabulary import (
+    AmbiguousValueError,
+    Vocabulary,
+    listed,
+    plain_value,
+    quoted,
+    vocabulary_of,
+)
+from gpubn.inputs.vocabulary import default_state_names as default_state_names
+from gpubn.support.values import Number
+from gpubn.tables.prior import MAX_STATES
+
+Node: TypeAlias = SupportsIndex | str
+State: TypeAlias = Number | bool
+
+
+@lru_cache(maxsize=8)
+def default_node_names(nodes: int) -> tuple[str, ...]:
+    return tuple(f"node{node}" for node in range(nodes))
+
+
+@dataclass(frozen=True)
+class Names:
+    """The names that all networks of a batch share. Check a user's with `Names.of`."""
+
+    nodes: tuple[str, ...]
+    states: tuple[tuple[str, ...], ...] | None = None
+    """For each node. If None they are state0, state1, …, as many as the node has."""
+    title: str | None = None
+    """The network's own. If None it is named by its number."""
+
+    @classmethod
+    def default(cls, nodes: int) -> "Names":
+        return cls(default_node_names(nodes))
+
+    @classmethod
+    def of(
+        cls,
+        nodes: Iterable[object],
+        states: Iterable[Iterable[object]] | None = None,
+        title: str | None = None,
+    ) -> "Names":
+        """Each name becomes text. Raises ValueError if one is empty or is used twice."""
+        node_names = _checked(nodes, "node")
+        if states is None:
+            return cls(node_names, None, title or None)
+        lists = list(states)
+        if len(lists) != len(node_names):
+            raise ValueError(
+                f"there are {len(node_names)} nodes, and state names for {len(lists)} nodes"
+            )
+        state_names = tuple(
+            _checked(own, "state", f" of node {node!r}")
+            for node, own in zip(node_names, lists, strict=True)
+        )
+        ordinary = all(own == default_state_names(len(own)) for own in state_names)
+        return cls(node_names, None if ordinary else state_names, title or None)
+
+    @property
+    def are_default(self) -> bool:
+        return self == Names.default(len(self.nodes))
+
+    def of_states(self, node: int, states: int) -> tuple[str, ...]:
+        """The names of a node's states, given how many it has."""
+        return default_state_names(states) if self.states is None else self.states[node]
+
+    def shown(self, node: int) -> str:
+        """A node as messages refer to it."""
+        return str(node) if self.nodes[node] == f"node{node}" else repr(self.nodes[node])
+
+    def node_number(self, node: Node) -> int:
+        """Return the position of a node that is given alone, where an integer is a position.
+
+        >>> [Names.of(["rain", "wet"]).node_number(node) for node in (1, "wet", " Wet", "1")]
+        [1, 1, 1, 1]
+        """
+        value = plain_value(node)
+        if isinstance(value, str):
+            return self.labelled(value)
+        if isinstance(value, SupportsIndex) and not isinstance(value, bool | np.bool_):
+            number = operator.index(value)
+            if 0 <= number < len(self.nodes):
+                return number
+        raise ValueError(self.no_node(value))
+
+    def labelled(self, label: object) -> int:
+        """Return the position of the node that a label means, such as a dict's key."""
+        found = self.find_node(label)
+        if found is None:
+            raise ValueError(self.no_node(label))
+        return found
+
+    def find_node(self, label: object) -> int | None:
+        """As `labelled`, but return None if the label means no node."""
+        try:
+            return self._node_vocabulary.find(plain_value(label))
+        except AmbiguousValueError as doubt:
+            raise ValueError(f"as a node's label, {quoted(label)} {doubt}") from None
+
+    def no_node(self, label: object) -> str:
+        return f"there is no node {quoted(label)}: {self.hint_for(label)}"
+
+    def hint_for(self, label: object) -> str:
+        """Return some help for a user whose label means no node."""
+        if not isinstance(label, str) or self.nodes == default_node_names(len(self.nodes)):
+            return f"the nodes are 0 to {len(self.nodes) - 1}"
+        close = difflib.get_close_matches(label, self.nodes, 1)
+        return f"did you mean {close[0]!r}?" if close else f"there are {listed(self.nodes)}"
+
+    def state_vocabulary(self, node: int) -> Vocabulary:
+        """Without names of its own, the node may still lack a state that this finds."""
+        return vocabulary_of(self.of_states(node, MAX_STATES))
+
+    def to_record(self) -> dict[str, Any] | None:
+        """For JSON."""
+        fields = {"nodes": self.nodes, "states": self.states, "title": self.title}
+        return None if self.are_default else fields
+
+    @cached_property
+    def _node_vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.nodes)
+
+
+def _checked(names: Iterable[object], noun: str, whose: str = "") -> tuple[str, ...]:
+    if isinstance(names, str | bytes | set | frozenset) or not isinstance(names, Iterable):
+        raise ValueError(f"the {noun} names{whose} must be a list, not {reprlib.repr(names)}")
+    texts = tuple(map(str, names))
+    if "" in texts:
+        raise ValueError(f"a {noun}{whose} has an empty name")
+    if len(set(texts)) < len(texts):
+        [(repeated, _)] = Counter(texts).most_common(1)
+        raise ValueError(f"two {noun}s{whose} are named {repeated!r}")
+    return texts

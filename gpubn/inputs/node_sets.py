@@ -1,0 +1,70 @@
+"""Sets of nodes as users give them: one node, several, or a mask."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpubn.inputs import frames
+from gpubn.inputs.batch_like import BatchLike
+from gpubn.inputs.names import Names, Node
+from gpubn.support.arrays import Array, as_array, is_on_gpu, off_gpu, to_host
+
+Nodes: TypeAlias = Node | Iterable[Node] | Array
+"""One node, several, or a mask with a flag for each."""
+
+
+def node_mask(batch: BatchLike, nodes: Nodes, keyword: str) -> Array:
+    """Return bool (1, nodes) or, from a mask for each network, (count, nodes), on any device."""
+    listed: Any
+    if frames.has_labels(nodes):
+        listed = _nodes_in_series(nodes, batch.names, keyword)
+    elif is_on_gpu(nodes) or hasattr(nodes, "shape"):
+        listed = as_array(nodes)
+    elif isinstance(nodes, Iterable) and not isinstance(nodes, str):
+        listed = list(map(off_gpu, nodes))
+        if listed and all(np.asarray(item).dtype == bool for item in listed):
+            listed = np.array(listed)
+    else:
+        listed = [nodes]
+    if not isinstance(listed, list) and listed.dtype == bool:
+        if listed.shape not in [(batch.nodes,), (1, batch.nodes), (len(batch), batch.nodes)]:
+            raise ValueError(
+                f"as a mask, `{keyword}` must have shape ({batch.nodes},) or "
+                f"({len(batch)}, {batch.nodes}), not {listed.shape}"
+            )
+        return listed.reshape(-1, batch.nodes)
+    listed = listed if isinstance(listed, list) else np.atleast_1d(to_host(listed)).tolist()
+    if len(listed) == batch.nodes > 2 and all(node in (0, 1) for node in listed):
+        raise ValueError(
+            f"`{keyword}` looks like a mask of 0 and 1: a mask must hold True and False"
+        )
+    mask = np.zeros((1, batch.nodes), bool)
+    for node in listed:
+        mask[0, batch.names.node_number(node)] = True
+    return mask
+
+
+def _nodes_in_series(series: Any, names: Names, keyword: str) -> list[Any]:
+    """A Series of flags goes by its labels. Any other is a list, unless its labels are nodes.
+
+    A dict is never a mask, since {"rain": False} is how evidence is written.
+    """
+    if getattr(series, "ndim", None) == 1 and hasattr(series, "items"):
+        labels, values = list(series.index), list(series)
+        if all(isinstance(value, bool | np.bool_) for value in values):
+            nodes = map(names.labelled, labels)
+            return [names.nodes[node] for node, flag in zip(nodes, values, strict=True) if flag]
+        if not any(isinstance(label, str) and label in names.nodes for label in labels):
+            return values
+    raise ValueError(f"`{keyword}` takes nodes or a mask, without their states")
+
+
+def chosen_nodes(batch: BatchLike, nodes: Nodes | None) -> tuple[int, ...] | None:
+    """Return their positions in ascending order, or None for all of them."""
+    if nodes is None:
+        return None
+    mask = to_host(node_mask(batch, nodes, "nodes"))
+    if len(mask) != 1:
+        raise ValueError("`nodes` must be the same for every network")
+    return None if mask.all() else tuple(np.flatnonzero(mask).tolist())

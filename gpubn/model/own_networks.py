@@ -1,0 +1,90 @@
+"""The states and tables that come with a user's graphs, when those are whole networks."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubn.inputs.graphs import Graphs, Item
+from gpubn.inputs.names import Names
+from gpubn.model.batch import Batch, concatenate
+from gpubn.model.network import Network
+from gpubn.model.user_networks import network_from
+from gpubn.support.arrays import Array, Ints, to_host
+from gpubn.tables.prior import TablePrior
+
+_WAY_OUT = "take them one at a time, or pass their adjacency matrices alone"
+
+
+class Contents(NamedTuple):
+    """What graphs bring besides their arcs, with the nodes in the order of the graphs' names."""
+
+    names: Names
+    states: Array | None = None
+    """uint8 (count, nodes), on the host."""
+    networks: Batch | None = None
+    """If they bring tables. Its origin, names and ids are still those of its parts."""
+
+
+def contents_of(graphs: Graphs, with_tables: bool) -> Contents:
+    """Unless `with_tables`, tables are ignored, and so are states whose names do not agree."""
+    parts = [_contents_of_item(item, graphs.names, with_tables) for item in graphs.items]
+    batches = [part.networks for part in parts if part.networks is not None]
+    if 0 < len(batches) < len(parts):
+        raise ValueError(f"some of the graphs bring tables, and others do not: {_WAY_OUT}")
+    state_names, *others = {part.names.states for part in parts}
+    if others and with_tables:
+        raise ValueError(
+            "the networks of a batch share the names of their states, and these differ in those "
+            f"names or in their order: {_WAY_OUT}"
+        )
+    if others or all(part.states is None for part in parts):
+        return Contents(graphs.names)
+    title, *other_titles = {part.names.title for part in parts}
+    usual = TablePrior.of().most_states
+    states = [
+        np.full(item.matrices.shape[:2], usual, np.uint8) if part.states is None else part.states
+        for item, part in zip(graphs.items, parts, strict=True)
+    ]
+    return Contents(
+        Names(graphs.names.nodes, state_names, None if other_titles else title),
+        np.concatenate(states),
+        _joined(batches) if batches else None,
+    )
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    return batches[0] if len(batches) == 1 else concatenate([one.to("numpy") for one in batches])
+
+
+def _contents_of_item(item: Item, names: Names, with_tables: bool) -> Contents:
+    batch: Batch | None = item.batch
+    if batch is not None:
+        with batch.selected():
+            own = Contents(batch.names, to_host(batch.states))
+        batch = batch if with_tables and batch.tables else None
+    elif described := item.describe and item.describe(with_tables):
+        own_names, states, parents, tables = described
+        batch = None if tables is None else network_from(own_names, states, parents, tables).batch
+        own = Contents(own_names, np.array([states], np.uint8))
+    else:
+        return Contents(names)
+    if item.order is None:
+        return own._replace(networks=batch)
+    assert own.states is not None
+    state_names = own.names.states and tuple(own.names.states[node] for node in item.order)
+    moved = replace(names, states=state_names, title=own.names.title)
+    return Contents(
+        moved, own.states[:, item.order], batch and _reordered(batch, item.order, moved)
+    )
+
+
+def _reordered(batch: Batch, order: Ints, names: Names) -> Batch:
+    """Return the same networks, with node `order[i]` as node i."""
+    host, new_number, each = batch.to("numpy"), np.argsort(order).tolist(), []
+    for at in range(len(host)):
+        network = Network(host[at : at + 1])
+        parents = [[new_number[parent] for parent in network.parents(node)] for node in order]
+        states, tables = network.states[order].tolist(), map(network.cpt, order)
+        each.append(network_from(names, states, parents, tables).batch)
+    return concatenate(each)
