@@ -17,8 +17,8 @@ import numpy as np
 from gpubn.formats.handover import Handover, read_notice, users_file_error
 from gpubn.formats.registry import Format
 from gpubn.formats.writing import staged
+from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch
-from gpubn.model.names import Names
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Origin
 from gpubn.random.keys import derive_key, digest
