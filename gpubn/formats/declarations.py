@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpubn.formats import number_runs
 from gpubn.graphs.space import MAX_NODES
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.network import Network
 from gpubn.model.user_networks import network_from
 from gpubn.tables.prior import MAX_STATES

@@ -35,7 +35,7 @@ from gpubn.formats.declarations import (
 from gpubn.formats.number_runs import ROUNDING, blaming_decimal_commas
 from gpubn.formats.scanning import text_of, unexpected, without_comments
 from gpubn.formats.spelling import NOT_IN_A_LINE, spelled_states
-from gpubn.model.names import default_state_names
+from gpubn.inputs.names import default_state_names
 from gpubn.model.network import Network
 from gpubn.tables.prior import MAX_STATES
 

@@ -30,7 +30,7 @@ from gpubn.formats.number_runs import ROUNDING, blaming_decimal_commas, read_num
 from gpubn.formats.scanning import line_number, text_of, unexpected, without_comments
 from gpubn.formats.uai_factors import children_of, explain_sums, markov_error
 from gpubn.graphs.space import MAX_NODES
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.network import Network
 from gpubn.model.user_networks import check_node_count, network_from
 from gpubn.support.files import PathName, user_path

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpubn.analysis.queries import fingerprints
 from gpubn.backends import backend_of, choose_backend
-from gpubn.model.names import Names
+from gpubn.inputs.names import Names
 from gpubn.model.origins import Origin
 from gpubn.support import bits
 from gpubn.support.arrays import (
@@ -91,7 +91,7 @@ class Batch:
         return NetworkArrays(self.parent_sets, states, tables, ends)
 
     def serials(self) -> Serials:
-        """What tells the networks apart in random counters; see `gpubn.support.keys`."""
+        """What tells the networks apart in random counters; see `gpubn.random.keys`."""
         if not self.origin.keyed_by_graph:
             return self.ids
         return fingerprints(self.parent_sets) + numbers(self.ids, self.xp)

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.pictures.drawing import draw_network
 from gpubn.pictures.layers import assign_layers
 from gpubn.pictures.layout import lay_out
+from gpubn.pictures.network import draw_network
 from gpubn.support.figures import new_figure, save_figure
 from tests.formats.examples import STATES, garden
 from tests.strategies import seeds
@@ -118,7 +118,7 @@ def test_a_figure_that_fails_leaves_no_file(tmp_path):
     figure = new_figure(1, 1)
     figure.text(0, 0, r"$\nonsense$")
     with pytest.raises(ValueError, match="nonsense"):
-        save_figure(figure, tmp_path / "a.svg")
+        save_figure(figure, tmp_path / "a.svg", overwrite=False)
     assert not list(tmp_path.iterdir())
 
 
