@@ -14,7 +14,7 @@ from gpubn.cli.report import print_result, wants_progress
 @click.option(
     "--format",
     metavar="F",
-    help="xmlbif, bif, net, uai, dot, modelstring or csv.  [default: by the ending of PATH]",
+    help="xmlbif, bif, net, xdsl, uai, dot, modelstring or csv.  [default: by the ending of PATH]",
 )
 @click.option(
     "-o", "--output", required=True, metavar="PATH", help="A folder, or a file for one network."

@@ -53,7 +53,7 @@ _KEYWORDS = {
 
 
 def to_bif(network: Network) -> Iterator[str]:
-    """Other programs' readers depend on these line breaks."""
+    """Yield the file's text, with the line breaks that other programs' readers depend on."""
     names, tables = _all_spelled(network.batch.names.nodes), printed_tables(network, ", ")
     labels = spelled_states(network, _all_spelled)
     title = NOT_IN_BIF.sub("_", network.name)
@@ -76,7 +76,7 @@ def to_bif(network: Network) -> Iterator[str]:
 
 @lru_cache(maxsize=512)
 def _all_spelled(names: tuple[str, ...]) -> list[str]:
-    """In quotes only where they must be, since pyAgrum and bnlearn reject quotes."""
+    """Quote only the names that need it, since pyAgrum and bnlearn reject quotes."""
     return [name if _BARE_NAME.fullmatch(name) else f'"{name}"' for name in names]
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -31,9 +32,10 @@ def parse_file(path: Path, parse: Callable[[bytes], Parsed]) -> Parsed:
 
 
 def _contents(path: Path) -> bytes:
-    if path.stat().st_size >= MOST_BYTES:
-        raise ValueError(f"it is past the limit of {MOST_BYTES >> 30} GiB for a network file")
-    contents = path.read_bytes()
+    with path.open("rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size >= MOST_BYTES:
+            raise ValueError(f"it is past the limit of {MOST_BYTES >> 30} GiB for a network file")
+        contents = file.readall()
     if not contents:
         raise ValueError("the file is empty")
     if not (contents.startswith(_GZIP_START) or path.suffix.lower() == ".gz"):

@@ -41,7 +41,7 @@ class PrintedTables(ABC):
         self._first = self._end = 0
 
     def whole(self, node: int) -> Iterator[str]:
-        """Pieces that join up into the node's table."""
+        """Yield pieces that join up into the node's table."""
         start, end = self._starts[node], self._starts[node + 1]
         while end - start > _ENTRIES_AT_ONCE:
             yield self._between(start, start + _ENTRIES_AT_ONCE) + self._separator
@@ -59,7 +59,7 @@ class PrintedTables(ABC):
 
     @abstractmethod
     def _between(self, start: int, end: int) -> str:
-        """The text of these entries."""
+        """Return the text of these entries."""
 
 
 class _ExactTables(PrintedTables):
@@ -94,7 +94,7 @@ def _print_shortest(probabilities: NDArray[np.float32]) -> list[str]:
 
 
 def _print_exactly(probabilities: NDArray[np.float32], separator: str) -> str:
-    """Each number, followed by the separator."""
+    """Print each number, followed by the separator."""
     text = bytearray(f"0.{'0' * _PLACES}{separator}".encode()) * len(probabilities)
     characters = np.frombuffer(text, np.uint8).reshape(len(probabilities), -1)
     places = characters[:, 2 : 2 + _PLACES].view(np.uint32)

@@ -33,7 +33,7 @@ class Outline(Generic[Table]):
     names: Names
     states: list[int]
     parents: list[list[int]]
-    """In the source's order."""
+    """A node's parents are in the source's order."""
     tables: list[Table]
 
     def table_name(self, node: int) -> str:
@@ -85,7 +85,7 @@ class Outline(Generic[Table]):
 
 
 class Declarations(Generic[Table]):
-    """Gathers them in any order: a table may come before its node, or its parents."""
+    """This gathers nodes and tables in any order: a table may come before its node."""
 
     def __init__(self) -> None:
         self.states: dict[str, Sequence[str]] = {}
@@ -108,7 +108,7 @@ class Declarations(Generic[Table]):
         self._tables[name] = parents, table
 
     def parents_of(self, name: str) -> Sequence[str]:
-        """Those that the node's table lists, if it has one yet."""
+        """Return the parents that the node's table lists, if it has one yet."""
         return self._tables[name][0] if name in self._tables else ()
 
     def outline(self, title: str | None) -> Outline[Table]:
@@ -120,9 +120,9 @@ class Declarations(Generic[Table]):
         number_of = dict(zip(self.states, count())).__getitem__
         parents, tables = [], []
         for name in self.states:
-            if name not in self._tables:
+            if (found := self._tables.get(name)) is None:
                 raise ValueError(f"node {name!r} has no table")
-            own, table = self._tables[name]
+            own, table = found
             try:
                 parents.append(list(map(number_of, own)))
             except KeyError as unknown:

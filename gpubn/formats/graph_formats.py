@@ -17,7 +17,7 @@ _DOT_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r"}
 
 
 def to_dot(network: Network) -> Iterator[str]:
-    """Graphviz's language: digraph weather { rain; wet; rain -> wet; }."""
+    """Yield the graph in Graphviz's language: digraph weather { rain; wet; rain -> wet; }."""
     names, statements = _dot_nodes(network.batch.names.nodes)
     yield f"digraph {_dot_name(NOT_IN_DOT.sub('_', network.name))} {{\n"
     yield statements
@@ -29,7 +29,7 @@ def to_dot(network: Network) -> Iterator[str]:
 
 @lru_cache(maxsize=1)
 def _dot_nodes(names: tuple[str, ...]) -> tuple[list[str], str]:
-    """The names as DOT spells them, and the lines that declare them."""
+    """Return the names as DOT spells them, and the lines that declare them."""
     spelled, lines = list(map(_dot_name, names)), []
     for name, own in zip(names, spelled, strict=True):
         # Graphviz would draw &lt; as <, and takes a leading % for a node with no name.
@@ -45,7 +45,7 @@ def _dot_name(name: str) -> str:
 
 
 def to_model_string(network: Network) -> Iterator[str]:
-    """bnlearn's notation: [A][B][C|A:B]."""
+    """Yield the graph in bnlearn's notation: [A][B][C|A:B]."""
     names = network.batch.names.nodes
     for name, parents in zip(names, network.all_parents, strict=True):
         given = ":".join([names[parent] for parent in parents])
@@ -54,7 +54,7 @@ def to_model_string(network: Network) -> Iterator[str]:
 
 
 def to_adjacency_csv(network: Network) -> Iterator[str]:
-    """A header of names, then a line for each parent, with a 1 under each of its children."""
+    """Yield a header of names, then a line for each node, with a 1 under each of its children."""
     yield _csv_header(network.batch.names.nodes)
     for digits in network.adjacency().view(np.uint8) + ord("0"):
         yield ",".join(digits.tobytes().decode("ascii")) + "\n"

@@ -37,6 +37,7 @@ from gpubn.formats.scanning import text_of, unexpected, without_comments
 from gpubn.formats.spelling import NOT_IN_A_LINE, spelled_states
 from gpubn.inputs.names import default_state_names
 from gpubn.model.network import Network
+from gpubn.model.user_networks import ROW_SUM_TOLERANCE
 from gpubn.tables.prior import MAX_STATES
 
 NOT_IN_NET_NODES = re.compile(r"^[0-9]|[^A-Za-z0-9_]")
@@ -97,6 +98,7 @@ _OTHER_NODE = re.compile(
 _LABEL = re.compile(rf'"({_INSIDE_STRING})"|([^\s(),"]++)', re.DOTALL)
 # A name may hold brackets, and then commas too, as Wet(lawn,day1) does.
 _MEMBER = re.compile(r"[^\s|,(]*+\([^\s|]*[^\s|,]|[^\s|,]++")
+_COUNTS_MISS_ONE_BY = 1e-4
 _MOST_ATTRIBUTES = 2**16
 _MOST_STRINGS = 2**22
 
@@ -185,7 +187,7 @@ def _after_closing(text: str, at: int, expected: str) -> int:
 
 
 def _state_names(attributes: dict[str, str]) -> Sequence[str]:
-    """Hugin leaves them empty for a node whose states are numbers, intervals, or just unnamed."""
+    """Name a node's states, whose labels Hugin leaves empty if they are numbers or intervals."""
     labels = _labels(attributes.get("states", ""))
     if any(labels) or not 0 < len(labels) <= MAX_STATES:
         return labels
@@ -240,18 +242,20 @@ def _from_counts(
 ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """Turn rows of counts into probabilities, and list the rows of zeros, which become uniform.
 
-    A row holds counts if they are whole numbers, or if any is above 1. Any other row stays as it
-    is, so that a mistyped probability is refused with its own value.
+    A row holds counts if they are whole numbers, or if any is above 1. Any other row that is far
+    from 1 stays as it is, so that a mistyped probability is refused with its own value.
     """
     starts = row_sizes.cumsum() - row_sizes
     with np.errstate(all="ignore"):
         sums = np.add.reduceat(values, starts)
-        counted = (abs(sums - 1) > ROUNDING) & np.isfinite(sums)
+        counted = (abs(sums - 1) > _COUNTS_MISS_ONE_BY) & np.isfinite(sums)
         if not counted.any():
             return values, starts[:0]
         counted &= np.minimum.reduceat(values, starts) >= 0
         whole = np.logical_and.reduceat(values == values.round(), starts)
-        counted &= whole | (np.maximum.reduceat(values, starts) > 1 + ROUNDING)
+        # A near miss is divided here too, before its entries go into the key that seeds use.
+        near = abs(sums - 1) <= ROW_SUM_TOLERANCE
+        counted &= whole | near | (np.maximum.reduceat(values, starts) > 1 + ROUNDING)
     empty = counted & (sums == 0)
     divisors = np.where(empty, row_sizes, np.where(counted, sums, 1))
     return (values + empty.repeat(row_sizes)) / divisors.repeat(row_sizes), np.flatnonzero(empty)

@@ -1,5 +1,7 @@
 """`read`: a network from its file."""
 
+import stat
+
 from gpubn.formats.contents import parse_file
 from gpubn.formats.registry import choose_reader
 from gpubn.model.network import Network
@@ -23,7 +25,6 @@ def read(path: PathName, format: str | None = None) -> Network:
     (['rain', 'wet'], [0.25, 0.75])
     """
     place = user_path(path)
-    if place.is_dir():
+    if stat.S_ISDIR(place.stat().st_mode):  # which also reports a missing file, whatever its ending
         raise ValueError(f"{place} is a folder, not a network file: gpubn.load opens a store")
-    place.stat()  # a missing file is reported as such, whatever its ending
     return parse_file(place, choose_reader(place, format))

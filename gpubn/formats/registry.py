@@ -20,12 +20,12 @@ class Format:
     name: str
     endings: tuple[str, ...]
     render: Callable[[Network], Iterator[str]]
-    """The file's text, in pieces of bounded size."""
+    """It yields the file's text, in pieces of bounded size."""
     read: Reader | None = None
-    """From a file's bytes."""
+    """It makes a network from a file's bytes."""
     needs_tables: bool = True
     not_in_nodes: re.Pattern[str] | None = None
-    """Finds what a node's name may not hold."""
+    """It finds what a node's name may not hold."""
     not_in_states: re.Pattern[str] | None = None
 
     def check_tables(self, present: bool) -> None:
@@ -51,7 +51,7 @@ class Format:
 
 @lru_cache(maxsize=8)
 def _name_fault(file_format: Format, names: Names) -> str | None:
-    """The first name that the format cannot hold. All the files of a run get the same answer."""
+    """Describe the first name that the format cannot hold. A run's files share the answer."""
     for node, name in enumerate(names.nodes):
         if file_format.not_in_nodes and (found := file_format.not_in_nodes.search(name)):
             return f"the node name {name!r}, because of its {found[0]!r}"
@@ -132,7 +132,7 @@ def without_gz(path: Path) -> Path:
 
 
 def choose_format(path: Path, name: str | None) -> Format:
-    """The format that the name or the path's ending asks for. They must not disagree."""
+    """Return the format that the name or the path's ending asks for. They must agree."""
     if path.suffix.lower() == ".gz":
         raise ValueError(f"gpubn does not write gzipped files: leave the .gz out of {path}")
     by_ending = format_of(path)
@@ -153,7 +153,7 @@ def choose_format(path: Path, name: str | None) -> Format:
 
 
 def choose_reader(path: Path, name: str | None) -> Reader:
-    """That of the named format, whatever the ending; or else of the ending, before any .gz."""
+    """Return the named format's reader, or else that of the path's ending, before any .gz."""
     if name is not None:
         return _READERS[one_of("format", name, list(_READERS))]
     by_ending = format_of(without_gz(path))

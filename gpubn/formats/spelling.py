@@ -12,7 +12,7 @@ Spelled = TypeVar("Spelled")
 
 IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 NOT_IN_TEXT = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
-"""For a pattern's brackets: control characters, and code points that are no characters."""
+"""In a pattern's brackets, this matches control characters and code points that are not text."""
 NOT_IN_A_LINE = NOT_IN_TEXT + r"\n\r"
 NOT_IN_XML = re.compile(f"[{NOT_IN_TEXT}]")
 XML_ESCAPES = str.maketrans(
@@ -26,7 +26,7 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^[\s\ufeff]|\s$')
 
 
 def spelled_states(network: Network, spell: Callable[[tuple[str, ...]], Spelled]) -> list[Spelled]:
-    """What `spell` makes of each node's state names."""
+    """Return what `spell` makes of each node's state names."""
     own = network.batch.names.states or map(default_state_names, network.states.tolist())
     return list(map(spell, own))
 

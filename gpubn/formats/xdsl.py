@@ -98,6 +98,7 @@ def read_xdsl(contents: bytes) -> Network:
     is_signed = "agrum" in about.get("app", "").lower() or b"by pyAgrum" in contents[:256]
     if is_signed and max(map(len, outline.parents)) > 1:
         raise permuted_by_pyagrum("its signature")
+    del root, listed, nodes, genie  # the tree is as large as the file
     with blaming_decimal_commas(numbers for numbers, _ in outline.tables):
         return outline.network(_tables(outline))
 

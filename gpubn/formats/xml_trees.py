@@ -35,6 +35,7 @@ _PROLOGUE = re.compile(
     % (_QUOTED, _QUOTED),
     re.VERBOSE | re.DOTALL,
 )
+_ELEMENT = re.compile(rb"<[^!?]")
 _ENTITY = re.compile(rb"<!--.*?(?:-->|\Z)|<!ENTITY[\s%]*+([\w.:-]*+)", re.DOTALL)
 # pyAgrum 2.1 and 2.2 wrote <!- one dash -> in each variable, and people rule off with ------.
 _COMMENT_OR_CDATA = re.compile(
@@ -53,10 +54,10 @@ def parse_xml(
     """
     from lxml import etree
 
-    if stated := _LEGACY_ENCODING.match(contents):
-        encoding = stated[1].decode()
-    else:
-        contents, encoding = decode(contents).encode(), "utf-8"
+    stated = _LEGACY_ENCODING.match(contents)
+    encoding = stated[1].decode() if stated else "utf-8"
+    if not stated and (b"\0" in contents or not contents.isascii()):  # ASCII is UTF-8 already
+        contents = decode(contents).encode()
     contents = _COMMENT_OR_CDATA.sub(_blanked, _without_prologue(contents), _MOST_LOOSE_COMMENTS)
     try:
         parser = etree.XMLParser(
@@ -115,7 +116,7 @@ def _without_prologue(contents: bytes) -> bytes:
                 "and entities are not supported"
             )
     lines = prologue.count(b"\n")
-    if not re.compile(rb"<[^!?]").match(contents, len(prologue)):
+    if not _ELEMENT.match(contents, len(prologue)):
         raise ValueError(f"line {lines + 1}: expected the first XML element")
     return b"\n" * lines + contents[len(prologue) :]
 

@@ -49,7 +49,7 @@ def to_xmlbif(network: Network) -> Iterator[str]:
 
 @lru_cache(maxsize=1)
 def _node_tags(names: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
-    """The same in every file of a run."""
+    """Return the tags that name each node, which are the same in every file of a run."""
     return (
         [f'<VARIABLE TYPE="nature">\n{_tagged("NAME", name)}' for name in names],
         [f"<DEFINITION>\n{_tagged('FOR', name)}" for name in names],
@@ -77,6 +77,7 @@ def read_xmlbif(contents: bytes) -> Network:
             "whose tables are in another order"
         )
     outline = _outline(network, "PROBABILITY" if is_old else "DEFINITION")
+    del root, network  # the tree is as large as the file, and quickest to free while in the cache
     with blaming_decimal_commas(outline.tables):
         return outline.network(_tables(outline, is_old))
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -62,10 +63,7 @@ class Names:
             raise ValueError(
                 f"there are {len(node_names)} nodes, and state names for {len(lists)} nodes"
             )
-        state_names = tuple(
-            _checked(own, "state", f" of node {node!r}")
-            for node, own in zip(node_names, lists, strict=True)
-        )
+        state_names = tuple(map(_checked, lists, repeat("state"), node_names))
         ordinary = all(own == default_state_names(len(own)) for own in state_names)
         return cls(node_names, None if ordinary else state_names, title or None)
 
@@ -134,13 +132,17 @@ class Names:
         return Vocabulary(self.nodes)
 
 
-def _checked(names: Iterable[object], noun: str, whose: str = "") -> tuple[str, ...]:
-    if isinstance(names, str | bytes | set | frozenset) or not isinstance(names, Iterable):
+def _checked(names: Iterable[object], noun: str, node: str | None = None) -> tuple[str, ...]:
+    is_listed = isinstance(names, list) or (
+        isinstance(names, Iterable) and not isinstance(names, str | bytes | set | frozenset)
+    )
+    texts = tuple(map(str, names)) if is_listed else ("",)
+    if "" not in texts and len(set(texts)) == len(texts):
+        return texts
+    whose = "" if node is None else f" of node {node!r}"
+    if not is_listed:
         raise ValueError(f"the {noun} names{whose} must be a list, not {reprlib.repr(names)}")
-    texts = tuple(map(str, names))
     if "" in texts:
         raise ValueError(f"a {noun}{whose} has an empty name")
-    if len(set(texts)) < len(texts):
-        [(repeated, _)] = Counter(texts).most_common(1)
-        raise ValueError(f"two {noun}s{whose} are named {repeated!r}")
-    return texts
+    [(repeated, _)] = Counter(texts).most_common(1)
+    raise ValueError(f"two {noun}s{whose} are named {repeated!r}")

@@ -213,7 +213,7 @@ class Network:
         return Networks(self.batch.to(backend))
 
     def write(self, path: PathName, format: str | None = None, overwrite: bool = False) -> None:
-        """Save as xmlbif, bif, net, uai, dot, modelstring or csv.
+        """Save as xmlbif, bif, net, xdsl, uai, dot, modelstring or csv.
 
         Without `format`, the path's ending decides. XMLBIF's is .bifxml.
         """

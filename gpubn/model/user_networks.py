@@ -3,8 +3,9 @@
 import graphlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ from gpubn.tables.sizes import MAX_ENTRIES
 ROW_SUM_TOLERANCE = 0.01
 _ENTRIES_AT_ONCE = 2**18
 _SWEEPS = 8
+_prior_for_states = cache(TablePrior.for_states)
 _MOST_PARENTS = 32
 """Only nodes of one state can be so many. A table has an axis for each, and NumPy's are limited."""
 
@@ -34,15 +36,17 @@ def check_node_count(nodes: int) -> None:
         raise ValueError(f"a network has 1 to {MAX_NODES:,} nodes, not {nodes:,}")
 
 
-def check_structure(names: Names, states: Sequence[int], parents: Sequence[Sequence[int]]) -> None:
-    """Refuse what is no DAG, or is past gpubn's limits. Call it before allocating any table."""
+def check_structure(
+    names: Names, states: Sequence[int], parents: Sequence[Sequence[int]]
+) -> list[int]:
+    """Refuse what is no DAG, or is past gpubn's limits, and return the sizes of the tables."""
     check_node_count(len(states))
     for node, count in enumerate(states):
         if not 1 <= count <= MAX_STATES:
             raise ValueError(
                 f"node {names.shown(node)} has {count:,} states, and may have 1 to {MAX_STATES}"
             )
-    entries = 0
+    sizes, entries = [], 0
     for node, own in enumerate(parents):
         if len(set(own)) < len(own):
             raise ValueError(f"node {names.shown(node)} has the same parent twice")
@@ -50,7 +54,11 @@ def check_structure(names: Names, states: Sequence[int], parents: Sequence[Seque
             raise ValueError(
                 f"node {names.shown(node)} has {len(own):,} parents, and may have {_MOST_PARENTS}"
             )
-        entries += math.prod([states[parent] for parent in own], start=states[node])
+        size = states[node]
+        for parent in own:
+            size *= states[parent]
+        sizes.append(size)
+        entries += size
         if entries > MAX_ENTRIES:
             raise ValueError(
                 f"the table of node {names.shown(node)} takes the network past the limit of "
@@ -58,6 +66,7 @@ def check_structure(names: Names, states: Sequence[int], parents: Sequence[Seque
             )
     if cycle := find_cycle(names, parents):
         raise ValueError(f"the graph has a cycle: {cycle}")
+    return sizes
 
 
 def find_cycle(names: Names, parents: Sequence[Sequence[int]]) -> str | None:
@@ -75,7 +84,7 @@ def _is_plainly_acyclic(parents: Sequence[Sequence[int]]) -> bool:
     placed: set[int] = set()
     for _ in range(_SWEEPS):
         for node, own in enumerate(parents):
-            if placed.issuperset(own):
+            if node not in placed and placed.issuperset(own):
                 placed.add(node)
         if len(placed) == len(parents):
             return True
@@ -97,12 +106,8 @@ def network_from(
 
     No table is asked for until the structure has passed, so a generator may allocate them.
     """
-    check_structure(names, states, parents)
-    structure = Structure(tuple(tuple(sorted(own)) for own in parents), tuple(states), names)
-    sizes = [
-        math.prod([states[member] for member in own], start=count)
-        for own, count in zip(parents, states, strict=True)
-    ]
+    sizes = check_structure(names, states, parents)
+    structure = Structure(tuple(map(tuple, map(sorted, parents))), tuple(states), names)
     entries, filled = np.empty(sum(sizes), np.float32), 0
     every_piece = _pieces(structure, parents, tables, sizes)
     # Small tables are checked together, since a NumPy call costs more than their entries do.
@@ -128,11 +133,12 @@ def as_brought(networks: Batch) -> Batch:
 
 def _origin_of(parent_sets: NDArray[Any], states: NDArray[Any], entries: NDArray[Any]) -> Brought:
     contents = parent_sets.tobytes(), states.tobytes(), np.ascontiguousarray(entries).data
-    prior = TablePrior.for_states(int(states.min()), int(states.max()))
+    prior = _prior_for_states(int(states.min()), int(states.max()))
     return Brought(nodes=states.shape[1], prior=prior, seed=None, digest=digest(*contents))
 
 
-class _Piece(NamedTuple):
+@dataclass(slots=True)
+class _Piece:
     """Whole table rows of one node."""
 
     node: int
@@ -157,6 +163,9 @@ def _pieces(
         if tuple(own) != structure.parents[node]:
             table = table.reshape([states[member] for member in (*own, node)])
             table = table.transpose(*map(own.index, structure.parents[node]), len(own))
+        if size <= _ENTRIES_AT_ONCE:
+            yield _Piece(node, 0, table.ravel())
+            continue
         flat, stride = table.ravel(), _ENTRIES_AT_ONCE // states[node] * states[node]
         for start in range(0, size, stride):
             yield _Piece(node, start, flat[start : start + stride])

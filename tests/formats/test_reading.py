@@ -238,13 +238,14 @@ ZIPPED = gzip.compress(BIF.encode())
         ("a.bif", b"", "empty"),
         ("a.bif", b"\x81", "save it as UTF-8"),
         ("a.net", NET.encode("utf-16-le"), "byte-order mark: save it as UTF-8"),
+        ("a.xml", XMLBIF.encode("utf-16-le"), "byte-order mark: save it as UTF-8"),
         ("a.bif.gz", ZIPPED[:-20], "gzip"),
         ("a.bif.gz", ZIPPED[:30] + bytes(20) + ZIPPED[50:], "gzip"),
         ("a.bif.gz", BIF, "gzip"),
         ("gpubn.json", "{}", r"not a gpubn store.*\.bifxml.*\.uai"),
         ("a.dot", "digraph {}", "not a gpubn store"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_is_no_network_file(read, name, saved, message):
     with pytest.raises(ValueError, match=f"{name}.*{message}"):
