@@ -1,16 +1,13 @@
 """`show`: a network's picture, in a file."""
 
 from gpubn.pictures.network import check_drawable, draw_network
-from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source
+from gpubn.runs.sources import SourceLike, chosen_places, network_at, open_source
 from gpubn.support.figures import check_picture_path, save_figure
 from gpubn.support.files import PathName, user_path
 from gpubn.support.reports import Report
-from gpubn.support.values import Number
 
 
-def show(
-    source: SourceLike, path: PathName, *, index: Number = 0, overwrite: bool = False
-) -> Report:
+def show(source: SourceLike, path: PathName, *, index: int = 0, overwrite: bool = False) -> Report:
     """Draw one network, with its tables if it is small, as a .png, .svg or .pdf file.
 
     `source` is a network, a batch, a store or a network's file; `index` is the network's place.

@@ -19,9 +19,9 @@ from gpubn.runs.options import (
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.reports import study_report
 from gpubn.runs.run import Run
+from gpubn.runs.sources import HeldNetworks, SourceLike, open_source
 from gpubn.runs.table_checks import sized
 from gpubn.runs.workers import Workers
-from gpubn.store.sources import HeldNetworks, SourceLike, open_source
 from gpubn.studies import survey
 from gpubn.studies.measures import Extra, Measures
 from gpubn.studies.results import Statistics, StatisticsBySize

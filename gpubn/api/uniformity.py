@@ -13,8 +13,8 @@ from gpubn.runs.options import graphs_run
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.reports import device_line, study_report
 from gpubn.runs.run import Run
+from gpubn.runs.sources import SourceLike, open_graphs
 from gpubn.runs.workers import Workers
-from gpubn.store.sources import SourceLike, open_graphs
 from gpubn.studies.convergence import trajectories
 from gpubn.studies.outside_graphs import OUTSIDE, OutsideGraphs, run_over
 from gpubn.studies.survey import with_useful_count

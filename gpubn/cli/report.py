@@ -12,7 +12,7 @@ def wants_progress() -> bool:
 
 
 def print_result(result: Any, as_json: bool) -> None:
-    """A result of the library's, as it prints itself or as one JSON object."""
+    """Print a result of the library's, as it prints itself or as one JSON object."""
     if as_json:
         click.echo(json.dumps(result.to_dict()))
     else:

@@ -54,7 +54,7 @@ def sample(
     """Draw networks. With -o DIR, stream them to a Parquet store."""
 
     def announce(run: "Report") -> None:
-        """Now, so that even a run that is killed has told its seed."""
+        """Print the run at once, so that even one that is killed has told its seed."""
         if not as_json:
             print_result(run, as_json)
         elif output and file_format and options["seed"] is None:  # no manifest will hold it
@@ -64,14 +64,14 @@ def sample(
     how = scheduler, workers, wants_progress(), announce
     shown: list[Network] = []
     if output is not None:
-        from gpubn.store.sampling import Output, draw_to
+        from gpubn.api.sample_to import Output, draw_to
 
         result = draw_to(Output.of(output, file_format, overwrite, resume), asked, *how)
     elif file_format or resume:
         needy = "resume" if resume else "format"
         raise ValueError(f"`{needy}` needs a place to write to: add -o PATH")
     else:
-        from gpubn.runs.previewing import preview
+        from gpubn.api.sample_to import preview
 
         result, shown = preview(asked, *how)
 

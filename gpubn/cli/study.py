@@ -8,7 +8,7 @@ _TABLE_OPTIONS = ("states", "alpha", "min_probability", "min_strength", "zeros",
 
 
 def study_options(command: shared.Command) -> shared.Command:
-    """They take any command line of `sample`'s, and ignore what it says about tables."""
+    """Let a study take any command line of `sample`'s, and ignore what it says of tables."""
     decorators = [
         shared.space_options,
         shared.study_run_options,

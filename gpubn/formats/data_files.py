@@ -24,7 +24,7 @@ from gpubn.support.progress import Progress
 from gpubn.tables.prior import MAX_STATES
 
 Piece: TypeAlias = tuple[Ids, NDArray[np.unsignedinteger[Any]]]
-"""Some networks' ids and their cells, (networks, rows, columns)."""
+"""A piece is some networks' ids, and their cells as (networks, rows, columns)."""
 
 
 class Column(NamedTuple):
@@ -32,7 +32,7 @@ class Column(NamedTuple):
 
     name: str
     labels: tuple[str, ...] | None = None
-    """If None, it holds numbers below MAX_STATES."""
+    """A column with no labels holds numbers below MAX_STATES."""
     has_blanks: bool = False
 
     @property
@@ -41,7 +41,7 @@ class Column(NamedTuple):
 
 
 def columns_of(names: Names, has_blanks: bool = False) -> list[Column]:
-    """One for each node."""
+    """Return a column for each node."""
     labels = names.states or [None] * len(names.nodes)
     return [Column(*each, has_blanks) for each in zip(names.nodes, labels, strict=True)]
 
@@ -51,7 +51,7 @@ _TEXT_BYTES_AT_ONCE = 2**20
 
 
 def check_room_for_data(path: Path, networks: int, cells_each: int) -> None:
-    """At the least, a cell is a digit and a comma, or in Parquet a bit."""
+    """Refuse data that cannot fit. A cell takes at least two bytes, or in Parquet a bit."""
     check_room(path, networks, cells_each * (2 if path.suffix.lower() == ".csv" else 1 / 8))
 
 
@@ -64,7 +64,7 @@ def write_data(
     progress: Progress,
     inputs: Inputs = (),
 ) -> None:
-    """`with_ids` adds a first column, for each row's network."""
+    """Write data as CSV or Parquet. `with_ids` adds a first column, for each row's network."""
     ending = path.suffix.lower()
     if ending not in (".csv", ".parquet"):
         raise ValueError(f"a data file's name must end in .csv or .parquet, and {path} does not")
@@ -176,7 +176,7 @@ class _ParquetFile:
 
 
 def _as_strings(texts: Sequence[str]) -> pa.Array:
-    """From buffers, because pa.array would import pandas."""
+    """Build text from buffers, because pa.array would import pandas."""
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]

@@ -43,18 +43,18 @@ class Handover:
 
     folder: Path
     name: str | None
-    """The output's name in the folder, or None for the folder's run."""
+    """This is the output's name in the folder, or None for the folder's run."""
     scratch: Path
     promise: str
-    """The line of the notice that says which files are coming."""
+    """This line of the notice says which files are coming."""
     stale: dict[str, Record]
-    """The recorded files that this output takes the place of."""
+    """The output takes the place of these recorded files."""
     kept: Mapping[str, Record] = field(default_factory=dict)
     run: str = ""
     earlier_promises: list[str] = field(default_factory=list)
-    """The lines that are to stay in the notice once this output is whole."""
+    """These lines are to stay in the notice once this output is whole."""
     waits: bool = True
-    """Whether files wait until all are made, as they must if any file is in their way."""
+    """If any file is in the way, the new ones wait until all are made."""
     _waiting: dict[str, str] = field(default_factory=dict, init=False)
     _has_begun: bool = field(default=False, init=False)
 

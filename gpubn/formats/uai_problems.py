@@ -24,7 +24,7 @@ def answers_to(model: str) -> list[str]:
 
 
 class Problem(NamedTuple):
-    """One network's evidence and exact answers."""
+    """A problem is one network's evidence, with the exact answers."""
 
     evidence: NDArray[np.uint8]
     log_probability: float
@@ -32,7 +32,7 @@ class Problem(NamedTuple):
     most_probable: NDArray[np.uint8]
 
     def texts(self, states: list[int]) -> dict[str, str]:
-        """Each file's, by its ending. `states` has each node's number of states."""
+        """Return each file's text, by its ending. `states` has each node's number of states."""
         observed = np.flatnonzero(self.evidence != MISSING).tolist()
         pairs = [f"{node} {self.evidence[node]}" for node in observed]
         marginals = [

@@ -14,7 +14,7 @@ from gpubn.backends import choose_backend
 from gpubn.inputs.cases import Assignment, Given
 from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, chosen_nodes
-from gpubn.model import graph_questions, questions, table_drawing
+from gpubn.model import drawn_tables, graph_questions, questions
 from gpubn.model.batch import Batch, graph_bytes, network_range
 from gpubn.model.structure import Structure, origin_of_copies
 from gpubn.support import bits
@@ -204,7 +204,7 @@ class Network:
             if some is not None:
                 kept = self.batch.to(chosen.name)[np.zeros(len(ids), np.int64)]
                 copies = replace(copies, tables=kept.require_tables())
-            return Networks(table_drawing.redraw(copies, origin))
+            return Networks(drawn_tables.redraw(copies, origin))
 
     def to(self, backend: str) -> "Networks":
         """A batch of this network alone, on "numpy" or "cuda"."""

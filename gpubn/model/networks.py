@@ -11,7 +11,7 @@ from gpubn.analysis import queries, strengths
 from gpubn.inputs.cases import Assignment, Given
 from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, chosen_nodes
-from gpubn.model import graph_questions, questions, table_drawing
+from gpubn.model import drawn_tables, graph_questions, questions
 from gpubn.model.batch import Batch, positions
 from gpubn.model.network import Network
 from gpubn.model.origins import Origin
@@ -21,7 +21,7 @@ from gpubn.support.values import Number, name_list
 from gpubn.tables.prior import table_law
 
 if TYPE_CHECKING:
-    from gpubn.store.reading import Store
+    from gpubn.store.reader import Store
 
 
 class Networks:
@@ -292,8 +292,8 @@ class Networks:
         law = table_law(locals())
         with self.batch.selected():
             some = chosen_nodes(self.batch, nodes)
-            origin = table_drawing.redrawn_origin(self.batch, law, seed, some)
-            return Networks(table_drawing.redraw(self.batch, origin))
+            origin = drawn_tables.redrawn_origin(self.batch, law, seed, some)
+            return Networks(drawn_tables.redraw(self.batch, origin))
 
     def save(self, path: PathName, *, overwrite: bool = False) -> "Store":
         """Write a store, which `gpubn.load` opens with these networks, in this order.
@@ -303,7 +303,7 @@ class Networks:
         >>> store.ids.tolist()
         [7, 2]
         """
-        from gpubn.store.saving import save_batch
+        from gpubn.api.save import save_batch
 
         return save_batch(self.batch, path, overwrite)
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from gpubn.backends import choose_backend
 from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch
+from gpubn.model.drawn_tables import redrawn_origin
 from gpubn.model.origins import Origin, Redrawn
-from gpubn.model.table_drawing import redrawn_origin
 from gpubn.random.keys import derive_key
 from gpubn.support import bits
 from gpubn.support.arrays import numbers

@@ -13,10 +13,10 @@ from gpubn.inputs.graphs import checked_parent_sets, graphs_from
 from gpubn.inputs.names import Names
 from gpubn.inputs.node_items import fixed_states, node_names, plain_tables
 from gpubn.model.batch import Batch, network_range
+from gpubn.model.drawn_tables import with_all_tables
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Brought
 from gpubn.model.own_networks import Contents, contents_of
-from gpubn.model.table_drawing import with_all_tables
 from gpubn.model.user_networks import as_brought, find_cycle, network_from
 from gpubn.random.keys import digest
 from gpubn.support.arrays import Array, device_of, is_on_gpu, to_device, to_host

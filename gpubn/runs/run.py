@@ -7,7 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from gpubn.backends.base import Backend
 from gpubn.model.batch import MAX_NETWORKS, Batch, concatenate, graph_bytes
-from gpubn.model.table_drawing import with_tables
+from gpubn.model.drawn_tables import with_tables
 from gpubn.runs import costs
 from gpubn.runs.plans import Plan
 from gpubn.runs.workers import Job

@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from gpubn.model.batch import Batch
+from gpubn.model.drawn_tables import checked_table_ends
 from gpubn.model.floor_risk import extreme_shapes, failure_chance
-from gpubn.model.table_drawing import checked_table_ends
 from gpubn.runs import costs
 from gpubn.runs.plans import Plan, RedrawPlan, SamplePlan
 from gpubn.runs.run import Run

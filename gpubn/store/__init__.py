@@ -1,1 +1,1 @@
-"""Output that lasts: the Parquet store, and folders of files."""
+"""The Parquet store: its manifest and parts, and how they are written, read and replaced."""

@@ -1,10 +1,13 @@
-"""A store's description of itself. docs/store.md specifies it."""
+"""Where a store keeps what, and its description of itself. docs/store.md specifies both."""
 
 import json
 import math
+import re
+import shlex
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from gpubn import __version__
@@ -12,6 +15,39 @@ from gpubn.inputs.names import Names
 from gpubn.model.origins import Drawn, Origin, origin_from
 from gpubn.model.structure import Structure
 from gpubn.support import bits
+
+MANIFEST = "gpubn.json"
+PARTS = "parts"
+SUCCESSOR = ".gpubn.next"
+"""This folder has the store that is replacing this one; see `gpubn.store.replacement`."""
+
+
+def part_path(folder: Path, part: int) -> Path:
+    return folder / PARTS / f"part-{part:08}.parquet"
+
+
+def manifest_path(folder: Path) -> Path:
+    """From the moment that a store has a successor, it is the successor that counts."""
+    successors = folder / SUCCESSOR / MANIFEST
+    return successors if successors.is_file() else folder / MANIFEST
+
+
+def present_parts(folder: Path) -> set[int]:
+    """List the store's parts that are in place. Those of a store that it replaces do not count."""
+    return part_files(folder) if manifest_path(folder) == folder / MANIFEST else set()
+
+
+def part_files(folder: Path) -> set[int]:
+    """List the numbers of the files that are named as parts, whichever store they are of."""
+    names = (
+        re.fullmatch(r"part-(\d{8,})\.parquet", path.name) for path in folder.glob(f"{PARTS}/*")
+    )
+    return {int(name[1]) for name in names if name}
+
+
+def resume_command(folder: Path) -> str:
+    return f"gpubn sample -o {shlex.quote(str(folder))} --resume"
+
 
 FORMAT = 2
 
@@ -25,7 +61,7 @@ _FORMAT_1 = {
     "on_grid": True,
     "listed_ids": False,
 }
-"""The fields that format 1 lacks, as they are for every store of that format."""
+"""Format 1 lacks these fields, which are the same for every store of that format."""
 
 
 class NewerFormatError(ValueError):
@@ -34,7 +70,7 @@ class NewerFormatError(ValueError):
 
 @dataclass(frozen=True)
 class Sizes:
-    """A typical network of a store."""
+    """These are the sizes of a typical network of a store."""
 
     nodes: int
     arcs: int
@@ -59,7 +95,7 @@ class Sizes:
 
     @property
     def stored_bytes(self) -> float:
-        """About what it takes on disk."""
+        """A network takes about this much on disk."""
         return (
             self._graph_bytes(self.graph_column) + self.nodes * self.states_vary + 4 * self.entries
         )
@@ -85,17 +121,17 @@ class Manifest:
     graph_column: str
     on_grid: bool = True
     listed_ids: bool = False
-    """Whether the networks were picked out of a run. Then `first` is 0, and counts places."""
+    """If the networks were picked out of a run, `first` is 0 and counts places."""
     structure: Structure | None = None
-    """If every network has this one, and only their tables were drawn."""
+    """If only tables were drawn, every network has this structure."""
     format: int = FORMAT
     version: str = __version__
     written: str | None = field(default=None, compare=False)
-    """The text that it was read from."""
+    """The manifest was read from this text."""
 
     @classmethod
     def from_json(cls, text: bytes) -> "Manifest":
-        """Raises ValueError if it is damaged."""
+        """Parse a manifest, or raise ValueError if it is damaged."""
         try:
             fields = json.loads(text)
             if fields["format"] > FORMAT:
@@ -125,7 +161,7 @@ class Manifest:
 
     @cached_property
     def fields(self) -> dict[str, Any]:
-        """As they stand in the file, less the checksum."""
+        """These are the fields as they stand in the file, less the checksum."""
         if self.written is not None:  # a later release may know of more settings than it had
             return {
                 name: value
@@ -154,7 +190,7 @@ class Manifest:
         return signed(self.fields)
 
     def label(self, part: int) -> bytes:
-        """What ties a part to its run and its place in it."""
+        """Return the text that ties a part to its run, and to its networks in that."""
         networks = self.networks_of(part)
         label = {name: self.fields[name] for name in ("format", "stream", "settings")}
         extent = {"first": networks.start, "count": len(networks)}
@@ -162,7 +198,7 @@ class Manifest:
 
     @property
     def describes_a_run(self) -> bool:
-        """Whether it says all that it takes to draw its networks again."""
+        """This is true if the manifest says all that it takes to draw its networks again."""
         return self.structure is not None or (
             isinstance(self.origin, Drawn) and not self.listed_ids
         )
@@ -183,7 +219,7 @@ class Manifest:
 
 
 def signed(fields: dict[str, Any]) -> bytes:
-    """A manifest's text: a field to a line, and then the checksum."""
+    """Write a manifest's text: a field to a line, and then the checksum."""
     fields = fields | {"checksum": _checksum(fields)}
     lines = (f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items())
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()

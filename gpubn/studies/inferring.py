@@ -13,7 +13,7 @@ from gpubn.backends.base import MISSING
 from gpubn.inputs.cases import Given, evidence_from
 from gpubn.model import questions
 from gpubn.model.network import Network
-from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source, stem_of
+from gpubn.runs.sources import SourceLike, chosen_places, network_at, open_source, stem_of
 from gpubn.support.arrays import to_host
 from gpubn.support.reports import aligned, optional_library, printable
 from gpubn.support.values import Number

@@ -12,7 +12,7 @@ from gpubn.model.origins import Drawn, Redrawn
 from gpubn.runs.options import SPACE_OPTIONS, TABLE_OPTIONS
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.run import Run
-from gpubn.store.sources import Source
+from gpubn.runs.sources import Source
 from gpubn.studies.correlation import thinning_needed
 from gpubn.support.arrays import to_host
 from gpubn.support.progress import Progress

@@ -16,8 +16,8 @@ from gpubn.model.batch import Batch, concatenate, graph_bytes, network_range
 from gpubn.runs import costs
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.run import Run, in_pieces
+from gpubn.runs.sources import Source, network_at
 from gpubn.runs.workers import Job, Workers
-from gpubn.store.sources import Source, network_at
 from gpubn.studies.histogram import Histogram
 from gpubn.studies.measures import Measures
 from gpubn.studies.real_values import RealValues

@@ -9,6 +9,7 @@ will have: once it is gone, none of their files can be moved into place.
 """
 
 import errno
+import hashlib
 import logging
 import os
 import platform
@@ -21,7 +22,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gpubn.random.keys import digest
 from gpubn.support.files import Inputs, blaming, check_new_file, copy_access, unused_name_in
 
 _CLAIM = re.compile(r"(\.gpubn(?:-[0-9a-f]{16})?)\.(?:lock|tmp)")
@@ -47,7 +47,8 @@ def is_clutter(path: Path) -> bool:
 
 def hidden_path(folder: Path, name: str | None, ending: str) -> Path:
     """Name a file that gpubn keeps about the output `name`, or about the folder if that is None."""
-    return folder / (".gpubn" + (f"-{digest(os.fsencode(name)):016x}" if name else "") + ending)
+    tag = "-" + hashlib.sha256(os.fsencode(name)).hexdigest()[:16] if name else ""
+    return folder / f".gpubn{tag}{ending}"
 
 
 @contextmanager

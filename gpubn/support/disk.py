@@ -15,11 +15,11 @@ from gpubn.support.values import format_bytes
 
 def _nearest_existing(path: Path) -> Path:
     path = path.absolute()
-    return next(place for place in (path, *path.parents) if place.exists())
+    return next(each for each in (path, *path.parents) if each.exists())
 
 
 def check_room(path: Path, count: int, bytes_each: float, reclaimed: float = 0) -> None:
-    """`reclaimed` is what the run will free by replacing earlier output."""
+    """Refuse what cannot fit, once `reclaimed` bytes of earlier output have been freed."""
     free = shutil.disk_usage(_nearest_existing(path)).free + reclaimed
     if count * bytes_each > free:
         raise ValueError(
@@ -29,7 +29,7 @@ def check_room(path: Path, count: int, bytes_each: float, reclaimed: float = 0) 
 
 
 def sync_folder(folder: Path) -> None:
-    """Make its list of names durable, where the system can."""
+    """Make a folder's list of names durable, where the system can."""
     if os.name != "posix":
         return
     descriptor = os.open(folder, os.O_RDONLY)
@@ -68,7 +68,7 @@ def durable_file(path: Path, scratch: Path, sibling: Path | None = None) -> Iter
 
 @contextmanager
 def flushing_ahead(file: BinaryIO) -> Iterator[Callable[[], None]]:
-    """A call that sets the disk to work on what is written so far, and does not wait for it."""
+    """Give a call that sets the disk to work on what is written so far, without waiting."""
     flushes: list[Future[None]] = []
 
     def start_flush() -> None:

@@ -14,7 +14,7 @@ _DOTS_PER_INCH = 150
 
 
 def new_figure(width: float, height: float) -> "Figure":
-    """An empty figure, measured in inches."""
+    """Make an empty figure, measured in inches."""
     return _figure_class()(figsize=(width, height), facecolor="white")
 
 
@@ -27,7 +27,7 @@ def check_picture_path(path: Path, overwrite: bool) -> None:
 
 
 def save_figure(figure: "Figure", path: Path, overwrite: bool) -> None:
-    """The file appears whole or not at all."""
+    """Save a figure, so that its file appears whole or not at all."""
     with new_file(path, overwrite) as draft:
         figure.savefig(draft, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
 

@@ -15,14 +15,14 @@ from gpubn.support.values import flag
 PathName: TypeAlias = str | os.PathLike[str]
 
 Inputs: TypeAlias = Collection[Path]
-"""The files that a command reads, and the folders of which it reads every file."""
+"""A command's inputs are the files that it reads, and the folders that it reads whole."""
 
 _NO_PERMISSIONS = (errno.EPERM, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
-"""How a file system such as FAT says that its files have no permissions of their own."""
+"""With these, a file system such as FAT says that its files have no permissions."""
 
 
 def user_path(path: PathName) -> Path:
-    """With ~ expanded. Unlike `Path.expanduser`, it takes ~draft for an ordinary name."""
+    """Expand ~ in a path. Unlike `Path.expanduser`, this takes ~draft for an ordinary name."""
     if os.fspath(path) == "-":
         raise ValueError("gpubn does not use standard input or output as a file: give a name")
     return Path(os.path.expanduser(path))  # noqa: PTH111
@@ -46,8 +46,8 @@ def blaming(path: Path) -> Iterator[None]:
 def check_not_input(path: Path, inputs: Inputs) -> None:
     """Refuse to touch what the command reads, under whatever name or link it was given."""
     for source in inputs:
-        for place, relation in ((path, "is"), (path.parent, "is inside")):
-            if place.exists() and source.exists() and place.samefile(source):
+        for checked, relation in ((path, "is"), (path.parent, "is inside")):
+            if checked.exists() and source.exists() and checked.samefile(source):
                 raise FileExistsError(
                     f"{path} {relation} the source, which gpubn never replaces or removes: "
                     "write somewhere else"

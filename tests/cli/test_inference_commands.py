@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import gpubn
-from gpubn.store import posing
+from gpubn.api import problems
 from tests.analysis.test_simulation import joint_law
 from tests.helpers import contents, sprinkler
 from tests.processes import assert_one_line
@@ -105,7 +105,7 @@ def test_a_wide_network_late_in_a_store_leaves_earlier_problems_alone(cli, monke
     before = contents("bench")
     wide = gpubn.sample(nodes=300, max_parents=3, seed=1).to_numpy().adjacency()[0]
     gpubn.from_adjacency([np.eye(300, k=1), wide], seed=1).save("mixed")
-    monkeypatch.setattr(posing, "_NODES_AT_ONCE", 300)
+    monkeypatch.setattr(problems, "_NODES_AT_ONCE", 300)
     assert_one_line(cli("problems mixed -o bench --overwrite", code=2), "network 1 is too wide")
     assert contents("bench") == before
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import gpubn
+from gpubn.api import simulate
 from gpubn.formats import data_files
-from gpubn.store import simulating
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def networks(cli):
 @pytest.mark.parametrize("cells", [64, 400, 2**24])
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_the_file_holds_what_python_draws(cli, networks, backend, monkeypatch, ending, cells):
-    monkeypatch.setattr(simulating, "_CELLS_AT_ONCE", cells)
+    monkeypatch.setattr(simulate, "_CELLS_AT_ONCE", cells)
     monkeypatch.setattr(data_files, "_GROUP_CELLS", cells)
     read = getattr(pytest.importorskip("pandas"), f"read_{ending}")
     expected = networks.simulate(30, seed=2, do={3: 1, 0: 0})

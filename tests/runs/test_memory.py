@@ -12,8 +12,8 @@ import pytest
 
 import gpubn
 from gpubn.runs.options import sample_run
-from gpubn.store import background, manifest
-from gpubn.store.writing import describe
+from gpubn.runs.to_store import describe
+from gpubn.store import manifest, writer
 from tests.helpers import assert_same, joined
 from tests.processes import run_process
 
@@ -69,7 +69,7 @@ def test_a_slice_that_cannot_fit_is_refused(cli, monkeypatch):
 
 
 def test_peak_memory_is_flat_in_the_count(cli, monkeypatch):
-    monkeypatch.setattr(background, "_BACKLOG_BYTES", 2**18)
+    monkeypatch.setattr(writer, "_BACKLOG_BYTES", 2**18)
     monkeypatch.setattr(manifest, "_PART_BYTES", (2**18, 2**18))
 
     line = "sample --nodes 6 --method exact --chains 2000 --backend numpy"
@@ -91,7 +91,7 @@ def test_drawing_runs_ahead_of_a_stalled_disk_but_not_far(tmp_path, monkeypatch,
     options = {"nodes": 6, "count": 100, "chains": 1, "method": "exact", "cpts": False}
     room = 3 * gpubn.sample(**options, backend="numpy")[:1].nbytes
     if scarce == "host":
-        monkeypatch.setattr(background, "_BACKLOG_BYTES", room)
+        monkeypatch.setattr(writer, "_BACKLOG_BYTES", room)
     else:
         emulate(free_bytes=4 * room)
     run = sample_run(**options, backend="numpy" if scarce == "host" else "cuda")
@@ -108,10 +108,10 @@ def test_drawing_runs_ahead_of_a_stalled_disk_but_not_far(tmp_path, monkeypatch,
         ahead.wait(60)
         raise OSError(errno.EIO, "the disk gave up")
 
-    monkeypatch.setattr(background, "write_part", stalled)
+    monkeypatch.setattr(writer, "write_part", stalled)
     described = describe(run, "numpy")
     with pytest.raises(OSError, match="gave up"):
-        background.write_parts(tmp_path, described, batches(), tmp_path)
+        writer.write_parts(tmp_path, described, batches(), tmp_path)
     assert len(drawn) == 4
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpubn
-from tests.helpers import assert_same
+from tests.helpers import assert_same, contents
 
 DATA = Path(__file__).parents[1] / "data"
 STORES = [DATA / "format1-parents", DATA / "format1-arcs"]
@@ -82,13 +82,14 @@ def test_they_open_whatever_the_planner_becomes(cli, monkeypatch, folder):
 
 
 @pytest.mark.parametrize("folder", STORES, ids=lambda folder: folder.name)
-def test_a_lost_manifest_is_written_again_from_the_labels(cli, folder):
+def test_without_its_manifest_it_is_refused_and_left_alone(cli, folder):
     shutil.copytree(folder, "copy")
     Path("copy/gpubn.json").unlink()
-    assert_same(gpubn.load("copy")[:], gpubn.load(folder)[:])
-    cli("sample -o copy --resume")
-    written, original = (json.loads(Path(at, "gpubn.json").read_text()) for at in ("copy", folder))
-    assert written == original
+    before = contents("copy/parts")
+    assert "has no gpubn.json" in cli("info copy", code=2).stderr
+    for flag in ("--resume", "--resume --count 1", "--overwrite"):
+        cli(f"sample -o copy {flag}", code=2)
+    assert contents("copy/parts") == before
 
 
 def test_an_unfinished_one_is_refused_and_a_finished_one_is_left_alone(cli):
@@ -103,14 +104,6 @@ def test_they_can_be_saved_again(tmp_path):
     picked = gpubn.load(STORES[0])[[3, 0]]
     assert_same(picked.save(tmp_path)[:], picked)
     assert gpubn.load(tmp_path).origin == picked.origin
-
-
-def test_a_store_is_not_shortened_to_its_sound_parts(cli):
-    shutil.copytree(STORES[0], "copy")
-    Path("copy/gpubn.json").unlink()
-    Path("copy/parts/part-00000002.parquet").write_bytes(b"PAR1")
-    cli("sample -o copy --resume", code=2)
-    assert not Path("copy/gpubn.json").exists()
 
 
 def test_their_data_is_independent_of_a_new_run_with_the_same_settings():

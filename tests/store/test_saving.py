@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
+from gpubn.runs import to_store
 from gpubn.runs.options import sample_run
-from gpubn.store import manifest, writing
-from gpubn.store.paths import part_path
+from gpubn.store import manifest
+from gpubn.store.manifest import part_path
 from gpubn.support.arrays import to_host
 from tests.helpers import assert_same, joined, sprinkler
 
@@ -93,7 +94,7 @@ def test_a_failed_save_keeps_the_earlier_store(monkeypatch):
     with pytest.raises(ValueError, match="no networks"):
         drawn()[:0].save("run", overwrite=True)
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("gpubn.store.background.write_part", None)
+        patch.setattr("gpubn.store.writer.write_part", None)
         drawn(seed=2).save("run", overwrite=True)
     assert_same(gpubn.load("run")[:], drawn())
     assert_same(gpubn.load("run")[[1, 0]].save("run", overwrite=True)[:], drawn()[[1, 0]])
@@ -141,18 +142,18 @@ def test_a_systems_own_files_leave_a_folder_empty(name):
 def test_a_slow_run_has_parts_of_about_a_minute(monkeypatch, nodes, fewest, most):
     monkeypatch.undo()
     run = sample_run(nodes=nodes, max_degree=4, method="chain", count=10**6)
-    assert fewest <= writing.describe(run, "numpy").networks_per_part <= most
-    assert writing.describe(run, "cuda").networks_per_part > 2 * most
+    assert fewest <= to_store.describe(run, "numpy").networks_per_part <= most
+    assert to_store.describe(run, "cuda").networks_per_part > 2 * most
 
 
 def test_a_slow_runs_first_part_is_drawn_on_its_own(monkeypatch):
-    monkeypatch.setattr(writing, "SECONDS_AT_RISK", 0.05)
-    sizes, write = [], writing.write_parts
+    monkeypatch.setattr(to_store, "SECONDS_AT_RISK", 0.05)
+    sizes, write = [], to_store.write_parts
 
     def noting(folder, described, batches, scratch):
         write(folder, described, (sizes.append(len(each)) or each for each in batches), scratch)
 
-    monkeypatch.setattr(writing, "write_parts", noting)
+    monkeypatch.setattr(to_store, "write_parts", noting)
     store = gpubn.sample_to("run", nodes=10, method="chain", cpts=False, count=9, backend="numpy")
     assert sizes == [store.source.manifest.networks_per_part] * 3
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.store import manifest, part_writing
+from gpubn.store import manifest, writer
 from tests.helpers import assert_same, joined
 
 DENSE = "--nodes 9 --states 2-3 --count 50 --first 1000 --chains 13 --seed 1"
@@ -17,7 +17,7 @@ SPARSE = "--nodes 200 --max-degree 3 --steps 30 --count 50 --seed 1"
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(manifest, "_PART_BYTES", (2**16, 2**16))
-    monkeypatch.setattr(part_writing, "_ROW_GROUP_BYTES", 2**14)
+    monkeypatch.setattr(writer, "_ROW_GROUP_BYTES", 2**14)
 
 
 @pytest.fixture(params=[DENSE, SPARSE, f"{SPARSE} --no-cpts", "--nodes 1 --count 50"])
@@ -163,8 +163,8 @@ def test_what_is_not_a_store(tmp_path, text, message):
 
 
 def test_a_huge_network_takes_several_rows(cli, monkeypatch):
-    monkeypatch.setattr(part_writing, "_MOST_ENTRIES_IN_A_ROW", 800)
-    monkeypatch.setattr(part_writing, "_ENTRIES_IN_A_SPLIT_ROW", 300)
+    monkeypatch.setattr(writer, "_MOST_ENTRIES_IN_A_ROW", 800)
+    monkeypatch.setattr(writer, "_ENTRIES_IN_A_SPLIT_ROW", 300)
     nets = gpubn.sample(nodes=9, states=(2, 3), count=50, seed=1, backend="numpy")[::-1]
     store, sizes = nets.save("run"), np.diff(nets.batch.tables.offsets)
     assert 5 < (sizes > 800).sum() < 45

@@ -6,7 +6,7 @@ from scipy import stats
 
 import gpubn
 from gpubn.backends.numpy.tables import batches as tables
-from gpubn.model import table_drawing
+from gpubn.model import drawn_tables
 from gpubn.runs.options import sample_run
 from tests.brute_force import P_PASS, fit
 from tests.strategies import seeds
@@ -176,12 +176,12 @@ def test_the_forecast_is_near_the_truth(space):
 
 
 def test_a_network_that_proves_too_large_is_named(monkeypatch, backend):
-    monkeypatch.setattr(table_drawing, "MAX_ENTRIES", 10)
+    monkeypatch.setattr(drawn_tables, "MAX_ENTRIES", 10)
     with pytest.raises(ValueError, match=r"network 7 .*--max-parents"):
         gpubn.sample(nodes=8, first=7, backend=backend)
 
 
 def test_a_store_that_proves_impossible_is_not_left_behind(cli, monkeypatch):
-    monkeypatch.setattr(table_drawing, "MAX_ENTRIES", 10)
+    monkeypatch.setattr(drawn_tables, "MAX_ENTRIES", 10)
     assert "--no-cpts" in cli("sample -o run", code=2).stderr
     cli("sample -o run --no-cpts")

@@ -11,11 +11,10 @@ from gpubn.random import keys
 from gpubn.runs.options import refuse_graph_options, run_from, run_of
 from gpubn.runs.plans import Plan, RedrawPlan
 from gpubn.runs.run import Run
-from gpubn.store.finding import find_manifest
-from gpubn.store.manifest import Manifest
-from gpubn.store.parts import is_sound
-from gpubn.store.paths import part_path
-from gpubn.store.starting import claimed_store, write_manifest
+from gpubn.store.manifest import Manifest, part_path
+from gpubn.store.part import is_sound
+from gpubn.store.reader import find_manifest
+from gpubn.store.replacement import claimed_store, write_manifest
 from gpubn.support.values import given, seed_or_fresh
 from gpubn.tables.prior import LAW_OPTIONS, TablePrior, table_law
 
@@ -23,7 +22,7 @@ _ADVICE = "pass `resume` alone to finish it, or choose another folder"
 
 
 def resumed_run(folder: Path, stored: Manifest, asked: dict[str, Any]) -> Run[Plan]:
-    """The stored run, if `asked` contradicts none of it."""
+    """Return the stored run, if `asked` contradicts none of it."""
     # What auto picks depends on `chains`, which is free to change.
     if str(asked.get("method")).strip().lower() == "auto":
         asked = given(asked, "method")
@@ -64,7 +63,7 @@ def _redraws(stored: Manifest, asked: dict[str, Any]) -> Run[Plan]:
 def check_same_run(
     folder: Path, stored: Manifest, run: Run[Plan], typed: Collection[str] = ()
 ) -> None:
-    """One option can move several settings, so the message keeps to those `typed`, if it can."""
+    """Refuse a run that is not the stored one, naming if possible only options in `typed`."""
     origin = run.plan.origin
     renamed = stored.structure is not None and run.plan.names != stored.names
     if renamed or origin.to_record() != stored.origin.to_record():

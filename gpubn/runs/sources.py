@@ -10,16 +10,18 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.formats.folders import Delivery, run_name
 from gpubn.formats.reading import read
-from gpubn.formats.registry import without_gz
+from gpubn.formats.registry import Format, without_gz
 from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Origin
 from gpubn.model.user_graphs import as_given
-from gpubn.store.reading import Store, load
-from gpubn.support.arrays import Ids
+from gpubn.random.keys import digest
+from gpubn.store.reader import Store, StoredNetworks, load
+from gpubn.support.arrays import Ids, to_host
 from gpubn.support.files import PathName, user_path
 from gpubn.support.values import Number, whole_number
 
@@ -39,21 +41,21 @@ class Source(Protocol):
 
     @property
     def entries_each(self) -> float:
-        """About how many probabilities a network has."""
+        """A network has about this many probabilities."""
 
     def __len__(self) -> int: ...
 
     def read(self, places: range, with_tables: bool = True) -> Iterator[Batch]:
-        """The networks at these ascending places, counted from 0, in bounded batches."""
+        """Yield the networks at these ascending places, counted from 0, in bounded batches."""
 
 
 @dataclass(frozen=True)
 class HeldNetworks:
     batch: Batch
     alone: bool = False
-    """Whether it was given as one network, and not as a batch."""
+    """This is true if it was passed as one network, and not as a batch."""
     stem: str | None = None
-    """If it was read from a file, that file's name without its endings."""
+    """If it was read from a file, this is that file's name without its endings."""
 
     @property
     def origin(self) -> Origin:
@@ -80,7 +82,7 @@ class HeldNetworks:
 
 
 def open_source(source: SourceLike, with_tables: bool = True) -> Source:
-    """Unless `with_tables`, a list of networks need only agree in its nodes."""
+    """Open whatever holds networks. Unless `with_tables`, a list need agree only in its nodes."""
     if isinstance(source, Store):
         return source.source
     if isinstance(source, Networks | Network):
@@ -101,7 +103,7 @@ def open_source(source: SourceLike, with_tables: bool = True) -> Source:
 
 
 def open_graphs(source: SourceLike) -> Source:
-    """As `open_source`, where many graphs are wanted, and so a network's file will not do."""
+    """Open a source of many graphs, for which a network's file will not do."""
     path = user_path(source) if isinstance(source, str | os.PathLike) else None
     if path and path.is_file() and not _is_npy(path):
         raise ValueError(
@@ -131,7 +133,7 @@ def _only_array(path: Path) -> NDArray[Any]:
 
 
 def chosen_places(source: Source, index: Number | None) -> range:
-    """The place that `index` picks, or without it all of them."""
+    """Return the place that `index` picks, or without it all of them."""
     if index is None:
         return range(len(source))
     at = whole_number("index", index, 0, len(source) - 1)
@@ -149,3 +151,31 @@ def stem_of(source: Source) -> str | None:
 
 def is_one_network(source: Source) -> bool:
     return isinstance(source, HeldNetworks) and source.alone
+
+
+def delivery_of(source: Source, places: range, file_format: Format) -> Delivery:
+    """Describe some networks of a source, for the folder that is to get their files."""
+    ids = source.ids[places.start : places.stop]
+    if not isinstance(ids, range) and len(np.unique(ids)) < len(ids):
+        raise ValueError("files are named by their networks' ids, and one network is here twice")
+    every_one = len(places) == len(source) and not is_one_network(source)
+    from_the_start = every_one and isinstance(ids, range) and ids == range(len(ids))
+    ends = (ids[0], ids[-1]) if isinstance(ids, range) else (int(ids.min()), int(ids.max()))
+    return Delivery(
+        file_format,
+        run_name(source.origin, source.names, file_format, _digest_of_own_graphs(source)),
+        ids if isinstance(ids, range) else set(ids.tolist()),
+        min(ends),
+        max(ends),
+        from_the_start,
+        may_replace=from_the_start or (every_one and isinstance(source, StoredNetworks)),
+    )
+
+
+def _digest_of_own_graphs(source: Source) -> int:
+    """The origin of graphs that the user brought does not tell one lot from another."""
+    if not source.origin.keyed_by_graph:
+        return 0
+    batches = source.read(range(len(source)), with_tables=False)
+    every = (graph.tobytes() for batch in batches for graph in to_host(batch.parent_sets))
+    return sum(digest(b"%d " % at, graph) for at, graph in enumerate(every))

@@ -2,17 +2,24 @@
 
 import os
 
+from gpubn.formats import folders
+from gpubn.formats.destination import inputs_of, names_a_file
 from gpubn.formats.registry import choose_format
 from gpubn.formats.writing import write_file
 from gpubn.runs import costs
 from gpubn.runs.run import in_pieces
-from gpubn.store import folders
-from gpubn.store.destination import inputs_of, names_a_file
-from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source, stem_of
+from gpubn.runs.sources import (
+    SourceLike,
+    chosen_places,
+    delivery_of,
+    network_at,
+    open_source,
+    stem_of,
+)
 from gpubn.support.files import PathName, user_path
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
-from gpubn.support.values import Number, flag
+from gpubn.support.values import flag
 
 
 def export(
@@ -20,7 +27,7 @@ def export(
     path: PathName,
     *,
     format: str | None = None,
-    index: Number | None = None,
+    index: int | None = None,
     overwrite: bool = False,
     progress: bool = False,
 ) -> Report:
@@ -35,31 +42,31 @@ def export(
     format    bif
     output    nets
     """
-    held, place, overwrite = open_source(source), user_path(path), flag("overwrite", overwrite)
-    file_format, places = choose_format(place, format), chosen_places(held, index)
+    held, output, overwrite = open_source(source), user_path(path), flag("overwrite", overwrite)
+    file_format, places = choose_format(output, format), chosen_places(held, index)
     file_format.check_tables(held.origin.prior.cpts)
     file_format.check_names(held.names)
     nodes, entries = held.origin.nodes, held.entries_each
-    folders.check_room_for_files(place, len(places), nodes, entries, file_format)
+    folders.check_room_for_files(output, len(places), nodes, entries, file_format)
 
-    stem, a_folder = stem_of(held), place.is_dir() or os.fspath(path).endswith(("/", os.sep))
+    stem, a_folder = stem_of(held), output.is_dir() or os.fspath(path).endswith(("/", os.sep))
     if stem is not None and a_folder:
-        place /= stem + file_format.endings[0]
-    if stem is not None or names_a_file(place) or (index is not None and not a_folder):
-        folders.check_one_network(place, len(places), file_format)
+        output /= stem + file_format.endings[0]
+    if stem is not None or names_a_file(output) or (index is not None and not a_folder):
+        folders.check_one_network(output, len(places), file_format)
         network = network_at(held, places[0], file_format.needs_tables)
-        write_file(network, place, file_format, overwrite, inputs_of(source))
+        write_file(network, output, file_format, overwrite, inputs_of(source))
     else:
-        delivery = folders.Delivery.of(held, places, file_format)
+        delivery = delivery_of(held, places, file_format)
         seconds = costs.text_seconds(nodes, entries * file_format.needs_tables)
         with (
             progress_bar(flag("progress", progress), len(places)) as advance,
-            folders.claimed_folder(place, delivery, overwrite, inputs_of(source)) as handover,
+            folders.claimed_folder(output, delivery, overwrite, inputs_of(source)) as handover,
         ):
             for batch in held.read(places, file_format.needs_tables):
                 for piece in in_pieces(batch, seconds, advance):
                     handover.take(folders.stage_networks([piece], file_format, handover.scratch))
-    facts = {"count": len(places), "format": file_format.name, "output": str(place)}
+    facts = {"count": len(places), "format": file_format.name, "output": str(output)}
     return Report(
-        facts, {"networks": f"{len(places):,}", "format": file_format.name, "output": str(place)}
+        facts, {"networks": f"{len(places):,}", "format": file_format.name, "output": str(output)}
     )

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from gpubn.analysis.simulation import MAX_ROWS
 from gpubn.backends import choose_backend
 from gpubn.formats.data_files import Piece, check_room_for_data, write_data
+from gpubn.formats.destination import inputs_of
 from gpubn.inputs.cases import Assignment
 from gpubn.model.batch import Batch
-from gpubn.store.destination import inputs_of
-from gpubn.store.experiments import Experiment
-from gpubn.store.sources import SourceLike, chosen_places, is_one_network, open_source
+from gpubn.runs.experiments import Experiment
+from gpubn.runs.sources import SourceLike, chosen_places, is_one_network, open_source
 from gpubn.support.arrays import slices
 from gpubn.support.files import PathName, user_path
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
-from gpubn.support.values import Number, flag, seed_or_fresh, whole_number
+from gpubn.support.values import flag, seed_or_fresh, whole_number
 
 _CELLS_AT_ONCE = 2**23
 
@@ -23,14 +23,14 @@ def simulate_to(
     source: SourceLike,
     path: PathName,
     *,
-    rows: Number,
-    index: Number | None = None,
+    rows: int,
+    index: int | None = None,
     do: Assignment | None = None,
     given: Assignment | None = None,
-    intervene: Number | None = None,
-    missing: Number = 0,
-    hidden: Number = 0,
-    seed: Number | None = None,
+    intervene: float | None = None,
+    missing: float = 0,
+    hidden: int = 0,
+    seed: int | None = None,
     backend: str = "auto",
     overwrite: bool = False,
     progress: bool = False,
@@ -40,21 +40,22 @@ def simulate_to(
     `source` is a batch, a store or a network's file; `index` picks one network by its place.
     Data from a batch or a store, with no `index`, has a first column `network` for each row's id.
 
-    intervene: the share of rows in which one random node is forced to a random state. A last
-        column `intervened` names it.
-    missing: the share of cells to leave blank.
-    hidden: how many random nodes to leave out. The report's "hidden" names them.
-
     >>> import gpubn
     >>> simulate_to(gpubn.sample(count=3), "data.csv", rows=100, seed=1)["rows"]
     300
+
+    Args:
+        intervene: The share of rows in which one random node is forced to a random state. A last
+            column `intervened` names it.
+        missing: The share of cells to leave blank.
+        hidden: How many random nodes to leave out. The report's "hidden" names them.
     """
-    held, place, key = open_source(source), user_path(path), seed_or_fresh(seed)
+    held, output, seed = open_source(source), user_path(path), seed_or_fresh(seed)
     places, each = chosen_places(held, index), whole_number("rows", rows, 1, MAX_ROWS)
     chosen = choose_backend(backend).name
     [example] = held.read(places[:1], with_tables=False)
-    experiment = Experiment.of(example, key, do, given, hidden, missing, intervene)
-    check_room_for_data(place, len(places), each * len(experiment.shown))
+    experiment = Experiment.of(example, seed, do, given, hidden, missing, intervene)
+    check_room_for_data(output, len(places), each * len(experiment.shown))
     with_ids = index is None and not is_one_network(held)
     pieces = (
         piece
@@ -63,18 +64,18 @@ def simulate_to(
     )
     with progress_bar(flag("progress", progress), len(places) * each, "rows") as advance:
         columns = experiment.columns(held.names)
-        write_data(pieces, place, columns, with_ids, overwrite, advance, inputs_of(source))
+        write_data(pieces, output, columns, with_ids, overwrite, advance, inputs_of(source))
 
     left_out = [held.names.nodes[node] for node in experiment.hidden]
-    facts = {"networks": len(places), "rows": len(places) * each, "seed": key, "backend": chosen}
+    facts = {"networks": len(places), "rows": len(places) * each, "seed": seed, "backend": chosen}
     lines = {name: str(fact) for name, fact in facts.items()}
     lines |= {"hidden": ", ".join(left_out)} if left_out else {}
-    where = {"output": str(place)}
+    where = {"output": str(output)}
     return Report({**facts, "hidden": left_out, **where}, lines | where)
 
 
 def _in_pieces(batch: Batch, rows: int, experiment: Experiment) -> Iterator[Piece]:
-    """The data in order and on the host, in bounded pieces with their networks' ids."""
+    """Yield the data in order and on the host, in bounded pieces with their networks' ids."""
     for part in slices(len(batch), rows * batch.nodes, _CELLS_AT_ONCE):
         some = batch[part]
         for stretch in slices(rows, batch.nodes, _CELLS_AT_ONCE):

@@ -1,11 +1,13 @@
-"""Reading a store."""
+"""Opening a store. Its manifest is in a file of its own or, if that is lost, in any sound part."""
 
+import json
 import logging
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +18,16 @@ from gpubn.model.batch import Batch, concatenate, graph_bytes, positions
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks, picks_several
 from gpubn.model.origins import Origin
-from gpubn.store.checksums import DamagedPartError
-from gpubn.store.finding import find_manifest
-from gpubn.store.manifest import Manifest
-from gpubn.store.parts import Part
-from gpubn.store.paths import MANIFEST, part_path, present_parts, resume_command
+from gpubn.store.manifest import (
+    MANIFEST,
+    Manifest,
+    NewerFormatError,
+    manifest_path,
+    part_path,
+    present_parts,
+    resume_command,
+)
+from gpubn.store.part import DamagedPartError, Part, checked_footer
 from gpubn.support.arrays import Ids, Ints, position, protected
 from gpubn.support.files import PathName, user_path
 from gpubn.support.memory import check_networks_fit
@@ -29,8 +36,57 @@ from gpubn.support.values import counted
 _BYTES_TO_SKIP = 2**18
 
 
+class Found(NamedTuple):
+    manifest: Manifest
+    fault: str | None = None
+    """If the manifest had to come from the parts, this says what is wrong with its file."""
+
+
+def find_manifest(folder: Path) -> Found:
+    path = manifest_path(folder)
+    if not folder.exists():
+        raise FileNotFoundError(f"{folder} does not exist")
+    try:
+        try:
+            return Found(Manifest.from_json(path.read_bytes()))
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            fault, refusal = "is missing", f"{folder} is not a gpubn store: it has no {MANIFEST}"
+        except NewerFormatError:
+            raise
+        except ValueError as error:
+            fault, refusal = "is damaged", f"{path} is damaged: {error}"
+        if recovered := _from_parts(folder):
+            return Found(recovered, fault)
+    except NewerFormatError as error:
+        raise ValueError(f"{folder} {error}") from None
+    raise ValueError(refusal)
+
+
+def looks_like_store(folder: Path) -> bool:
+    """Say whether gpubn wrote a store here, of any format, and sound or not."""
+    if (folder / MANIFEST).is_file() and present_parts(folder):
+        return True
+    with suppress(OSError, ValueError, AttributeError, RecursionError):
+        fields = json.loads(manifest_path(folder).read_bytes())
+        if {"format", "stream", "settings"} <= fields.keys():
+            return True
+    try:
+        return _from_parts(folder) is not None
+    except NewerFormatError:
+        return True
+
+
+def _from_parts(folder: Path) -> Manifest | None:
+    """Take the copy of the manifest that any sound part has in its footer."""
+    for part in present_parts(folder):
+        with suppress(DamagedPartError):
+            if text := checked_footer(part_path(folder, part)).metadata.get(b"gpubn.manifest"):
+                return Manifest.from_json(text)
+    return None
+
+
 class StoredNetworks:
-    """A store as a `gpubn.store.sources.Source`. Users see it as a `Store`."""
+    """This is a store as a `gpubn.runs.sources.Source`. Users see it as a `Store`."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
@@ -72,7 +128,7 @@ class StoredNetworks:
 
 
 class Store:
-    """A folder of networks, read as they are asked for. Index 0 is its first network.
+    """A store is a folder of networks, read as they are asked for. Index 0 is its first.
 
     >>> import gpubn
     >>> store = gpubn.sample_to("runs/a", nodes=5, count=100, first=1000, seed=1)
@@ -85,34 +141,46 @@ class Store:
 
     @property
     def path(self) -> Path:
+        """The store is in this folder."""
         return self.source.folder
 
     @property
     def origin(self) -> Origin:
-        """As `Networks.origin`."""
+        """This says where the networks came from: they were `Drawn`, `Redrawn` or `Brought`."""
         return self.source.origin
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The keywords, with the seed, that were given to draw its run's networks."""
+        """These keywords, with the seed, draw the networks of the store's run."""
         return self.origin.settings()
 
     @property
     def seed(self) -> int | None:
+        """Its networks were drawn with this seed. It is None if they are the user's own."""
         return self.origin.seed
 
     @property
+    def nodes(self) -> int:
+        """Each network has this many nodes."""
+        return self.origin.nodes
+
+    @property
     def names(self) -> list[str]:
-        """Each node's name."""
+        """These are the nodes' names."""
         return list(self.source.names.nodes)
 
     @property
+    def state_names(self) -> list[list[str]]:
+        """These are the names of each node's states, as in `Networks.state_names`."""
+        return self[:1].state_names
+
+    @property
     def ids(self) -> Ids:
-        """Each network's number k in its run."""
+        """These are the networks' numbers in their run."""
         return self.source.ids
 
     def batches(self) -> Iterator[Networks]:
-        """All the networks, in order, in bounded memory."""
+        """Go through all the networks in order, in bounded memory."""
         return map(Networks, self.source.read(range(len(self))))
 
     def __len__(self) -> int:
@@ -126,7 +194,7 @@ class Store:
     @overload
     def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> Networks: ...
     def __getitem__(self, index: Any) -> Network | Networks:
-        """As for `Networks`. Raises ValueError at once for more than memory can hold."""
+        """Read a network, or a batch. Raise ValueError at once for more than memory holds."""
         if not (isinstance(index, slice) or picks_several(index)):
             at = position(index, len(self), "network")
             return self[at : at + 1][0]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import gpubn
+from gpubn.formats.folders import stage_networks
 from gpubn.formats.registry import FORMATS
-from gpubn.store.folders import stage_networks
 from gpubn.support.claims import claimed
 from tests.helpers import assert_same, contents, sprinkler
 

@@ -1,18 +1,18 @@
 """Writing a batch that is already in memory as a store."""
 
+from gpubn.formats.destination import check_store_name
 from gpubn.model.batch import Batch
-from gpubn.store.background import write_parts
-from gpubn.store.destination import check_store_name
+from gpubn.runs.sources import HeldNetworks, network_at
 from gpubn.store.manifest import Manifest, Sizes
-from gpubn.store.reading import Store, load
-from gpubn.store.sources import HeldNetworks, network_at
-from gpubn.store.starting import check_folder, check_room_for_parts, claimed_store, start_after
+from gpubn.store.reader import Store, load
+from gpubn.store.replacement import check_folder, check_room_for_parts, claimed_store, start_after
+from gpubn.store.writer import write_parts
 from gpubn.support.files import PathName, user_path
 from gpubn.support.values import flag
 
 
 def save_batch(batch: Batch, path: PathName, overwrite: bool) -> Store:
-    """It could not be drawn again, so every part is written before any earlier store goes."""
+    """Write a store. It cannot be drawn again, so it is whole before any earlier one goes."""
     folder, overwrite = user_path(path), flag("overwrite", overwrite)
     if not len(batch):
         raise ValueError("the batch holds no networks, and a store needs at least one")

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from gpubn.formats.registry import FORMATS, Format, choose_format, format_of
-from gpubn.store.paths import MANIFEST, PARTS
-from gpubn.store.reading import Store
+from gpubn.store.manifest import MANIFEST, PARTS
+from gpubn.store.reader import Store
 from gpubn.support.files import Inputs, user_path
 
 _OTHER_FILES = ".gz .h5 .json .npy .npz .pdf .pkl .png .svg .txt .xdsl .zip"
@@ -39,7 +39,7 @@ def check_store_name(path: Path) -> None:
 
 
 def format_for(path: Path, format_name: str | None) -> Format | None:
-    """None for a store."""
+    """Return the format that a path and a format's name ask for, or None for a store."""
     if format_name is None and format_of(path) is None:
         check_store_name(path)
         return None

@@ -1,14 +1,19 @@
-"""Reading one Parquet part of a store."""
+"""Checking and reading one Parquet part of a store.
+
+A part's checksum covers every byte of it, and stands in its own footer.
+"""
 
 import itertools
 import json
+import mmap
 import os
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +22,60 @@ from numpy.typing import NDArray
 
 from gpubn.inputs.table_rows import normalised, row_sizes_of
 from gpubn.model.batch import Batch
-from gpubn.store.checksums import DamagedPartError, checked_footer
-from gpubn.store.manifest import Manifest
-from gpubn.store.paths import part_path
+from gpubn.store.manifest import Manifest, part_path, resume_command
 from gpubn.support import bits
 from gpubn.support.arrays import Ids, Ints
 from gpubn.tables.layout import Tables, table_starts
+
+_CHECKED_AT_ONCE = 2**20
+_CHECKSUM_PREFIX = b"gpubn-crc32:"
+_CHECKSUM_DIGITS = 8
+
+BLANK_CHECKSUM = _CHECKSUM_PREFIX + b"0" * _CHECKSUM_DIGITS
+
+
+class DamagedPartError(ValueError):
+    def __init__(self, path: Path, fault: str) -> None:
+        super().__init__(path, fault)
+
+    def __str__(self) -> str:
+        path, fault = self.args
+        return f"{path} {fault}; to draw it, run: {resume_command(path.parents[1])}"
+
+
+def _checksum(file: BinaryIO) -> tuple[int, bytes]:
+    """Return where the checksum stands, and its right value: the CRC-32 of all the rest."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+        at, size = contents.rfind(_CHECKSUM_PREFIX) + len(_CHECKSUM_PREFIX), len(contents)
+    crc, buffer = 0, memoryview(bytearray(_CHECKED_AT_ONCE))
+    for begin, end in ((0, at), (at + _CHECKSUM_DIGITS, size)):
+        file.seek(begin)
+        for start in range(begin, end, len(buffer)):
+            crc = zlib.crc32(buffer[: file.readinto(buffer[: end - start])], crc)  # type: ignore[attr-defined]
+    return at, b"%08x" % crc
+
+
+def checked_footer(path: Path) -> pq.FileMetaData:
+    """Check a part byte for byte, and return its Parquet metadata."""
+    if not path.is_file():
+        raise DamagedPartError(path, "is missing")
+    if path.stat().st_size == 0:
+        raise DamagedPartError(path, "is empty")
+    with path.open("rb") as file:
+        at, digits = _checksum(file)
+        file.seek(at)
+        if file.read(_CHECKSUM_DIGITS) != digits:
+            raise DamagedPartError(path, "is damaged: it does not match its checksum")
+        return pq.read_metadata(file)
+
+
+def fill_in_checksum(file: BinaryIO) -> None:
+    """Complete a part that was written with `BLANK_CHECKSUM`."""
+    file.flush()
+    at, digits = _checksum(file)
+    file.seek(at)
+    file.write(digits)
+
 
 _READ_AT_ONCE = 2**21
 _BYTES_AT_ONCE = 2**25
@@ -37,7 +90,7 @@ def _identity(status: os.stat_result) -> tuple[int, ...]:
 
 
 class Part:
-    """A part that has been checked, byte for byte."""
+    """This is a part that has been checked, byte for byte."""
 
     def __init__(self, folder: Path, manifest: Manifest, part: int) -> None:
         self._manifest, self.networks = manifest, manifest.networks_of(part)
@@ -80,7 +133,10 @@ class Part:
         return _unwrap(column.combine_chunks(), np.int64, len(column))
 
     def read(self, wanted: range, with_tables: bool) -> Iterator[Batch]:
-        """Those of the wanted networks that are here, in bounded batches. `wanted` ascends."""
+        """Yield those of the wanted networks that are here, in bounded batches.
+
+        `wanted` ascends.
+        """
         with self._opened() as file:
             names = [
                 name for name in file.schema_arrow.names if with_tables or name != "probabilities"
@@ -96,7 +152,7 @@ class Part:
                     yield from self._decode(columns, tables, range(begin, end), here)
 
     def _tables(self, file: pq.ParquetFile, groups: range, lists: pa.Array) -> Tables:
-        """`lists` is the first group's column."""
+        """Read the tables of some row groups, of which `lists` is the first one's column."""
         if len(groups) == 1:
             offsets = _unwrap(lists, np.int32, len(lists) + 1).astype(np.int64)
             entries = _unwrap(lists.values, np.float32, offsets[-1])
@@ -135,7 +191,7 @@ class Part:
 
 
 def _with_normalised_rows(batch: Batch) -> Batch:
-    """Up to release 0.2.0, a user's table rows were stored as given, and could miss 1 by 0.01."""
+    """Divide rows by their sums, as a store may hold a user's rows that miss 1 by 0.01."""
     _, states, tables, ends = batch.arrays()
     sizes = np.diff(table_starts(ends, tables.offsets))
     entries = normalised(tables.probabilities, row_sizes_of(states.ravel(), sizes))
@@ -143,7 +199,7 @@ def _with_normalised_rows(batch: Batch) -> Batch:
 
 
 def _one_array(column: pa.ChunkedArray) -> pa.Array:
-    """Arrow would copy even a single chunk."""
+    """Join a column's chunks, without the copy that Arrow would make of a single one."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 

@@ -11,9 +11,9 @@ import pytest
 
 import gpubn
 from gpubn.runs.options import sample_run
-from gpubn.store import manifest, paths
-from gpubn.store.finding import find_manifest
-from gpubn.store.writing import fill_parts
+from gpubn.runs.to_store import fill_parts
+from gpubn.store import manifest
+from gpubn.store.reader import find_manifest
 from gpubn.support.progress import no_progress
 from tests.processes import (
     SMALL_PARTS,
@@ -38,7 +38,7 @@ def small_parts(monkeypatch):
 
 
 def part(number):
-    return paths.part_path(Path("run"), number)
+    return manifest.part_path(Path("run"), number)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_a_lost_manifest_does_not_cost_the_parts(cli, fault):
     assert len(gpubn.load("run")[:]) == 1500
     assert "--resume" in cli("info run", code=1).stdout
     assert "already holds a store" in cli(LINE, code=2).stderr
-    for lost in (0, max(paths.present_parts(Path("run")))):
+    for lost in (0, max(manifest.present_parts(Path("run")))):
         part(lost).unlink()
     assert "--seed 5, not 4" in cli(f"{RESUME} --seed 4", code=2).stderr
     cli(RESUME)

@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 import gpubn
-from gpubn.store import manifest, sampling, simulating
+from gpubn.api import simulate
+from gpubn.runs import to_files
+from gpubn.store import manifest
 from gpubn.support.claims import claimed
 from tests.helpers import assert_same, contents, sprinkler
 from tests.processes import assert_one_line, command, run_process, signal_before
@@ -65,7 +67,7 @@ def test_files_that_are_only_named_like_a_runs_are_left(cli, line):
 @pytest.mark.parametrize("flag", ["", "--overwrite"])
 @pytest.mark.parametrize("line", FOLDERS)
 def test_a_users_file_in_the_way_stops_the_run(cli, monkeypatch, line, flag):
-    monkeypatch.setattr(sampling, "_MOST_FILES_IN_A_TASK", 1)
+    monkeypatch.setattr(to_files, "_MOST_FILES_IN_A_TASK", 1)
     Path("out").mkdir()
     Path("out/network000002.uai").write_text("mine")
     assert_refused(cli, f"{line} -o out {flag}", "network000002.uai", "no record")
@@ -87,7 +89,7 @@ def test_a_file_that_comes_during_a_run_is_not_replaced(cli, monkeypatch):
         Path("a.csv").write_text("mine")
         return []
 
-    monkeypatch.setattr(simulating, "_in_pieces", meanwhile)
+    monkeypatch.setattr(simulate, "_in_pieces", meanwhile)
     assert_one_line(cli("simulate run --rows 2 -o a.csv", code=2), "already exists")
     assert (Path("a.csv").read_text(), hidden()) == ("mine", [])
 

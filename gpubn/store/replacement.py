@@ -10,9 +10,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gpubn.store.finding import find_manifest, looks_like_store
-from gpubn.store.manifest import Manifest
-from gpubn.store.paths import MANIFEST, PARTS, SUCCESSOR, part_files, part_path, present_parts
+from gpubn.store.manifest import (
+    MANIFEST,
+    PARTS,
+    SUCCESSOR,
+    Manifest,
+    part_files,
+    part_path,
+    present_parts,
+)
+from gpubn.store.reader import find_manifest, looks_like_store
 from gpubn.support.claims import claimed, is_clutter, scratch_files
 from gpubn.support.disk import check_room, durable_file, make_durable_folder, sync_folder
 from gpubn.support.files import copy_access, despite_interruption

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import gpubn
-from gpubn.store import simulating
+from gpubn.api import simulate
 from gpubn.support.arrays import to_host
 from tests.brute_force import P_PASS, fit
 from tests.helpers import sprinkler
@@ -72,7 +72,7 @@ def test_missing_cells_and_hidden_nodes_leave_the_rest_as_it_was(cli, nets, endi
 def test_it_all_follows_from_the_seed(cli, nets, monkeypatch):
     line = "simulate run --rows 50 --missing 0.2 --hidden 1 --intervene 0.5"
     cli(f"{line} --seed 2 -o a.csv")
-    monkeypatch.setattr(simulating, "_CELLS_AT_ONCE", 64)
+    monkeypatch.setattr(simulate, "_CELLS_AT_ONCE", 64)
     cli(f"{line} --seed 2 --index 1 -o b.csv")
     assert pd.read_csv("a.csv").iloc[50:, 1:].reset_index(drop=True).equals(pd.read_csv("b.csv"))
     hidden = {

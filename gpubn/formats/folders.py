@@ -12,8 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from gpubn.formats.handover import Handover, read_notice, users_file_error
 from gpubn.formats.registry import Format
 from gpubn.formats.writing import staged
@@ -21,11 +19,8 @@ from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Origin
-from gpubn.random.keys import derive_key, digest
-from gpubn.store.finding import looks_like_store
-from gpubn.store.reading import StoredNetworks
-from gpubn.store.sources import Source, is_one_network
-from gpubn.support.arrays import to_host
+from gpubn.random.keys import derive_key
+from gpubn.store.reader import looks_like_store
 from gpubn.support.claims import claimed
 from gpubn.support.disk import check_room
 from gpubn.support.files import Inputs, check_new_file, check_not_input
@@ -42,43 +37,23 @@ _FILE_NAME = re.compile(r"network(\d{6}|[1-9]\d{6,})(\.\w+)(?:\.\w+)?", re.ASCII
 class _NameParts(NamedTuple):
     network_id: int
     ending: str
-    """The format's ending, which for a file of answers is that of their model."""
+    """This is the format's ending, or for a file of answers that of their model."""
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """Some networks of a run, to be written into a folder."""
+    """A delivery is some networks of a run, to be written into a folder."""
 
     file_format: Format
     run: str
-    """From `run_name`."""
+    """This comes from `run_name`."""
     ids: Container[int]
     lowest_id: int
     highest_id: int
     from_the_start: bool
-    """Whether they are the run's first ones. If not, they add to its files that are there."""
+    """Unless these are the run's first networks, they add to its files that are there."""
     may_replace: bool
-    """Whether `overwrite` lets them take the place of another run."""
-
-    @classmethod
-    def of(cls, source: Source, places: range, file_format: Format) -> "Delivery":
-        ids = source.ids[places.start : places.stop]
-        if not isinstance(ids, range) and len(np.unique(ids)) < len(ids):
-            raise ValueError(
-                "files are named by their networks' ids, and one network is here twice"
-            )
-        every_one = len(places) == len(source) and not is_one_network(source)
-        from_the_start = every_one and isinstance(ids, range) and ids == range(len(ids))
-        ends = (ids[0], ids[-1]) if isinstance(ids, range) else (int(ids.min()), int(ids.max()))
-        return cls(
-            file_format,
-            run_name(source.origin, source.names, file_format, _digest_of_own_graphs(source)),
-            ids if isinstance(ids, range) else set(ids.tolist()),
-            min(ends),
-            max(ends),
-            from_the_start,
-            may_replace=from_the_start or (every_one and isinstance(source, StoredNetworks)),
-        )
+    """This is true if `overwrite` lets them take the place of another run."""
 
     @property
     def ending(self) -> str:
@@ -103,15 +78,6 @@ def run_name(origin: Origin, names: Names, file_format: Format, own_graphs: int 
     return f"{graphs:016x}" + f"{origin.key:016x}" * file_format.needs_tables
 
 
-def _digest_of_own_graphs(source: Source) -> int:
-    """The origin of graphs that the user brought does not tell one lot from another."""
-    if not source.origin.keyed_by_graph:
-        return 0
-    batches = source.read(range(len(source)), with_tables=False)
-    every = (graph.tobytes() for batch in batches for graph in to_host(batch.parent_sets))
-    return sum(digest(b"%d " % at, graph) for at, graph in enumerate(every))
-
-
 def file_name(network_id: int, ending: str) -> str:
     return f"network{network_id:06}{ending}"
 
@@ -124,7 +90,7 @@ def _parts_of(name: str) -> _NameParts | None:
 def check_room_for_files(
     folder: Path, count: int, nodes: int, entries: float, file_format: Format
 ) -> None:
-    """The estimate errs low. Even the shortest file takes a block of the disk."""
+    """Refuse files that cannot fit on the disk. Even the shortest takes a block."""
     size: float = 2 * nodes**2 if file_format.name == "csv" else _LEAST_BYTES_PER_NODE * nodes
     if file_format.needs_tables:
         size += _LEAST_BYTES_PER_PROBABILITY * entries

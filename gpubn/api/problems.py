@@ -6,6 +6,8 @@ import numpy as np
 
 from gpubn.backends import choose_backend
 from gpubn.backends.base import MISSING
+from gpubn.formats import folders
+from gpubn.formats.destination import inputs_of
 from gpubn.formats.registry import FORMATS
 from gpubn.formats.uai_problems import Problem
 from gpubn.formats.writing import claimed_problem, staged
@@ -15,14 +17,12 @@ from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.random.keys import derive_key
 from gpubn.random.labels import draw_labels
-from gpubn.store import folders
-from gpubn.store.destination import inputs_of
-from gpubn.store.sources import SourceLike, chosen_places, open_source, stem_of
+from gpubn.runs.sources import SourceLike, chosen_places, delivery_of, open_source, stem_of
 from gpubn.support.arrays import numbers, slices, to_host
 from gpubn.support.files import PathName, user_path
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
-from gpubn.support.values import Number, flag, real_number, seed_or_fresh
+from gpubn.support.values import flag, real_number, seed_or_fresh
 
 _NODES_AT_ONCE = 2**14
 _UAI = FORMATS["uai"]
@@ -32,9 +32,9 @@ def problems(
     source: SourceLike,
     path: PathName,
     *,
-    observed: Number = 0.2,
-    index: Number | None = None,
-    seed: Number | None = None,
+    observed: float = 0.2,
+    index: int | None = None,
+    seed: int | None = None,
     backend: str = "auto",
     overwrite: bool = False,
     progress: bool = False,
@@ -50,7 +50,7 @@ def problems(
     2
     """
     held, folder, overwrite = open_source(source), user_path(path), flag("overwrite", overwrite)
-    places, key, nodes = chosen_places(held, index), seed_or_fresh(seed), held.origin.nodes
+    places, seed, nodes = chosen_places(held, index), seed_or_fresh(seed), held.origin.nodes
     seen, chosen = round(real_number("observed", observed, 0, 1) * nodes), choose_backend(backend)
     stem, progress = stem_of(held), flag("progress", progress)
     _UAI.check_tables(held.origin.prior.cpts)
@@ -66,13 +66,13 @@ def problems(
         questions.check_width(piece)
     # A run takes a folder of its own. Networks from files have their own names, and may share one.
     if stem is None:
-        delivery = folders.Delivery.of(held, places, _UAI)
+        delivery = delivery_of(held, places, _UAI)
         claim = folders.claimed_folder(folder, delivery, overwrite, inputs_of(source))
     else:
         claim = claimed_problem(folder / f"{stem}.uai", overwrite, inputs_of(source))
     with claim as handover, progress_bar(progress, len(places)) as advance:
         for piece in pieces():
-            for network, problem in _pose(piece, seen, key):
+            for network, problem in _pose(piece, seen, seed):
                 model = folders.file_name(network.id, ".uai") if stem is None else f"{stem}.uai"
                 files: dict[str, str] = {}
                 for ending, text in problem.texts(network.states.tolist()).items():
@@ -80,7 +80,7 @@ def problems(
                 # The model comes last, so that whoever finds it finds its answers too.
                 handover.take(files | staged(handover.scratch, model, _UAI.render(network)))
                 advance(1)
-    facts = {"networks": len(places), "observed_nodes": seen, "seed": key, "backend": chosen.name}
+    facts = {"networks": len(places), "observed_nodes": seen, "seed": seed, "backend": chosen.name}
     return Report(facts | {"output": str(folder)})
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import gpubn
-from gpubn.store import manifest, sampling
+from gpubn.runs import to_files
+from gpubn.store import manifest
 from tests.helpers import contents, sprinkler
 
 
@@ -109,7 +110,7 @@ ERRORS = [Killed, KeyboardInterrupt, OSError]
 @pytest.fixture(autouse=True)
 def small_steps(cli, monkeypatch):
     monkeypatch.setattr(manifest, "_PART_BYTES", (2**8, 2**8))
-    monkeypatch.setattr(sampling, "_MOST_FILES_IN_A_TASK", 1)
+    monkeypatch.setattr(to_files, "_MOST_FILES_IN_A_TASK", 1)
 
 
 def assert_tidy():

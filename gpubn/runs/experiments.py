@@ -28,17 +28,17 @@ _PART_BITS_FOR_NODES = 10
 
 @dataclass(frozen=True)
 class Experiment:
-    """Build one with `Experiment.of`."""
+    """An experiment says what is forced, hidden and missing. Build one with `Experiment.of`."""
 
     seed: int
     key: int
     do: Assignment | None
     given: Assignment | None
     hidden: Ints
-    """The same nodes in every network, so that the file can do without their columns."""
+    """These are the same in every network, so that the file can do without their columns."""
     shown: Ints
     targets: Ints
-    """The nodes that `intervene` may force: those shown, and not held already."""
+    """`intervene` may force these nodes, which are shown and not held already."""
     missing: float
     intervene: float | None
 
@@ -53,7 +53,7 @@ class Experiment:
         missing: Number,
         intervene: Number | None,
     ) -> "Experiment":
-        """`example` is any of the networks."""
+        """Check the options against `example`, which is any of the networks."""
         key, nodes = derive_key("experiment", seed, example.origin.key), example.nodes
         ranks = draw_labels(derive_key("hidden", key), np.zeros(1, np.int64), nodes)[0]
         is_hidden = ranks < whole_number("hidden", hidden, 0, nodes - 1)
@@ -83,7 +83,7 @@ class Experiment:
         return [every[node] for node in self.shown] + forced
 
     def cells(self, batch: Batch, rows: range) -> NDArray[Any]:
-        """(networks, rows, columns)."""
+        """Draw some rows of each network, as (networks, rows, columns)."""
         serials = to_host(numbers(batch.serials(), batch.xp))
         do: Given | None = self.do
         forced = assigned_states(batch, self.do, "do")
@@ -100,7 +100,7 @@ class Experiment:
     def _interventions(
         self, serials: Ints, rows: range, states: NDArray[np.uint8], held: NDArray[np.uint8]
     ) -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:
-        """Each row's forced node, or the number of nodes for none; and `do` as an array."""
+        """Return each row's forced node, or `nodes` for none, and `do` as an array."""
         assert self.intervene is not None
         whether, which, how = np.moveaxis(self._words("intervene", serials, rows, 3), -1, 0)
         networks, at = np.nonzero(whether < self.intervene * 2**32)
@@ -114,7 +114,7 @@ class Experiment:
         return forced_nodes, forced
 
     def _words(self, use: str, serials: Ints, rows: range, each: int) -> NDArray[np.uint32]:
-        """(networks, rows, each). A row's number is too long for a counter's position alone."""
+        """Draw words, as (networks, rows, each). A row's number overflows a counter's position."""
         row = numbers(rows)[:, None]
         parts = row >> 32 << _PART_BITS_FOR_NODES | np.arange(-(-each // 4))
         key = derive_key(use, self.key)

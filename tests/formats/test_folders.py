@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import gpubn
-from gpubn.store import folders
+from gpubn.formats import folders
 from tests.helpers import contents, sprinkler
 from tests.processes import assert_one_line, command, run_process, signal_before
 

@@ -8,27 +8,34 @@ from pathlib import Path
 
 from gpubn.model.batch import Batch
 from gpubn.runs.plans import Plan, RedrawPlan
+from gpubn.runs.resume import check_same_run
 from gpubn.runs.run import Run
 from gpubn.runs.workers import Workers, on_a_worker
-from gpubn.store.background import write_parts
-from gpubn.store.finding import find_manifest, looks_like_store
-from gpubn.store.manifest import Manifest, Sizes
-from gpubn.store.parts import is_sound
-from gpubn.store.paths import MANIFEST, PARTS, SUCCESSOR, present_parts, resume_command
-from gpubn.store.resuming import check_same_run
-from gpubn.store.starting import (
+from gpubn.store.manifest import (
+    MANIFEST,
+    PARTS,
+    SUCCESSOR,
+    Manifest,
+    Sizes,
+    present_parts,
+    resume_command,
+)
+from gpubn.store.part import is_sound
+from gpubn.store.reader import find_manifest, looks_like_store
+from gpubn.store.replacement import (
     check_folder,
     check_room_for_parts,
     claimed_store,
     start_after,
     write_manifest,
 )
+from gpubn.store.writer import write_parts
 from gpubn.support.claims import check_claim
 from gpubn.support.progress import Progress
 from gpubn.tables.sizes import TablesTooLargeError
 
 SECONDS_AT_RISK = 60
-"""The work in a part, or in a batch that is on its way to the disk: what a kill may cost."""
+"""A kill may cost this much work: that in a part, or in a batch on its way to the disk."""
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -43,7 +50,7 @@ def write_store(
     resume: bool,
     begin: Callable[[], object],
 ) -> int:
-    """Returns how many networks were drawn. `begin` is called once the run is sure to start."""
+    """Write a run, and return how many were drawn. `begin` is called once it is sure to start."""
     # Asked before the lock, so that a refusal leaves nothing, and again once the answer must hold.
     _admit(run, folder, overwrite, resume)
     with claimed_store(folder) as scratch:
@@ -68,7 +75,7 @@ def write_store(
 
 
 def describe(run: Run[Plan], backend: str) -> Manifest:
-    """Parts are sized by their bytes, or by their time if the networks are slow to draw."""
+    """Make a run's manifest. Parts are sized by their bytes, or by time if they are slow."""
     plan, count, sizes = run.plan, len(run.networks), _sizes(run)
     return Manifest(
         plan.origin,
@@ -86,7 +93,7 @@ def _sizes(run: Run[Plan]) -> Sizes:
 
 
 def _admit(run: Run[Plan], folder: Path, overwrite: bool, resume: bool) -> Manifest | None:
-    """Refuse a run that may not or cannot go here. Returns the manifest, if it is to go on."""
+    """Refuse a run that may not or cannot go here. Return the manifest, if it is to go on."""
     check_folder(folder, overwrite or resume)
     if not (resume and looks_like_store(folder)):
         check_room_for_parts(folder, len(run.networks), _sizes(run).least_stored_bytes, True)
@@ -128,7 +135,7 @@ def _fill(
 
 
 def _whole_parts(run: Run[Plan], manifest: Manifest, workers: Workers) -> Iterator[Run[Plan]]:
-    """The workers' own split, with each cut moved up to the end of a part."""
+    """Split a run as the workers would, with each cut moved up to the end of a part."""
     begin = run.networks.start
     for share in workers.split(run):
         end = manifest.networks_of(manifest.part_of(share.networks[-1])).stop
@@ -140,7 +147,7 @@ def _whole_parts(run: Run[Plan], manifest: Manifest, workers: Workers) -> Iterat
 def fill_parts(
     folder: Path, manifest: Manifest, scratch: Path, run: Run[Plan], progress: Progress
 ) -> int:
-    """Draw those of the run's parts that are missing or damaged. Returns the networks drawn."""
+    """Draw those of a run's parts that are missing or damaged, and count their networks."""
     check_claim(scratch)
     parts = range(manifest.part_of(run.networks[0]), manifest.part_of(run.networks[-1]) + 1)
     gaps = []

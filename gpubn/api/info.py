@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from gpubn import __version__
-from gpubn.api.self_test import first_disagreement
+from gpubn.api.sample import sample
 from gpubn.backends.cuda.probe import GpuUnavailableError, find_gpu
 from gpubn.formats.reading import read
-from gpubn.store.finding import find_manifest
-from gpubn.store.parts import is_sound
-from gpubn.store.paths import MANIFEST, SUCCESSOR, part_path, present_parts, resume_command
-from gpubn.store.reading import Store
+from gpubn.store.manifest import MANIFEST, SUCCESSOR, part_path, present_parts, resume_command
+from gpubn.store.part import is_sound
+from gpubn.store.reader import Store, find_manifest
+from gpubn.support.arrays import to_host
 from gpubn.support.files import PathName, user_path
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
@@ -109,3 +109,27 @@ def _about_store(folder: Path, progress: bool) -> Report:
         resumable = manifest.describes_a_run or sound + waiting == manifest.parts
         lines["fix"] = resume_command(folder) if resumable else "save the networks again"
     return Report(facts, lines)
+
+
+# Each new size is compiled afresh, so there is one. With so few states, tables agree bit for bit.
+_NETWORKS: dict[str, Any] = {"nodes": 12, "max_parents": 3, "states": (2, 4), "count": 64}
+
+
+def first_disagreement() -> str | None:
+    """Name the first thing that the GPU draws differently from NumPy, if there is any."""
+    for method in ("exact", "chain"):
+        on_host, on_gpu = (_results(method, backend) for backend in ("numpy", "cuda"))
+        for name, expected in on_host.items():
+            if not np.array_equal(to_host(on_gpu[name]), expected):
+                return f"the {name} of method {method}"
+    return None
+
+
+def _results(method: str, backend: str) -> dict[str, Any]:
+    networks = sample(**_NETWORKS, method=method, seed=1, backend=backend)
+    return {
+        "graphs": networks.batch.parent_sets,
+        "states": networks.batch.states,
+        "tables": networks.batch.require_tables().probabilities,
+        "data": networks.simulate(40, seed=1),
+    }

@@ -1,0 +1,180 @@
+"""`sample_to`, and the command `gpubn sample`: a run that goes straight to the disk, or nowhere."""
+
+import heapq
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, Unpack
+
+from gpubn.formats.destination import format_for, inputs_of
+from gpubn.formats.registry import Format
+from gpubn.model.keywords import spelled_out
+from gpubn.model.network import Network
+from gpubn.model.networks import Networks
+from gpubn.runs.cluster import open_workers
+from gpubn.runs.options import SampleOptions, run_from, warn_of_few_steps
+from gpubn.runs.plans import Plan
+from gpubn.runs.reports import outcome, starting_report
+from gpubn.runs.resume import can_draw, restore, resumed_run
+from gpubn.runs.run import Run
+from gpubn.runs.table_checks import sized
+from gpubn.runs.to_files import write_files
+from gpubn.runs.to_store import write_store
+from gpubn.store.reader import Store, find_manifest, load, looks_like_store
+from gpubn.support.files import PathName, user_path
+from gpubn.support.progress import Progress, progress_bar
+from gpubn.support.reports import Report
+from gpubn.support.values import Number, flag
+
+
+@spelled_out
+def sample_to(
+    path: PathName,
+    *,
+    format: str | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    workers: int | str | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+    **options: Unpack[SampleOptions],
+) -> Store | Report:
+    """Draw the networks of `gpubn.sample` into a store, in bounded memory, and open it.
+
+    >>> store = sample_to("runs/b", nodes=8, max_degree=3, count=1000, seed=1, resume=True)
+    >>> len(store), len(sample_to("runs/b", resume=True))
+    (1000, 1000)
+
+    The other keywords are those of `gpubn.sample`.
+
+    Args:
+        path: The store's folder. A path that ends as a format's files do takes one network.
+        format: Write a file for each network instead, and return a report.
+        resume: Finish the store that is there, whose settings fill in any keyword left out.
+        overwrite: Replace the file that `path` names, or what gpubn wrote earlier in that folder.
+        workers: Start this many local Dask workers, or "auto".
+        scheduler: Use the Dask cluster at this address.
+        progress: Show a bar on stderr.
+    """
+    output = Output.of(path, format, overwrite, resume)
+    started: list[Report] = []
+    try:
+        report = draw_to(output, dict(options), scheduler, workers, progress, started.append)
+    except BaseException as error:
+        for begun in started:
+            error.add_note(f"The run's seed is {begun['seed']}.")
+        raise
+    warn_of_few_steps(report)
+    return report if output.file_format else load(output.path)
+
+
+@dataclass(frozen=True)
+class Output:
+    """The output is files if it has a format, and else a store. Build one with `Output.of`."""
+
+    path: Path
+    file_format: Format | None
+    overwrite: bool
+    resume: bool
+
+    @classmethod
+    def of(cls, path: PathName, format_name: str | None, overwrite: bool, resume: bool) -> "Output":
+        path = user_path(path)
+        output = cls(
+            path,
+            format_for(path, format_name),
+            flag("overwrite", overwrite),
+            flag("resume", resume),
+        )
+        if output.resume and output.overwrite:
+            raise ValueError("`resume` keeps a store and `overwrite` replaces it: pass only one")
+        if output.resume and output.file_format:
+            raise ValueError(
+                "`resume` finishes only a store: write one, then turn it into files with "
+                "gpubn export; or draw the missing files with `seed`, `first` and `count`"
+            )
+        return output
+
+
+def draw_to(
+    output: Output,
+    options: dict[str, Any],
+    scheduler: str | None,
+    workers: Number | None,
+    progress: bool,
+    announce: Callable[[Report], object],
+) -> Report:
+    """Draw a run to the disk. `announce` is told its seed before any network is written."""
+    path = output.path
+    stored = find_manifest(path).manifest if output.resume and looks_like_store(path) else None
+    describes_a_run = bool(options.keys() - {"backend"})
+    if stored and not can_draw(stored):
+        if describes_a_run:
+            resumed_run(path, stored, options)  # only to refuse a contradiction
+        restore(path)
+        announce(Report(stored.origin.settings(), stored.origin.lines()))
+        facts = stored.origin.settings() | {"first": stored.first, "count": stored.count}
+        return outcome(facts, 0, 0, path)
+    if output.resume and not (stored or describes_a_run):
+        raise FileNotFoundError(
+            f"there is no store at {path} to resume: check the name, or give the options "
+            "of a run to start one"
+        )
+
+    run = resumed_run(path, stored, options) if stored else run_from(**options)
+    with open_workers(scheduler, workers, run.backend_name) as pool:
+        start, began = starting_report(run, pool), time.perf_counter()
+        if not stored:
+            run = sized(run, pool)
+        with progress_bar(flag("progress", progress), len(run.networks)) as advance:
+            begin = partial(announce, start)
+            if output.file_format:
+                inputs = inputs_of(options.get("structure"))
+                write_files(
+                    run,
+                    path,
+                    pool,
+                    advance,
+                    file_format=output.file_format,
+                    overwrite=output.overwrite,
+                    inputs=inputs,
+                    begin=begin,
+                )
+                drawn = len(run.networks)
+            else:
+                flags = {"overwrite": output.overwrite, "resume": output.resume}
+                drawn = write_store(run, path, pool, advance, **flags, begin=begin)
+        return outcome(dict(start), drawn, time.perf_counter() - began, path)
+
+
+_GRAPHS_KEPT = 3
+
+
+def preview(
+    options: dict[str, Any],
+    scheduler: str | None,
+    workers: Number | None,
+    progress: bool,
+    announce: Callable[[Report], object],
+) -> tuple[Report, list[Network]]:
+    run = run_from(**options)
+    with open_workers(scheduler, workers, run.backend_name) as pool:
+        start, run = starting_report(run, pool), sized(run, pool)
+        announce(start)
+        began = time.perf_counter()
+        with progress_bar(progress, len(run.networks)) as advance:
+            firsts = chain.from_iterable(pool.map(_first_few, pool.split(run), advance))
+            kept = heapq.nsmallest(_GRAPHS_KEPT, firsts, key=lambda network: network.id)
+        return outcome(dict(start), len(run.networks), time.perf_counter() - began, None), kept
+
+
+def _first_few(run: Run[Plan], progress: Progress) -> list[Network]:
+    kept: list[Network] = []
+    for batch in run.batches(progress):
+        if len(kept) < _GRAPHS_KEPT:
+            kept.extend(Networks(batch.without_tables()[: _GRAPHS_KEPT - len(kept)]))
+    run.backend.wait()  # so that the rate is true
+    return kept
