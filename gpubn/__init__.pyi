@@ -17,7 +17,7 @@ from .backends.cuda.probe import GpuUnavailableError as GpuUnavailableError
 from .formats.from_libraries import from_networkx as from_networkx
 from .formats.from_libraries import from_pgmpy as from_pgmpy
 from .formats.from_libraries import from_pyagrum as from_pyagrum
-from .formats.reading import read as read
+from .formats.reader import read as read
 from .model.network import Network as Network
 from .model.networks import Networks as Networks
 from .model.origins import Brought as Brought

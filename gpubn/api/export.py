@@ -5,7 +5,7 @@ import os
 from gpubn.formats import folders
 from gpubn.formats.destination import inputs_of, names_a_file
 from gpubn.formats.registry import choose_format
-from gpubn.formats.writing import write_file
+from gpubn.formats.writer import write_file
 from gpubn.runs import costs
 from gpubn.runs.run import in_pieces
 from gpubn.runs.sources import (

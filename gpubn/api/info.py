@@ -10,7 +10,7 @@ import numpy as np
 from gpubn import __version__
 from gpubn.api.sample import sample
 from gpubn.backends.cuda.probe import GpuUnavailableError, find_gpu
-from gpubn.formats.reading import read
+from gpubn.formats.reader import read
 from gpubn.store.manifest import MANIFEST, SUCCESSOR, part_path, present_parts, resume_command
 from gpubn.store.part import is_sound
 from gpubn.store.reader import Store, find_manifest

@@ -10,7 +10,7 @@ from gpubn.formats import folders
 from gpubn.formats.destination import inputs_of
 from gpubn.formats.registry import FORMATS
 from gpubn.formats.uai_problems import Problem
-from gpubn.formats.writing import claimed_problem, staged
+from gpubn.formats.writer import claimed_problem, staged
 from gpubn.model import questions
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network

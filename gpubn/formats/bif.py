@@ -32,8 +32,8 @@ from gpubn.formats.declarations import (
     too_many_blocks,
 )
 from gpubn.formats.number_runs import blaming_decimal_commas
-from gpubn.formats.scanning import line_number, text_of, unexpected
-from gpubn.formats.spelling import IDENTIFIER, NOT_IN_A_LINE, spelled_states
+from gpubn.formats.text_lines import line_number, text_of, unexpected
+from gpubn.formats.written_names import IDENTIFIER, NOT_IN_A_LINE, spelled_states
 from gpubn.model.network import Network
 from gpubn.model.user_networks import row_name
 
@@ -113,15 +113,15 @@ _MOST_COMMENTS = 2**22
 _SPARE_STATEMENTS = 256
 """A `probability` block may have this many beyond what its table needs, such as properties."""
 _MASK = "\0"
-"""Marks a quoted name that has been turned into one plain word. No decoded text holds it."""
+"""This marks a quoted name that has been turned into one plain word. No decoded text has it."""
 
 
 _Outline = Outline[re.Match[str]]
-"""Its tables are `probability` blocks."""
+"""In a BIF file's outline, the tables are `probability` blocks."""
 
 
 class _Body(NamedTuple):
-    """The statements of a `probability` block."""
+    """These are the statements of a `probability` block."""
 
     heads: tuple[str, ...]
     """Each is `table`, `default`, or parents' states in brackets."""
@@ -280,7 +280,7 @@ def _tables(outline: _Outline) -> Iterator[NDArray[np.float64]]:
 def _statement_for_each_row(
     outline: _Outline, node: int, heads: tuple[str, ...]
 ) -> NDArray[np.int32]:
-    """Return, for each table row in order, the place of the statement that gives it."""
+    """Return, for each table row in order, the number of the statement that gives it."""
     parents = outline.parents[node]
     labelled = [at for at, head in enumerate(heads) if head != "default"]
     rows = _row_numbers(outline, node, [heads[at] for at in labelled])

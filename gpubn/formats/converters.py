@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpubn.formats.spelling import spelled_states
+from gpubn.formats.written_names import spelled_states
 from gpubn.model.network import Network
 from gpubn.support.reports import optional_library
 

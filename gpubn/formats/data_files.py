@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet
 from numpy.typing import NDArray
 
-from gpubn.formats.spelling import csv_cells
+from gpubn.formats.written_names import csv_cells
 from gpubn.inputs.labelled_cases import ID_COLUMN
 from gpubn.inputs.names import Names
 from gpubn.support.arrays import Ids, numbers, slices

@@ -28,7 +28,7 @@ def printed_tables(network: Network, separator: str) -> "PrintedTables":
 
 
 class PrintedTables(ABC):
-    """A network's tables as text, with `separator` between numbers.
+    """These are a network's tables as text, with `separator` between numbers.
 
     Many small tables are printed in one go, and a huge one a stretch at a time. So they are
     fastest to read in order.

@@ -18,7 +18,7 @@ from gpubn.model.user_networks import network_from
 from gpubn.tables.prior import MAX_STATES
 
 Table = TypeVar("Table")
-"""A table as its source has it, such as a stretch of text."""
+"""This stands for a table as its source has it, such as a stretch of text."""
 
 MOST_LISTED = MAX_STATES + 1
 """A reader need take no more names from a list of states or parents, since so many are refused."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from gpubn.formats.handover import Handover, read_notice, users_file_error
 from gpubn.formats.registry import Format
-from gpubn.formats.writing import staged
+from gpubn.formats.writer import staged
 from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch
 from gpubn.model.networks import Networks

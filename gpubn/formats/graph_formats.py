@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gpubn.formats.spelling import IDENTIFIER, NOT_IN_A_LINE, NOT_IN_TEXT, csv_cells
+from gpubn.formats.written_names import IDENTIFIER, NOT_IN_A_LINE, NOT_IN_TEXT, csv_cells
 from gpubn.model.network import Network
 
 NOT_IN_DOT = NOT_IN_CSV = re.compile(f"[{NOT_IN_TEXT}]")

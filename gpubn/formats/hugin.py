@@ -33,8 +33,8 @@ from gpubn.formats.declarations import (
     too_many_blocks,
 )
 from gpubn.formats.number_runs import ROUNDING, blaming_decimal_commas
-from gpubn.formats.scanning import text_of, unexpected, without_comments
-from gpubn.formats.spelling import NOT_IN_A_LINE, spelled_states
+from gpubn.formats.text_lines import text_of, unexpected, without_comments
+from gpubn.formats.written_names import NOT_IN_A_LINE, spelled_states
 from gpubn.inputs.names import default_state_names
 from gpubn.model.network import Network
 from gpubn.model.user_networks import ROW_SUM_TOLERANCE

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from gpubn.support.arrays import end_within, running_totals
 
 ROUNDING = 1e-6
-"""How far arithmetic in float32 may have carried a probability past 0 or 1."""
+"""Arithmetic in float32 may have carried a probability this far past 0 or 1."""
 STRETCH = 2**19
 """About this many characters are converted at a time."""
 
@@ -45,7 +45,7 @@ def read_numbers(
 
 
 def stretches(text: str, start: int = 0) -> Iterator[str]:
-    """Cut a text, from this place on, into pieces that hold whole words."""
+    """Cut a text, from this offset on, into pieces that hold whole words."""
     while start < len(text):
         separator = _SEPARATOR.search(text, start + STRETCH)
         end = separator.end() if separator else len(text)

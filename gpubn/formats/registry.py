@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from gpubn.formats import bif, graph_formats, hugin, uai, xdsl, xmlbif
-from gpubn.formats.spelling import NOT_IN_XML
+from gpubn.formats.written_names import NOT_IN_XML
 from gpubn.inputs.names import Names
 from gpubn.model.network import Network
 from gpubn.support.values import one_of

@@ -27,7 +27,7 @@ from gpubn.formats.contents import parse_file
 from gpubn.formats.decimals import printed_tables
 from gpubn.formats.declarations import MOST_LISTED, permuted_by_pyagrum
 from gpubn.formats.number_runs import ROUNDING, blaming_decimal_commas, read_numbers, stretches
-from gpubn.formats.scanning import line_number, text_of, unexpected, without_comments
+from gpubn.formats.text_lines import line_number, text_of, unexpected, without_comments
 from gpubn.formats.uai_factors import children_of, explain_sums, markov_error
 from gpubn.graphs.space import MAX_NODES
 from gpubn.inputs.names import Names
@@ -181,7 +181,7 @@ def _has_a_line_for_each_sample(text: str, samples: int) -> bool:
 
 
 class _Numbers:
-    """The numbers from some place in a text on, which are converted only as they are taken."""
+    """These are a text's numbers from some offset on, converted only as they are taken."""
 
     def __init__(self, text: str, start: int) -> None:
         self._text, self._stretches = text, stretches(text, start)

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from gpubn.formats.decimals import printed_tables
 from gpubn.formats.declarations import MOST_LISTED, Declarations, Outline, permuted_by_pyagrum
 from gpubn.formats.number_runs import blaming_decimal_commas
-from gpubn.formats.spelling import NOT_IN_TEXT, NOT_IN_XML, XML_ESCAPES, spelled_states
+from gpubn.formats.written_names import NOT_IN_TEXT, NOT_IN_XML, XML_ESCAPES, spelled_states
 from gpubn.formats.xml_trees import Element, needs_one, parse_xml
 from gpubn.model.network import Network
 
@@ -82,7 +82,7 @@ def _layers(network: Network) -> Iterator[list[int]]:
 
 
 _Table = tuple[str, str | None]
-"""A node's probabilities; or, if it is deterministic, none of those and its resulting states."""
+"""A node has probabilities or, if it is deterministic, resulting states."""
 
 
 def read_xdsl(contents: bytes) -> Network:

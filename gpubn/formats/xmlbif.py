@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from gpubn.formats.decimals import printed_tables
 from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
 from gpubn.formats.number_runs import blaming_decimal_commas
-from gpubn.formats.spelling import NOT_IN_XML, XML_ESCAPES, spelled_states
+from gpubn.formats.written_names import NOT_IN_XML, XML_ESCAPES, spelled_states
 from gpubn.formats.xml_trees import Element, needs_one, parse_xml
 from gpubn.model.network import Network
 

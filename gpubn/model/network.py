@@ -217,7 +217,7 @@ class Network:
 
         Without `format`, the path's ending decides. XMLBIF's is .bifxml.
         """
-        from gpubn.formats.writing import write_network
+        from gpubn.formats.writer import write_network
 
         write_network(self, user_path(path), format, overwrite)
 

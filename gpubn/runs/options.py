@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from gpubn.backends import BACKENDS
-from gpubn.formats.reading import read
+from gpubn.formats.reader import read
 from gpubn.graphs.space import Space
 from gpubn.model.batch import MAX_NETWORKS, network_range
 from gpubn.model.keywords import RunOptions, SpaceOptions, TableOptions

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.formats.folders import Delivery, run_name
-from gpubn.formats.reading import read
+from gpubn.formats.reader import read
 from gpubn.formats.registry import Format, without_gz
 from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch

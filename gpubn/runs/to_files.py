@@ -7,7 +7,7 @@ from pathlib import Path
 from gpubn.formats import folders
 from gpubn.formats.destination import names_a_file
 from gpubn.formats.registry import Format
-from gpubn.formats.writing import write_file
+from gpubn.formats.writer import write_file
 from gpubn.model.network import Network
 from gpubn.runs import costs
 from gpubn.runs.plans import Plan
