@@ -92,8 +92,8 @@ def read_xdsl(contents: bytes) -> Network:
     nodes, genie = listed[:], next(root.iter("genie"), None)
     about = {} if genie is None else dict(genie.attrib)
     if genie is not None and about.get("app") == _APP:
-        places = {icon.get("id"): place for place, icon in enumerate(genie)}
-        nodes.sort(key=lambda node: places.get(node.get("id"), len(places)))
+        ranks = {icon.get("id"): rank for rank, icon in enumerate(genie)}
+        nodes.sort(key=lambda node: ranks.get(node.get("id"), len(ranks)))
     outline = _outline(nodes, about.get("name") or root.get("id"))
     is_signed = "agrum" in about.get("app", "").lower() or b"by pyAgrum" in contents[:256]
     if is_signed and max(map(len, outline.parents)) > 1:

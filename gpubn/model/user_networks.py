@@ -109,10 +109,15 @@ def network_from(
     sizes = check_structure(names, states, parents)
     structure = Structure(tuple(map(tuple, map(sorted, parents))), tuple(states), names)
     entries, filled = np.empty(sum(sizes), np.float32), 0
-    every_piece = _pieces(structure, parents, tables, sizes)
+    stretches = _stretches(structure, parents, tables, sizes)
     # Small tables are checked together, since a NumPy call costs more than their entries do.
-    for pieces in gathered(every_piece, lambda piece: len(piece.entries), _ENTRIES_AT_ONCE):
-        checked = _checked_entries(structure, pieces)
+    groups: Iterable[list[_Rows]] = (
+        gathered(stretches, lambda rows: len(rows.entries), _ENTRIES_AT_ONCE)
+        if len(entries) > _ENTRIES_AT_ONCE
+        else [list(stretches)]
+    )
+    for group in groups:
+        checked = _checked_entries(structure, group)
         entries[filled : filled + len(checked)] = checked
         filled += len(checked)
 
@@ -138,7 +143,7 @@ def _origin_of(parent_sets: NDArray[Any], states: NDArray[Any], entries: NDArray
 
 
 @dataclass(slots=True)
-class _Piece:
+class _Rows:
     """Whole table rows of one node."""
 
     node: int
@@ -146,12 +151,12 @@ class _Piece:
     entries: NDArray[Any]
 
 
-def _pieces(
+def _stretches(
     structure: Structure,
     parents: Sequence[Sequence[int]],
     tables: Iterable[NDArray[Any]],
     sizes: list[int],
-) -> Iterator[_Piece]:
+) -> Iterator[_Rows]:
     """The tables with their parents in ascending order, and any huge one cut up."""
     states = structure.states
     for node, (own, table, size) in enumerate(zip(parents, tables, sizes, strict=True)):
@@ -161,46 +166,49 @@ def _pieces(
                 f"probabilities, and needs {size:,}"
             )
         if tuple(own) != structure.parents[node]:
-            table = table.reshape([states[member] for member in (*own, node)])
-            table = table.transpose(*map(own.index, structure.parents[node]), len(own))
+            table = table.reshape(*map(states.__getitem__, own), -1)
+            table = table.transpose(*map(own.index, structure.parents[node]), -1)
         if size <= _ENTRIES_AT_ONCE:
-            yield _Piece(node, 0, table.ravel())
+            yield _Rows(node, 0, table.ravel())
             continue
         flat, stride = table.ravel(), _ENTRIES_AT_ONCE // states[node] * states[node]
         for start in range(0, size, stride):
-            yield _Piece(node, start, flat[start : start + stride])
+            yield _Rows(node, start, flat[start : start + stride])
 
 
-def _checked_entries(structure: Structure, pieces: list[_Piece]) -> NDArray[np.float32]:
-    """Return the pieces end to end, with rows that are near enough to distributions."""
-    given = np.concatenate([piece.entries for piece in pieces], dtype=np.float64)
-    states = np.array([structure.states[piece.node] for piece in pieces])
-    sizes = np.array([len(piece.entries) for piece in pieces])
+def _checked_entries(structure: Structure, stretches: list[_Rows]) -> NDArray[np.float32]:
+    """Return the stretches end to end, with rows that are near enough to distributions."""
+    stated = np.concatenate([rows.entries for rows in stretches], dtype=np.float64)
+    states = np.array([structure.states[rows.node] for rows in stretches])
+    sizes = np.array([len(rows.entries) for rows in stretches])
 
     def refuse(entry: int, fault: str) -> ValueError:
         starts = running_totals(np, sizes)
         at = int(starts.searchsorted(entry, "right")) - 1
-        node, row = pieces[at].node, (pieces[at].first_entry + entry - starts[at]) // states[at]
+        node, row = (
+            stretches[at].node,
+            (stretches[at].first_entry + entry - starts[at]) // states[at],
+        )
         setting = row_name(structure.names, structure.states, structure.parents[node], row)
         return ValueError(f"the table of node {structure.names.shown(node)}{setting} {fault}")
 
-    if not (given.min() >= 0 and given.max() < math.inf):
-        entry = int(np.argmin(np.isfinite(given) & (given >= 0)))
-        raise refuse(entry, f"holds {given[entry]:g}, which is no probability")
+    if not (stated.min() >= 0 and stated.max() < math.inf):
+        entry = int(np.argmin(np.isfinite(stated) & (stated >= 0)))
+        raise refuse(entry, f"holds {stated[entry]:g}, which is no probability")
     row_sizes = row_sizes_of(states, sizes)
     row_starts = row_sizes.cumsum(dtype=np.intp)
     row_starts -= row_sizes
     with np.errstate(over="ignore"):
-        sums = np.add.reduceat(given, row_starts)
+        sums = np.add.reduceat(stated, row_starts)
     # The allowance keeps a table row of three times 0.33 on the right side.
     allowed = ROW_SUM_TOLERANCE + 1e-6
     if sums.min() < 1 - allowed or sums.max() > 1 + allowed:
         row = np.argmax((sums < 1 - allowed) | (sums > 1 + allowed))
         raise refuse(row_starts[row], f"sums to {sums[row]:.6g}, not 1")
 
-    entries = given.astype(np.float32)
+    entries = stated.astype(np.float32)
     np.maximum(entries, SMALLEST_ENTRY, out=entries)
-    entries *= given > 0
+    entries *= stated > 0
     return entries
 
 
