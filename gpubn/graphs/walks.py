@@ -34,6 +34,9 @@ from gpubn.graphs.exact import Doubles
 from gpubn.graphs.space import Space
 from gpubn.support.arrays import Ints
 
+MOST_CHILDREN = 160
+"""Weights are divided by the factorial of this, which is near the most that a double holds."""
+
 _NO_WEIGHT = -(2**20)
 """The exponent of a row from which no walk finishes."""
 _SURPLUS = 2.0**-19

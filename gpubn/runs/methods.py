@@ -22,7 +22,7 @@ from gpubn.graphs.schedule import (
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import typical_graph
 from gpubn.graphs.walk_windows import rough_size
-from gpubn.graphs.walks import NodeLimits
+from gpubn.graphs.walks import MOST_CHILDREN, NodeLimits
 from gpubn.runs import pilots
 from gpubn.support.values import Number, one_of, seed_or_fresh, whole_number
 
@@ -91,12 +91,15 @@ def exact_attempts(space: Space, most: int | None = None) -> float | OutOfReach:
             f"under these limits its table grows as the square of `nodes`, and stops at "
             f"{MAX_NODES_BY_WALKS:,}"
         )
-    if space.nodes > 8 and NodeLimits.of(space).most_ends(1) >= 4:
+    limits = NodeLimits.of(space)
+    if space.nodes > 8 and limits.most_ends(1) >= 4:
         return OutOfReach(
-            "hardly any attempts are kept unless `max_degree` is under 8, or `max_parents` or "
+            _why_attempts_fail(space)
+            if space.trees_only
+            else "hardly any attempts are kept unless `max_degree` is under 8, or `max_parents` or "
             "`max_children` is under 4"
         )
-    if rough_size(NodeLimits.of(space), space.nodes)[1] > _MOST_TABLE_WORK:
+    if limits.children > MOST_CHILDREN or rough_size(limits, space.nodes)[1] > _MOST_TABLE_WORK:
         return OutOfReach(
             "with so many parents or children to a node, its table would be too large"
         )
@@ -143,10 +146,8 @@ def _draws_per_narrow_graph(space: Space, method: str) -> float:
     assert space.max_width is not None
     if seldom_binds(space):
         return 1.5
-    if not pilots.far_too_narrow(space):
-        plain = plan_graphs(space.without_width, seed=0)
-        if draws := pilots.draws_per_narrow_graph(plain, space.max_width):
-            return draws
+    if draws := _pilot_widths(space.without_width, space.max_width):
+        return draws
 
     trouble = f"a chain keeps within it only on up to {MAX_NODES_UNDER_A_WIDTH} nodes"
     if space.nodes <= MAX_NODES_UNDER_A_WIDTH:
@@ -167,6 +168,13 @@ def _draws_per_narrow_graph(space: Space, method: str) -> float:
         "(`max_arcs`), from `kind` polytree or, though not uniformly, as partial k-trees: see "
         "docs/recipes.md"
     )
+
+
+def _pilot_widths(space: Space, max_width: int) -> float | None:
+    # Smaller graphs are narrower, so the model shows most failures at a fraction of the cost.
+    if (model := pilots.smaller_model(space)) and not _pilot_widths(model, max_width):
+        return None
+    return pilots.draws_per_narrow_graph(plan_graphs(space, seed=0), max_width)
 
 
 def _check_paper(space: Space) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 from gpubn.backends import choose_backend
 from gpubn.backends.numpy.analysis.statistics import measure_widths
 from gpubn.backends.numpy.exact import walks
-from gpubn.graphs.binding import usual_width
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import Space, most_arcs
 from gpubn.random.keys import derive_key
@@ -30,8 +29,8 @@ _WIDTH_ROUNDS = tuple(starmap(range, pairwise((0, 8, 24, 56, 100, 150))))
 
 def attempts_per_walk(space: Space, most: int) -> float | None:
     """Estimate how many attempts an exact draw by walks takes. None means more than `most`."""
-    # A smaller model of the space shows most failures before the table has been paid for.
-    if space.nodes // 4 >= _FEWEST_NODES_IN_A_MODEL and not attempts_per_walk(_model(space), most):
+    # The model shows most failures before the table has been paid for.
+    if (model := smaller_model(space)) and not attempts_per_walk(model, most):
         return None
     made = kept = 0
     while kept < _WALKS_WANTED and made < max(1024, most * _FEWEST_WALKS):
@@ -46,12 +45,15 @@ def _count_kept(space: Space, attempts: range) -> int:
     return len(kept)
 
 
-def _model(space: Space) -> Space:
+def smaller_model(space: Space) -> Space | None:
     """Build a space of a quarter of the size, whose limits on arcs are no harder to meet.
 
     Smaller graphs have fewer arcs to a node, and are short of the most possible by fewer arcs.
+    A small space has no model.
     """
     nodes, limits = space.nodes // 4, (space.max_degree, space.max_parents, space.max_children)
+    if nodes < _FEWEST_NODES_IN_A_MODEL:
+        return None
     max_arcs = -(-space.max_arcs // 4)
     min_arcs = most_arcs(nodes, *limits) - (space.capacity - space.min_arcs)
     kind = "connected" if space.connected else "dag"
@@ -70,8 +72,3 @@ def draws_per_narrow_graph(plan: GraphPlan, max_width: int) -> float | None:
         if max_width < widths.mean() - 4 * widths.std() - 1:
             break
     return None
-
-
-def far_too_narrow(space: Space) -> bool:
-    """Say whether a limit on width needs no pilot. The usual width is at most twice too high."""
-    return space.max_width is not None and 3 * space.max_width < usual_width(space.without_width)

@@ -209,6 +209,8 @@ def test_what_auto_takes(options, method):
         ({"max_degree": 4, "arcs": 2000}, "few meet the limit on arcs"),
         ({"max_degree": 3, "kind": "polytree"}, "are trees"),
         ({"max_parents": 3, "max_children": 100}, "table would be too large"),
+        ({"max_parents": 1, "max_children": 170, "nodes": 180}, "table would be too large"),
+        ({"max_parents": 4, "kind": "polytree"}, "are trees"),
         ({"max_degree": 4, "nodes": 1201}, "stops at 1,200"),
     ],
     ids=str,

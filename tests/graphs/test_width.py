@@ -267,6 +267,8 @@ def test_a_loose_limit_is_served_on_any_number_of_nodes():
         {"nodes": 200, "max_parents": 2, "max_width": 55},
         {"nodes": 200, "max_parents": 2, "max_width": 43},
         {"nodes": 200, "max_children": 2, "max_width": 100},
+        {"nodes": 200, "max_parents": 2, "max_children": 2, "arcs": 397, "max_width": 10},
+        {"nodes": 600, "kind": "dag", "max_arcs": 400, "max_width": 4},
         {"nodes": 20, "max_degree": 4, "max_width": 5, "method": "exact"},
     ],
     ids=str,
