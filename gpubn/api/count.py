@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from gpubn.graphs.counting import size_of
+from gpubn.graphs.counts import size_of
 from gpubn.graphs.space import Space
 from gpubn.model.keywords import SpaceOptions, spelled_out
 

@@ -1,4 +1,4 @@
-"""Meeting a loose limit on width, on either backend: wide graphs are drawn again.
+"""A loose limit on width is met, on either backend, by drawing wide graphs again.
 
 Each attempt has a key of its own, and a network keeps its first attempt that is narrow enough. So
 it does not depend on the others in its batch, and what is left of a uniform law is still uniform.

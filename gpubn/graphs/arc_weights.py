@@ -3,7 +3,7 @@
 Give every arc a weight x, so that F(u) sums x^j over the legal parent sets, j being a set's size.
 The layers then give a graph of m arcs a chance in proportion to x^m, which is the same for all
 graphs of m arcs. So an attempt is rejected if m breaks the limit, and is otherwise kept with a
-chance in proportion to x^-m. What is left is uniform whatever x is: `gpubn.graphs.arc_tuning`
+chance in proportion to x^-m. What is left is uniform whatever x is: `gpubn.graphs.weight_search`
 chooses it only to make rejections few.
 
 An attempt is judged from its *outline*: the layers, and how many parents each node has. Only the

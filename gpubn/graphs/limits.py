@@ -1,12 +1,13 @@
 """What makes a graph legal, stated once, over arrays.
 
 There are two views of the same limits. `allowed_values` judges finished graphs by their
-statistics: the enumeration, the calibration and the studies need nothing else. `has_room` and
-`neighbour_bounds` say what one node may do next, so that a chain can propose only changes that
-have a chance. kernels/chain/space.cuh is the CUDA form of those two.
+statistics: the enumeration, the calibration and the studies need nothing else. `caps` lists the
+limits on one node, so that a chain can propose only changes that have a chance. The NumPy chain and
+every CUDA layout take them from that list.
 """
 
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +48,34 @@ def inside(space: Space, graphs: SmallGraphs) -> Bools:
     return legal
 
 
+class Cap(NamedTuple):
+    """A node's parents and its children, each times a weight, may sum to at most `most`."""
+
+    weights: tuple[int, int]
+    most: int
+
+
+@lru_cache(maxsize=64)
+def caps(space: Space) -> tuple[Cap, ...]:
+    """List the limits on one node, without those that the others imply.
+
+    >>> caps(Space.of(9, max_degree=4, max_parents=2))
+    (Cap(weights=(1, 0), most=2), Cap(weights=(1, 1), most=4))
+    """
+    implied = space.max_degree if space.degree_binds else space.nodes - 1
+    binds = {
+        Cap((1, 0), space.max_parents): space.max_parents < implied,
+        Cap((0, 1), space.max_children): space.max_children < implied,
+        Cap((1, 1), space.max_degree): space.degree_binds,
+    }
+    return tuple(filter(binds.get, binds))
+
+
+def caps_on(space: Space, side: int) -> list[Cap]:
+    """List the limits on one node that count its neighbours on `side`."""
+    return [cap for cap in caps(space) if cap.weights[side]]
+
+
 def most_neighbours(space: Space, side: int) -> int:
     return space.max_parents if side == PARENTS else space.max_children
 
@@ -58,10 +87,13 @@ def has_room(
 
     `degrees[PARENTS]` and `degrees[CHILDREN]` count the neighbours of every node.
     """
-    held = degrees[side][which]
-    room: Bools = held < most_neighbours(space, side)
-    if space.degree_binds:
-        room &= held + degrees[1 - side][which] < space.max_degree
+    own = degrees[side][which]
+    room = np.ones(own.shape, bool)
+    for weights, most in caps_on(space, side):
+        load = weights[side] * own
+        if weights[1 - side]:
+            load += weights[1 - side] * degrees[1 - side][which]
+        room &= load <= most - weights[side]
     return room
 
 
@@ -73,6 +105,7 @@ def neighbour_bounds(
     Each has `opposite` neighbours on its other side, in a graph with `other_arcs` besides.
     """
     most = np.minimum(space.max_arcs - other_arcs, most_neighbours(space, side))
-    if space.degree_binds:
-        most = np.minimum(most, space.max_degree - opposite)
+    for cap in caps_on(space, side):
+        if other := cap.weights[1 - side]:
+            most = np.minimum(most, (cap.most - other * opposite) // cap.weights[side])
     return np.maximum(space.enforced_min_arcs - other_arcs, 0), most

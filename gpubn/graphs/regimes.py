@@ -6,7 +6,7 @@ this file. Each regime that applies to the space may change the moves, and adds 
 Spaces with a limit on width have regimes of their own.
 
 The constants are fitted, not derived. `python -m scripts.calibration refit NAME` measures one
-afresh. A change to any of them changes what seeds give: see `gpubn.random.keys.STREAM`.
+afresh. A change to any of them changes what seeds give: see `gpubn.random.constants`.
 """
 
 import math
@@ -15,9 +15,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from gpubn.graphs.binding import usual_width
 from gpubn.graphs.moves import REDRAWS, Cycle, Move
 from gpubn.graphs.space import Space, most_arcs
+from gpubn.graphs.width_limits import usual_width
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,14 @@ class Regime(ABC):
     rounds: float
     """What it adds to the relaxation, or the coefficient of that."""
     under_a_width: ClassVar[bool] = False
-    """Whether it is for the spaces with a limit on width, or for all the others."""
+    """A regime is either for the spaces with a limit on width, or for all the others."""
+    ends_the_table: ClassVar[bool] = False
 
     @abstractmethod
     def applies(self, space: Space, so_far: Mixing) -> bool: ...
 
     @abstractmethod
     def adjusted(self, space: Space, so_far: Mixing) -> Mixing: ...
-
-    def ends_the_table(self) -> bool:
-        return False
 
 
 def _density(space: Space) -> float:
@@ -62,14 +60,13 @@ def _density(space: Space) -> float:
 class Trees(Regime):
     """Every arc is a bridge, which a redraw can seldom move. Slides do half of the work."""
 
+    ends_the_table = True
+
     def applies(self, space: Space, so_far: Mixing) -> bool:
         return space.trees_only
 
     def adjusted(self, space: Space, so_far: Mixing) -> Mixing:
         return so_far.plus(self.rounds, (*REDRAWS, Move.SLIDE, Move.SLIDE))
-
-    def ends_the_table(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True)
@@ -403,6 +400,6 @@ def mixing_of(space: Space, regimes: Sequence[Regime] = REGIMES) -> Mixing:
         if regime.under_a_width == under_a_width and regime.applies(space, mixing):
             names = (*mixing.regimes, type(regime).__name__)
             mixing = replace(regime.adjusted(space, mixing), regimes=names)
-            if regime.ends_the_table():
+            if regime.ends_the_table:
                 break
     return mixing

@@ -10,14 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gpubn.graphs.binding import seldom_binds
 from gpubn.graphs.moves import Cycle, Move
 from gpubn.graphs.regimes import REGIMES, Regime, mixing_of
 from gpubn.graphs.space import Space
-
-MAX_NODES_UNDER_A_WIDTH = 128
-MAX_STEPS_UNDER_A_WIDTH = 10_000_000
-"""Such a chain measures its graph at most steps. Past these it is neither timely nor calibrated."""
+from gpubn.graphs.width_limits import seldom_binds
+from gpubn.random.constants import MAX_NODES_UNDER_A_WIDTH, MAX_STEPS_UNDER_A_WIDTH
 
 
 @dataclass(frozen=True)
@@ -65,8 +62,9 @@ def schedule_for(space: Space, method: str, rejects: bool) -> Schedule:
     """Return a method's moves, and its default steps."""
     if method == "exact":
         return Schedule((), 0)
-    if method == "paper":
-        return paper_schedule(space)
+    if method == "paper":  # Ide and Cozman's moves, for the customary 6n² steps
+        move = Move.REGRAFT if space.kind == "polytree" else Move.TOGGLE
+        return Schedule((move,), 6 * space.nodes**2)
     return chain_schedule(space.without_width if rejects else space)
 
 
@@ -74,12 +72,6 @@ def shortfall_in_steps(space: Space, method: str, steps: int) -> str | None:
     """Return a warning, if a chain this short may not have forgotten its start."""
     default = schedule_for(space, method, rejects_wide(space, method, steps)).steps
     return f"may be biased: the default is {default} steps" if steps < default else None
-
-
-def paper_schedule(space: Space) -> Schedule:
-    """Ide and Cozman's moves, for the customary 6n² steps."""
-    move = Move.REGRAFT if space.kind == "polytree" else Move.TOGGLE
-    return Schedule((move,), 6 * space.nodes**2)
 
 
 @lru_cache(maxsize=64)

@@ -22,7 +22,7 @@ from numpy.typing import ArrayLike, NDArray
 _M0, _M1, _LOW, _HALF = (
     np.array(constant, np.uint64) for constant in (0xD2511F53, 0xCD9E8D57, 2**32 - 1, 32)
 )
-_CACHED_BLOCKS = 2**15
+_BLOCKS_AT_ONCE = 2**15
 """So many are worked on at a time, to stay in the processor's cache."""
 
 PART_BITS = 24
@@ -58,8 +58,8 @@ def blocks(
     counters[3] = np.asarray(part, np.uint32) | np.uint32(purpose << PART_BITS)
 
     flat = counters.reshape(4, -1)
-    for at in range(0, flat.shape[1], _CACHED_BLOCKS):
-        _encrypt(flat[:, at : at + _CACHED_BLOCKS], key)
+    for at in range(0, flat.shape[1], _BLOCKS_AT_ONCE):
+        _encrypt(flat[:, at : at + _BLOCKS_AT_ONCE], key)
     return counters
 
 

@@ -8,32 +8,28 @@ space alone, and never from a clock.
 
 from dataclasses import replace
 
-from gpubn.graphs.arc_tuning import tune
-from gpubn.graphs.binding import seldom_binds
 from gpubn.graphs.exact import Family, OutOfReach, recipe_for
 from gpubn.graphs.plan import MAX_STEPS, METHODS, GraphPlan
-from gpubn.graphs.schedule import (
-    MAX_NODES_UNDER_A_WIDTH,
-    MAX_STEPS_UNDER_A_WIDTH,
-    chain_schedule,
-    rejects_wide,
-    schedule_for,
-)
+from gpubn.graphs.schedule import chain_schedule, rejects_wide, schedule_for
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import typical_graph
 from gpubn.graphs.walk_windows import rough_size
 from gpubn.graphs.walks import MOST_CHILDREN, NodeLimits
+from gpubn.graphs.weight_search import tune
+from gpubn.graphs.width_limits import seldom_binds
+from gpubn.random import constants
+from gpubn.random.constants import (
+    MAX_NODES_BY_WALKS,
+    MAX_NODES_UNDER_A_WIDTH,
+    MAX_STEPS_UNDER_A_WIDTH,
+)
 from gpubn.runs import pilots
 from gpubn.support.values import Number, one_of, seed_or_fresh, whole_number
 
-MAX_NODES_BY_WALKS = 1200
-"""The windows of their tables are measured up to here, where one takes up to 600 MB."""
 _MOST_TABLE_WORK = 8 * 10**9
-"""A core does this much in about 15 seconds."""
-_CHEAP_CELLS, _CHEAP_WORK_PER_NODE = 77 * 10**6, 11 * 10**5
-"""They come to 300 MB, and to about the time that NumPy takes over one chain."""
+"""A table of walks that takes more work is refused. A core does this much in about 15 seconds."""
 _NODES_TRIED = 2**18
-"""Attempts times nodes, for one graph. A pilot shows in under a second if more are needed."""
+"""One graph may take this many attempts times nodes, which a pilot can try in under a second."""
 
 
 def plan_graphs(
@@ -103,7 +99,7 @@ def exact_attempts(space: Space, most: int | None = None) -> float | OutOfReach:
         return OutOfReach(
             "with so many parents or children to a node, its table would be too large"
         )
-    most = most or max(256, _NODES_TRIED // space.nodes)
+    most = most or max(constants.MOST_ATTEMPTS_BY_CHOICE, _NODES_TRIED // space.nodes)
     return pilots.attempts_per_walk(space, most) or OutOfReach(
         f"under 1 attempt in {most:,} would be kept, as {_why_attempts_fail(space)}"
     )
@@ -124,21 +120,17 @@ def exact_is_quicker(space: Space) -> bool:
     if space.max_width is not None and not rejects_wide(space, "chain", None):
         return False
     space = space.without_width
-    recipe, small = recipe_for(space), space.nodes <= 64
-    # A step costs about as much as so many nodes of an attempt, on the backend where it is
-    # cheapest. Up to 64 nodes a GPU runs a chain in a single thread.
-    if recipe.family == Family.WALKS:
-        cells, work = rough_size(NodeLimits.of(space), space.nodes)
-        if cells > _CHEAP_CELLS or work > _CHEAP_WORK_PER_NODE * space.nodes:
+    nodes, recipe = space.nodes, recipe_for(space)
+    if by_walks := recipe.family == Family.WALKS:
+        cells, work = rough_size(NodeLimits.of(space), nodes)
+        if cells > constants.CHEAP_CELLS or work > constants.CHEAP_WORK_PER_NODE * nodes:
             return False
-        step = 2.0 if space.nodes <= 32 else 4.0
-    elif recipe.weighted:
-        step = max(2, space.nodes / 6) if small else 30
-    else:
+    elif not recipe.weighted:
         return True
-    steps = max(chain_schedule(space).steps, space.nodes)  # even with no steps it must be labelled
-    attempts = exact_attempts(space, most=min(256, int(steps * step / space.nodes)))
-    return not isinstance(attempts, OutOfReach) and attempts * space.nodes <= steps * step
+    steps = max(chain_schedule(space).steps, nodes)  # even with no steps it must be labelled
+    cost = steps * constants.cost_of_a_step(nodes, by_walks)
+    attempts = exact_attempts(space, min(constants.MOST_ATTEMPTS_BY_CHOICE, int(cost / nodes)))
+    return not isinstance(attempts, OutOfReach) and attempts * nodes <= cost
 
 
 def _draws_per_narrow_graph(space: Space, method: str) -> float:

@@ -13,14 +13,13 @@ from gpubn.backends.numpy.analysis.statistics import measure_widths
 from gpubn.backends.numpy.exact import walks
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import Space, most_arcs
+from gpubn.random import constants
 from gpubn.random.keys import derive_key
 from gpubn.runs.plans import draw_parent_sets
 from gpubn.support.arrays import numbers
 from gpubn.support.progress import no_progress
 
 _KEY = derive_key("pilot")
-_FEWEST_WALKS, _WALKS_WANTED = 8, 32
-_FEWEST_NODES_IN_A_MODEL = 12
 
 _NARROW_WANTED = 3
 _WIDTH_ROUNDS = tuple(starmap(range, pairwise((0, 8, 24, 56, 100, 150))))
@@ -33,10 +32,11 @@ def attempts_per_walk(space: Space, most: int) -> float | None:
     if (model := smaller_model(space)) and not attempts_per_walk(model, most):
         return None
     made = kept = 0
-    while kept < _WALKS_WANTED and made < max(1024, most * _FEWEST_WALKS):
-        attempts = range(made, made + min(max(256, 3 * made), walks.MOST_AT_ONCE))
-        made, kept = attempts.stop, kept + _count_kept(space, attempts)
-    return made / kept if kept >= _FEWEST_WALKS and made <= most * kept else None
+    budget = max(4 * constants.FIRST_PILOT_ROUND, most * constants.FEWEST_WALKS_KEPT)
+    while kept < constants.ENOUGH_WALKS_KEPT and made < budget:
+        size = min(3 * made or constants.FIRST_PILOT_ROUND, constants.LARGEST_PILOT_ROUND)
+        made, kept = made + size, kept + _count_kept(space, range(made, made + size))
+    return made / kept if kept >= constants.FEWEST_WALKS_KEPT and made <= most * kept else None
 
 
 @lru_cache(maxsize=256)
@@ -52,7 +52,7 @@ def smaller_model(space: Space) -> Space | None:
     A small space has no model.
     """
     nodes, limits = space.nodes // 4, (space.max_degree, space.max_parents, space.max_children)
-    if nodes < _FEWEST_NODES_IN_A_MODEL:
+    if nodes < constants.FEWEST_NODES_IN_A_MODEL:
         return None
     max_arcs = -(-space.max_arcs // 4)
     min_arcs = most_arcs(nodes, *limits) - (space.capacity - space.min_arcs)

@@ -11,7 +11,7 @@ from typing import Any
 
 from scipy import special
 
-from gpubn.graphs.counting import CountNotKnownError, size_of
+from gpubn.graphs.counts import CountNotKnownError, size_of
 from gpubn.graphs.limits import allowed_values
 from gpubn.graphs.space import Space
 from gpubn.graphs.statistics import LABEL_CONTRASTS, LABEL_FREE

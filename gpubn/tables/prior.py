@@ -20,6 +20,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gpubn.random.constants import MOST_STATES_BY_CUTS
 from gpubn.support.values import Number, flag, real_number, whole_number
 
 MAX_STATES = 255
@@ -160,7 +161,7 @@ class TablePrior:
     @property
     def by_cuts(self) -> bool:
         """Whether rows are the gaps between sorted uniform cuts, which suits short, flat ones."""
-        return self.alpha == 1 and 2 <= self.most_states <= 9
+        return self.alpha == 1 and 2 <= self.most_states <= MOST_STATES_BY_CUTS
 
     @property
     def rows_per_draw(self) -> int:

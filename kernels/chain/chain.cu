@@ -1,35 +1,15 @@
 // Advances a batch of chains. A chain's state is two planes of sets: every node's parents,
 // then every node's children.
-//
-// A layout holds that state during a launch, as a Graph with these methods:
-//   load, store              from and to the planes
-//   neighbours(side, v)      a Set
-//   degree(side, v)          its size
-//   has_arc(arc)             the only method whose argument may differ between lanes
-//   room(side)               the nodes that may take one more neighbour on that side
-//   relink(change)           makes a Relinking
-//   linked(side, a, b)       whether a path leads from a to b, by CHILDREN or BOTH
-// and, for redraws alone:
-//   reach(side, v, wanted)   v's ancestors or descendants, with v; it may leave out any not wanted
-//   joined(change, reached)  whether the graph is still connected; `reached` is what `reach` gave
-//   begin_redraw(side, stream, step, first_of_launch), end_redraw(v)   for searches that steps share
 #include "common/common.cuh"
 #include "common/random.cuh"
-#include "tables/serials.cuh"
+#include "common/serials.cuh"
 #include "chain/space.cuh"
-#include "chain/cycle.cuh"
 #include "common/team.cuh"
-#include "chain/step_words.cuh"
+#include "chain/steps.cuh"
 #include "common/node_set.cuh"
 #include "chain/subsets.cuh"
-#include "chain/relinking.cuh"
+#include "chain/layout.cuh"
 #include "chain/room.cuh"
-
-// The base of every layout. One that keeps something from redraw to redraw replaces these.
-struct SearchesAfresh {
-  DEVICE void begin_redraw(Side, Stream, u32, bool) {}
-  DEVICE void end_redraw(int) {}
-};
 
 #if defined(LAYOUT_THREAD)
 #include "chain/layout_thread.cuh"
@@ -46,6 +26,7 @@ struct SearchesAfresh {
 #include "chain/sets_in_global.cuh"
 #include "chain/layout_rows.cuh"
 #endif
+#include "common/elimination.cuh"
 #include "chain/width.cuh"
 #include "chain/moves.cuh"
 #include "chain/paper.cuh"

@@ -48,8 +48,8 @@ struct Graph : SearchesAfresh {
 
   DEVICE Set room(Side side) const {
     Set nodes = Set::all();
-    if (NODE_LIMITS) EACH_HELD(r)
-      nodes.word[r] &= team_ballot(has_room(side, parents[r].count(), children[r].count()));
+    if (Caps::ANY) EACH_HELD(r)
+      nodes.word[r] &= team_ballot(Caps::has_room(side, parents[r].count(), children[r].count()));
     return nodes;
   }
 

@@ -12,12 +12,12 @@ DEVICE void redraw(Graph& graph, int& arcs, const u32* fewer, StepWords& words) 
   int node = below(words.next(), NODES);
   Set before = graph.neighbours(side, node), willing = graph.room(opposite(side)) | before;
   int had = graph.degree(side, node);
-  auto [fewest, most] = neighbour_bounds(side, DEGREE_BINDS ? graph.degree(opposite(side), node) : 0, arcs - had);
+  auto [fewest, most] = neighbour_bounds(side, Caps::JOINT ? graph.degree(opposite(side), node) : 0, arcs - had);
   if (!any_team(most > 0)) return;
 
   Set would_close_cycle = graph.reach(opposite(side), node, willing), candidates = willing - would_close_cycle;
   Subset after;
-  if constexpr (LIMIT == NODES - 1 && !ARC_LIMITS) {
+  if constexpr (!Caps::count(side) && !ARC_LIMITS) {
     after.nodes = toss_coins(words) & candidates;
     after.count = after.nodes.count();
   } else {

@@ -24,7 +24,7 @@ DEVICE void run_toggle_window(Graph& graph, int& arcs, u32 word, bool due) {
   Arc mine = distinct_pair(word, word * NODES);
   bool present = graph.has_arc(mine);
   for (u32 todo = team_ballot(due); todo;) {
-    bool fits = !NODE_LIMITS || (graph.room(CHILDREN).has(mine.tail) & graph.room(PARENTS).has(mine.head));
+    bool fits = !Caps::ANY || (graph.room(CHILDREN).has(mine.tail) & graph.room(PARENTS).has(mine.head));
     bool viable = present ? !MIN_BINDS || arcs > MIN_ARCS : fits && (!MAX_BINDS || arcs < MAX_ARCS);
     u32 survivors = team_ballot(viable) & todo;
     if (!survivors) break;

@@ -2,7 +2,7 @@
 #include "common/common.cuh"
 #include "common/random.cuh"
 #include "common/labels.cuh"
-#include "tables/serials.cuh"
+#include "common/serials.cuh"
 
 // A warp takes `graphs_each` graphs, at most MOST_GRAPHS: a lane shuffles the labels of each, and
 // then all the lanes move their sets. Sets of several words must start empty.
@@ -23,12 +23,11 @@ relabel(u32* parents, const u32* state, u64 key, u64 first_serial, const i64* li
     u32 graph = at / PLANE, word = at % PLANE, relabelled = 0;
     Labels<STRIDE> labels = {all_labels + graph};
     u32* set = parents + graph * PLANE + labels[word / WORDS] * WORDS;
-    for (u32 bits = __ldg(state + graph * 2 * PLANE + word); bits;) {
-      int bit = highest_bit(bits), parent = labels[word % WORDS * 32 + bit];
-      bits ^= 1u << bit;
+    each_bit(__ldg(state + graph * 2 * PLANE + word), [&](int bit) {
+      int parent = labels[word % WORDS * 32 + bit];
       if (WORDS == 1) relabelled |= 1u << parent;
       else atomicOr(set + parent / 32, 1u << parent % 32);
-    }
+    });
     if (WORDS == 1) *set = relabelled;
   }
 }

@@ -1,13 +1,12 @@
-// The space that a chain walks in, as gpubn/graphs/limits.py states it. The loader defines CONNECTED
-// and the limits; one that cannot bind is at its extreme, so its tests compile away.
+// The space that a chain walks in, as gpubn/graphs/limits.py states it. The loader defines CONNECTED,
+// the limits, and CAPS, which lists the limits on one node. A limit that cannot bind is at its
+// extreme, or is not listed, so its tests compile away.
 enum Side { PARENTS, CHILDREN, BOTH };
 
 struct Arc {
   int tail, head;
 };
 
-constexpr bool DEGREE_BINDS = MAX_DEGREE < NODES - 1 && MAX_DEGREE < MAX_PARENTS + MAX_CHILDREN;
-constexpr bool NODE_LIMITS = MAX_PARENTS < NODES - 1 || MAX_CHILDREN < NODES - 1;
 constexpr bool MIN_BINDS = MIN_ARCS > 0, MAX_BINDS = MAX_ARCS < NODES * (NODES - 1) / 2;
 constexpr bool ARC_LIMITS = MIN_BINDS || MAX_BINDS;
 constexpr bool TREES_ONLY = CONNECTED && MAX_ARCS == NODES - 1;
@@ -18,16 +17,33 @@ DEVICE constexpr int most_neighbours(Side side) {
   return side == PARENTS ? MAX_PARENTS : MAX_CHILDREN;
 }
 
-// Whether the limit on a side can stop a node that the limit on its degree would not.
-DEVICE constexpr bool limit_binds(Side side) {
-  return most_neighbours(side) < (DEGREE_BINDS ? MAX_DEGREE : NODES - 1);
-}
+// A limit on one node: its *load*, a weighted sum of its parents and its children, is at most LIMIT.
+template <int PER_PARENT, int PER_CHILD, int LIMIT>
+struct Cap {
+  static constexpr int MOST = LIMIT;
+  static constexpr bool JOINT = PER_PARENT && PER_CHILD;
 
-// Whether a node with these many neighbours may take one more on `side`.
-DEVICE bool has_room(Side side, int parents, int children) {
-  return (!limit_binds(side) || (side == PARENTS ? parents : children) < most_neighbours(side)) &&
-         (!DEGREE_BINDS || parents + children < MAX_DEGREE);
-}
+  static DEVICE constexpr int weight(Side side) { return side == PARENTS ? PER_PARENT : PER_CHILD; }
+  static DEVICE int load(int parents, int children) { return PER_PARENT * parents + PER_CHILD * children; }
+};
+
+template <class... Each>
+struct CapList {
+  static constexpr bool ANY = sizeof...(Each), JOINT = (Each::JOINT || ...);
+
+  static DEVICE constexpr bool count(Side side) { return (Each::weight(side) || ...); }
+
+  // Says whether a node with these neighbours may take one more on `side`.
+  static DEVICE bool has_room(Side side, int parents, int children) {
+    return ((!Each::weight(side) || Each::load(parents, children) <= Each::MOST - Each::weight(side)) && ...);
+  }
+
+  // Lowers `most` to what the neighbours on a node's opposite side leave room for.
+  static DEVICE void lower(int& most, Side side, int opposites) {
+    ((most = Each::JOINT ? min(most, (Each::MOST - Each::weight(opposite(side)) * opposites) / max(1, Each::weight(side))) : most), ...);
+  }
+};
+using Caps = CapList<CAPS>;
 
 struct Bounds {
   int fewest, most;
@@ -37,7 +53,7 @@ struct Bounds {
 DEVICE Bounds neighbour_bounds(Side side, int opposite_neighbours, int other_arcs) {
   Bounds bounds = {MIN_BINDS ? max(0, MIN_ARCS - other_arcs) : 0, most_neighbours(side)};
   if (MAX_BINDS) bounds.most = min(bounds.most, MAX_ARCS - other_arcs);
-  if (DEGREE_BINDS) bounds.most = min(bounds.most, MAX_DEGREE - opposite_neighbours);
+  Caps::lower(bounds.most, side, opposite_neighbours);
   return bounds;
 }
 

@@ -14,7 +14,7 @@ DEVICE u32 bit_of_rank(u32 word, int rank) {
 }
 
 // Whether most nodes are at their limit, so that a redraw has only a few candidates in each word.
-constexpr bool FEW_HAVE_ROOM = DEGREE_BINDS && !MAX_BINDS;
+constexpr bool FEW_HAVE_ROOM = Caps::JOINT && !MAX_BINDS;
 
 // A set whose members can be looked up by rank: the number of members below them.
 struct Ranked {
@@ -69,12 +69,7 @@ struct Ranked {
           }
         } while ((left >>= 4) && word);
       } else if constexpr (SPREAD_SETS) {  // go through the marks
-#pragma unroll 1
-        for (left &= bit_at(__popc(word)) - 1; left;) {
-          int rank = highest_bit(left);
-          left ^= 1u << rank;
-          found.word[i] |= bit_of_rank(word, rank);
-        }
+        each_bit(left & bit_at(__popc(word)) - 1, [&](int rank) { found.word[i] |= bit_of_rank(word, rank); });
       } else {  // a lane for each node
         found.word[i] = team_ballot(left >> __popc(word & lower_lanes()) & 1) & word;
       }
@@ -140,7 +135,7 @@ DEVICE Set members_by_team(const Ranked& candidates, int count, StepWords& words
   constexpr bool UNROLLED = LIMIT <= 2 * FEW_MEMBERS;
   // These are made without asking. Six have their words at hand, and are nearly always needed by one
   // of several teams, or where only LIMIT holds a node back.
-  constexpr int SURE_TURNS = !UNROLLED ? 0 : TEAM < 32 || !(DEGREE_BINDS || ARC_LIMITS) ? 6 : 1;
+  constexpr int SURE_TURNS = !UNROLLED ? 0 : TEAM < 32 || !(Caps::JOINT || ARC_LIMITS) ? 6 : 1;
   Set marks = Set::none();
   int ranks[UNROLLED ? LIMIT + 1 : 1];
 #pragma unroll(UNROLLED ? LIMIT : 1)
@@ -195,7 +190,7 @@ DEVICE Subset draw_subset(Set nodes, int fewest, int most, const u32* fewer, Ste
   int low = mirrored ? size - most : fewest, high = mirrored ? size - fewest : most;
 
   Subset tossed = {};
-  bool tosses = LIMIT > FEW_MEMBERS && high > FEW_MEMBERS && 3 * high >= size, settled = false;
+  bool tosses = LIMIT > FEW_MEMBERS && high > FEW_MEMBERS && COINS_FROM_ONE_IN * high >= size, settled = false;
   if (LIMIT > FEW_MEMBERS && any_team(tosses)) {
     Words coins = {words.stream, COINS, words.step};
     tossed.nodes = toss_coins(coins) & nodes, tossed.count = tossed.nodes.count();

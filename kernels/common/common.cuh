@@ -45,8 +45,19 @@ DEVICE int highest_bit(u32 word) { return word ? 31 - __builtin_clz(word) : -1; 
 // Like `highest_bit`, it gives -1 for an empty word.
 DEVICE int lowest_bit(u32 word) { return __ffs(word) - 1; }
 
-// 1 << place, or 0 if the place is outside 0 to 31.
-DEVICE u32 bit_at(int place) { return __funnelshift_lc(0u, 1u, place); }
+// Returns 1 << bit, or 0 if the bit is outside 0 to 31.
+DEVICE u32 bit_at(int bit) { return __funnelshift_lc(0u, 1u, bit); }
+
+// Calls `visit` with the number of each set bit, from the highest down.
+template <class Visit>
+DEVICE void each_bit(u32 word, Visit visit) {
+#pragma unroll 1
+  while (word) {
+    int bit = highest_bit(word);
+    word ^= 1u << bit;
+    visit(bit);
+  }
+}
 
 // How many bits it takes to write `value`.
 DEVICE constexpr int bit_length(int value) {

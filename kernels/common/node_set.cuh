@@ -89,14 +89,7 @@ struct Set {
   // Calls `visit` with each member in this thread's words, in no particular order.
   template <class Visit>
   DEVICE void each_held(Visit visit) const {
-    EACH_HELD(i) {
-#pragma unroll 1
-      for (u32 left = word[i]; left;) {
-        int bit = highest_bit(left);
-        left ^= 1u << bit;
-        visit(32 * word_number(i) + bit);
-      }
-    }
+    EACH_HELD(i) each_bit(word[i], [&](int bit) { visit(32 * word_number(i) + bit); });
   }
 
   DEVICE bool any() const { return SPREAD_SETS ? team_ballot(holds_any()) != 0 : holds_any(); }

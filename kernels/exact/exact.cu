@@ -10,7 +10,7 @@
 #include "common/team.cuh"
 #include "common/node_set.cuh"
 #include "common/labels.cuh"
-#include "tables/serials.cuh"
+#include "common/serials.cuh"
 #include "exact/layers.cuh"
 #include "exact/weighted.cuh"
 

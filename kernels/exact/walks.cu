@@ -7,7 +7,7 @@
 #include "common/common.cuh"
 #include "common/random.cuh"
 #include "common/labels.cuh"
-#include "tables/serials.cuh"
+#include "common/serials.cuh"
 
 // A loose end is the number of the node that it leaves. Its top bit marks a node's first parent.
 #if NODES <= 128

@@ -1,7 +1,7 @@
 // Each node's number of states.
 #include "common/common.cuh"
 #include "common/random.cuh"
-#include "tables/serials.cuh"
+#include "common/serials.cuh"
 
 // A thread per four nodes.
 KERNEL void draw_states(u8* states, u64 key, u64 first_serial, const i64* listed_serials, u64 networks, u32 fewest,

@@ -25,12 +25,7 @@ struct Child {
   // From the last, which is the one that changes fastest along the table.
   template <class Visit>
   DEVICE void each_parent(Visit visit) const {
-    for (int i = WORDS - 1; i >= 0; i--)
-      for (u32 bits = parents[i]; bits;) {
-        int bit = highest_bit(bits);
-        bits ^= 1u << bit;
-        visit(32 * i + bit);
-      }
+    for (int i = WORDS - 1; i >= 0; i--) each_bit(parents[i], [&](int bit) { visit(32 * i + bit); });
   }
 
   DEVICE u32 table_rows() const {

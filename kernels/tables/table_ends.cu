@@ -14,11 +14,9 @@ find_table_ends(u32* ends, const u32* parents, const u8* states, u64 networks) {
       end = states[tables + node];
 #pragma unroll(WORDS <= 4 ? WORDS : 4)
       for (int i = 0; i < WORDS; i++)
-        for (u32 bits = parents[(tables + node) * WORDS + i]; bits;) {
-          int bit = highest_bit(bits);
-          bits ^= 1u << bit;
+        each_bit(parents[(tables + node) * WORDS + i], [&](int bit) {
           end = min((u64)end * states[tables + 32 * i + bit], (u64)TOO_MANY);
-        }
+        });
     }
     end = team_scan(end + (lane() ? 0 : earlier), [](u32 sum, u32 more) { return min(sum + more, (u32)TOO_MANY); });
     if (node < NODES) ends[tables + node] = min(end, (u32)TOO_MANY);

@@ -6,7 +6,7 @@
 #include "common/random.cuh"
 #include "common/team.cuh"
 #include "tables/table_start.cuh"
-#include "tables/serials.cuh"
+#include "common/serials.cuh"
 #include "tables/dirichlet.cuh"
 
 // The 32 draws of a turn are neighbours in the output. They gather here, to be stored in whole lines.

@@ -14,8 +14,8 @@ from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies.verdict import FALSE_ALARM_RATE, Study
 from gpubn.support.progress import no_progress
-from scripts.calibration import refitting, transitions
-from scripts.calibration.forgetting import Forgetting
+from scripts.calibration import transitions
+from scripts.calibration.relaxation import BY_NAME, Trajectories, least_rounds
 from scripts.calibration.spaces import SPACES, SPACES_UNDER_A_WIDTH
 from scripts.calibration.windows import left_out, served_limits
 
@@ -82,7 +82,7 @@ def bias(effort: float, spaces: str, width: bool, backend: str) -> None:
     worst = 0.0
     listed = SPACES_UNDER_A_WIDTH if width else SPACES
     for options in listed[slice(*(int(end) if end else None for end in spaces.split(":")))]:
-        found = Forgetting.measure(options, effort, backend)
+        found = Trajectories.measure(options, effort, backend)
         biases = " | ".join(f"{found.bias_at(share):.3f}" for share in (1 / 4, 1 / 2, 1))
         click.echo(
             f"| {found.space} | {found.steps:,} | {found.chains:,} | {found.noise:.3f} "
@@ -93,7 +93,7 @@ def bias(effort: float, spaces: str, width: bool, backend: str) -> None:
 
 
 @main.command()
-@click.argument("regime", type=click.Choice(list(refitting.BY_NAME)))
+@click.argument("regime", type=click.Choice(list(BY_NAME)))
 @effort_option
 @click.option("--nodes", default=128, help="The largest size.")
 @backend_option
@@ -108,15 +108,15 @@ def refit(regime: str, effort: float, nodes: int, backend: str) -> None:
     for options in SPACES + SPACES_UNDER_A_WIDTH:
         mixing = mixing_of(Space.of(**options))
         if regime in mixing.regimes and options["nodes"] <= nodes:
-            found = Forgetting.measure(options, effort, backend)
-            needed.append(refitting.least_rounds(regime, found.space, found.relaxation))
+            found = Trajectories.measure(options, effort, backend)
+            needed.append(least_rounds(regime, found.space, found.relaxation))
             click.echo(
                 f"| {found.space} | {', '.join(mixing.regimes)} | {mixing.relaxation:.3f} "
                 f"| {found.relaxation:.3f} | {needed[-1]:.3f} |"
             )
     if not needed:
         raise click.UsageError(f"no space of up to {nodes} nodes is in {regime}: raise --nodes")
-    now = refitting.BY_NAME[regime].rounds
+    now = BY_NAME[regime].rounds
     click.echo(f"{regime} has rounds={now}, and these spaces need {max(needed):.3f}")
 
 

@@ -72,13 +72,6 @@ class Classes:
         return forward * self.digit[one, two] + backward * self.digit[two, one]
 
 
-def _closure(graphs: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    reach = graphs | np.eye(graphs.shape[-1], dtype=bool)
-    for _ in range(3):
-        reach = reach @ reach
-    return reach
-
-
 @cache
 def classes_on(nodes: int) -> Classes:
     if nodes > MAX_NODES:
@@ -136,7 +129,8 @@ def _redraw_proposals(classes: Classes, space: Space, of_children: bool) -> tupl
 
 @cache
 def _descendants(classes: Classes, turned_round: bool) -> NDArray[np.bool_]:
-    return _closure(classes.graphs.swapaxes(1, 2) if turned_round else classes.graphs)
+    steps = classes.graphs | np.eye(classes.nodes, dtype=bool)
+    return np.linalg.matrix_power(steps.swapaxes(1, 2) if turned_round else steps, classes.nodes)
 
 
 @cache

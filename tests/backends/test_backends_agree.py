@@ -15,9 +15,10 @@ from gpubn.backends.cuda import chains as launching
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.probe import find_gpu
 from gpubn.graphs import schedule
+from gpubn.graphs.limits import Cap
 from gpubn.graphs.moves import REDRAWS, Move
 from gpubn.graphs.schedule import Schedule
-from gpubn.graphs.start import starts
+from gpubn.graphs.start import path, starts
 from gpubn.studies.histogram import Histogram
 from tests.helpers import assert_same, graph_plan
 from tests.strategies import legal_space_options, seeds
@@ -128,6 +129,18 @@ def test_every_move_in_every_layout(cuda, monkeypatch, layout, options):
     """Small graphs meet the rare cases often, so each layout is made to run one."""
     monkeypatch.setattr(layouts, "layout_for", lambda *both: LAYOUTS[layout](*both[:2]))
     assert_chains_agree([1, 130, 170], **{"nodes": 8} | options)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_new_limit_on_one_node_reaches_every_layout(cuda, monkeypatch, layout):
+    for module in ("gpubn.graphs.limits", "gpubn.backends.cuda.sources"):
+        monkeypatch.setattr(f"{module}.caps", lambda _: (Cap((3, 2), 9),))
+    monkeypatch.setattr("gpubn.graphs.plan.starts", lambda space: [path(space.nodes)])
+    monkeypatch.setattr(layouts, "layout_for", lambda *both: LAYOUTS[layout](*both[:2]))
+    space = {"nodes": 23, "min_arcs": 22, "max_arcs": 47, "kind": "dag"}  # no other test caches it
+    assert_chains_agree([200], **space)
+    graphs = gpubn.sample(**space, **RUN, steps=200, cpts=False, backend="numpy").adjacency()
+    assert (3 * graphs.sum(axis=1) + 2 * graphs.sum(axis=2)).max() == 9
 
 
 @pytest.mark.parametrize(

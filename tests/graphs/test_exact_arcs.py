@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gpubn
-from gpubn.graphs import arc_tuning, arc_weights, exact
-from gpubn.graphs.arc_tuning import tuned
+from gpubn.graphs import arc_weights, exact, weight_search
 from gpubn.graphs.space import Space
+from gpubn.graphs.weight_search import tuned
 from scripts.calibration.transitions import all_spaces
 from tests.brute_force import P_PASS, longest_paths, obeys
 from tests.helpers import (
@@ -34,7 +34,7 @@ def use_weight(monkeypatch, options, weight, **changes):
     arcs = range(space.enforced_min_arcs, space.max_arcs + 1)
     tables = replace(arc_weights.weighted_tables(laws, weight, space.nodes, arcs), **changes)
     tuning = replace(tuned(space), tables=tables)
-    monkeypatch.setattr(arc_tuning, "tune", lambda _: tuning)
+    monkeypatch.setattr(weight_search, "tune", lambda _: tuning)
 
 
 @pytest.mark.parametrize("nodes", [2, 3, 4])

@@ -10,7 +10,7 @@ from gpubn.graphs.regimes import REGIMES, mixing_of
 from gpubn.graphs.schedule import AIM, Schedule, chain_schedule
 from gpubn.graphs.space import Space
 from scripts.calibration.__main__ import main as calibration
-from scripts.calibration.refitting import BY_NAME, least_rounds, table_with
+from scripts.calibration.relaxation import BY_NAME, least_rounds, table_with
 from scripts.calibration.spaces import SPACES, SPACES_UNDER_A_WIDTH
 
 LETTERS = {

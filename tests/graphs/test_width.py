@@ -27,7 +27,7 @@ from gpubn.studies.verdict import Study
 from gpubn.support import bits
 from gpubn.support.progress import no_progress
 from scripts.calibration import transitions
-from scripts.calibration.forgetting import total_distances
+from scripts.calibration.relaxation import total_distances
 from tests.brute_force import P_PASS, fit, graphs_in, longest_paths, obeys, widths
 from tests.helpers import draw, graph_plan, histogram_p_value, worst_error
 from tests.strategies import is_legal, options_with_a_width

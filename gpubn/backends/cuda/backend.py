@@ -1,6 +1,5 @@
 """Launch code for drawing networks. Arrays stay on the GPU throughout."""
 
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
@@ -8,34 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.cuda import layouts, sources
+from gpubn.backends.cuda import sources
 from gpubn.backends.cuda.analysis import CudaAnalysis
 from gpubn.backends.cuda.chains import CudaChains, measure_widths
+from gpubn.backends.cuda.exact import draw_any_width
 from gpubn.backends.cuda.gpu import Gpu
-from gpubn.backends.cuda.serials import KernelSerials
 from gpubn.backends.cuda.tables import CudaTables
-from gpubn.backends.cuda.walks import draw_by_walks
 from gpubn.backends.rejection import replace_wide
-from gpubn.graphs import exact
-from gpubn.graphs.arc_tuning import tuned
+from gpubn.graphs.exact import recipe_for
 from gpubn.graphs.plan import GraphPlan
-from gpubn.graphs.space import Space
-from gpubn.support.arrays import Array, Ids, running_totals
-from gpubn.support.bits import words_per_set
-
-
-def _layer_tables(space: Space) -> Iterable[Array]:
-    """The kernel takes the tables of every family, and reads only those of its own."""
-    recipe, tables = exact.recipe_for(space), {}
-    if recipe.weighted:
-        tables = vars(tuned(space).tables)
-    elif recipe.family == exact.Family.LAYERS:
-        tables = vars(exact.layer_tables(space.nodes, recipe.max_parents))
-    unread: dict[str, Array] = dict.fromkeys(
-        ("share", "weight", "total", "missing", "at_most", "keep"), np.zeros(1)
-    )
-    unread["count_thresholds"] = np.zeros(1, np.uint32)
-    return (unread | tables).values()
+from gpubn.support.arrays import Array, running_totals
 
 
 class CudaBackend(CudaTables):
@@ -68,7 +49,7 @@ class CudaBackend(CudaTables):
         if plan.space.max_width is not None and not plan.rejects:  # a warp each, for a long time
             each = 2**14 // nodes
         elif plan.method == "exact":  # a short launch
-            tried = 2**27 if exact.recipe_for(plan.space).weighted else 2**25
+            tried = 2**27 if recipe_for(plan.space).weighted else 2**25
             each = min(each, int(tried / (nodes * plan.attempts)))
         return self._gpu.multiprocessors * max(128, each)
 
@@ -76,24 +57,9 @@ class CudaBackend(CudaTables):
         return CudaChains(self._gpu, plan, networks)
 
     def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
-        graphs = self._draw_any_width(plan.for_attempt(0), networks)
-        widths = partial(measure_widths, self._gpu)
-        return replace_wide(self.xp, plan, networks, graphs, self._draw_any_width, widths)
-
-    def _draw_any_width(self, plan: GraphPlan, networks: Ids) -> Array:
-        if exact.recipe_for(plan.space).family == exact.Family.WALKS:
-            return draw_by_walks(self._gpu, plan, networks)
-        count, nodes = len(networks), plan.space.nodes
-        graphs_each = layouts.exact_layout(nodes).graphs
-        graphs = self.xp.empty((count, nodes, words_per_set(nodes)), np.uint32)
-        tables = self._gpu.kept(plan.space, partial(_layer_tables, plan.space))
-        listed, first, listing = KernelSerials.of(self.xp, networks)
-        self._gpu.kernel(sources.exact_source(plan.space, listed), "draw_exactly")(
-            32 * -(-count // graphs_each),
-            *(graphs, *tables, plan.key, first, listing, count),
-            block=32,
-        )
-        return graphs
+        draw, widths = partial(draw_any_width, self._gpu), partial(measure_widths, self._gpu)
+        graphs = draw(plan.for_attempt(0), networks)
+        return replace_wide(self.xp, plan, networks, graphs, draw, widths)
 
     def find_first(self, flags: Array) -> int | None:
         if not flags.size:

@@ -8,8 +8,7 @@ import numpy as np
 from gpubn.backends import rejection
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.analysis import CudaAnalysis
-from gpubn.backends.cuda.gpu import Gpu
-from gpubn.backends.cuda.serials import KernelSerials
+from gpubn.backends.cuda.gpu import Gpu, KernelSerials
 from gpubn.graphs.moves import Move
 from gpubn.graphs.plan import GraphPlan, start_planes
 from gpubn.graphs.space import Space

@@ -7,13 +7,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property, partial
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.cuda import sources
-from gpubn.support.arrays import Array, on_gpu, to_device
+from gpubn.support.arrays import Array, Serials, numbers, on_gpu, to_device
 from gpubn.support.memory import GpuFullError
 
 _DTYPES = {
@@ -58,6 +58,21 @@ class Kernel:
                 raise TypeError(f"{name} must be a contiguous array of {c_type}")
             checked.append(value)
         self._function((-(-threads // block),), (block,), tuple(checked))
+
+
+class KernelSerials(NamedTuple):
+    """These arguments tell a kernel which networks it draws; see kernels/common/serials.cuh."""
+
+    listed: bool
+    """If this is true the serials are in `listing`, and otherwise they count up from `first`."""
+    first: int
+    listing: Array
+
+    @classmethod
+    def of(cls, xp: ModuleType, serials: Serials) -> "KernelSerials":
+        if isinstance(serials, range) and serials.step == 1:
+            return cls(False, serials.start, xp.empty(1, np.int64))
+        return cls(True, 0, xp.ascontiguousarray(numbers(serials, xp)))
 
 
 class Gpu:

@@ -8,12 +8,13 @@ from gpubn.backends.cuda import layouts
 from gpubn.backends.cuda.definitions import shared_definitions
 from gpubn.backends.cuda.layouts import Layout
 from gpubn.graphs import exact
-from gpubn.graphs.arc_tuning import tuned
+from gpubn.graphs.limits import caps
 from gpubn.graphs.moves import Move, stretch_of
 from gpubn.graphs.space import Space
-from gpubn.graphs.subset_sizes import FEW_MEMBERS
 from gpubn.graphs.walk_windows import windows_for
 from gpubn.graphs.walks import NodeLimits
+from gpubn.graphs.weight_search import tuned
+from gpubn.random.constants import COINS_FROM_ONE_IN, FEW_MEMBERS
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries kernels/ inside the package; a checkout has it alongside.
@@ -27,7 +28,8 @@ def chain_source(
     space: Space, cycle: tuple[Move, ...], layout: Layout, serials_listed: bool = False
 ) -> str:
     stretch = stretch_of(cycle)
-    return source(
+    listed = ", ".join("Cap<{}, {}, {}>".format(*cap.weights, cap.most) for cap in caps(space))
+    return f"#define CAPS {listed}\n" + source(
         "chain/chain.cu",
         NODES=space.nodes,
         CONNECTED=space.connected,
@@ -38,10 +40,11 @@ def chain_source(
         MAX_ARCS=space.enforced_max_arcs,
         MAX_WIDTH=space.max_width or 0,
         SERIALS_LISTED=serials_listed,
-        CYCLE=sum(move << 4 * place for place, move in enumerate(cycle[::stretch])),
+        CYCLE=sum(move << 4 * at for at, move in enumerate(cycle[::stretch])),
         CYCLE_LENGTH=len(cycle) // stretch,
         STRETCH=stretch,
         FEW_MEMBERS=FEW_MEMBERS,
+        COINS_FROM_ONE_IN=COINS_FROM_ONE_IN,
         **layout.macros,
     )
 

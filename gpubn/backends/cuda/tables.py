@@ -6,8 +6,7 @@ import numpy as np
 
 from gpubn.backends.base import TOO_MANY_ENTRIES
 from gpubn.backends.cuda import layouts
-from gpubn.backends.cuda.gpu import Gpu
-from gpubn.backends.cuda.serials import KernelSerials
+from gpubn.backends.cuda.gpu import Gpu, KernelSerials
 from gpubn.backends.cuda.sources import source
 from gpubn.support.arrays import Array, Serials
 from gpubn.tables.layout import STRENGTH_GRID, ListedTables

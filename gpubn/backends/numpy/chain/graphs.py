@@ -42,7 +42,8 @@ class Graphs:
             self.sets[side].reshape(count, self.stride, self.words)[:] = start[side]
 
         degrees = np.bitwise_count(start).sum(axis=2)
-        self.degrees = np.tile(degrees.astype(np.int8 if space.nodes < 128 else np.int16), count)
+        largest = max([space.nodes, *(cap.most for cap in limits.caps(space))])
+        self.degrees = np.tile(degrees.astype(np.int8 if largest < 128 else np.int16), count)
         """[side, place]: how many they are."""
         self.arcs = np.full(count, degrees[PARENTS].sum(), np.int64)
         """The moves that change a graph's number of arcs keep this up to date."""
@@ -86,7 +87,7 @@ class Graphs:
 
     def room(self, side: int) -> Sets:
         """For every chain, the nodes that may take one more neighbour on `side`."""
-        if limits.most_neighbours(self.space, side) == self.space.nodes - 1:
+        if not limits.caps_on(self.space, side):
             return self._everyone[None]
         return self.from_flags(limits.has_room(self.space, side, self.degrees)) & self._everyone
 

@@ -24,7 +24,7 @@ from gpubn.backends.numpy.chain.searches import joined, reach
 from gpubn.backends.numpy.chain.shared_searches import Stretch
 from gpubn.backends.numpy.chain.step_words import StepWords
 from gpubn.backends.numpy.common.sets import Sets, occupied
-from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS, most_neighbours, neighbour_bounds
+from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS, neighbour_bounds
 from gpubn.graphs.subset_sizes import takes_any_subset
 from gpubn.random.philox import below
 from gpubn.support.arrays import Bools, Ints
@@ -99,7 +99,7 @@ def _draw_neighbours(
 ) -> Sets:
     """A uniform subset of the candidates, among those whose size the limits allow."""
     space = graphs.space
-    if takes_any_subset(space, most_neighbours(space, side)):
+    if takes_any_subset(space, side):
         return subsets.draw_any_subsets(graphs, candidates, words)
     fewest, most = neighbour_bounds(space, side, graphs.degrees[1 - side].take(places), other_arcs)
     return subsets.draw_subsets(graphs, candidates, fewest, most, words)

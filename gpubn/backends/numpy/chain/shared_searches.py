@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.common.sets import Sets, few_members, occupied
-from gpubn.support.arrays import Bools, Ints
+from gpubn.support.arrays import Bools, Ints, spans
 
 MOST_MEMBERS = 32
 
@@ -104,14 +104,12 @@ def _hand_down(marks: MemberBits, tails: Ints, heads: Ints) -> None:
     """
     awaited = np.bincount(heads, minlength=len(marks))
     leaving = np.bincount(tails, minlength=len(marks))
-    ends = leaving.cumsum()
+    starts = leaving.cumsum() - leaving
     last_arc = np.empty_like(awaited)
     ready = (awaited == 0).nonzero()[0]
     while len(ready):
         # The arcs that leave each of these are a run in the list.
-        counts = leaving.take(ready)
-        arcs = (ends.take(ready) - counts.cumsum()).repeat(counts)
-        arcs += np.arange(len(arcs))
+        arcs = spans(starts.take(ready), leaving.take(ready))
         reached = heads.take(arcs)
         np.bitwise_or.at(marks, reached, marks.take(tails.take(arcs)))
         np.subtract.at(awaited, reached, 1)

@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.step_words import StepWords
 from gpubn.backends.numpy.common.sets import Sets, members, sizes
-from gpubn.graphs.subset_sizes import FEW_MEMBERS, chances_of_fewer
+from gpubn.graphs.subset_sizes import chances_of_fewer
+from gpubn.random.constants import COINS_FROM_ONE_IN, FEW_MEMBERS
 from gpubn.random.philox import below
 from gpubn.support.arrays import Ints
 from gpubn.support.bits import words_per_set
@@ -54,7 +55,7 @@ def draw_subsets(
     low, high = np.minimum(size - most, fewest), np.minimum(size - fewest, most)
 
     chosen = np.zeros(candidates.shape, candidates.dtype)
-    tossing = ((high > FEW_MEMBERS) & (3 * high >= size)).nonzero()[0]
+    tossing = ((high > FEW_MEMBERS) & (COINS_FROM_ONE_IN * high >= size)).nonzero()[0]
     if len(tossing):
         settled, heads = _try_coins(graphs, tossing, candidates, fewest, most, words)
         chosen[settled] = heads

@@ -9,11 +9,11 @@ import numpy as np
 
 from gpubn.backends.numpy.analysis.statistics import measure_widths
 from gpubn.backends.numpy.exact import weighted
+from gpubn.backends.numpy.exact.attempts import rounds_of_attempts
 from gpubn.backends.numpy.exact.layers import Standings, draw_layers, draw_parents
 from gpubn.backends.numpy.exact.trees import draw_trees
 from gpubn.backends.numpy.exact.walks import draw_by_walks
 from gpubn.backends.rejection import replace_wide
-from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.exact import Family, layer_tables, recipe_for
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import NODE_BITS
@@ -27,7 +27,7 @@ from gpubn.support.bits import NodeSets
 _NODES_AT_ONCE = 2**18
 _WORDS_AT_ONCE = 2**17
 _PAIRS_AT_ONCE = 2**22
-_FEWEST_ATTEMPTS_AT_ONCE, _MOST_ATTEMPTS_AT_ONCE = 2**9, 2**12
+_ATTEMPTS_AT_ONCE = 2**12
 _NODES_TRIED_AT_ONCE = 2**21
 
 
@@ -81,22 +81,11 @@ def _draw_dags(plan: GraphPlan, networks: Ints, labels: Ints, attempt: int = 0) 
 
 
 def _draw_weighted_dags(plan: GraphPlan, networks: Ints, labels: Ints) -> NodeSets:
-    """Under a limit on arcs most attempts fail, so a network makes several at a time.
-
-    It takes the first that succeeds, so how many it makes at a time changes nothing.
-    """
-    (count, nodes), tuning = labels.shape, tuned(plan.space)
+    """Draw DAGs under a limit on arcs. Each network takes its first attempt that succeeds."""
+    count, nodes = labels.shape
     parent_sets = np.empty((count, nodes, bits.words_per_set(nodes)), np.uint32)
-    waiting, made = np.arange(count), np.zeros(count, np.int64)
-    at_once = min(_MOST_ATTEMPTS_AT_ONCE, _NODES_TRIED_AT_ONCE // nodes)
-    while len(waiting):
-        # Attempts after a success are wasted, but so is a round with few attempts in it.
-        each = max(int(tuning.attempts / 4), _FEWEST_ATTEMPTS_AT_ONCE // len(waiting))
-        each = max(1, min(each, int(4 * tuning.attempts), at_once))
-        trying = waiting[: at_once // each]
-        owners, attempts = np.repeat(trying, each), (made[trying, None] + np.arange(each)).ravel()
-        made[trying] += each
-
+    waiting, at_once = np.ones(count, bool), min(_ATTEMPTS_AT_ONCE, _NODES_TRIED_AT_ONCE // nodes)
+    for owners, attempts in rounds_of_attempts(waiting, plan.attempts, at_once):
         kept, outlines = weighted.draw_outlines(plan, networks[owners], attempts)
         owners, attempts = owners[kept], attempts[kept]
         for part in slices(len(kept), nodes**2, _PAIRS_AT_ONCE):
@@ -104,12 +93,12 @@ def _draw_weighted_dags(plan: GraphPlan, networks: Ints, labels: Ints) -> NodeSe
             graphs = weighted.draw_parents(
                 plan.key, networks[whose], attempts[part], outline, labels[whose]
             )
-            good = np.isin(whose, waiting, kind="table")
+            good = waiting[whose]
             if plan.space.connected:
                 good &= _connected(graphs, labels[whose], (outline.placed == 0).sum(axis=1))
             done, firsts = np.unique(whose[good], return_index=True)
             parent_sets[done] = graphs[good][firsts]
-            waiting = waiting[~np.isin(waiting, done, kind="table")]
+            waiting[done] = False
     return parent_sets
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.backends.numpy.exact.attempts import rounds_of_attempts
 from gpubn.graphs.exact import Doubles, recipe_for
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import MAX_NODES, Space
@@ -27,7 +28,7 @@ from gpubn.support.bits import NodeSets
 _FIRST_PARENT = MAX_NODES
 _NODES_AT_ONCE = 2**22
 _BLOCKS_AT_ONCE = 2**13
-_FEWEST_AT_ONCE, MOST_AT_ONCE = 2**9, 2**13
+_ATTEMPTS_AT_ONCE = 2**13
 
 
 class Arcs(NamedTuple):
@@ -62,20 +63,13 @@ def draw_by_walks(plan: GraphPlan, networks: Ints) -> NodeSets:
 
 def _first_kept(plan: GraphPlan, networks: Ints) -> Iterator[Arcs]:
     """Yield every network's arcs, a few networks at a time."""
-    waiting, made = np.arange(len(networks)), np.zeros(len(networks), np.int64)
-    while len(waiting):
-        # Attempts after a success are wasted, but so is a round with few attempts in it.
-        each = max(1, int(plan.attempts / 4), _FEWEST_AT_ONCE // len(waiting))
-        each = min(each, MOST_AT_ONCE, int(8 * plan.attempts))
-        trying = waiting[: MOST_AT_ONCE // each]
-        owners, attempts = np.repeat(trying, each), (made[trying, None] + np.arange(each)).ravel()
-        made[trying] += each
-
+    waiting = np.ones(len(networks), bool)
+    for owners, attempts in rounds_of_attempts(waiting, plan.attempts, _ATTEMPTS_AT_ONCE):
         kept, arcs = attempt(plan.space, plan.key, networks[owners], attempts)
         firsts = np.diff(owners[kept], prepend=-1) > 0
         done, arcs = owners[kept[firsts]], arcs.of(firsts)
         yield arcs._replace(graphs=done.take(arcs.graphs))
-        waiting = waiting[~np.isin(waiting, done, kind="table")]
+        waiting[done] = False
 
 
 def attempt(space: Space, key: int, networks: Ints, attempts: Ints) -> tuple[Ints, Arcs]:

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gpubn.backends.numpy.exact.layers import ParentSets, Words, draw_layers, fraction
-from gpubn.graphs.arc_tuning import tuned
 from gpubn.graphs.arc_weights import WeightedTables
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import NODE_BITS
+from gpubn.graphs.weight_search import tuned
 from gpubn.random import philox
 from gpubn.random.philox import PART_BITS, Purpose
 from gpubn.support.arrays import Ints, slices
 from gpubn.support.bits import NodeSets
 
-_CACHED_NODES = 2**14
+_NODES_AT_ONCE = 2**14
 """So many draw their counts at a time, to stay in the processor's cache."""
 
 
@@ -41,7 +41,7 @@ def draw_outlines(plan: GraphPlan, networks: Ints, attempts: Ints) -> tuple[Ints
     # Position 0 is always a source, so its words are free to give every count, and the verdict.
     words = philox.words_at(plan.key, networks, Purpose.PARENT_SETS, attempts, space.nodes).T
     counts = np.empty_like(placed)
-    for part in slices(len(networks), space.nodes, _CACHED_NODES):
+    for part in slices(len(networks), space.nodes, _NODES_AT_ONCE):
         counts[part] = _draw_counts(tables, placed[part], last[part], words[part])
 
     arcs = counts.sum(axis=1)

@@ -1,25 +1,29 @@
-"""Measuring how fast chains forget, by following their statistics to twice the default steps.
+"""How fast chains forget their start, and how to fit `gpubn.graphs.regimes` to that.
 
-The second half of that run is taken as settled. It gives each statistic's true mean, and the rate
-at which the statistic loses its memory. The first half shows the bias on the way there.
+Chains are followed to twice the default steps. The second half of that run is taken as settled. It
+gives each statistic's true mean, and the rate at which the statistic loses its memory. The first
+half shows the bias on the way there.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import optimize
 
-from gpubn.graphs.regimes import mixing_of
+from gpubn.graphs.regimes import REGIMES, Regime, mixing_of
 from gpubn.graphs.schedule import chain_schedule
 from gpubn.graphs.space import Space
-from gpubn.graphs.statistics import LABEL_FREE
+from gpubn.graphs.statistics import LABEL_FREE, RAW_STATISTICS
 from gpubn.runs.options import sample_run
 from gpubn.studies.convergence import follow
 from gpubn.support import bits
 from gpubn.support.arrays import Array, Ints, slices, to_host
 from gpubn.support.progress import no_progress
+
+BY_NAME = {type(regime).__name__: regime for regime in REGIMES}
 
 STAGES = 16
 """Checkpoints in a default run."""
@@ -44,14 +48,14 @@ def total_distances(parent_sets: NDArray[np.uint32]) -> Ints:
 
 
 @dataclass(frozen=True)
-class Forgetting:
+class Trajectories:
     space: Space
     steps: int
     scores: NDArray[np.float64]
     """(statistic, checkpoint, chain), in standard deviations from the settled mean."""
 
     @classmethod
-    def measure(cls, options: dict[str, Any], effort: float, backend: str) -> "Forgetting":
+    def measure(cls, options: dict[str, Any], effort: float, backend: str) -> "Trajectories":
         space = Space.of(**options)
         steps = chain_schedule(space).steps
         chains = min(max(128, int(effort / steps / math.sqrt(space.nodes))), MOST_CHAINS)
@@ -59,7 +63,8 @@ class Forgetting:
         checkpoints = [steps * at // STAGES for at in range(2 * STAGES + 1)]
 
         def measure(parent_sets: Array) -> Ints:
-            raw = to_host(run.backend.analysis.statistics(parent_sets, False))[: len(LABEL_FREE)]
+            raw = to_host(run.backend.analysis.statistics(parent_sets, False))
+            raw = raw[[RAW_STATISTICS.index(name) for name in LABEL_FREE]]
             if space.max_width is None:
                 return raw
             # A narrow graph is slowest to forget its overall shape, and its hubs. The statistics
@@ -112,3 +117,22 @@ class Forgetting:
         # Memory fades fastest at first, so take the rate from the longest lags that still show it.
         lag = max(1, int(np.cumprod(memory > max(0.1, self.noise / 2)).sum()) - 1)
         return float((max(memory[lag], 0.02) / memory[lag // 2]) ** (1 / (lag - lag // 2)))
+
+
+def table_with(name: str, **constants: Any) -> tuple[Regime, ...]:
+    """The table, with some constants of one regime changed."""
+    changed = replace(BY_NAME[name], **constants)
+    return tuple(changed if regime is BY_NAME[name] else regime for regime in REGIMES)
+
+
+def least_rounds(name: str, space: Space, measured: float) -> float:
+    """The least value of a regime's `rounds` at which the table allows for that relaxation.
+
+    It is 0 if the other regimes already do, or if this one adds nothing in that space.
+    """
+
+    def margin(rounds: float) -> float:
+        return mixing_of(space, table_with(name, rounds=rounds)).relaxation - measured
+
+    ample = 1000 * BY_NAME[name].rounds
+    return float(optimize.brentq(margin, 0, ample)) if margin(0) < 0 < margin(ample) else 0.0
