@@ -15,10 +15,10 @@ from gpubn.support.arrays import Array, Ids, numbers, to_host
 from gpubn.support.progress import no_progress
 
 _MOST_ATTEMPTS = 10_000
-"""About 2% or more are narrow enough, so this is reached only if that estimate fails."""
+"""About 2% of graphs or more are narrow enough, so this is reached only if that estimate fails."""
 
 Draw = Callable[[GraphPlan, Ids], Array]
-"""Gives the parent sets of some networks."""
+"""Such a function draws the parent sets of some networks."""
 
 
 def replace_wide(
@@ -29,7 +29,7 @@ def replace_wide(
     draw: Draw,
     widths: Callable[[Array], Array],
 ) -> Array:
-    """`graphs` are the networks' first attempts, and are changed in place."""
+    """Draw again those of the networks' first attempts that are too wide, overwriting `graphs`."""
     if not plan.rejects:
         return graphs
     wide = np.flatnonzero(to_host(widths(graphs) > plan.space.max_width))
@@ -43,7 +43,7 @@ def replace_wide(
 
 
 def by_chains(start_chains: Callable[[GraphPlan, Ids], ChainBatch], steps: int) -> Draw:
-    """A chain's further attempts run for as long as its first has so far."""
+    """Make the function that draws further attempts, by chains as long as the first have run."""
 
     def draw(plan: GraphPlan, networks: Ids) -> Array:
         chains = start_chains(plan, networks)

@@ -19,22 +19,22 @@ from gpubn.graphs.exact import Doubles, LayerLaws, layer_laws, powers
 
 @dataclass(frozen=True)
 class WeightedTables(LayerLaws):
-    """Here a share of the parent sets always means a share of their weight.
+    """In these tables, a share of the parent sets always means a share of their weight.
 
     A node that follows u nodes, the last s of them a layer, has at most j + 1 parents with a chance
     of `(at_most[u, j] - missing[u, s] * at_most[u - s, j]) / (1 - missing[u, s])`.
     """
 
     missing: Doubles
-    """[u, s]: the share of the sets among u nodes that miss the last s, F(u - s) / F(u)."""
+    """Entry [u, s] is F(u - s) / F(u): the share of the sets among u nodes that miss the last s."""
     at_most: Doubles
-    """[u, j]: the share with at most j + 1 members. Its width is a power of two, for bisection."""
+    """Entry [u, j] is the share with at most j + 1 members. A row is padded to a power of two."""
     keep: Doubles
-    """The chance of keeping an attempt, for each legal number of arcs from the fewest up."""
+    """An attempt is kept with this chance, for each legal number of arcs from the fewest up."""
 
 
 def size_laws(nodes: int, max_parents: int, weight: float) -> Doubles:
-    """[u, j]: the share of the sets among u nodes that have j members, C(u, j) x^j / F(u)."""
+    """Tabulate C(u, j) x^j / F(u), the share of the sets among u nodes that have j members."""
     sizes = np.arange(1, max_parents + 1)
     ratios = np.maximum(np.arange(nodes)[:, None] + 1 - sizes, 0) * weight / sizes
     # Each term is found from the largest, outwards, so that none overflows.
@@ -46,7 +46,7 @@ def size_laws(nodes: int, max_parents: int, weight: float) -> Doubles:
 
 
 def weighted_tables(laws: Doubles, weight: float, widest: int, arcs: range) -> WeightedTables:
-    """From the `size_laws` for that weight."""
+    """Build the sampler's tables from the `size_laws` for a weight."""
     nodes, at_most = len(laws), np.cumsum(laws, axis=1)
     at_most /= at_most[:, -1:]
     # Each set may take a new node or not, unless it is already full.

@@ -14,7 +14,7 @@ from gpubn.graphs.start import too_many_arcs_for_the_width
 
 MAX_RECURRENCE_NODES = 400
 MAX_NODES_TIMES_ARCS = 6000
-"""Under a limit on arcs. So much takes a few seconds."""
+"""Under a limit on arcs the recurrence stops at this size, which takes a few seconds."""
 
 
 class CountNotKnownError(ValueError):
@@ -52,7 +52,9 @@ def size_of(space: Space) -> int:
 
 
 def _count_by_arcs(space: Space, max_parents: int) -> int:
-    """With a weight x on each arc, a count is a polynomial, and that of m arcs goes with x^m.
+    """Count the graphs in a space that has a limit on arcs.
+
+    With a weight x on each arc, a count is a polynomial, and that of m arcs goes with x^m.
 
     If x is a power of two above every such count, they stand side by side in the bits of one
     integer, and the same recurrences serve.
@@ -84,17 +86,17 @@ def _count_by_arcs(space: Space, max_parents: int) -> int:
 
 
 def _count(parent_sets: list[int], connected: bool, mask: int = -1) -> int:
-    """From F(0) .. F(nodes). Only the low bits that are in the mask are worked out."""
+    """Count DAGs from F(0) .. F(nodes). Only the low bits that are in the mask are worked out."""
     dags = _count_dags(parent_sets, mask)
     return _count_connected(dags, mask) if connected else dags[-1]
 
 
 def _count_dags(parent_sets: list[int], mask: int) -> list[int]:
-    """On 0, 1, … nodes, by inclusion and exclusion over the sinks (Robinson's recurrence)."""
+    """Count the DAGs on 0, 1, … nodes, by inclusion and exclusion over the sinks (Robinson)."""
     dags = [1]
     with_sinks: list[int] = []
     for size in range(1, len(parent_sets)):
-        # [rest]: a DAG on `rest` nodes, with parents chosen among them for all the others.
+        # Entry `rest` counts the DAGs on that many nodes, with parents among them for all others.
         with_sinks = [
             ways * sets & mask
             for ways, sets in zip([*with_sinks, dags[-1]], parent_sets, strict=False)
@@ -110,7 +112,7 @@ def _count_dags(parent_sets: list[int], mask: int) -> list[int]:
 
 
 def _count_connected(graphs: list[int], mask: int) -> int:
-    """Take away the graphs in which node 0's component is not everything."""
+    """Count connected graphs, by taking away those in which node 0's component is not all."""
     connected = [0]
     for size in range(1, len(graphs)):
         split = sum(

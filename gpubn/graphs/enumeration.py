@@ -29,7 +29,7 @@ _GRAPHS_AT_ONCE = 2**16
 
 @lru_cache(maxsize=2)
 def rising_graphs(space: Space) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
-    """The parent sets of those in the space, and how many topological orders each has.
+    """Return the parent sets of a space's rising graphs, and how many topological orders each has.
 
     >>> rising_graphs(Space.of(3))[1]  # a fork, a chain, a collider and a triangle
     array([2, 1, 2, 1], dtype=uint16)
@@ -45,14 +45,14 @@ def rising_graphs(space: Space) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]
 
 
 def size_of(space: Space) -> int:
-    """How many labelled graphs it has."""
+    """Count the labelled graphs in a space."""
     by_orders = enumerate(np.bincount(rising_graphs(space)[1]).tolist())
     shares = sum(Fraction(graphs, orders) for orders, graphs in by_orders if graphs)
     return int(shares * factorial(space.nodes))
 
 
 def _decode(codes: NDArray[np.uint32], nodes: int) -> Bytes:
-    """Parent sets, from codes that have a bit for each pair of nodes."""
+    """Make parent sets from codes that have a bit for each pair of nodes."""
     parents = np.zeros((nodes, len(codes)), np.uint8)
     for bit, (tail, head) in enumerate(combinations(range(nodes), 2)):
         parents[head] |= (codes >> bit & 1).astype(np.uint8) << tail
@@ -60,7 +60,7 @@ def _decode(codes: NDArray[np.uint32], nodes: int) -> Bytes:
 
 
 def _count_orders(parents: Bytes) -> NDArray[np.uint16]:
-    """By counting, for each set of nodes, the ways to place just those first."""
+    """Count topological orders, from the ways in which each set of nodes can come first."""
     nodes, count = parents.shape
     ways = np.zeros((2**nodes, count), np.uint16)
     ways[0] = 1

@@ -29,7 +29,7 @@ Doubles = NDArray[np.float64]
 
 
 class Family(IntEnum):
-    """What is drawn."""
+    """Each family of graphs has an exact sampler of its own."""
 
     LAYERS = 0
     POLYTREES = 1
@@ -86,7 +86,7 @@ def recipe_for(space: Space) -> Recipe:
 
 
 def parent_set_counts(nodes: int, max_parents: int) -> list[int]:
-    """F(u), the number of legal sets of parents among u nodes, for u up to `nodes`.
+    """List F(u), the number of legal sets of parents among u nodes, for u up to `nodes`.
 
     >>> parent_set_counts(5, max_parents=2)
     [1, 2, 4, 7, 11, 16]
@@ -100,14 +100,14 @@ def parent_set_counts(nodes: int, max_parents: int) -> list[int]:
 
 @dataclass(frozen=True)
 class LayerLaws:
-    """Indexed [u, s] when u nodes are placed, the last s of them forming a layer.
+    """These tables are indexed [u, s] when u nodes are placed, the last s of them forming a layer.
 
     The next layer has k nodes with probability `share[u, s]**k * weight[u, k] / total[u, s]`.
     Only IEEE's four operations go into these, so every machine gets the same bits.
     """
 
     share: Doubles
-    """In proportion to the number of parent sets that meet the last s nodes."""
+    """This is in proportion to the number of parent sets that meet the last s nodes."""
     weight: Doubles
     total: Doubles
 
@@ -119,11 +119,11 @@ class LayerLaws:
 @dataclass(frozen=True)
 class LayerTables(LayerLaws):
     count_thresholds: NDArray[np.uint32]
-    """[h, j]: a word up to this gives at most j parents besides the latest, at position h."""
+    """At position h, a word up to entry [h, j] gives at most j parents besides the latest."""
 
 
 def widest_layer(nodes: int, max_parents: int) -> int:
-    """Graphs with a wider layer, which are left out, have a total probability under 1e-12."""
+    """Bound the size of a layer. Graphs with a wider one have a total probability under 1e-12."""
     return min(nodes, 10 + round(8 * (nodes / max_parents) ** (1 / 3)))
 
 
@@ -136,7 +136,7 @@ def layer_tables(nodes: int, max_parents: int) -> LayerTables:
 
 
 def layer_laws(shrinkage: Doubles, widest: int) -> tuple[Doubles, Doubles, Doubles]:
-    """`share`, `weight` and `total`, from each F(u) / F(u + 1).
+    """Work out `share`, `weight` and `total` from each F(u) / F(u + 1).
 
     They are filled in from the last position back, as each total sums over those after it.
     """
@@ -146,7 +146,7 @@ def layer_laws(shrinkage: Doubles, widest: int) -> tuple[Doubles, Doubles, Doubl
     # Totals span more than a double can, so those at u are scaled by 2^-exponents[u].
     exponents = np.zeros(nodes + 1, np.int64)
     for placed in reversed(range(nodes)):
-        # [s - 1]: the share of all parent sets that meet the last s nodes, 1 - F(u - s) / F(u).
+        # Entry s - 1 is the share of parent sets that meet the last s nodes, 1 - F(u - s) / F(u).
         meeting = 1 - np.cumprod(shrinkage[:placed][::-1][:widest]) if placed else np.ones(1)
         last_sizes = slice(1, len(meeting) + 1)
         share[placed, last_sizes] = meeting / meeting[-1]
@@ -171,17 +171,17 @@ def layer_laws(shrinkage: Doubles, widest: int) -> tuple[Doubles, Doubles, Doubl
 
 
 def powers(bases: Doubles, highest: int) -> Doubles:
-    """From the first on, along a new last axis."""
+    """Return the first `highest` powers of each base, along a new last axis."""
     return np.cumprod(np.repeat(bases[:, None], highest, axis=1), axis=1, dtype=np.float64)
 
 
 def sum_in_order(terms: Doubles) -> Doubles:
-    """Along the last axis. `np.sum` promises no order, and so not the same bits everywhere."""
+    """Sum along the last axis. `np.sum` promises no order, and so not the same bits everywhere."""
     return np.cumsum(terms, axis=-1)[..., -1]
 
 
 def _count_thresholds(nodes: int, max_parents: int) -> NDArray[np.uint32]:
-    """Among h nodes, j further parents have a chance in proportion to C(h, j)."""
+    """Tabulate the law of j further parents among h nodes, which is in proportion to C(h, j)."""
     if max_parents == nodes - 1:  # no limit: a coin for each node does it
         return np.zeros((1, 1), np.uint32)
     thresholds = np.empty((nodes, max_parents), np.uint32)

@@ -17,11 +17,11 @@ from gpubn.graphs.space import Space
 from gpubn.support.arrays import Bools, Ints
 
 PARENTS, CHILDREN, BOTH = 0, 1, 2
-"""The *sides* of a node. The opposite of either of the first two is `1 - side`."""
+"""These are the *sides* of a node. The opposite of either of the first two is `1 - side`."""
 
 
 def allowed_values(space: Space) -> dict[str, range]:
-    """A DAG is in the space if each of these statistics (see `gpubn.graphs.statistics`) is.
+    """Give the range in which each statistic (`gpubn.graphs.statistics`) of a legal DAG lies.
 
     >>> allowed_values(Space.of(5, max_parents=2))["arcs"]
     range(4, 8)
@@ -40,7 +40,7 @@ def allowed_values(space: Space) -> dict[str, range]:
 
 
 def inside(space: Space, graphs: SmallGraphs) -> Bools:
-    """Whether each of some DAGs is in the space."""
+    """Say whether each of some DAGs is in the space."""
     legal = np.ones(len(graphs), bool)
     for name, allowed in allowed_values(space).items():
         values = getattr(graphs, name)
@@ -83,7 +83,7 @@ def most_neighbours(space: Space, side: int) -> int:
 def has_room(
     space: Space, side: int, degrees: NDArray[Any], which: Ints | slice = slice(None)
 ) -> Bools:
-    """Whether some nodes may take one more neighbour on `side`.
+    """Say whether some nodes may take one more neighbour on `side`.
 
     `degrees[PARENTS]` and `degrees[CHILDREN]` count the neighbours of every node.
     """
@@ -100,7 +100,7 @@ def has_room(
 def neighbour_bounds(
     space: Space, side: int, opposite: NDArray[Any], other_arcs: Ints
 ) -> tuple[Ints, Ints]:
-    """The fewest and the most neighbours that nodes may have on `side`, given all else.
+    """Return the fewest and the most neighbours that nodes may have on `side`.
 
     Each has `opposite` neighbours on its other side, in a graph with `other_arcs` besides.
     """

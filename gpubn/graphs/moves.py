@@ -29,7 +29,7 @@ WORTH_SHARING = 8
 
 
 def stretch_of(cycle: Cycle) -> int:
-    """The most times in a row that every move of the cycle is made.
+    """Return the most times in a row that every move of the cycle is made.
 
     >>> stretch_of((Move.SLIDE,) * 4 + (Move.SWAP,) * 2)
     2

@@ -13,7 +13,7 @@ from gpubn.graphs.widths import elimination_sizes, members, moral_sets
 from gpubn.random.keys import derive_key
 
 _NODES_MEASURED = 10**5
-"""Moves times nodes. So many take under a second."""
+"""The search stops after this many moves times nodes, which take under a second."""
 _ONE_WORSE_IN = 16
 
 

@@ -20,7 +20,7 @@ MAX_STEPS = 4_000_000_000
 
 @dataclass(frozen=True)
 class GraphPlan:
-    """All that graph k depends on, besides k. `gpubn.runs.methods` builds one."""
+    """This is all that graph k depends on, besides k. `gpubn.runs.methods` builds one."""
 
     space: Space
     method: str
@@ -28,24 +28,26 @@ class GraphPlan:
     steps: int
     seed: int
     start: int = 0
-    """Which of `gpubn.graphs.start.starts` a chain begins from; studies try the others."""
+    """A chain begins from this one of `gpubn.graphs.start.starts`. Only studies pass over the
+    first.
+    """
     attempts: float = 1
-    """About how many an exact draw takes. This sizes batches, and changes no result."""
+    """An exact draw takes about this many attempts. That sizes batches, and changes no result."""
     draws_per_narrow: float | None = None
-    """If wide graphs are drawn again: about how many draws it takes to get a narrow one."""
+    """If wide graphs are drawn again, it takes about this many draws to get a narrow one."""
 
     @cached_property
     def key(self) -> int:
-        """It leaves out the steps, so that a longer chain carries on from a shorter one."""
+        """The key leaves out the steps, so that a longer chain carries on from a shorter one."""
         return derive_key("graphs", self.seed, given(asdict(self.space)), self.method, self.start)
 
     @property
     def rejects(self) -> bool:
-        """Whether a limit on width is met by drawing again the graphs that break it."""
+        """Say whether a limit on width is met by drawing again the graphs that break it."""
         return self.draws_per_narrow is not None
 
     def for_attempt(self, attempt: int) -> "GraphPlan":
-        """What a backend draws from. Unless graphs are rejected, that is this plan itself."""
+        """Return the plan that a backend draws from. Unless graphs are rejected, it is this one."""
         if not self.rejects:
             return self
         seed = derive_key("attempt", self.key, attempt)  # unrelated to a run with no such limit
@@ -53,12 +55,12 @@ class GraphPlan:
 
     @property
     def relabels(self) -> bool:
-        """Whether a chain's last graph gets random labels, so that it need only forget a shape."""
+        """Say whether a chain's last graph gets random labels, so it need only forget a shape."""
         return self.method == "chain" and self.space.max_width is None
 
 
 @lru_cache(maxsize=4)
 def start_planes(space: Space, method: str, start: int) -> NDArray[np.uint32]:
-    """The chains' first graph: a plane of parent sets, then one of child sets."""
+    """Return the chains' first graph, as a plane of parent sets and then one of child sets."""
     graph = path(space.nodes) if method == "paper" else next(islice(starts(space), start, None))
     return bits.pack(np.stack([graph, graph.T]))

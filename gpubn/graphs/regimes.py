@@ -22,12 +22,12 @@ from gpubn.graphs.width_limits import usual_width
 
 @dataclass(frozen=True)
 class Mixing:
-    """What the regimes so far say about a space."""
+    """This gathers what the regimes so far say about a space."""
 
     cycle: Cycle = ()
     relaxation: float = 0
     stretch: int = 1
-    """How many times in a row each move of the cycle is made."""
+    """Each move of the cycle is made this many times in a row."""
     regimes: tuple[str, ...] = ()
 
     def plus(self, rounds: float, cycle: Cycle = ()) -> "Mixing":
@@ -36,10 +36,10 @@ class Mixing:
 
 @dataclass(frozen=True)
 class Regime(ABC):
-    """One reason for a chain to be slow. A subclass's fields are its constants."""
+    """A regime is one reason for a chain to be slow. A subclass's fields are its constants."""
 
     rounds: float
-    """What it adds to the relaxation, or the coefficient of that."""
+    """The regime adds this many rounds to the relaxation, or a multiple of this."""
     under_a_width: ClassVar[bool] = False
     """A regime is either for the spaces with a limit on width, or for all the others."""
     ends_the_table: ClassVar[bool] = False
@@ -52,7 +52,7 @@ class Regime(ABC):
 
 
 def _density(space: Space) -> float:
-    """Arcs a node, in a typical graph."""
+    """Return the arcs per node of a typical graph."""
     return space.typical_arcs / space.nodes
 
 
@@ -116,7 +116,7 @@ class PinnedArcs(Regime):
     """The arcs press against a limit, so a redraw keeps its size and degrees even out slowly."""
 
     binds_below: float
-    """A share of nodes². Free graphs have about a quarter of that many arcs."""
+    """A limit binds below this share of nodes². Free graphs have about a quarter."""
     from_density: float
     halfway_density: float
 
@@ -132,7 +132,7 @@ class PinnedArcs(Regime):
 
 @dataclass(frozen=True)
 class StuckBridges(Regime):
-    """Pinned arcs that are too many to earn slides, yet few enough to leave some bridges."""
+    """Pinned arcs may be too many to earn slides, yet few enough to leave some bridges."""
 
     below_density: float
 
@@ -150,7 +150,7 @@ class ArcFloor(Regime):
     """A lower limit forbids dropping an arc, so slides move it instead."""
 
     up_to_share: float
-    """Of the most arcs that there is room for."""
+    """The lower limit is at most this share of the arcs that there is room for."""
 
     def applies(self, space: Space, so_far: Mixing) -> bool:
         return 0 < space.enforced_min_arcs <= self.up_to_share * space.capacity
@@ -173,7 +173,7 @@ class NearlyFull(Regime):
 
 @dataclass(frozen=True)
 class Crowded(Regime):
-    """Nearly full, with both sides limited: swaps do almost all of the work.
+    """In a nearly full space with both sides limited, swaps do almost all of the work.
 
     With as many children as parents allowed, a full graph is a long, thin band, whose only moves
     are between nodes close together in it. A change then takes `rounds` a node to travel its
@@ -181,7 +181,7 @@ class Crowded(Regime):
     """
 
     worth_of_spare: float
-    """In missing arcs, for each spare child and each √nodes."""
+    """Each spare child counts as this many missing arcs, times √nodes."""
     swap_rounds: float
     worth_of_slack: float
 
@@ -217,7 +217,7 @@ class Stretches(Regime):
     least_density: float
     most_density: float
     nodes_a_degree: int
-    """It starts above this many nodes for each neighbour allowed, counted as 4, 8 or 16."""
+    """Stretches begin above this many nodes for each neighbour allowed, counted as 4, 8 or 16."""
     longer_above: int
     """With more nodes than this, a stretch is 32 moves and not 16."""
 
@@ -283,7 +283,7 @@ def _width(space: Space) -> int:
 
 
 def _arcs_at_width(space: Space) -> float:
-    """About how many a graph has if only the width limits it: a tree's, and half of the rest."""
+    """Estimate the arcs of a graph that only the width limits: a tree's, and half of the rest."""
     return (_width(space) + 1) * (space.nodes - _width(space) / 2) / 2
 
 
@@ -325,7 +325,7 @@ class ForcedArcs(Barrier):
 
 @dataclass(frozen=True)
 class NarrowAndFull(Barrier):
-    """A lower limit near all that the nodes have room for. Swaps, which need none, join in."""
+    """With a lower limit near all that the nodes have room for, swaps join in: they need none."""
 
     from_share: float
     swaps_from_share: float
@@ -368,7 +368,7 @@ REGIMES: tuple[Regime, ...] = (
     Trees(rounds=0.47),
     Bridges(rounds=0.65, below_density=1.45, relief=0.6, least=0.45),
     Redraws(rounds=0.5),
-    # What slows them.
+    # These slow them.
     BandedStart(rounds=0.025, from_density=2, most_excess=6),
     PinnedArcs(rounds=1.8, binds_below=0.3, from_density=1.3, halfway_density=14),
     StuckBridges(rounds=0.15, below_density=2.5),
@@ -376,9 +376,9 @@ REGIMES: tuple[Regime, ...] = (
     ArcFloor(rounds=0.1, up_to_share=0.75),
     NearlyFull(rounds=0.4),
     Crowded(rounds=0.6, worth_of_spare=4, swap_rounds=0.8, worth_of_slack=2),
-    # The order in which they are made.
+    # This sets the order in which they are made.
     Stretches(rounds=0.13, least_density=1.45, most_density=8, nodes_a_degree=16, longer_above=256),
-    # Under a limit on width, these alone.
+    # Under a limit on width, only these apply.
     Narrow(rounds=0.16),
     Squeezed(rounds=2.5, least_squeeze=0.15),
     Hubs(rounds=0.82),
@@ -389,7 +389,7 @@ REGIMES: tuple[Regime, ...] = (
 
 
 def mixing_of(space: Space, regimes: Sequence[Regime] = REGIMES) -> Mixing:
-    """Go down the table.
+    """Go down the table of regimes, to find a space's moves and its relaxation.
 
     >>> mixing = mixing_of(Space.of(37, max_parents=4, max_arcs=46))
     >>> mixing.regimes, round(mixing.relaxation, 2)

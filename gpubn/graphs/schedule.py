@@ -25,14 +25,14 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Aim:
-    """How many factors of e the bias must fall by."""
+    """An aim says by how many factors of e the bias must fall."""
 
     foldings: float = 5.8
-    """From one standard deviation to 0.003."""
+    """This many take a bias from one standard deviation to 0.003."""
     small_foldings: float = 15
     """Small spaces aim higher, at a total-variation distance under 1e-6."""
     small_nodes: int = 8
-    """Each node beyond these takes one folding off that."""
+    """Each node beyond this many takes one folding off the aim of small spaces."""
 
     def foldings_for(self, space: Space) -> float:
         # The start may be off by about this many standard deviations.
@@ -76,7 +76,7 @@ def shortfall_in_steps(space: Space, method: str, steps: int) -> str | None:
 
 @lru_cache(maxsize=64)
 def chain_schedule(space: Space, regimes: Sequence[Regime] = REGIMES, aim: Aim = AIM) -> Schedule:
-    """Steps enough for the start to be forgotten.
+    """Choose the moves, and steps enough for the start to be forgotten.
 
     >>> schedule = chain_schedule(Space.of(32, max_degree=4))
     >>> [move.name for move in schedule.cycle], schedule.steps
@@ -86,7 +86,7 @@ def chain_schedule(space: Space, regimes: Sequence[Regime] = REGIMES, aim: Aim =
 
 
 def schedule_within(space: Space, regimes: Sequence[Regime] = REGIMES, aim: Aim = AIM) -> Schedule:
-    """For a chain that keeps to every limit at every step."""
+    """Choose the schedule of a chain that keeps to every limit at every step."""
     mixing = mixing_of(space, regimes)
     rounds = 0 if _has_one_shape(space) else mixing.relaxation * aim.foldings_for(space)
     stretched = tuple(move for move in mixing.cycle for _ in range(mixing.stretch))
@@ -94,7 +94,7 @@ def schedule_within(space: Space, regimes: Sequence[Regime] = REGIMES, aim: Aim 
 
 
 def _has_one_shape(space: Space) -> bool:
-    """Whether all the graphs are relabellings of one: no arcs, or a full band."""
+    """Say whether all the graphs are relabellings of one: no arcs, or a full band."""
     band = space.max_parents == space.max_children
     band &= space.max_degree == min(2 * space.max_parents, space.nodes - 1)
     return band and space.min_arcs == space.capacity

@@ -13,7 +13,7 @@ Bytes = NDArray[np.uint8]
 
 
 class SmallGraphs:
-    """Its properties are named as in `gpubn.graphs.statistics`, and have a value for each graph.
+    """These graphs have a property for each of some statistics in `gpubn.graphs.statistics`.
 
     >>> collider = SmallGraphs(np.array([[0b000], [0b000], [0b011]], np.uint8))  # 0 → 2 ← 1
     >>> collider.arcs.item(), collider.max_children.item(), collider.components.item()
@@ -22,14 +22,14 @@ class SmallGraphs:
 
     def __init__(self, parents: Bytes) -> None:
         self.parents = parents
-        """(nodes, graphs): each node's parent set."""
+        """Entry [node, graph] is that node's parent set."""
         self.nodes = len(parents)
         self.selves = (1 << np.arange(self.nodes)[:, None]).astype(np.uint8)
-        """(nodes, 1): the set of each node alone."""
+        """Entry [node, 0] is the set of that node alone."""
 
     @classmethod
     def of(cls, adjacency: NDArray[np.bool_]) -> "SmallGraphs":
-        """From matrices with [k, i, j] for the arc i → j of graph k."""
+        """Take graphs from matrices with [k, i, j] for the arc i → j of graph k."""
         return cls(np.packbits(adjacency, axis=1, bitorder="little")[:, 0].T.copy())
 
     def __len__(self) -> int:
@@ -69,7 +69,7 @@ class SmallGraphs:
 
     @cached_property
     def moral(self) -> Bytes:
-        """Each node's neighbours in the moral graph, with itself: the families that it is in."""
+        """Return each node's neighbours in the moral graph, with itself: all of its families."""
         moral = np.zeros_like(self.parents)
         for family in self.parents | self.selves:
             moral |= family * (family & self.selves != 0)
@@ -81,7 +81,7 @@ class SmallGraphs:
 
 
 def induced_widths(moral: Bytes) -> Bytes:
-    """As `gpubn.graphs.widths.eliminate`, for sets that are (nodes, graphs)."""
+    """Measure widths as `gpubn.graphs.widths.eliminate` does, from sets as (nodes, graphs)."""
     labels = np.arange(len(moral), dtype=np.uint8)[:, None]
     largest = np.ones(moral.shape[1], np.uint8)
     for _ in labels[1:]:

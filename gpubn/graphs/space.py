@@ -20,7 +20,7 @@ MAX_NODES = 2**NODE_BITS
 
 @dataclass(frozen=True)
 class Space:
-    """A set of labelled DAGs. Build one with `Space.of`.
+    """A space is a set of labelled DAGs. Build one with `Space.of`.
 
     Each limit is tightened to what the others imply, so a limit that cannot bind changes nothing.
 
@@ -36,7 +36,7 @@ class Space:
     min_arcs: int
     max_arcs: int
     max_width: int | None = None
-    """A limit on the induced width (`gpubn.graphs.widths`); None if the others imply it."""
+    """This limits the induced width (`gpubn.graphs.widths`), or is None if the others imply it."""
 
     @classmethod
     def of(
@@ -51,17 +51,20 @@ class Space:
         arcs: Number | None = None,
         max_width: Number | None = None,
     ) -> "Space":
-        """Raises ValueError, naming the clash, if no graph meets the limits.
+        """Check and tighten some limits. Raise ValueError, naming the clash, if no graph meets
+        them.
 
         One clash takes a search to see, and is left to `gpubn.graphs.start`: a limit on width with
         nearly as many arcs as the limits on nodes allow.
         """
         size = whole_number("nodes", nodes, 1, MAX_NODES)
         kind = one_of("kind", kind, KINDS)
-        per_node = _given(max_degree=max_degree, max_parents=max_parents, max_children=max_children)
-        per_node |= _given(max_width=max_width)
-        at_least = _given(min_arcs=min_arcs, arcs=arcs)
-        at_most = _given(max_arcs=max_arcs, arcs=arcs)
+        per_node = _whole_numbers(
+            max_degree=max_degree, max_parents=max_parents, max_children=max_children
+        )
+        per_node |= _whole_numbers(max_width=max_width)
+        at_least = _whole_numbers(min_arcs=min_arcs, arcs=arcs)
+        at_most = _whole_numbers(max_arcs=max_arcs, arcs=arcs)
         fewest, most = _arc_range(size, kind, per_node, at_least, at_most)
 
         degree, parents, children = (min(at, most) for at in _node_limits(size, per_node))
@@ -73,7 +76,7 @@ class Space:
         )
 
     def _is_within(self, width: int) -> bool:
-        """Whether it is certain that no graph is wider, given that no node has more parents."""
+        """Say whether no graph can be wider, provided that no node has more parents than that."""
         # With at most one cycle to a component, the families hang together at single nodes. The
         # heuristic then never makes a clique larger than the largest of them, or than a triangle.
         one_cycle = self.connected and self.max_arcs <= self.nodes
@@ -84,7 +87,7 @@ class Space:
 
     @property
     def without_width(self) -> "Space":
-        """It keeps the limit on parents that the width implies."""
+        """Return the space with no limit on width. The limit that this put on parents stays."""
         return replace(self, max_width=None)
 
     @property
@@ -97,28 +100,28 @@ class Space:
 
     @property
     def degree_binds(self) -> bool:
-        """Whether `max_degree` says more than the other limits on a node do."""
+        """Say whether `max_degree` says more than the other limits on a node do."""
         return self.max_degree < min(self.nodes - 1, self.max_parents + self.max_children)
 
     @property
     def enforced_min_arcs(self) -> int:
-        """`min_arcs`, or 0 where being connected implies it."""
+        """Return `min_arcs`, or 0 where being connected implies it."""
         return 0 if self.connected and self.min_arcs == self.nodes - 1 else self.min_arcs
 
     @property
     def enforced_max_arcs(self) -> int:
-        """`max_arcs`, or the number of pairs where the limits on nodes imply it."""
+        """Return `max_arcs`, or the number of pairs where the limits on nodes imply it."""
         binds = self.trees_only or self.max_arcs < self.capacity
         return self.max_arcs if binds else self.nodes * (self.nodes - 1) // 2
 
     @cached_property
     def capacity(self) -> int:
-        """The most arcs that the limits on nodes leave room for."""
+        """Return the most arcs that the limits on nodes leave room for."""
         return most_arcs(self.nodes, self.max_degree, self.max_parents, self.max_children)
 
     @property
     def typical_arcs(self) -> int:
-        """A rough guess: half of all pairs are joined, unless a limit says otherwise."""
+        """Guess a graph's arcs: half of all pairs are joined, unless a limit says otherwise."""
         return min(max(self.nodes**2 // 4, self.min_arcs), self.max_arcs)
 
     def __str__(self) -> str:
@@ -146,7 +149,7 @@ class Space:
 
 @lru_cache(maxsize=256)
 def most_arcs(nodes: int, max_degree: int, max_parents: int, max_children: int) -> int:
-    """The most arcs in any DAG under these limits.
+    """Return the most arcs in any DAG under these limits.
 
     In a topological order node j has at most j parents and n - 1 - j children. Summing parents,
     children and degrees gives three bounds, and start.py builds a graph that meets the least.
@@ -161,12 +164,12 @@ def most_arcs(nodes: int, max_degree: int, max_parents: int, max_children: int) 
     return int(min(parents.sum(), children.sum(), degrees.sum() // 2))
 
 
-def _given(**limits: Number | None) -> dict[str, int]:
+def _whole_numbers(**limits: Number | None) -> dict[str, int]:
     return {name: whole_number(name, at, 0) for name, at in limits.items() if at is not None}
 
 
 def _node_limits(nodes: int, limits: dict[str, int]) -> tuple[int, int, int]:
-    """On degree, parents and children. A family is a clique, so the width limits parents too."""
+    """Return the limits on degree, parents and children. A width limits parents too."""
 
     def least(*names: str) -> int:
         return min(nodes - 1, *(limits.get(name, nodes) for name in names))
@@ -181,7 +184,7 @@ def _arc_range(
     at_least: dict[str, int],
     at_most: dict[str, int],
 ) -> tuple[int, int]:
-    """The fewest and the most arcs. Each bound comes with its reason, in case two of them clash."""
+    """Return the fewest and the most arcs, or raise ValueError with the two limits that clash."""
     lower = [(limit, f"`{name}` asks for {limit}") for name, limit in at_least.items()]
     upper = [(limit, f"`{name}` allows {limit}") for name, limit in at_most.items()]
     if kind != "dag":
@@ -197,7 +200,7 @@ def _arc_range(
 
 
 def _bound_from_node_limits(nodes: int, limits: dict[str, int]) -> tuple[int, str]:
-    """The most arcs that the limits on nodes allow, and the reason."""
+    """Return the most arcs that the limits on nodes allow, and the reason."""
 
     def bound(kept: dict[str, int]) -> int:
         return most_arcs(nodes, *_node_limits(nodes, kept))

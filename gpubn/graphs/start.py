@@ -25,12 +25,12 @@ from gpubn.support import bits
 
 
 def path(nodes: int) -> NDArray[np.bool_]:
-    """The paper's start, 0 → 1 → … → n - 1."""
+    """Return the paper's start, 0 → 1 → … → n - 1."""
     return np.eye(nodes, k=1, dtype=bool)
 
 
 def starts(space: Space) -> Iterator[NDArray[np.bool_]]:
-    """The usual start, and then those graphs of very different shape that the limits allow."""
+    """Yield the usual start, and then those very different shapes that the limits allow."""
     found: list[NDArray[np.bool_]] = []
     for graph in _candidates(space):
         if graph is None or any(np.array_equal(graph, earlier) for earlier in found):
@@ -43,12 +43,12 @@ def starts(space: Space) -> Iterator[NDArray[np.bool_]]:
 
 
 def typical_graph(space: Space) -> NDArray[np.bool_]:
-    """The usual start. Raises ValueError if a limit on width leaves none."""
+    """Return the usual start. Raise ValueError if a limit on width leaves none."""
     return next(starts(space))
 
 
 def _candidates(space: Space) -> Iterator[NDArray[np.bool_] | None]:
-    """They meet every limit but that on width."""
+    """Yield graphs that meet every limit but that on width."""
     if space.max_width is not None:
         # A chain that grows its own arcs forgets sooner than one that must undo a long, full band.
         yield _band(space, min(max(space.nodes - 1, space.min_arcs), space.max_arcs))
@@ -58,7 +58,7 @@ def _candidates(space: Space) -> Iterator[NDArray[np.bool_] | None]:
 
 
 def _band(space: Space, arcs: int) -> NDArray[np.bool_] | None:
-    """Each node's parents are the few just before it, if that reaches so many arcs.
+    """Give each node the few just before it as parents. Return None if that has too few arcs.
 
     Its width is then its largest number of parents, whatever its labels.
     """
@@ -98,7 +98,7 @@ def too_many_arcs_for_the_width(space: Space) -> ValueError:
 
 
 def _thinned(space: Space, arcs: int) -> NDArray[np.bool_]:
-    """A graph of the space with this many arcs, spread evenly over its nodes."""
+    """Build a graph of the space with this many arcs, spread evenly over its nodes."""
     densest = densest_graph(space)
     graph = np.zeros_like(densest)
     on_path = path(space.nodes)
@@ -111,7 +111,7 @@ def _thinned(space: Space, arcs: int) -> NDArray[np.bool_]:
 
 
 def _bushy(space: Space) -> NDArray[np.bool_] | None:
-    """A shallow graph whose arcs crowd onto the first nodes, if that reaches `min_arcs`."""
+    """Build a shallow graph whose arcs crowd onto the first nodes, if that reaches `min_arcs`."""
     nodes = space.nodes
     graph = np.zeros((nodes, nodes), bool)
     degrees = np.zeros((2, nodes), int)
@@ -130,7 +130,7 @@ def _bushy(space: Space) -> NDArray[np.bool_] | None:
 
 
 def densest_graph(space: Space) -> NDArray[np.bool_]:
-    """A graph with `space.capacity` arcs that holds the path, if the limits allow one."""
+    """Build a graph with `space.capacity` arcs that holds the path, if the limits allow one."""
     nodes, degree = space.nodes, space.max_degree
     narrow, wide = sorted((space.max_parents, space.max_children))
     if degree >= 2 * narrow:  # a band: each node is a parent of the next few
@@ -159,7 +159,7 @@ def densest_graph(space: Space) -> NDArray[np.bool_]:
 def _level_out(
     lowest: NDArray[np.int64], highest: NDArray[np.int64], total: int
 ) -> NDArray[np.int64]:
-    """Counts within their bounds that sum to `total`, as equal as may be, the larger ones last."""
+    """Choose counts within bounds that sum to `total`, as equal as may be, the larger ones last."""
     counts = lowest.copy()
     for level in range(int(highest.max())):
         below = np.flatnonzero((counts == level) & (counts < highest))[::-1]

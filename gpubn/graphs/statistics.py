@@ -46,7 +46,7 @@ LABEL_CONTRASTS = tuple(name for name in USES if USES[name] is Use.LABEL_CONTRAS
 
 
 def reported(nodes: int) -> dict[str, tuple[str, float]]:
-    """Each statistic that users see: the raw one it comes from, and the factor between them."""
+    """Map each statistic that users see to the raw one behind it, and the factor between them."""
     per_node = {"mean_degree": "arcs", "mean_markov_blanket": "moral_edges"}
     names = """
         arcs sources sinks longest_path mean_degree max_degree max_parents max_children components

@@ -23,7 +23,10 @@ def takes_any_subset(space: Space, side: int) -> bool:
 
 @lru_cache(maxsize=4)
 def chances_of_fewer(space: Space) -> NDArray[np.uint32]:
-    """[k, size], in units of 2^-32. Only IEEE's four operations go in, so machines agree."""
+    """Tabulate the chance of fewer than k members at [k, size], in units of 2^-32.
+
+    Only IEEE's four operations go into it, so all machines agree.
+    """
     limited = (side for side in (PARENTS, CHILDREN) if not takes_any_subset(space, side))
     most = max((most_neighbours(space, side) for side in limited), default=0)
     chances = np.zeros((most + 1, space.nodes), np.uint32)

@@ -1,7 +1,7 @@
 """Which cells of the table in `gpubn.graphs.walks` are worth keeping.
 
 A whole table grows as n³, but walks keep within about √n of one path. The chance that one strays by
-a given share of n falls exponentially in n. So what has a chance of 2^-11 in a table of a quarter
+a fixed share of n falls exponentially in n. So what has a chance of 2^-11 in a table of a quarter
 of the size has about 2^-44 in this one, and windows are scaled up from there.
 
 Under some limits the path itself grows more slowly than n. A table of an eighth of the size shows
@@ -18,7 +18,7 @@ from gpubn.graphs.exact import Doubles, sum_in_order
 from gpubn.graphs.walks import NodeLimits, WalkTable, Windows
 
 LEFT_OUT = 1e-10
-"""The most that the walks which leave the windows may weigh, as a share of all walks."""
+"""The walks that leave the windows may weigh at most this share of all walks."""
 
 _WHOLE_UP_TO = 64
 _RARE = 2.0**-11
@@ -39,7 +39,7 @@ def rough_size(limits: NodeLimits, nodes: int) -> tuple[int, int]:
 
 
 def whole_windows(limits: NodeLimits, nodes: int) -> Windows:
-    """They hold every walk."""
+    """Return the windows that hold every walk."""
     placed = np.arange(nodes + 1)
     ends = np.minimum(placed * limits.children, (nodes - placed) * limits.parents)
     ends = np.minimum(ends, limits.most_ends(nodes))
@@ -72,7 +72,7 @@ def within(whole: Windows, windows: Windows) -> Windows:
 
 
 def _scaled_path(limits: NodeLimits, fewer: int, nodes: int) -> Doubles:
-    """(3, 2, nodes + 1): the path of walks on fewer nodes, scaled up in proportion."""
+    """Scale up, in proportion, the `_path` of walks on fewer nodes."""
     path = _path(limits, fewer)
     before, beyond = np.divmod(np.arange(nodes + 1) * fewer, nodes)
     after = np.minimum(before + 1, fewer)
@@ -81,14 +81,14 @@ def _scaled_path(limits: NodeLimits, fewer: int, nodes: int) -> Doubles:
 
 @lru_cache(maxsize=16)
 def _path(limits: NodeLimits, nodes: int) -> Doubles:
-    """(3, 2, nodes + 1): the lowest, mean and highest row and column of all but rare walks."""
+    """Find the lowest, mean and highest row and column of usual walks, as (3, 2, nodes + 1)."""
     table, path = WalkTable(limits, windows_for(limits, nodes)), np.zeros((3, 2, nodes + 1))
     corners = table.windows.first_row, table.windows.first_column
     for placed, visits in enumerate(table.visits()):
         for axis, lines in enumerate((visits, visits.T)):
             chances = sum_in_order(lines)
-            places = corners[axis][placed] + np.arange(len(chances))
-            usual = places[chances >= _RARE * chances.max()]
-            mean = sum_in_order(chances * places) / sum_in_order(chances)
+            indices = corners[axis][placed] + np.arange(len(chances))
+            usual = indices[chances >= _RARE * chances.max()]
+            mean = sum_in_order(chances * indices) / sum_in_order(chances)
             path[:, axis, placed] = usual[0], mean, usual[-1]
     return path

@@ -8,7 +8,7 @@ a node weighs C(pool, i - 1) / o!, and s sources weigh 1 / s! together, all DAGs
 
 What can still happen depends only on three numbers: the nodes placed, the loose ends, and those of
 them in the queue. The table has the weight of all ways to finish from each such *cell*. Passing
-over only shortens the queue, so a row of the table is a running sum of the ways to place a node.
+over only shortens the queue, so a row of the table is a running sum of the ways to add a node.
 
 While sources are being placed, the queue is counted as one longer than it is, and the pool as -1.
 Passing over that extra end closes the list of sources, so they need no table of their own.
@@ -38,19 +38,19 @@ MOST_CHILDREN = 160
 """Weights are divided by the factorial of this, which is near the most that a double holds."""
 
 _NO_WEIGHT = -(2**20)
-"""The exponent of a row from which no walk finishes."""
+"""A row from which no walk finishes has this exponent."""
 _SURPLUS = 2.0**-19
-"""Twice the most of a weight that keeping only its upper half can lose."""
+"""This is twice the largest share of a weight that keeping only its upper half can lose."""
 
 
 def as_doubles(weights: NDArray[np.uint32]) -> Doubles:
-    """Weights are kept as the upper halves of doubles, since a float has too little range."""
+    """Widen weights, which are the upper halves of doubles, since a float has too little range."""
     return np.left_shift(weights, 32, dtype=np.uint64).view(np.float64)
 
 
 @dataclass(frozen=True)
 class NodeLimits:
-    """All that a table depends on, besides the number of nodes."""
+    """These are all that a table depends on, besides the number of nodes."""
 
     degree: int
     parents: int
@@ -59,13 +59,14 @@ class NodeLimits:
 
     @classmethod
     def of(cls, space: Space) -> "NodeLimits":
-        """The lower limit is put on parents. If it was on children, arcs are reversed later."""
+        """Put the lower limit on parents. If it was on children, the arcs are reversed later."""
         parents, children = sorted((space.max_parents, space.max_children))
         return cls(space.max_degree, parents, children, space.connected)
 
     @cached_property
     def kinds(self) -> Ints:
-        """(2, kinds): a node's parents and children, with sources last and full nodes first.
+        """List the parents and children of each kind of node, with full nodes first and sources
+        last.
 
         >>> NodeLimits(2, 1, 2, connected=True).kinds.T.tolist()
         [[1, 1], [1, 0], [0, 2], [0, 1]]
@@ -84,16 +85,16 @@ class NodeLimits:
 
     @cached_property
     def moves(self) -> Ints:
-        """(2, kinds): what a node of each kind adds to the loose ends, and to the queue."""
+        """List what a node of each kind adds to the loose ends, and what it adds to the queue."""
         parents, children = self.kinds
         return np.array([children - parents, children - (parents > 0)])
 
     def most_ends(self, nodes: int) -> int:
-        """In a whole walk, which may have more than a DAG could, as it may repeat an arc."""
+        """Bound the ends in a whole walk. It may have more than a DAG, as it may repeat an arc."""
         return nodes * min(self.degree, 2 * self.parents) // 2
 
     def ordered_picks(self, pools: Ints) -> Doubles:
-        """(parents + 1, pools): in how many ways each pool can give a node its other parents."""
+        """Count, at [parents, pool], the ordered ways to pick a node's other parents."""
         picks = np.maximum(pools + 2 - np.arange(self.parents + 1.0)[:, None], 0)
         picks[0], picks[1] = pools == -1, pools >= 0
         picks[1:] = np.cumprod(picks[1:], axis=0)
@@ -101,7 +102,7 @@ class NodeLimits:
 
 
 class Windows(NamedTuple):
-    """For each number of nodes placed, from 0 to all: a rectangle of cells, with its ends open."""
+    """There is a rectangle of cells for each number of nodes placed. It stops short of its ends."""
 
     first_row: Ints
     end_row: Ints
@@ -117,7 +118,7 @@ class Windows(NamedTuple):
         return self.rows * (self.end_column - self.first_column)
 
     def bordered(self, limits: NodeLimits) -> "Windows":
-        """With every cell that a walk inside these windows may look at."""
+        """Widen these windows to every cell that a walk inside them may look at."""
         (up, left), (down, right) = limits.moves.min(axis=1), limits.moves.max(axis=1)
         before = Windows(*(np.append(edge[0], edge[:-1]) for edge in self))
         return Windows(
@@ -129,7 +130,7 @@ class Windows(NamedTuple):
 
 
 class WalkTable:
-    """A row is a number of loose ends, and a column a length of the queue.
+    """In this table a row is a number of loose ends, and a column is a length of the queue.
 
     With u nodes placed, a cell's weight is `weights[origins[u] + row * widths[u] + column]`, or 0
     outside the window. Weights span more than a double can, so each row has a scale of its own. In
@@ -154,12 +155,12 @@ class WalkTable:
 
     @cached_property
     def picks_by_kind(self) -> Doubles:
-        """(kinds, pools): each kind's `ordered_picks`, for every pool from -1 on."""
+        """Return the `ordered_picks` of each kind, for every pool from -1 on."""
         pools = np.arange(-1, self.limits.most_ends(self.nodes) + 1)
         return self.limits.ordered_picks(pools)[self.limits.kinds[0]]
 
     def _slab(self, placed: int) -> NDArray[np.uint32]:
-        """All the stored cells with so many nodes placed."""
+        """Return all the stored cells with so many nodes placed."""
         cells = self.weights[self._starts[placed] : self._starts[placed + 1]]
         return cells.reshape(-1, self.widths[placed])
 
@@ -180,7 +181,7 @@ class WalkTable:
         return self.factors[:, slice(*(self.factor_origins[placed] + rows))]
 
     def _placings(self, placed: int) -> Iterator[tuple[Doubles, list[int]]]:
-        """For each number of parents: its `ordered_picks` over the window, and its kinds."""
+        """Yield, for each number of parents, its `ordered_picks` over the window, and its kinds."""
         top, bottom, left, end = (edge[placed] for edge in self.windows)
         picks = self.limits.ordered_picks(np.arange(bottom - 1 - left, top - end, -1))
         by_cell = sliding_window_view(picks, end - left, axis=1)[:, ::-1]
@@ -222,7 +223,7 @@ class WalkTable:
         return np.where(scales > 0, exponents + np.maximum(growth, -1000), _NO_WEIGHT)
 
     def visits(self) -> Iterator[Doubles]:
-        """For 0 nodes placed up to all but one: the chance that a walk comes to each cell."""
+        """Yield the chance that a walk comes to each cell, for every window but the last."""
         arrivals = 1 / as_doubles(self._slab(0)).clip(0.5)  # the start has a row to itself
         for placed in range(self.nodes):
             weights = as_doubles(self._inside(self._slab(placed), placed))

@@ -1,4 +1,4 @@
-"""Choosing the weight of an arc (`gpubn.graphs.arc_weights`), and foreseeing the attempts.
+"""The search for the weight of an arc (`gpubn.graphs.arc_weights`) that wastes fewest attempts.
 
 Rejections are fewest when an attempt's mean number of arcs is the legal number nearest to what
 weight 1 would give. Newton's method finds that weight, as the mean's derivative with respect to the
@@ -28,11 +28,11 @@ from gpubn.graphs.exact import (
 from gpubn.graphs.space import Space
 
 _MOST_TABLE_WORK = 10**8
-"""Nodes times the square of the widest layer: so much takes a few seconds to tune."""
+"""Nodes times the square of the widest layer may be this much, which takes seconds to tune."""
 _MOST_NODES_TRIED = 10**7
-"""Attempts times nodes, for one graph: so many take NumPy about a second."""
+"""One graph may take this many attempts times nodes, which take NumPy about a second."""
 _LEFT_OUT = 1e-13
-"""The most that the graphs with a layer as wide as the tables may weigh, among those kept.
+"""Among the graphs kept, those with a layer as wide as the tables may weigh at most this share.
 
 The chance of each wider layer is under half of the one before, so all that are left out weigh less.
 """
@@ -45,9 +45,9 @@ _MODEL_NODES = 100
 class Tuning:
     tables: WeightedTables
     attempts: float
-    """About how many a graph takes, counting those that are not connected."""
+    """A graph takes about this many attempts, counting those that are not connected."""
     isolated: float
-    """The mean number of nodes with no arc, in an attempt."""
+    """An attempt has this many nodes with no arc, on average."""
 
 
 _TOO_WIDE = OutOfReach(
@@ -59,25 +59,24 @@ _SELDOM_CONNECTED = OutOfReach(
 
 
 class _Forecast(NamedTuple):
-    """Of one attempt."""
+    """This foresees one attempt. The mean and the variance are those of its number of arcs."""
 
     mean: float
     variance: float
-    """Of the number of arcs."""
     at_widest: float
-    """The mean number of layers that are as wide as the tables."""
+    """On average, this many layers are as wide as the tables."""
     isolated: float
     underflows: bool
 
 
 def tune(space: Space) -> Tuning | OutOfReach:
-    """For a space whose recipe is weighted. A limit on width has no part in it."""
+    """Find the weight and the tables for a space whose recipe is weighted. Width plays no part."""
     arcs = range(space.enforced_min_arcs, space.max_arcs + 1)
     return _tune(space.nodes, recipe_for(space).max_parents, arcs, space.connected)
 
 
 def tuned(space: Space) -> Tuning:
-    """For a space that is known to be within reach."""
+    """Return the tuning of a space that is known to be within reach."""
     tuning = tune(space)
     assert isinstance(tuning, Tuning), tuning
     return tuning
@@ -124,7 +123,7 @@ def _tune(nodes: int, max_parents: int, arcs: range, connected: bool) -> Tuning 
 
 
 def _seems_split(nodes: int, max_parents: int, max_arcs: int) -> bool:
-    """Large tables are slow to tune, so first ask a small graph with as many arcs a node."""
+    """Ask a small graph with as many arcs a node, since large tables are slow to tune."""
     max_parents, arcs = min(max_parents, _MODEL_NODES - 1), max_arcs * _MODEL_NODES // nodes
     if nodes <= 2 * _MODEL_NODES or arcs >= most_arcs_by_parents(_MODEL_NODES, min(max_parents, 4)):
         return False
@@ -141,7 +140,7 @@ def _nearest_one(low: float, high: float) -> float:
 
 
 def _first_guess(nodes: int, arcs: float, most: int) -> float:
-    """The weight that gives a large graph so many arcs, out of the most that it can have."""
+    """Guess the weight that gives a large graph so many arcs, out of the most that it can have."""
     if arcs == math.inf:
         return math.inf
     spare = arcs / nodes - 1
@@ -151,13 +150,13 @@ def _first_guess(nodes: int, arcs: float, most: int) -> float:
 
 
 def _first_widest(nodes: int, max_parents: int, arcs: float) -> int:
-    """The sources are the widest layer, and this is well above their usual number."""
+    """Return a size well above the usual number of sources, which are the widest layer."""
     sources = min(nodes / (1 + 2 * arcs / nodes), nodes - arcs / max_parents)
     return min(nodes, max(int(sources + 7 * _root(sources)) + 10, widest_layer(nodes, max_parents)))
 
 
 def _newton_factor(forecast: _Forecast, aim: float) -> float:
-    """What to multiply the weight by, to bring the mean to the aim. Far off, it is cautious."""
+    """Find the factor on the weight that brings the mean to the aim. Far off, it is cautious."""
     if aim in (0, math.inf):
         return aim
     step = min(abs(aim - forecast.mean) / forecast.variance, 2)
@@ -168,7 +167,7 @@ def _forecast(tables: WeightedTables, laws: Doubles) -> _Forecast:
     nodes, widest = len(laws), tables.widest_layer
     members = np.arange(laws.shape[1])
     set_moments = np.stack([sum_in_order(laws * members), sum_in_order(laws * members**2)])
-    # [:, u, s]: the chance of that state, and the same times the arcs so far, and their square.
+    # At [:, u, s] are the chance of that state, and that times the arcs so far and their square.
     reached = np.zeros((3, nodes + 1, widest + 1))
     reached[0, 0, 1] = 1
     underflows = False
@@ -183,7 +182,7 @@ def _forecast(tables: WeightedTables, laws: Doubles) -> _Forecast:
             powers(tables.share[placed, last], len(sizes)).T * tables.weight[placed, sizes, None]
         )
 
-        # The moments of one node's parents, and then of the arcs into the whole layer.
+        # Find the moments of one node's parents, and then of the arcs into the whole layer.
         earlier = set_moments[:, np.maximum(placed - last, 0)]
         mean, square = (set_moments[:, placed, None] - missing * earlier) / (1 - missing)
         chance, arcs, squares = reached[:, placed, last]
@@ -206,7 +205,7 @@ def _forecast(tables: WeightedTables, laws: Doubles) -> _Forecast:
 
 
 def _share_kept(forecast: _Forecast, keep: Doubles, arcs: range) -> float:
-    """As if the number of arcs were normal."""
+    """Estimate the share of attempts that are kept, as if the number of arcs were normal."""
     reach = int(6 * _root(forecast.variance)) + 2
     near = np.arange(int(forecast.mean) - reach, int(forecast.mean) + reach + 1)
     off = near - forecast.mean
@@ -217,12 +216,12 @@ def _share_kept(forecast: _Forecast, keep: Doubles, arcs: range) -> float:
 
 
 def _tries_to_connect(nodes: int, isolated: float) -> float:
-    """Isolated nodes come as by Poisson's law. Where they are common, so are larger pieces."""
+    """Take isolated nodes to follow Poisson's law. Where they are common, so are larger pieces."""
     return _exp(min(isolated * (1 + 8 * isolated / nodes), 50))
 
 
 def _exp(value: float) -> float:
-    """Roughly, for a value that is not negative. Libraries differ in the last bit of theirs."""
+    """Approximate e^value, for a value of 0 or more. Libraries differ in the last bit of theirs."""
     result = 1 + value / 2**12
     for _ in range(12):
         result *= result

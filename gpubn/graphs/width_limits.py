@@ -14,7 +14,7 @@ from gpubn.graphs import enumeration
 from gpubn.graphs.space import Space
 
 _COUNTED_NODES = 6
-"""Up to here the narrow graphs are counted, which takes milliseconds."""
+"""On up to this many nodes the narrow graphs are counted, which takes milliseconds."""
 
 _LARGE, _CAUTION_IF_LARGE = 128, 1.06
 """Large graphs vary little in width, so an estimate a little too low would reject them all."""
@@ -31,7 +31,7 @@ _SPARE_IF_SPLIT = 0.12
 
 @lru_cache(maxsize=64)
 def seldom_binds(space: Space) -> bool:
-    """Whether the space has a limit on width that is met by rejection.
+    """Say whether the space has a limit on width that about half of its graphs meet anyway.
 
     >>> [seldom_binds(Space.of(64, max_parents=2, max_width=width)) for width in (8, 18)]
     [False, True]
@@ -47,7 +47,10 @@ def seldom_binds(space: Space) -> bool:
 
 
 def usual_width(space: Space) -> float:
-    """A little over the median width of the graphs in a space with no limit on it."""
+    """Estimate the median width in a space with no limit on it, erring on the high side.
+
+    It is many times too high for full bands, and for graphs with far fewer arcs than nodes.
+    """
     nodes, density = space.nodes, space.typical_arcs / space.nodes
     spare = max(0, density - 1)
     if not space.connected:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 
 def induced_width(adjacency: NDArray[np.bool_]) -> int:
-    """Of a matrix with [i, j] for the arc i → j.
+    """Measure the induced width of a matrix with [i, j] for the arc i → j.
 
     >>> induced_width(np.array([[0, 0, 1], [0, 0, 1], [0, 0, 0]], bool))  # 0 → 2 ← 1
     2
@@ -59,7 +59,7 @@ def elimination_sizes(moral: list[int]) -> Iterator[int]:
 
 
 def members(nodes: int) -> list[int]:
-    """Of a set, in ascending order."""
+    """List the members of a set, in ascending order."""
     found = []
     while nodes:
         found.append(highest := nodes.bit_length() - 1)

@@ -13,11 +13,11 @@ import hashlib
 import json
 
 STREAM = 2
-"""Goes up with any change that makes a seed give other networks or other data."""
+"""This goes up with any change that makes a seed give other networks or other data."""
 
 
 def derive_key(*parts: object) -> int:
-    """64 bits that depend on every part. The parts must be plain values, as JSON has them.
+    """Hash some parts into a key of 64 bits. They must be plain values, as JSON has them.
 
     >>> derive_key("graphs", 1, {"nodes": 20}) == derive_key("graphs", 1, {"nodes": 21})
     False
@@ -26,7 +26,7 @@ def derive_key(*parts: object) -> int:
 
 
 def digest(*contents: bytes | memoryview) -> int:
-    """64 bits that depend on every byte."""
+    """Hash some bytes into 64 bits."""
     state = hashlib.blake2b(digest_size=8)
     for content in contents:
         state.update(content)

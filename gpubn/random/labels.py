@@ -1,7 +1,7 @@
 """Uniformly random labels, by Fisher and Yates's shuffle in its inside-out form.
 
-Each node in turn takes the place of a random one among those so far, itself included, and the one
-that it displaces goes to the end. Each of the n! orders comes from exactly one such run of choices.
+Each node in turn displaces a random one among those so far, itself included, and that one goes to
+the end. Each of the n! orders comes from exactly one such run of choices.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from gpubn.support.arrays import Ints, slices
 
 
 def draw_labels(key: int, networks: Ints, nodes: int) -> Ints:
-    """(networks, nodes): each node's label."""
+    """Draw each node's label, as an array of shape (networks, nodes)."""
     origins = np.arange(len(networks)) * nodes
     labels = np.zeros(len(networks) * nodes, np.int64)
     for node, word in enumerate(philox.words(key, networks, philox.Purpose.LABELS, 0, nodes)):
@@ -24,7 +24,7 @@ def draw_labels(key: int, networks: Ints, nodes: int) -> Ints:
 
 
 def relabel(parent_sets: NDArray[np.uint32], key: int, networks: Ints) -> NDArray[np.uint32]:
-    """The same graphs, each under its network's random labels."""
+    """Return the same graphs, each under its network's random labels."""
     count, nodes, _ = parent_sets.shape
     labels, relabelled = draw_labels(key, networks, nodes), np.empty_like(parent_sets)
     for part in slices(count, nodes**2, 2**22):  # bounds the lists of arcs

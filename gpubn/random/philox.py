@@ -23,7 +23,7 @@ _M0, _M1, _LOW, _HALF = (
     np.array(constant, np.uint64) for constant in (0xD2511F53, 0xCD9E8D57, 2**32 - 1, 32)
 )
 _BLOCKS_AT_ONCE = 2**15
-"""So many are worked on at a time, to stay in the processor's cache."""
+"""This many blocks are worked on at a time, to stay in the processor's cache."""
 
 PART_BITS = 24
 
@@ -50,7 +50,7 @@ class Purpose(IntEnum):
 def blocks(
     key: int, networks: ArrayLike, purpose: int, position: ArrayLike, part: ArrayLike = 0
 ) -> NDArray[np.uint32]:
-    """The four words of each counter, along a new first axis. The arguments broadcast."""
+    """Return the four words of each counter, along a new first axis. The arguments broadcast."""
     networks = np.asarray(networks)
     shape = np.broadcast(networks, position, part).shape
     counters = np.empty((4, *shape), np.uint32)
@@ -73,7 +73,9 @@ def _round_keys(key: int) -> list[list[NDArray[np.uint64]]]:
 
 
 def _encrypt(counters: NDArray[np.uint32], key: int) -> None:
-    """In place. A round turns (a, b, c, d), with p = a * M0 and q = c * M1, into
+    """Turn counters into random words, in place.
+
+    With p = a * M0 and q = c * M1, a round turns (a, b, c, d) into
 
     (high(q) ^ b ^ key0, low(q), high(p) ^ d ^ key1, low(p)).
     """
@@ -94,7 +96,7 @@ def _encrypt(counters: NDArray[np.uint32], key: int) -> None:
 def words(
     key: int, networks: NDArray[Any], purpose: int, begin: int, end: int
 ) -> NDArray[np.uint32]:
-    """Words `begin` to `end` of each network's sequence for a purpose, as (words, networks)."""
+    """Return words `begin` to `end` of each network's sequence, as (words, networks)."""
     positions = np.arange(begin // 4, -(-end // 4))[:, None]
     drawn = blocks(key, networks, purpose, positions).swapaxes(0, 1).reshape(-1, len(networks))
     return drawn[begin % 4 :][: end - begin]
@@ -103,7 +105,7 @@ def words(
 def words_at(
     key: int, networks: ArrayLike, purpose: int, position: ArrayLike, count: int
 ) -> NDArray[np.uint32]:
-    """The first words of the blocks at each position, along a new first axis."""
+    """Return the first words of the blocks at each position, along a new first axis."""
     shape = np.broadcast(networks, position).shape
     parts = np.arange(-(-count // 4)).reshape(-1, *[1] * len(shape))
     return (
@@ -112,7 +114,7 @@ def words_at(
 
 
 def below(word: NDArray[np.uint32], bound: int | NDArray[np.int64]) -> NDArray[np.int64]:
-    """One of 0 .. bound - 1, each within 2^-32 of its fair probability.
+    """Turn each word into one of 0 .. bound - 1, each within 2^-32 of its fair probability.
 
     >>> below(np.array([0, 2**31, 2**32 - 1], np.uint32), 6)
     array([0, 3, 5])

@@ -1,4 +1,4 @@
-"""Choosing how a run's graphs are drawn: the method, the steps, and how a width is met.
+"""The choice of how a run's graphs are drawn: the method, the steps, and how a width is met.
 
 The method is `exact` where the limits allow it and it is the quicker, and otherwise `chain`, a
 Markov chain for each graph. `paper` is Ide and Cozman's chain as they published it, which is biased
@@ -39,7 +39,7 @@ def plan_graphs(
     seed: Number | None = None,
     chains_wanted: bool = False,
 ) -> GraphPlan:
-    """Raises ValueError, naming the cause, if the method cannot serve the space."""
+    """Plan a run's graphs. Raise ValueError, naming the cause, if the method cannot serve them."""
     method = one_of("method", method, METHODS)
     asked = None if steps is None else whole_number("steps", steps, 0, MAX_STEPS)
     if method == "auto":
@@ -134,7 +134,7 @@ def exact_is_quicker(space: Space) -> bool:
 
 
 def _draws_per_narrow_graph(space: Space, method: str) -> float:
-    """Raises ValueError if too few graphs are within the limit on width."""
+    """Estimate the draws for one narrow graph. Raise ValueError if too few graphs are narrow."""
     assert space.max_width is not None
     if seldom_binds(space):
         return 1.5

@@ -14,10 +14,10 @@ which the differences between two table rows sum to less than 2^31."""
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """The tables of a batch of networks, end to end: network by network, then node by node.
+    """A batch's tables lie end to end: network by network, and then node by node.
 
     A node's table has an axis for each parent, in ascending order, and then one for the node, laid
-    out in C order. So a *table row*, the node's distribution given one setting of its parents, is
+    out in C order. So a *table row*, the node's distribution for one setting of its parents, is
     a run of neighbouring entries.
 
     Every entry is 0 or a normal float32 (at least 2^-126), and every table row sums to within 0.01
@@ -25,19 +25,21 @@ class Tables:
     """
 
     probabilities: Array
-    """float32: every entry."""
+    """This holds every entry, as float32."""
     offsets: Array
-    """int64 (networks + 1,): where each network's entries start, then where the last one's end."""
+    """These int64 say where each network's entries start, and then where the last one's end."""
     on_grid: bool
-    """Whether every entry is a multiple of 2^-24, which may be 0, and every table row sums to
-    exactly 1. That holds for tables that gpubn drew, and is never assumed of a user's own."""
+    """If this is true, every entry is a multiple of 2^-24 and every table row sums to exactly 1.
+
+    That holds for tables that gpubn drew, and is never assumed of a user's own.
+    """
 
     @property
     def nbytes(self) -> int:
         return int(4 * self.probabilities.size + 8 * (self.offsets.size - 1))
 
     def between(self, begin: int, end: int) -> "Tables":
-        """Those of networks `begin` to `end - 1`, sharing this one's entries."""
+        """Return the tables of networks `begin` to `end - 1`, which share this one's entries."""
         first, last = int(self.offsets[begin]), int(self.offsets[end])
         offsets = self.offsets[begin : end + 1] - first
         return replace(self, probabilities=self.probabilities[first:last], offsets=offsets)
@@ -58,27 +60,27 @@ class Tables:
 
 
 class NetworkArrays(NamedTuple):
-    """A batch with tables, as the hot loops read it."""
+    """This is a batch with tables, as the hot loops read it."""
 
     parent_sets: Array
     states: Array
     tables: Tables
     table_ends: Array
-    """As `Backend.table_ends` gives them."""
+    """These are as `Backend.table_ends` gives them."""
 
 
 class ListedTables(NamedTuple):
-    """Tables for some nodes of a batch. They may lie anywhere, and a node may have several."""
+    """This lists tables for some nodes of a batch. They lie anywhere; a node may have several."""
 
     parent_sets: Array
     states: Array
     owners: Array
-    """int64: whose each table is, as network * nodes + node."""
+    """These int64 say whose each table is, as network * nodes + node."""
     probabilities: Array
     starts: Array
-    """int64: where each table starts in `probabilities`."""
+    """These int64 say where each table starts in `probabilities`."""
 
 
 def table_starts(ends: Array, offsets: Array) -> Array:
-    """Where each table of a batch starts in its probabilities, then where the last one ends."""
+    """Find where each table of a batch starts in its probabilities, and where the last one ends."""
     return module_of(ends).concatenate([offsets[:1], (ends + offsets[:-1, None]).ravel()])

@@ -33,17 +33,17 @@ States: TypeAlias = Number | Sequence[Number]
 
 
 LAW_OPTIONS = ("alpha", "min_probability", "min_strength", "zeros")
-"""The keywords that shape table rows."""
+"""These keywords shape table rows."""
 
 
 def table_law(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the keywords that shape table rows, and are given."""
+    """Pick out the keywords that shape table rows, and are not None."""
     return {name: keywords[name] for name in LAW_OPTIONS if keywords.get(name) is not None}
 
 
 @dataclass(frozen=True)
 class TablePrior:
-    """The law of the state counts, and of the rows if `cpts`."""
+    """A prior is the law of the state counts, and also of the table rows if `cpts` is true."""
 
     fewest_states: int
     most_states: int
@@ -52,7 +52,7 @@ class TablePrior:
     cpts: bool
     min_strength: float | None = None
     zeros: float | None = None
-    """With it, `min_probability` is 1 / GRID, and holds for the entries that are not 0."""
+    """With zeros, `min_probability` is 1 / GRID, and holds for the entries that are not 0."""
 
     @classmethod
     def of(
@@ -78,7 +78,7 @@ class TablePrior:
         min_strength: Number = 0,
         zeros: Number = 0,
     ) -> "TablePrior":
-        """For nodes that have their state counts already, which may be as low as 1."""
+        """Build a prior for nodes that have their state counts already, which may even be 1."""
         least = 0 if min_probability is None else min_probability
         prior = cls(
             fewest,
@@ -109,7 +109,7 @@ class TablePrior:
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "TablePrior":
-        """The inverse of `settings`, unchecked. Older stores lack the last two."""
+        """Rebuild a prior from its `settings`, unchecked. Older stores lack strength and zeros."""
         fewest, most = settings["states"]
         return cls(
             fewest,
@@ -122,7 +122,7 @@ class TablePrior:
         )
 
     def settings(self) -> dict[str, Any]:
-        """Keywords that give this prior again. Those not in use are None, and stay out of keys."""
+        """Return keywords that give this prior again. Those not in use are None."""
         return {
             "states": [self.fewest_states, self.most_states],
             "alpha": self.alpha,
@@ -150,27 +150,27 @@ class TablePrior:
 
     @property
     def floor(self) -> int:
-        """`min_probability`, rounded up to the grid, in its units."""
+        """Return `min_probability` in steps of the grid, rounded up."""
         return math.ceil(self.min_probability * GRID)
 
     @property
     def zeros_below(self) -> int:
-        """An entry is struck out if its random word is less than this."""
+        """Return the random word below which an entry is struck out."""
         return round((self.zeros or 0) * 2**32)
 
     @property
     def by_cuts(self) -> bool:
-        """Whether rows are the gaps between sorted uniform cuts, which suits short, flat ones."""
+        """Say whether rows are the gaps between sorted uniform cuts, as suits short, flat ones."""
         return self.alpha == 1 and 2 <= self.most_states <= MOST_STATES_BY_CUTS
 
     @property
     def rows_per_draw(self) -> int:
-        """How many rows of a table take their cuts from one block of four random words."""
+        """Return how many rows of a table take their cuts from one block of four random words."""
         return max(1, 4 // (self.most_states - 1)) if self.by_cuts and not self.zeros else 1
 
     @property
     def gamma_constants(self) -> tuple[float, float]:
-        """Marsaglia and Tsang's d and c. Below alpha 1 they draw at alpha + 1."""
+        """Return Marsaglia and Tsang's d and c. Below alpha 1 they draw at alpha + 1."""
         d = self.alpha + (self.alpha < 1) - 1 / 3
         return d, 1 / math.sqrt(9 * d)
 

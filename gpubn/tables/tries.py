@@ -14,10 +14,10 @@ from gpubn.support.values import counted
 from gpubn.tables.prior import TablePrior
 
 Shape: TypeAlias = tuple[int, ...]
-"""Of a table: each parent's number of states, and then the node's own."""
+"""A table's shape is each parent's number of states, and then the node's own."""
 
 ROUNDS = 32
-"""The most."""
+"""A table is given up on after this many rounds."""
 
 _WORK_IN_A_ROUND = 2**19
 _WORK_IN_ALL = 2**26
@@ -32,19 +32,19 @@ class FloorTooHighError(ValueError):
 
 
 def work_per_entry(prior: TablePrior) -> int:
-    """Roughly, as a multiple of the least. Measuring compares every pair of a parent's states."""
+    """Estimate the work per entry, from 1 up. Measuring compares each pair of a parent's states."""
     return 1 + prior.most_states // 16
 
 
 def candidates_in(round_number: int, prior: TablePrior, sizes: Array) -> Array:
-    """For tables of these sizes. Rounds count from 0, after the table's first draw."""
+    """Count a round's candidates for tables of these sizes. Round 0 follows the first draw."""
     xp = module_of(sizes)
     entries = _WORK_IN_A_ROUND // work_per_entry(prior)
     return xp.minimum(xp.maximum(xp.full(1, entries, np.int64) // sizes, 1), 2**round_number)
 
 
 def is_spent(round_number: int, prior: TablePrior, sizes: Array) -> Array:
-    """Whether tables of these sizes are given up on before that round.
+    """Say whether tables of these sizes have run out of tries before that round.
 
     Huge ones get fewer rounds. Their strengths hardly vary, so more would seldom help.
     """
@@ -53,7 +53,7 @@ def is_spent(round_number: int, prior: TablePrior, sizes: Array) -> Array:
 
 
 def is_hopeless(prior: TablePrior, table_rows: Array, weakest: Array) -> Array:
-    """Whether one draw shows that no other will do, which spares drawing a large table many times.
+    """Say whether one draw shows that no other will do, which spares redrawing a large table.
 
     A strength is a mean of independent numbers from 0 to 1, one for each of n settings. Two such
     means differ by d with chance at most exp(-n d²) (Hoeffding 1963).
@@ -63,7 +63,7 @@ def is_hopeless(prior: TablePrior, table_rows: Array, weakest: Array) -> Array:
 
 
 def refusal(prior: TablePrior, node: str, shape: Shape) -> FloorTooHighError:
-    """For the `node` described, whose table has that shape."""
+    """Build the error for a node whose table, of that shape, cannot be made strong enough."""
     floor, parents = f"`min_strength` {prior.min_strength:g}", len(shape) - 1
     if 1 in shape:
         whose = "has only one state" if shape[-1] == 1 else "has a parent with only one state"

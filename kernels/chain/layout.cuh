@@ -1,5 +1,5 @@
-// What the four layouts have in common. A layout holds a chain's state during a launch, as a Graph
-// with these methods:
+// This is what the four layouts have in common. A layout holds a chain's state during a launch, as a
+// Graph with these methods:
 //   load, store              from and to the planes
 //   neighbours(side, v)      a Set
 //   degree(side, v)          its size
@@ -12,7 +12,7 @@
 //   joined(change, reached)  whether the graph is still connected; `reached` is what `reach` gave
 //   begin_redraw(side, stream, step, first_of_launch), end_redraw(v)   for searches that steps share
 
-// A change to one node's neighbours on one side. Every move is made of these.
+// This is a change to one node's neighbours on one side. Every move is made of these.
 struct Relinking {
   Side side;
   int node;
@@ -26,7 +26,7 @@ struct Relinking {
   DEVICE Set changed() const { return dropped | gained; }
 };
 
-// The base of every layout. One that keeps something from redraw to redraw replaces these.
+// This is the base of every layout. One that keeps something from redraw to redraw replaces these.
 struct SearchesAfresh {
   DEVICE void begin_redraw(Side, Stream, u32, bool) {}
   DEVICE void end_redraw(int) {}

@@ -1,4 +1,4 @@
-// A team per chain with neighbour lists in shared memory, for large sparse graphs.
+// Each chain has a team, and neighbour lists in shared memory, for large sparse graphs.
 // The loader defines SHARED_SEARCHES: whether redraws come in stretches, with room for their tables.
 __shared__ Lists team_lists[BLOCK / TEAM];
 #if SHARED_SEARCHES

@@ -1,4 +1,4 @@
-// A warp per chain with the graph in registers: lane l keeps the sets of nodes l, l + 32, ...
+// Each chain has a warp, and its graph is in registers: lane l keeps the sets of nodes l, l + 32, ...
 // A level of a search is one ballot per word.
 struct Graph : SearchesAfresh {
   Set parents[WORDS], children[WORDS];
@@ -23,7 +23,7 @@ struct Graph : SearchesAfresh {
     }
   }
 
-  // The nodes that have this lane's node r as a neighbour on `side`.
+  // Returns the nodes that have this lane's node r as a neighbour on `side`.
   DEVICE Set facing(Side side, int r) const {
     return side == PARENTS ? children[r] : side == CHILDREN ? parents[r] : parents[r] | children[r];
   }
@@ -65,7 +65,7 @@ struct Graph : SearchesAfresh {
   // Two nodes exchange their labels.
   DEVICE void exchange(int one, int two) {
     Set pair = Set::of(one) | Set::of(two);
-    // What turns either one's sets into the other's.
+    // These turn either one's sets into the other's.
     Set of_parents = neighbours(PARENTS, one) ^ neighbours(PARENTS, two);
     Set of_children = neighbours(CHILDREN, one) ^ neighbours(CHILDREN, two);
     EACH_HELD(r) {

@@ -1,5 +1,6 @@
-// A team per chain, with the sets in memory and a slice of each to a lane, so that a set is one load.
-// `Planes` holds them: sets_in_shared.cuh has it for teams of four, and sets_in_global.cuh for warps.
+// Each chain has a team, with the sets in memory and a slice of each to a lane, so that a set is one
+// load. `Planes` holds them: sets_in_shared.cuh has it for teams of four, and sets_in_global.cuh for
+// warps.
 struct Flood {
   Set seen, waiting;
 };
@@ -48,7 +49,7 @@ struct Graph : SearchesAfresh {
     flood.seen = flood.seen | found;
   }
 
-  // All that `start` leads to, with `start`, and with `avoided`, which it does not pass through.
+  // Returns all that `start` leads to, with `start`, and with `avoided`, which it does not pass through.
   DEVICE Set flood(Side side, Set start, Set avoided) const {
     Flood flood = {start | avoided, start};
     do grow(side, flood);

@@ -1,17 +1,17 @@
-// A thread per chain, with the node sets in shared memory, for up to 64 nodes. The threads' copies
+// Each chain has a thread, with the node sets in shared memory, for up to 64 nodes. The threads' copies
 // of a set lie side by side, so no two threads of a warp ever ask for the same bank.
 struct alignas(4 * WORDS) StoredSet : Set {};
 
-// An empty place comes before each word's 32 nodes. A search reads it where a word has no node
+// An empty row comes before each word's 32 nodes. A search reads it where a word has no node
 // waiting, and so needs no branch.
 __shared__ StoredSet all_sets[NODES + WORDS][2][BLOCK];
 
-DEVICE int place_of(int word, int bit) { return 33 * word + bit + 1; }
-DEVICE int place_of(int node) { return node + (WORDS > 1 ? node >> 5 : 0) + 1; }
-DEVICE StoredSet& set_at(int place, Side side) { return all_sets[place][side][threadIdx.x]; }
+DEVICE int row_of(int word, int bit) { return 33 * word + bit + 1; }
+DEVICE int row_of(int node) { return node + (WORDS > 1 ? node >> 5 : 0) + 1; }
+DEVICE StoredSet& set_at(int row, Side side) { return all_sets[row][side][threadIdx.x]; }
 
-DEVICE Set read_at(int place, Side side) {
-  StoredSet parents = set_at(place, PARENTS), children = set_at(place, CHILDREN);  // an unused load is dropped
+DEVICE Set read_at(int row, Side side) {
+  StoredSet parents = set_at(row, PARENTS), children = set_at(row, CHILDREN);  // an unused load is dropped
   return side == PARENTS ? parents : side == CHILDREN ? children : parents | children;
 }
 
@@ -21,11 +21,11 @@ struct Graph : SearchesAfresh {
   Room kept;
 
   DEVICE void load(const u32* from, u32*) {
-    EACH_HELD(i) set_at(place_of(i, -1), PARENTS) = set_at(place_of(i, -1), CHILDREN) = {};
+    EACH_HELD(i) set_at(row_of(i, -1), PARENTS) = set_at(row_of(i, -1), CHILDREN) = {};
 #pragma unroll 4
     for (int node = 0; node < NODES; node++) {
-      set_at(place_of(node), PARENTS) = {Set::read(from + node * WORDS)};
-      set_at(place_of(node), CHILDREN) = {Set::read(from + PLANE + node * WORDS)};
+      set_at(row_of(node), PARENTS) = {Set::read(from + node * WORDS)};
+      set_at(row_of(node), CHILDREN) = {Set::read(from + PLANE + node * WORDS)};
     }
     kept.load([&](Side side, int node) { return degree(side, node); });
   }
@@ -38,17 +38,17 @@ struct Graph : SearchesAfresh {
     }
   }
 
-  DEVICE Set neighbours(Side side, int node) const { return read_at(place_of(node), side); }
+  DEVICE Set neighbours(Side side, int node) const { return read_at(row_of(node), side); }
   DEVICE int degree(Side side, int node) const { return neighbours(side, node).count(); }
   DEVICE bool has_arc(Arc arc) const { return neighbours(PARENTS, arc.head).has(arc.tail); }
   DEVICE Set room(Side side) const { return kept.nodes(side); }
 
   DEVICE void relink(const Relinking& change) {
     Set changed = change.changed();
-    set_at(place_of(change.node), change.side) = {neighbours(change.side, change.node) ^ changed};
+    set_at(row_of(change.node), change.side) = {neighbours(change.side, change.node) ^ changed};
     // The atomic resolves no contention: it is one instruction, and needs no wait for a load.
     auto flip = [&](int other, u32 changes) {
-      u32* words = set_at(place_of(other), opposite(change.side)).word;
+      u32* words = set_at(row_of(other), opposite(change.side)).word;
       atomicXor(words + (WORDS > 1 ? change.node >> 5 : 0), changes << (change.node & 31));
     };
     if constexpr (NODES <= 12 && ONLY_REDRAWS) {  // some thread changes most sets, so all skip the loop's tests
@@ -71,11 +71,11 @@ struct Graph : SearchesAfresh {
         Set waiting = seen - visited;
         EACH_HELD(i) {
           int highest = highest_bit(waiting.word[i]);
-          seen = seen | read_at(place_of(i, highest), side);
+          seen = seen | read_at(row_of(i, highest), side);
           visited.word[i] |= bit_at(highest);
           if (i > 0 && NODES - 32 * i < 12) continue;  // too few nodes to be worth two visits
           u32 lowest = waiting.word[i] & -waiting.word[i];
-          seen = seen | read_at(place_of(i, highest_bit(lowest)), side);
+          seen = seen | read_at(row_of(i, highest_bit(lowest)), side);
           visited.word[i] |= lowest;
         }
       }

@@ -1,4 +1,4 @@
-// The moves of the chain, over any layout. docs/uniformity.md says why each keeps it uniform.
+// These are the moves of the chain, over any layout. docs/uniformity.md says why each keeps it uniform.
 // Every decision is made in integers, from the same words as in gpubn/backends/numpy/chain/moves.py.
 
 DEVICE void relink_if(bool wanted, Graph& graph, const Relinking& change) {
@@ -32,7 +32,7 @@ DEVICE void redraw(Graph& graph, int& arcs, const u32* fewer, StepWords& words) 
   graph.end_redraw(node);
 }
 
-// A proposal to replace `count` arcs, 1 or 2, with as many others. It is dropped unless `stands`.
+// This proposes to replace `count` arcs, 1 or 2, with as many others. It is dropped unless `stands`.
 struct Rewiring {
   bool stands;
   int count;
@@ -42,7 +42,7 @@ struct Rewiring {
   DEVICE Arc new_arc(int i) const { return i ? new_arcs[1] : new_arcs[0]; }
 };
 
-// Whether `asked`, and a path leads from one node to another.
+// Says whether a path leads from one node to another. It is false unless `asked`.
 DEVICE bool linked_if(bool asked, const Graph& graph, Side side, int from, int to) {
   return any_team(asked) && graph.linked(side, from, asked ? to : from) && asked;
 }
@@ -76,7 +76,7 @@ DEVICE void rewire(Graph& graph, Rewiring change) {
   for (int i = 0; i < change.count; i++) relink_if(!legal && change.stands, graph, Relinking::adding(change.old_arc(i)));
 }
 
-// A random neighbour, or the node itself if it has none.
+// Picks a random neighbour, or the node itself if it has none.
 DEVICE int pick_neighbour(const Graph& graph, int node, StepWords& words) {
   return pick(graph.neighbours(BOTH, node), words.next(), node);
 }

@@ -1,4 +1,4 @@
-// A sparse graph as lists of neighbours in shared memory, and breadth-first searches over them.
+// A sparse graph is held as lists of neighbours in shared memory, and is searched breadth first.
 // The loader defines SLOTS, 4 or 8, and RECORDS: one for each node, and enough spare ones for any
 // graph of the space.
 //
@@ -15,15 +15,15 @@ DEVICE u32 side_bits(Side side) { return side + 1; }
 DEVICE u32 slot_for(u32 node, Side side) { return node << 2 | side_bits(side); }
 DEVICE bool is_link(u32 slot) { return SPARE_RECORDS && (slot & 3) == LINK; }
 
-#define EACH_SLOT(place) _Pragma("unroll") for (int place = 0; place < SLOTS; place++)
+#define EACH_SLOT(index) _Pragma("unroll") for (int index = 0; index < SLOTS; index++)
 
-// A stack of 16-bit slots, with its top at place 0. It is read and written whole.
+// A record is a stack of 16-bit slots, with its top at index 0. It is read and written whole.
 struct alignas(2 * SLOTS) Record {
   static constexpr int PAIRS = SLOTS / 2;
   u32 pairs[PAIRS];
 
-  DEVICE u32 operator[](int place) const { return pairs[place / 2] >> place % 2 * 16 & 0xffff; }
-  DEVICE void flip(int place, u32 bits) { pairs[place / 2] ^= bits << place % 2 * 16; }
+  DEVICE u32 operator[](int index) const { return pairs[index / 2] >> index % 2 * 16 & 0xffff; }
+  DEVICE void flip(int index, u32 bits) { pairs[index / 2] ^= bits << index % 2 * 16; }
 
   DEVICE void push(u32 slot) {
 #pragma unroll
@@ -37,14 +37,14 @@ struct alignas(2 * SLOTS) Record {
     return top;
   }
 
-  // The record that it links to, or -1.
+  // Returns the record that it links to, or -1.
   DEVICE int next() const {
     int found = -1;
-    EACH_SLOT(place) if (is_link((*this)[place])) found = (*this)[place] >> 2;
+    EACH_SLOT(index) if (is_link((*this)[index])) found = (*this)[index] >> 2;
     return found;
   }
 
-  // How many of its slots are on `side`. A link is on both.
+  // Returns how many of its slots are on `side`. A link is on both.
   DEVICE int count(Side side) const {
     u32 flags = 0;
 #pragma unroll
@@ -53,7 +53,7 @@ struct alignas(2 * SLOTS) Record {
   }
 };
 
-// What a search does about a slot that it has come to.
+// A verdict is what a search does about a slot that it has come to.
 enum Verdict { PASS, ENQUEUE, STOP };
 
 // A search with many records waiting gives each lane four slots. One with few gives it one.
@@ -82,10 +82,10 @@ struct Lists {
   // Empty slots are visited too, and links as if they were empty.
   template <class Visit>
   DEVICE void each_slot(int node, Visit visit) const {
-    each_record(node, [&](Record record, bool) { EACH_SLOT(place) visit(is_link(record[place]) ? 0 : record[place]); });
+    each_record(node, [&](Record record, bool) { EACH_SLOT(index) visit(is_link(record[index]) ? 0 : record[index]); });
   }
 
-  // On one side.
+  // The side must be PARENTS or CHILDREN.
   DEVICE int degree(Side side, int node) const {
     int count = 0;
     each_record(node, [&](Record record, bool linked) { count += record.count(side) - linked; });
@@ -104,7 +104,7 @@ struct Lists {
     records[node] = record;
   }
 
-  // Pops the top slot, and puts it in the place of the one that is to go.
+  // Pops the top slot, and puts it over the one that is to go.
   DEVICE void remove(int node, u32 slot) {
     Record record = records[node];
     u32 top = record.pop();
@@ -114,7 +114,7 @@ struct Lists {
       spares[atomicAdd(&spares_left, 1u)] = spare;
     }
     for (int at = node;; record = records[at]) {
-      EACH_SLOT(place) if (record[place] == slot) record.flip(place, slot ^ top), top = slot;
+      EACH_SLOT(index) if (record[index] == slot) record.flip(index, slot ^ top), top = slot;
       records[at] = record;
       if (!SPARE_RECORDS || top == slot) return;
       at = record.next();
@@ -137,17 +137,17 @@ struct Lists {
   }
 
   // Sets a bit of `marks`, and returns what its word held before.
-  DEVICE u32 mark(u32 place) { return atomicOr(&marks[place / 32], 1u << place % 32); }
+  DEVICE u32 mark(u32 index) { return atomicOr(&marks[index / 32], 1u << index % 32); }
 
-  // This lane's slot of a record that SLOTS lanes share.
+  // Returns this lane's slot of a record that SLOTS lanes share.
   DEVICE u32 slot_of(u32 record) const { return ((const u16*)records)[record * SLOTS + lane() % SLOTS]; }
 
   // Appends the entries of the lanes that have one, and returns the queue's new end. Other lanes
   // may read them after a team_sync.
   DEVICE int append(int end, bool wanted, u32 entry) {
     u32 lanes = team_ballot(wanted);
-    u16* place = queue + end + __popc(lanes & lower_lanes());
-    if (wanted) *place = entry;
+    u16* out = queue + end + __popc(lanes & lower_lanes());
+    if (wanted) *out = entry;
     return end + __popc(lanes);
   }
 
@@ -164,7 +164,7 @@ struct Lists {
   template <Breadth breadth, bool stops, class Visitor>
   DEVICE int search(Side side, int end, Visitor visitor) {
     constexpr int OWN_SLOTS = breadth == WIDE ? 4 : 1, LANES_EACH = SLOTS / OWN_SLOTS;
-#define EACH_OWN_SLOT(place) _Pragma("unroll") for (int place = 0; place < OWN_SLOTS; place++)
+#define EACH_OWN_SLOT(index) _Pragma("unroll") for (int index = 0; index < OWN_SLOTS; index++)
     for (int at = 0; any_team(at < end);) {
       int mine = at + lane() / LANES_EACH;
       u32 record = mine < end ? queue[mine] : BLANK;
@@ -173,20 +173,20 @@ struct Lists {
       u32 next[OWN_SLOTS], arrived[OWN_SLOTS], cargo = visitor.cargo(record);
       bool follows[OWN_SLOTS], queues[OWN_SLOTS], stop = false;
       int queued = 0;
-      EACH_OWN_SLOT(place) {
-        u32 slot = (u16)(slots >> 16 * place);
-        follows[place] = slot & side_bits(side), next[place] = slot >> 2;
-        arrived[place] = visitor.arrive(next[place], follows[place]);
+      EACH_OWN_SLOT(index) {
+        u32 slot = (u16)(slots >> 16 * index);
+        follows[index] = slot & side_bits(side), next[index] = slot >> 2;
+        arrived[index] = visitor.arrive(next[index], follows[index]);
       }
-      EACH_OWN_SLOT(place) {
-        Verdict verdict = visitor.judge(next[place], follows[place], arrived[place], cargo);
-        stop |= follows[place] && verdict == STOP;
-        queues[place] = follows[place] && verdict == ENQUEUE, queued += queues[place];
+      EACH_OWN_SLOT(index) {
+        Verdict verdict = visitor.judge(next[index], follows[index], arrived[index], cargo);
+        stop |= follows[index] && verdict == STOP;
+        queues[index] = follows[index] && verdict == ENQUEUE, queued += queues[index];
       }
       if constexpr (breadth == WIDE) {
         int through = team_running_sum(queued);
         u16* out = queue + end + through - queued;
-        EACH_OWN_SLOT(place) if (queues[place]) *out++ = next[place];
+        EACH_OWN_SLOT(index) if (queues[index]) *out++ = next[index];
         end += team_read(through, TEAM - 1);
       } else {
         end = append(end, queued, next[0]);
@@ -222,8 +222,8 @@ struct Lists {
     return Set::read(marks) & Set::all();
   }
 
-  // Whether two nodes are connected. It grows from both, with a mark for each at every record,
-  // until they meet or one is spent. A queue entry is the place of a mark.
+  // Says whether two nodes are connected. It grows from both, with a mark for each at every record,
+  // until they meet or one is spent. A queue entry is the number of a mark.
   DEVICE bool meet(int one, int other) {
     constexpr int MET = 2 * RECORDS + 32;
     u32 near = 2 * one, far = 2 * other + 1;
@@ -235,12 +235,12 @@ struct Lists {
       if (!any_team(going)) return far_waiting > RECORDS;
       int mine = at + lane() / SLOTS;
       u32 entry = going && mine < end ? queue[mine] : 2 * BLANK, origin = entry & 1, slot = slot_of(entry / 2);
-      u32 place = slot >> 2 << 1 | origin, before = slot ? mark(place) : 0;
-      bool met = before >> (place ^ 1) % 32 & 1, fresh = slot && !met && !(before >> place % 32 & 1);
+      u32 index = slot >> 2 << 1 | origin, before = slot ? mark(index) : 0;
+      bool met = before >> (index ^ 1) % 32 & 1, fresh = slot && !met && !(before >> index % 32 & 1);
       // One sum serves twice: a meeting outweighs any change in the number waiting.
       far_waiting += team_sum(met ? MET : origin * (fresh - (lane() % SLOTS == 0)));
       if (going) at = min(at + TEAM / SLOTS, end);
-      end = enqueue(end, fresh, place);
+      end = enqueue(end, fresh, index);
     }
   }
 };

@@ -1,4 +1,5 @@
-// Algorithms 1 and 2 of Ide and Cozman, over any layout whose team is a thread or a whole warp.
+// These are Algorithms 1 and 2 of Ide and Cozman, over any layout whose team is a thread or a whole
+// warp.
 
 DEVICE void set_arc(Graph& graph, Arc arc, bool present) {
   graph.relink(present ? Relinking::adding(arc) : Relinking::adding(arc).undone());
@@ -9,7 +10,8 @@ DEVICE Arc distinct_pair(u32 tail_word, u32 head_word) {
   return {tail, head + (head >= tail)};
 }
 
-// Lines 4 to 7 of Algorithm 1, once the limits are known to allow it. True if the graph changed.
+// Runs lines 4 to 7 of Algorithm 1, once the limits are known to allow it. Says whether the graph
+// changed.
 DEVICE bool toggle(Graph& graph, Arc arc, bool removing) {
   if (removing) set_arc(graph, arc, false);
   bool legal = (removing && !CONNECTED) ||
@@ -41,7 +43,7 @@ DEVICE void run_toggle_window(Graph& graph, int& arcs, u32 word, bool due) {
   }
 }
 
-// Algorithm 1. Step t reads word t % 4 of block t / 4.
+// Runs Algorithm 1. Step t reads word t % 4 of block t / 4.
 DEVICE void run_toggles(Graph& graph, int& arcs, Stream stream, u32 first_step, u32 end_step) {
   for (u32 base = first_step - first_step % 4; base < end_step; base += 4 * TEAM) {
     Block block = stream.block(TOGGLES, base / 4 + lane());
@@ -60,7 +62,7 @@ DEVICE void run_toggles(Graph& graph, int& arcs, Stream stream, u32 first_step, 
   }
 }
 
-// Algorithm 2: j lets go of its neighbour on the path to i, and is joined to i instead.
+// In Algorithm 2, j lets go of its neighbour on the path to i, and is joined to i instead.
 DEVICE Rewiring propose_regraft(Graph& graph, StepWords& words) {
   u32 i_word = words.next();
   Arc pair = distinct_pair(i_word, words.next());

@@ -1,4 +1,5 @@
-// Where the layout `rows` keeps graphs of any size: where they are, in global memory, for whole warps.
+// For whole warps, the layout `rows` leaves graphs of any size where they are, in global memory, for
+// whole warps.
 struct Planes {
   u32* words;
 

@@ -1,11 +1,11 @@
-// Where the layout `rows` keeps graphs of up to 128 nodes: in shared memory, for teams of four.
+// For teams of four, the layout `rows` keeps graphs of up to 128 nodes in shared memory.
 //
 // In a search each lane follows the nodes of its own word, and reads their sets whole. So a set's
 // words are stored in the order in which that lane hands them on: the k-th belongs to the lane whose
 // number is its own xor k.
 static_assert(TEAM == 4 && WORDS <= TEAM && BLOCK == 32);
 
-// The eight teams' copies of a set lie side by side. An empty place comes before each word's 32 nodes.
+// The eight teams' copies of a set lie side by side. An empty row comes before each word's 32 nodes.
 // A search reads it where a word has no node waiting, and so needs no branch.
 __shared__ Block all_sets[NODES + WORDS][2][8];
 
@@ -15,7 +15,7 @@ struct Planes {
     return (all_sets + 33 * word + 1)[bit][side][team_in_block() ^ 2 * word];
   }
 
-  // Of a node in this lane's word, or -1. It is in the stored order.
+  // Returns the neighbours of a node in this lane's word, in the stored order. Bit -1 has none.
   static DEVICE Block own_neighbours(Side side, int bit) {
     int word = min(lane(), WORDS - 1);
     Block parents = set_at(PARENTS, word, bit), children = set_at(CHILDREN, word, bit), found;  // an unused load is dropped
@@ -62,8 +62,9 @@ struct Planes {
   }
 };
 
-// A connected set that holds most nodes, and none of those that the next steps will redraw. So it stays
-// connected through those steps, and whatever touches it is connected to all else that does.
+// The core is a connected set that holds most nodes, and none of those that the next steps will redraw.
+// So it stays connected through those steps, and whatever touches it is connected to all else that
+// does.
 struct Core {
   static constexpr int STEPS = 16;
   Block words;  // in the order of this lane's stored sets
@@ -83,7 +84,7 @@ struct Core {
     for (int k = 0; k < TEAM; k++) words.word[k] = team_read(own, lane() ^ k);
   }
 
-  // Whether each of `nodes` is in it, or has a neighbour in it.
+  // Says whether each of `nodes` is in it, or has a neighbour in it.
   DEVICE bool borders(Set nodes) const {
     bool all_do = true;
     (nodes - Set{{words.word[0]}}).each_held([&](int node) {

@@ -1,4 +1,4 @@
-// One search that serves a whole stretch of redraws, in place of two for each.
+// One search serves a whole stretch of redraws, instead of two for each.
 //
 // A stretch redraws one side, say the parents, of up to 32 *members*, which are known when it begins.
 // No arc changes during it but those into a member. So over the other arcs we find, once, the members
@@ -25,7 +25,7 @@ struct StretchTables {
   u32 led_by[RECORDS + 1];  // bit j: member j leads here
   Wait waits[(NODE_BY_NODE ? 0 : RECORDS) + WAITS_PER_WORD];
 
-  // Those of `nodes` that one of `members` leads to. A lane looks up several at once.
+  // Returns those of `nodes` that one of `members` leads to. A lane looks up several at once.
   DEVICE Set led_by_any(u32 members, Set nodes) const {
     Set found = Set::none();
     EACH_HELD(i) {
@@ -70,7 +70,8 @@ struct HandingDown {
 struct Stretch {
   Side side;  // the one that is redrawn
   u32 core;   // the members that lead to it
-  // This lane's members, and for each the members that lead to one of its neighbours on `side`.
+  // These are this lane's members, and for each the members that lead to one of its neighbours on
+  // `side`.
   int members[MEMBERS_HELD];
   u32 feeders[MEMBERS_HELD];
 
@@ -135,7 +136,7 @@ struct Stretch {
     return joined;
   }
 
-  // Those of `wanted` that a member leads to.
+  // Returns those of `wanted` that a member leads to.
   DEVICE Set reach(const StretchTables& tables, int member, Set wanted) const {
     u32 reached = tables.led_by[member];
     for (u32 before = 0; any_team(reached != before);) {
@@ -145,20 +146,20 @@ struct Stretch {
     return tables.led_by_any(reached, wanted);
   }
 
-  // The members that lead to any of a node's neighbours on a side.
+  // Returns the members that lead to any of a node's neighbours on a side.
   static DEVICE u32 leading_to_neighbours(const Lists& lists, const StretchTables& tables, Side side, int node) {
     u32 found = 0;
     lists.each_slot(node, [&](u32 slot) { found |= tables.led_by[slot >> 2] & (slot & side_bits(side) ? ~0u : 0); });
     return found;
   }
 
-  // A member's neighbours on `side` have changed.
+  // Takes note that a member's neighbours on `side` have changed.
   DEVICE void note(const Lists& lists, const StretchTables& tables, int member) {
     u32 found = leading_to_neighbours(lists, tables, side, member);
     EACH_OWN(k) if (members[k] == member) feeders[k] = found;
   }
 
-  // Whether each of `nodes` is connected to the core.
+  // Says whether each of `nodes` is connected to the core.
   DEVICE bool touch_core(Lists& lists, const StretchTables& tables, Set nodes) const {
     // Most are in it or have a neighbour in it, which each lane can see for itself.
     Set further = Set::none();

@@ -1,6 +1,6 @@
-// The space that a chain walks in, as gpubn/graphs/limits.py states it. The loader defines CONNECTED,
-// the limits, and CAPS, which lists the limits on one node. A limit that cannot bind is at its
-// extreme, or is not listed, so its tests compile away.
+// This is the space that a chain walks in, as gpubn/graphs/limits.py states it. The loader defines
+// CONNECTED, the limits, and CAPS, which lists the limits on one node. A limit that cannot bind is at
+// its extreme, or is not listed, so its tests compile away.
 enum Side { PARENTS, CHILDREN, BOTH };
 
 struct Arc {
@@ -17,7 +17,8 @@ DEVICE constexpr int most_neighbours(Side side) {
   return side == PARENTS ? MAX_PARENTS : MAX_CHILDREN;
 }
 
-// A limit on one node: its *load*, a weighted sum of its parents and its children, is at most LIMIT.
+// A cap is a limit on one node: its *load*, a weighted sum of its parents and its children, is at most
+// LIMIT.
 template <int PER_PARENT, int PER_CHILD, int LIMIT>
 struct Cap {
   static constexpr int MOST = LIMIT;
@@ -49,7 +50,7 @@ struct Bounds {
   int fewest, most;
 };
 
-// How many neighbours a node may have on `side`, given those on its other side and all other arcs.
+// Bounds a node's neighbours on `side`, from those on its other side and all the other arcs.
 DEVICE Bounds neighbour_bounds(Side side, int opposite_neighbours, int other_arcs) {
   Bounds bounds = {MIN_BINDS ? max(0, MIN_ARCS - other_arcs) : 0, most_neighbours(side)};
   if (MAX_BINDS) bounds.most = min(bounds.most, MAX_ARCS - other_arcs);
@@ -57,7 +58,7 @@ DEVICE Bounds neighbour_bounds(Side side, int opposite_neighbours, int other_arc
   return bounds;
 }
 
-// The arc that makes `other` a neighbour of `node` on `side`.
+// Returns the arc that makes `other` a neighbour of `node` on `side`.
 DEVICE Arc arc_between(int node, Side side, int other) {
   return side == PARENTS ? Arc{other, node} : Arc{node, other};
 }

@@ -1,22 +1,22 @@
-// Which move a step makes, and the random words that it takes in order.
+// This says which move a step makes, and the random words that it takes in order.
 
 // The steps go through CYCLE_LENGTH moves, packed in CYCLE at four bits each, making each STRETCH
 // times in a row.
-DEVICE constexpr bool cycle_has(Move move, int place) { return ((u64)CYCLE >> 4 * place & 15) == move; }
+DEVICE constexpr bool cycle_has(Move move, int at) { return ((u64)CYCLE >> 4 * at & 15) == move; }
 
-// Whether a step makes this move. The compiler drops the places at which the cycle has another.
+// Says whether a step makes this move. The compiler drops the positions at which the cycle has another.
 template <Move move>
 DEVICE bool makes(u32 step) {
   bool found = false;
 #pragma unroll
-  for (int place = 0; place < CYCLE_LENGTH; place++)
-    found |= cycle_has(move, place) && step / STRETCH % CYCLE_LENGTH == place;
+  for (int at = 0; at < CYCLE_LENGTH; at++)
+    found |= cycle_has(move, at) && step / STRETCH % CYCLE_LENGTH == at;
   return found;
 }
 
 constexpr bool ONLY_REDRAWS = CYCLE_LENGTH == 2 && cycle_has(REDRAW_PARENTS, 0) && cycle_has(REDRAW_CHILDREN, 1);
 
-// The node that a step redraws, which layouts look up ahead of time.
+// Returns the node that a step redraws, which layouts look up ahead of time.
 DEVICE int node_of_step(Stream stream, u32 step) { return below(stream.block(STEP, step).word[0], NODES); }
 
 #if TEAM == 1

@@ -1,10 +1,11 @@
-// Drawing members and subsets of a set, uniformly. gpubn/backends/numpy/chain/subsets.py explains how.
+// These draw members and subsets of a set, uniformly. gpubn/backends/numpy/chain/subsets.py explains
+// how.
 
-// The set bit of `word` that has `rank` set bits below it, or 0. The lanes of a warp, which all pass
-// the same word, each test one bit.
+// Returns the set bit of `word` that has `rank` set bits below it, or 0. The lanes of a warp, which all
+// pass the same word, each test one bit.
 DEVICE u32 bit_of_rank_by_warp(u32 word, int rank) { return team_ballot(__popc(word & lower_lanes()) == rank) & word; }
 
-// The same by binary search, in one thread. There must be such a bit.
+// Finds the same by binary search, in one thread. There must be such a bit.
 DEVICE u32 bit_of_rank(u32 word, int rank) {
   int above = 32;  // how many bits are at or above the one that is sought
 #pragma unroll
@@ -13,10 +14,11 @@ DEVICE u32 bit_of_rank(u32 word, int rank) {
   return 0x80000000u >> (above - 1);
 }
 
-// Whether most nodes are at their limit, so that a redraw has only a few candidates in each word.
+// This is true if most nodes are at their limit, so that a redraw has only a few candidates in each
+// word.
 constexpr bool FEW_HAVE_ROOM = Caps::JOINT && !MAX_BINDS;
 
-// A set whose members can be looked up by rank: the number of members below them.
+// This set's members can be looked up by rank: the number of members below them.
 struct Ranked {
   Set nodes;
   int size, ranks_before[HELD];
@@ -27,7 +29,7 @@ struct Ranked {
     if (SPREAD_SETS) size = team_read(size, TEAM - 1);
   }
 
-  // The set of just that member.
+  // Returns the set of just that member.
   DEVICE Set only(int rank) const {
     Set found;
     if (TEAM == 32 && !SPREAD_SETS) {
@@ -44,7 +46,7 @@ struct Ranked {
     return found;
   }
 
-  // A rank as a set of *marks*, in which each word counts ranks from its own first member. A mark
+  // Writes a rank as a set of *marks*, in which each word counts ranks from its own first member. A mark
   // past a word's last member stands for a member of a later word, which is marked there too.
   DEVICE Set mark(int rank) const {
     Set marks;
@@ -52,7 +54,7 @@ struct Ranked {
     return marks;
   }
 
-  // The members that these marks stand for.
+  // Returns the members that these marks stand for.
   DEVICE Set marked(Set marks) const {
     Set found = Set::none();
     EACH_HELD(i) {
@@ -78,14 +80,14 @@ struct Ranked {
   }
 };
 
-// A random member of `nodes`, or `otherwise` if it has none.
+// Picks a random member of `nodes`, or `otherwise` if it has none.
 DEVICE int pick(Set nodes, u32 word, int otherwise) {
   Ranked ranked = nodes;
   int picked = ranked.only(below(word, ranked.size)).last();
   return ranked.size ? picked : otherwise;
 }
 
-// A fair coin for every node, from consecutive words.
+// Tosses a fair coin for every node, from consecutive words.
 template <class Source>
 DEVICE Set toss_coins(Source& words) {
   Set heads;
@@ -93,8 +95,8 @@ DEVICE Set toss_coins(Source& words) {
   return heads;
 }
 
-// How many members a uniform subset of `size` things has, given that it has `low` to `high`.
-// `fewer[count * NODES + size]` is the chance of under `count` members, given at most `count`.
+// Draws the size of a uniform subset of `size` things, among those with `low` to `high` members.
+// `fewer[count * NODES + size]` is the chance that a subset of at most `count` members has fewer.
 DEVICE int draw_count(const u32* fewer, int size, int low, int high, u32 word) {
   auto descend = [&](u32 chance, int count) { return __umulhi(chance, __ldg(fewer + (count * NODES + size))); };
   if (low > 0 && low < high) {  // spread the word over the counts that are allowed
@@ -155,7 +157,7 @@ DEVICE Set members_by_team(const Ranked& candidates, int count, StepWords& words
   return candidates.marked(marks);
 }
 
-// A lane to a turn, for a warp whose lanes all hold the whole set.
+// This form gives a lane to a turn, for a warp whose lanes all hold the whole set.
 DEVICE Set members_by_lanes(const Ranked& candidates, int count, StepWords& words) {
   int top = candidates.size - count + lane(), rank = -1;
   if (lane() < count) rank = below(words.peek(lane()), top + 1);
@@ -179,7 +181,7 @@ struct Subset {
   int count;
 };
 
-// A uniform subset of `nodes` with `fewest` to `most` members. `most` is at most LIMIT.
+// Draws a uniform subset of `nodes` with `fewest` to `most` members. `most` is at most LIMIT.
 template <int LIMIT>
 DEVICE Subset draw_subset(Set nodes, int fewest, int most, const u32* fewer, StepWords& words) {
   Ranked candidates = nodes;

@@ -1,10 +1,10 @@
-// The test of a limit on induced width; gpubn/graphs/widths.py says what that is. The loader defines
-// MAX_WIDTH, as 0 if there is no limit. It is written for the layout `registers` alone.
+// This is the test of a limit on induced width; gpubn/graphs/widths.py says what that is. The loader
+// defines MAX_WIDTH, as 0 if there is no limit. It is written for the layout `registers` alone.
 #if MAX_WIDTH
 
 __shared__ Set families[NODES];
 
-// This lane's nodes' neighbours in the moral graph, with themselves: the families that each is in.
+// Finds this lane's nodes' neighbours in the moral graph, with themselves: the families that each is in.
 DEVICE void moralise(const Graph& graph, Set* moral) {
   team_sync();
   EACH_HELD(r) {

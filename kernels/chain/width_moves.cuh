@@ -1,4 +1,4 @@
-// The further moves of a chain under a limit on width, for the layout `registers`.
+// These are the further moves of a chain under a limit on width, for the layout `registers`.
 // gpubn/backends/numpy/chain/width_moves.py says why each is symmetric.
 
 // Two nodes have an arc one way, the other way, or none. The coin picks one of the other two.

@@ -1,4 +1,4 @@
-// Lists the arcs of node sets, each as child * NODES + parent. A warp per graph, a lane per word.
+// Lists the arcs of node sets, each as child * NODES + parent. A warp takes a graph, and a lane a word.
 #include "common/common.cuh"
 #include "common/team.cuh"
 

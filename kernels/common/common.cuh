@@ -1,4 +1,4 @@
-// Types and sizes that every kernel shares. NVRTC has no standard headers.
+// Every kernel shares these types and sizes. NVRTC has no standard headers.
 // The loader defines NODES, and all that gpubn/backends/cuda/definitions.py lists.
 typedef unsigned char u8;
 typedef unsigned short u16;
@@ -59,7 +59,7 @@ DEVICE void each_bit(u32 word, Visit visit) {
   }
 }
 
-// How many bits it takes to write `value`.
+// Returns how many bits it takes to write `value`.
 DEVICE constexpr int bit_length(int value) {
   int length = 0;
   for (; value > 0; value /= 2) length++;

@@ -1,8 +1,8 @@
-// Small kernels that stand in for array operations which CuPy compiles slowly, or does in
+// These small kernels stand in for array operations which CuPy compiles slowly, or does in
 // several times the memory.
 #include "common/common.cuh"
 
-// Lowers `*first` to the index of the first true flag. A thread per 16 flags, 32 apart.
+// Lowers `*first` to the index of the first true flag. A thread takes 16 flags, 32 apart.
 KERNEL void find_first(u64* first, const u8* flags, u64 count) {
   u64 at = thread_number() / 32 * 512 + threadIdx.x % 32;
 #pragma unroll
@@ -11,7 +11,7 @@ KERNEL void find_first(u64* first, const u8* flags, u64 count) {
 }
 
 // Copies span k, which starts at `begins[k]` of `from`, to `offsets[k]` to `offsets[k + 1]` of `to`.
-// A thread per 8 values, 32 apart.
+// A thread takes 8 values, 32 apart.
 KERNEL void copy_spans(float* to, const float* from, const i64* begins, const i64* offsets, u64 spans) {
   i64 at = thread_number() / 32 * 256 + threadIdx.x % 32;
   u64 span = 0;

@@ -4,14 +4,14 @@ typedef u8 Label;
 typedef u16 Label;
 #endif
 
-// One graph's labels, STRIDE apart. In shared memory the lanes' labels interleave.
+// One graph's labels lie STRIDE apart. In shared memory the lanes' labels interleave.
 template <int STRIDE>
 struct Labels {
   Label* first;
 
   DEVICE Label& operator[](int node) const { return first[node * STRIDE]; }
 
-  // A uniformly random label for each node, by the inside-out Fisher-Yates shuffle.
+  // Draws a uniformly random label for each node, by the inside-out Fisher-Yates shuffle.
   DEVICE void shuffle(Stream stream) const {
 #pragma unroll 1
     for (int four = 0; four < NODES; four += 4) {

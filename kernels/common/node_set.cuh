@@ -1,10 +1,10 @@
-// A set of nodes. With SPREAD_SETS each lane holds a slice of its words, and the whole team
+// This is a set of nodes. With SPREAD_SETS each lane holds a slice of its words, and the whole team
 // must call any method that answers for the set; otherwise every thread holds all of it.
 constexpr int HELD = SPREAD_SETS ? (WORDS + TEAM - 1) / TEAM : WORDS;
 
 #define EACH_HELD(i) _Pragma("unroll") for (int i = 0; i < HELD; i++)
 
-// Which word of a set this thread's word `i` is.
+// Says which word of a set this thread's word `i` is.
 DEVICE int word_number(int i) { return SPREAD_SETS ? lane() * HELD + i : i; }
 
 struct Set {
@@ -12,7 +12,7 @@ struct Set {
 
   static DEVICE Set none() { return {}; }
 
-  // Empty if `node` is negative.
+  // Returns the set of one node, or the empty set if `node` is negative.
   static DEVICE Set of(int node) {
     Set set;
     EACH_HELD(i) set.word[i] = bit_at(node - 32 * word_number(i));
@@ -70,7 +70,7 @@ struct Set {
     return count;
   }
 
-  // The lowest member in this thread's words, or -1.
+  // Returns the lowest member in this thread's words, or -1.
   DEVICE int held_first() const {
     int node = -1;
 #pragma unroll
@@ -96,13 +96,13 @@ struct Set {
 
   DEVICE int count() const { return SPREAD_SETS ? team_sum(held_count()) : held_count(); }
 
-  // The lowest member of a set that has one.
+  // Returns the lowest member of a set that has one.
   DEVICE int first() const {
     if (!SPREAD_SETS) return held_first();
     return team_read(held_first(), lowest_bit(team_ballot(holds_any())));
   }
 
-  // The highest member, or -1. It is quicker to find than the lowest.
+  // Returns the highest member, or -1. It is quicker to find than the lowest.
   DEVICE int last() const {
     int node = -1;
     EACH_HELD(i) if (word[i]) node = 32 * word_number(i) + highest_bit(word[i]);
@@ -122,7 +122,7 @@ struct Set {
 };
 
 // Runs its statement for each member from the highest down, with the whole team. A team that runs
-// out before the others in its warp is given -1.
+// out before the others in its warp gets -1.
 #define EACH_MEMBER(node, nodes) \
   for (Members members = {nodes}; members.next();) \
     if (int node = members.current; true)

@@ -1,4 +1,4 @@
-// Philox4x32-10. The counter's layout and each Purpose are in gpubn/random/philox.py.
+// This is Philox4x32-10. The counter's layout and each Purpose are in gpubn/random/philox.py.
 struct alignas(16) Block {
   u32 word[4];
 
@@ -9,7 +9,7 @@ struct alignas(16) Block {
   }
 };
 
-// The random numbers of one network.
+// A stream is the random numbers of one network.
 struct Stream {
   u64 key, network;
 
@@ -28,7 +28,7 @@ struct Stream {
   }
 };
 
-// The words of the blocks at one position, taken in order.
+// This takes the words of the blocks at one position, in order.
 struct Words {
   Stream stream;
   Purpose purpose;
@@ -40,9 +40,9 @@ struct Words {
     return block.at(cursor++);
   }
 
-  // A word further on, for lanes that each want another.
+  // Returns a word further on, for lanes that each want another.
   DEVICE u32 peek(u32 offset) const { return stream.block(purpose, position, (cursor + offset) / 4).at(cursor + offset); }
 };
 
-// One of 0 .. range - 1, each within 2^-32 of its fair probability.
+// Returns one of 0 .. range - 1, each within 2^-32 of its fair probability.
 DEVICE int below(u32 word, int range) { return __umulhi(word, range); }

@@ -1,4 +1,4 @@
-// Each network's serial (see gpubn/random/keys.py). The loader defines SERIALS_LISTED.
+// This gives each network's serial (see gpubn/random/keys.py). The loader defines SERIALS_LISTED.
 struct Serials {
   u64 first;
   const i64* listed;

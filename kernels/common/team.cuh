@@ -1,8 +1,8 @@
-// The threads that work on one graph together. The loader defines BLOCK, and TEAM: a power of two,
-// up to a whole warp.
+// A team is the threads that work on one graph together. The loader defines BLOCK, and TEAM: a power of
+// two, up to a whole warp.
 //
 // Teams that share a warp must reach every team_ call together: a GPU runs such a call once for each
-// mask that it is given, which makes masks for parts of a warp several times slower. So a branch or a
+// mask that it gets, which makes masks for parts of a warp several times slower. So a branch or a
 // loop that holds one asks any_team, and teams with no need of it go through with nothing to do.
 constexpr u32 ALL_LANES = ~0u;
 

@@ -1,5 +1,5 @@
-// Exact draws. The loader defines FAMILY, WEIGHTED, CONNECTED, TURNED_ROUND, and the layout: TEAM,
-// 1 or 32; GRAPHS, how many a warp draws; and STAGED.
+// Draws layers and trees exactly. The loader defines FAMILY, WEIGHTED, CONNECTED, TURNED_ROUND, and the
+// layout: TEAM, 1 or 32; GRAPHS, how many a warp draws; and STAGED.
 //
 // A graph's labels and layers are drawn in sequence, so each lane does that for a graph of its own.
 // Its arcs are then independent, and a team draws them: that same thread if the graph is small, and
@@ -23,7 +23,8 @@ __shared__ Label all_labels[NODES * LANE_STRIDE];
 __shared__ Standing standings[FAMILY == LAYERS ? NODES * LANE_STRIDE : 1];
 __shared__ u32 tile[!STAGED ? 1 : TEAM == 1 ? GRAPHS * TILE_STRIDE : PLANE];
 
-// A graph whose arcs are being drawn. Nodes are named by position, and written under their labels.
+// This is a graph whose arcs are being drawn. Nodes are named by position, and written under their
+// labels.
 struct Drawing {
   u32* sets;
   int owner;  // the lane that drew its labels and layers
@@ -48,7 +49,7 @@ struct Drawing {
   }
 };
 
-// Aldous's tree. A forest is a tree with one more node, its root, left out.
+// Draws Aldous's tree. A forest is a tree with one more node, its root, left out.
 DEVICE void draw_tree(const Drawing& graph) {
   constexpr int HIDDEN = FAMILY == FORESTS, WORDS_EACH = FAMILY == POLYTREES ? 2 : 1, PER_BLOCK = 4 / WORDS_EACH;
   graph.clear();
@@ -64,7 +65,7 @@ DEVICE void draw_tree(const Drawing& graph) {
   }
 }
 
-// Floyd's sampling: so many parents before the latest. Small limits are unrolled.
+// Draws so many parents before the latest, by Floyd's sampling. Small limits are unrolled.
 DEVICE void draw_earlier_parents(const Drawing& graph, int position, int latest, int others, Words& words) {
 #pragma unroll(MAX_PARENTS <= 7 && MAX_PARENTS > 1 ? MAX_PARENTS - 1 : 1)
   for (int turn = 0; turn < (MAX_PARENTS <= 7 ? MAX_PARENTS - 1 : others); turn++) {
@@ -101,7 +102,7 @@ DEVICE void draw_counted_parents(const Drawing& graph, const ArcTables& tables) 
   }
 }
 
-// With no limit at all, a coin for each node. A set first holds all the nodes up to its own.
+// With no limit at all, this tosses a coin for each node. A set first holds all the nodes up to its own.
 // From the last position back, it then takes some of what its latest parent's set still holds.
 DEVICE void draw_any_parents(const Drawing& graph, const LayerTables& tables) {
   Set so_far = Set::none();

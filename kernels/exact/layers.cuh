@@ -1,10 +1,11 @@
-// The random choices of the sampler by layers; gpubn/graphs/exact.py describes it and makes the tables.
-// The loader defines MAX_PARENTS and WIDEST, the widest layer.
+// These are the random choices of the sampler by layers; gpubn/graphs/exact.py describes it and makes
+// the tables. The loader defines MAX_PARENTS and WIDEST, the widest layer.
 
-// (word + 0.5) / 2^32, by way of a double from 1 to 2 whose fraction holds those bits.
+// Returns (word + 0.5) / 2^32, by way of a double from 1 to 2 whose fraction holds those bits.
 DEVICE double fraction(u32 word) { return __hiloint2double(0x3ff00000 | word >> 12, word << 20 | 1 << 19) - 1; }
 
-// Where a position stands: how many nodes precede its layer, and how many are in the layer before.
+// This says where a position stands: how many nodes precede its layer, and how many are in the layer
+// before.
 struct alignas(2 * sizeof(Label)) Standing {
   Label placed, last;
 };
@@ -32,7 +33,7 @@ struct LayerTables {
     return sources;
   }
 
-  // A node's latest parent, which is in the layer before its own.
+  // Draws a node's latest parent, which is in the layer before its own.
   DEVICE int draw_latest(Standing standing, u32 word) const {
     const double* shares = share + standing.placed * (WIDEST + 1);
     double target = fraction(word) * __ldg(shares + standing.last);
@@ -42,7 +43,7 @@ struct LayerTables {
     return standing.placed - back;
   }
 
-  // How many other parents it has, all before the latest.
+  // Draws how many other parents a node has, all before the latest.
   DEVICE int draw_others(int latest, u32 word) const {
     int count = min(MAX_PARENTS - 1, latest);
 #pragma unroll 1

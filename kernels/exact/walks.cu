@@ -1,4 +1,4 @@
-// Exact draws by walks; gpubn/backends/numpy/exact/walks.py is the plain form. The loader defines the
+// Draws exactly by walks; gpubn/backends/numpy/exact/walks.py is the plain form. The loader defines the
 // limits, TURNED_ROUND, and IN_SHARED: whether the lanes' lists fit in shared memory.
 //
 // A lane makes one attempt at a time, and the lanes of a warp place their nodes in step, so that they
@@ -56,7 +56,7 @@ struct Table {
     // Kinds come in the order of `NodeLimits.kinds`. Those of one degree are read together, and most
     // nodes are full, so few lanes go on to the next.
     Kind chosen = {-1, 0};
-    int place = 0;
+    int kind = 0;
 #pragma unroll
     for (int degree = MAX_DEGREE; degree > 0; degree--) {
       const int fewest = max(1, degree - MAX_CHILDREN), most = min(degree, MAX_PARENTS);
@@ -65,16 +65,16 @@ struct Table {
 #pragma unroll
         for (int parents = fewest; parents <= most; parents++) {
           u32 weight = __ldg(cell + ((degree - 2 * parents) * width + degree - parents - 1));
-          running += as_double(weight) * __ldg(row + (place + parents - fewest) * FACTOR_ROWS) * picks[parents];
+          running += as_double(weight) * __ldg(row + (kind + parents - fewest) * FACTOR_ROWS) * picks[parents];
           found += running <= target;
         }
         if (found <= most) chosen = {found, degree - found};
       }
-      place += most - fewest + 1;
+      kind += most - fewest + 1;
     }
 #pragma unroll 1
     for (int children = MAX_CHILDREN; queue < pool && chosen.parents < 0 && children >= CONNECTED; children--) {
-      running += as_double(__ldg(cell + children * (width + 1))) * __ldg(row + place++ * FACTOR_ROWS);
+      running += as_double(__ldg(cell + children * (width + 1))) * __ldg(row + kind++ * FACTOR_ROWS);
       if (running > target) chosen = {0, children};
     }
     return chosen;

@@ -1,5 +1,5 @@
-// The random choices under a limit on arcs; gpubn/graphs/arc_weights.py describes them and makes the
-// tables. The loader defines MIN_ARCS, MAX_ARCS, and COUNTS, the width of `at_most`.
+// These are the random choices under a limit on arcs; gpubn/graphs/arc_weights.py describes them and
+// makes the tables. The loader defines MIN_ARCS, MAX_ARCS, and COUNTS, the width of `at_most`.
 
 // An attempt may need all of the counter's position, so the node's is in the part.
 // Position 0 is always a source, so its words are free to give every count, and the verdict.
@@ -10,7 +10,7 @@ DEVICE Words attempt_words(Stream stream, u32 attempt, int position) {
 struct ArcTables {
   const double *missing, *at_most, *keep;
 
-  // By bisection: the fewest parents whose sets, with all smaller ones, outweigh a target.
+  // Finds, by bisection, the fewest parents whose sets, with all smaller ones, outweigh a target.
   DEVICE int draw_count(Standing standing, u32 word) const {
     double missed = __ldg(missing + standing.placed * (WIDEST + 1) + standing.last);
     double target = fraction(word) * (1 - missed);
@@ -36,7 +36,7 @@ struct ArcTables {
   }
 };
 
-// The latest of a node's `count` parents, which is in the layer before its own.
+// Draws the latest of a node's `count` parents, which is in the layer before its own.
 DEVICE int draw_latest_of(int count, Standing standing, u32 word) {
   auto sparing = [&](int among) { return (double)max(among - count, 0) / among; };
   double missed = 1;
@@ -51,8 +51,8 @@ DEVICE int draw_latest_of(int count, Standing standing, u32 word) {
   return among;
 }
 
-// For each lane that is `waiting`, the first attempt from `attempt` on that is kept. Some graphs take
-// many times the mean, so all 32 lanes are dealt out among those that still wait.
+// Finds, for each lane that is `waiting`, the first attempt from `attempt` on that is kept. Some graphs
+// take many times the mean, so all 32 lanes are dealt out among those that still wait.
 DEVICE u32 first_kept_attempt(const LayerTables& layers, const ArcTables& tables, Stream stream, u32 attempt, bool waiting) {
   __shared__ u64 networks[32];
   __shared__ u32 attempts[32];

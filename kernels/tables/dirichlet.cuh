@@ -1,17 +1,18 @@
-// Dirichlet table rows; gpubn/backends/numpy/tables/dirichlet.py explains the methods. The loader defines
-// MAX_STATES, BY_CUTS, ROWS_PER_DRAW, HAS_ZEROS, ALPHA_IS_SMALL, and ALPHA_SIGN, the sign of alpha - 1.
+// Draws Dirichlet table rows; gpubn/backends/numpy/tables/dirichlet.py explains the methods. The loader
+// defines MAX_STATES, BY_CUTS, ROWS_PER_DRAW, HAS_ZEROS, ALPHA_IS_SMALL, and ALPHA_SIGN, the sign of
+// alpha - 1.
 
-// Strictly between 0 and 1.
+// Returns a float strictly between 0 and 1.
 DEVICE float uniform(u32 word) { return fminf(((float)word + 0.5f) * 0x1p-32f, 0x1.fffffep-1f); }
 
-// log(1 + y) less the first three terms of its series. A large d means a tiny y.
+// Returns log(1 + y) less the first three terms of its series. A large d means a tiny y.
 DEVICE float log_remainder(float y, float d) {
   float square = y * y;
   if (d < 64) return log1pf(y) - y + square * (0.5f - y * (1.0f / 3));
   return square * square * (-1.0f / 4 + y * (1.0f / 5 + y * (-1.0f / 6 + y * (1.0f / 7 + y * (-1.0f / 8 + y * (1.0f / 9))))));
 }
 
-// Marsaglia and Tsang's test. The hardware's rough logarithm settles all but the close cases.
+// Makes Marsaglia and Tsang's test. The hardware's rough logarithm settles all but the close cases.
 DEVICE bool accepts(float y, float test, float d) {
   float margin = 3 * d * (__logf(1 + y) - y + y * y * (0.5f - y * (1.0f / 3))) - __logf(test);
   bool close = d >= 64 || fabsf(margin) < 2e-5f * (d + 1);
@@ -32,7 +33,7 @@ struct Dirichlet {
   int floor;
   u64 zeros_below;
 
-  // ROWS_PER_DRAW table rows, less any beyond the first `entries` entries.
+  // Draws ROWS_PER_DRAW table rows, less any beyond the first `entries` entries.
   template <class Entries>
   DEVICE void draw(Entries out, int states, int entries, Stream stream, u32 first_entry) const {
     if constexpr (HAS_ZEROS) draw_with_zeros(out, states, stream, first_entry);
@@ -53,7 +54,7 @@ struct Dirichlet {
     }
     if (!length) kept[MAX_STATES > 32 ? luckiest / 32 : 0] = 1u << luckiest % 32, length = 1;
     draw_positive(row, length, length, stream, first_entry);
-    // From the end, so that no entry is overwritten before it has moved.
+    // Go from the end, so that no entry is overwritten before it has moved.
     for (int s = states - 1; s >= 0; s--) row[s] = kept[MAX_STATES > 32 ? s / 32 : 0] >> s % 32 & 1 ? row[--length] : 0.0f;
   }
 
@@ -72,7 +73,7 @@ struct Dirichlet {
     }
   }
 
-  // The gaps between sorted uniform cuts.
+  // Fills a table row with the gaps between sorted uniform cuts.
   template <class Entries>
   DEVICE void cut_row(Entries row, int states, Words& words) const {
     int spare = GRID - states * floor, cuts[MAX_STATES];
@@ -89,7 +90,7 @@ struct Dirichlet {
     EACH_STATE(s) row[s] = (cuts[s] - (s ? cuts[s - 1] : 0) + floor) * (1.0f / GRID);
   }
 
-  // Gamma(d + 1/3) draws, over d. A block gives two candidates.
+  // Draws Gamma(d + 1/3) variables, divided by d. A block gives two candidates.
   template <class Entries>
   DEVICE void draw_gammas(Entries row, int states, Stream stream, u32 first_entry) const {
 #pragma unroll 1
@@ -105,7 +106,7 @@ struct Dirichlet {
     }
   }
 
-  // (1 - shortfall)^(1 / alpha). A small alpha would magnify the error of the rough logarithm.
+  // Returns (1 - shortfall)^(1 / alpha). A small alpha would magnify the error of the rough logarithm.
   DEVICE float power(float shortfall) const {
     return __expf((ALPHA_IS_SMALL ? log1pf(-shortfall) : __logf(1 - shortfall)) * inverse_alpha);
   }
@@ -126,12 +127,12 @@ struct Dirichlet {
       if constexpr (ALPHA_SIGN < 0) weight *= power((float)(largest - drawn[s]) * per_word);
       row[s] = total += weight;
     }
-    int spare = GRID - states * floor, given = 0;
+    int spare = GRID - states * floor, before = 0;
     float scale = spare / total;
     EACH_STATE(s) {
       int through = s == states - 1 ? spare : min(spare, __float2int_rn(row[s] * scale));
-      row[s] = (through - given + floor) * (1.0f / GRID);
-      given = through;
+      row[s] = (through - before + floor) * (1.0f / GRID);
+      before = through;
     }
   }
 };

@@ -1,9 +1,9 @@
-// Each node's number of states.
+// Draws each node's number of states.
 #include "common/common.cuh"
 #include "common/random.cuh"
 #include "common/serials.cuh"
 
-// A thread per four nodes.
+// A thread takes four nodes.
 KERNEL void draw_states(u8* states, u64 key, u64 first_serial, const i64* listed_serials, u64 networks, u32 fewest,
                         u32 choices) {
   constexpr int BLOCKS = (NODES + 3) / 4;
@@ -17,7 +17,7 @@ KERNEL void draw_states(u8* states, u64 key, u64 first_serial, const i64* listed
       states[network * NODES + 4 * position + i] = fewest + below(block.word[i], choices);
 }
 
-// Gives every node the same number. A thread per 16 of them, which it stores at once.
+// Gives every node the same number. A thread takes 16 of them, which it stores at once.
 KERNEL void fill_states(u8* states, u64 size, u32 number) {
   u64 first = 16 * thread_number();
   u32 four = number * 0x01010101u;

@@ -1,6 +1,6 @@
-// The strengths of arcs; gpubn/analysis/strengths.py defines them. The loader defines STRENGTH_GRID,
-// SHARES, HUGE_WORK, and EVERY_ARC: whether to write each arc's strength at [network, parent, child],
-// or each table's least.
+// Measures the strengths of arcs; gpubn/analysis/strengths.py defines them. The loader defines
+// STRENGTH_GRID, SHARES, HUGE_WORK, and EVERY_ARC: whether to write each arc's strength at [network,
+// parent, child], or each table's least.
 //
 // A lane measures a small table alone. Then the warp takes its large ones in turn. Its lanes share out the
 // settings of the other parents or, if those are fewer, the states of this one. A huge table would
@@ -10,7 +10,7 @@
 
 constexpr u32 SMALL_TABLE = 256;
 
-// A node, with its parents.
+// This is a node, with its parents.
 struct Child {
   const u32* parents;
   const u8* states;
@@ -22,7 +22,7 @@ struct Child {
     states = all_states + network * NODES;
   }
 
-  // From the last, which is the one that changes fastest along the table.
+  // Visits the parents from the last, which is the one that changes fastest along the table.
   template <class Visit>
   DEVICE void each_parent(Visit visit) const {
     for (int i = WORDS - 1; i >= 0; i--) each_bit(parents[i], [&](int bit) { visit(32 * i + bit); });
@@ -34,7 +34,7 @@ struct Child {
     return rows;
   }
 
-  // About how many differences between entries there are to sum.
+  // Estimates how many differences between entries there are to sum.
   DEVICE u64 work() const {
     u32 comparisons = 0;
     each_parent([&](int parent) { comparisons += states[parent]; });
@@ -44,8 +44,8 @@ struct Child {
 
 DEVICE int in_steps(float probability) { return __float2int_rn(probability * STRENGTH_GRID); }
 
-// The largest sum of differences between two of `count` table rows, which start `apart` entries apart.
-// If `lanes` share the pairs, this is the largest in lane `share`'s.
+// Returns the largest sum of differences between two of `count` table rows, which start `apart` entries
+// apart. If `lanes` share the pairs, this is the largest in lane `share`'s.
 DEVICE int widest_gap(const float* rows, u32 count, u32 apart, u32 width, u32 share, u32 lanes) {
   int widest = 0;
 #pragma unroll 1
@@ -66,12 +66,12 @@ DEVICE u64 wide_team_sum(u64 value) {
   return value;
 }
 
-// One parent's axis of a table.
+// This is one parent's axis of a table.
 struct Axis {
   int parent;
   u32 count, width, settings, later;  // its states and the child's; the other parents' settings, and the later ones'
 
-  // The sum of the widest gaps at settings `share`, `share + shares`, ... By one lane, or by all 32 together.
+  // Sums the widest gaps at settings `share`, `share + shares`, ..., in one lane or in all 32 together.
   template <int LANES>
   DEVICE u64 sum_gaps(const float* table, u32 share, u32 shares) const {
     auto widest_at = [&](u32 setting, u32 first, u32 lanes) {
@@ -110,7 +110,7 @@ DEVICE void write_strengths(float* out, u64 listed, Child child, u32 rows, bool 
   if (!EVERY_ARC && writes) out[listed] = weakest;
 }
 
-// `huge` gets how many tables are huge, and then the place of each in the list.
+// `huge` gets how many tables are huge, and then the index of each in the list.
 // Asking for only 8 blocks a multiprocessor leaves the compiler enough registers not to spill.
 KERNEL void __launch_bounds__(BLOCK,8)
 measure_arcs(float* out, const u32* parent_sets, const u8* states, const i64* owners, const float* probabilities,
@@ -134,7 +134,7 @@ measure_arcs(float* out, const u32* parent_sets, const u8* states, const i64* ow
   }
 }
 
-// SHARES warps to a huge table. They add to its `gaps`, which has a sum for each node.
+// SHARES warps take each huge table, and add to its `gaps`, which has a sum for each node.
 KERNEL void __launch_bounds__(BLOCK)
 share_huge(u64* gaps, const u32* parent_sets, const u8* states, const i64* owners, const float* probabilities,
            const i64* starts, const u64* huge) {
@@ -146,7 +146,7 @@ share_huge(u64* gaps, const u32* parent_sets, const u8* states, const i64* owner
   });
 }
 
-// A thread to a huge table.
+// A thread takes each huge table.
 KERNEL void finish_huge(float* out, const u32* parent_sets, const u8* states, const i64* owners, const u64* gaps,
                         const u64* huge) {
   u64 which = thread_number();

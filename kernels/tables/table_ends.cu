@@ -1,8 +1,9 @@
-// Where each table ends among its network's probabilities. The loader defines TEAM, BLOCK and TOO_MANY.
+// Finds where each table ends among its network's probabilities. The loader defines TEAM, BLOCK and
+// TOO_MANY.
 #include "common/common.cuh"
 #include "common/team.cuh"
 
-// A team per network, a lane per table.
+// A team takes a network, and a lane a table.
 KERNEL void __launch_bounds__(BLOCK)
 find_table_ends(u32* ends, const u32* parents, const u8* states, u64 networks) {
   u64 network = min(team_number(), networks - 1), tables = network * NODES;  // spare teams repeat the last

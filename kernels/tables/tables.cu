@@ -24,7 +24,7 @@ struct Staged {
   DEVICE Staged operator+(u32 entries) const { return {first + entries}; }
 };
 
-// One of the 32 tables that the warp is working through. Entries count from its network's first.
+// This is one of the 32 tables that the warp is working through. Entries count from its network's first.
 struct alignas(16) OpenTable {
   // The warp numbers its draws across all 32 tables. If draw k is in this one, its first entry is
   // this plus k times the entries in a draw.
@@ -35,7 +35,7 @@ struct alignas(16) OpenTable {
 };
 __shared__ OpenTable open_tables[32];
 
-// The first index at which an ascending array exceeds `value`. Its last element does.
+// Finds the first index at which an ascending array exceeds `value`. Its last element does.
 template <class Number>
 DEVICE u32 first_above(const Number* array, u32 length, Number value) {
   u32 low = 0;
@@ -85,10 +85,10 @@ draw_tables(float* probabilities, const u8* states, const u32* table_ends, const
       OpenTable own = open_tables[__popc(team_ballot(through <= turn)) + __popc(endings & lower_lanes()) & 31];
       u32 width = own.network_and_states & 255, entry = own.entry_of_draw_0 + draw * ROWS_PER_DRAW * width;
       int entries = ROWS_PER_DRAW == 1 ? width : min(ROWS_PER_DRAW * width, own.end - entry);
-      int place = own.network_start + entry, turn_start = team_read(place, 0);
-      int staged = team_read(place + entries, last_lane) - turn_start;
+      int start = own.network_start + entry, turn_start = team_read(start, 0);
+      int staged = team_read(start + entries, last_lane) - turn_start;
       if (lane() <= last_lane)
-        dirichlet.draw(Staged{(u32)(place - turn_start)}, width, entries,
+        dirichlet.draw(Staged{(u32)(start - turn_start)}, width, entries,
                        {key, serials[own.network_and_states >> 8]}, entry);
       team_sync();
       float* out = probabilities + turn_start + lane();

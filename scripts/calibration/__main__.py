@@ -32,7 +32,7 @@ def main() -> None:
 
 
 def _to_four_places(bias: float) -> str:
-    """An extrapolation from noisy samples cannot vouch for more."""
+    """Write a bias to four decimals, as noisy samples cannot vouch for more."""
     return f"{bias:.4f}" if bias >= 1e-4 else "< 0.0001"
 
 
@@ -40,7 +40,7 @@ def _to_four_places(bias: float) -> str:
 @click.option("--nodes", default=transitions.MAX_NODES, help="The largest size.")
 @width_option
 def exact(nodes: int, width: bool) -> None:
-    """Total-variation distance at the default steps, in every small space. The bar is 1e-6."""
+    """Compute every small space's distance from uniform at the default steps. The bar is 1e-6."""
     worst = 0.0
     for size in range(2, nodes + 1):
         spaces = (transitions.all_spaces_under_a_width if width else transitions.all_spaces)(size)
@@ -57,7 +57,7 @@ def exact(nodes: int, width: bool) -> None:
 @main.command()
 @click.argument("sizes", nargs=-1, type=int, required=True)
 def windows(sizes: tuple[int, ...]) -> None:
-    """The share of walks that the exact sampler's tables leave out, on these numbers of nodes."""
+    """Measure the share of walks that the tables leave out, on these numbers of nodes."""
     worst = 0.0
     for nodes in sizes:
         shares = {limits: left_out(limits, nodes) for limits in served_limits(nodes)}
@@ -73,7 +73,7 @@ def windows(sizes: tuple[int, ...]) -> None:
 @backend_option
 @width_option
 def bias(effort: float, spaces: str, width: bool, backend: str) -> None:
-    """The worst label-free bias on the way to the default steps. The bar is 0.01 sd.
+    """Measure the worst label-free bias on the way to the default steps. The bar is 0.01 sd.
 
     No affordable sample resolves that, so the last bias above the noise is carried forward at the
     slowest rate at which that statistic is seen to forget itself, from 1 to 2 times the default.
@@ -124,7 +124,7 @@ def refit(regime: str, effort: float, nodes: int, backend: str) -> None:
 @click.option("--seeds", default=1000)
 @backend_option
 def false_alarms(seeds: int, backend: str) -> None:
-    """How often `gpubn uniformity` rejects runs that are uniform."""
+    """Count how often `gpubn uniformity` rejects runs that are uniform."""
     runs: list[dict[str, Any]] = [
         {"nodes": 3, "count": 100},
         {"nodes": 4, "count": 5000},

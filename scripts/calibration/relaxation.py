@@ -26,13 +26,13 @@ from gpubn.support.progress import no_progress
 BY_NAME = {type(regime).__name__: regime for regime in REGIMES}
 
 STAGES = 16
-"""Checkpoints in a default run."""
+"""A default run has this many checkpoints."""
 MOST_CHAINS = 2**17
 """Every chain's statistics at every checkpoint are held on the host."""
 
 
 def total_distances(parent_sets: NDArray[np.uint32]) -> Ints:
-    """The lengths of the shortest paths between all connected pairs, ignoring directions."""
+    """Sum the lengths of the shortest paths between all connected pairs, ignoring directions."""
     count, nodes, _ = parent_sets.shape
     totals = np.zeros(count, np.int64)
     for part in slices(count, nodes**2, 2**20):
@@ -52,7 +52,7 @@ class Trajectories:
     space: Space
     steps: int
     scores: NDArray[np.float64]
-    """(statistic, checkpoint, chain), in standard deviations from the settled mean."""
+    """Entry [statistic, checkpoint, chain] is in standard deviations from the settled mean."""
 
     @classmethod
     def measure(cls, options: dict[str, Any], effort: float, backend: str) -> "Trajectories":
@@ -82,16 +82,16 @@ class Trajectories:
 
     @property
     def noise(self) -> float:
-        """Three standard errors of a mean."""
+        """Return three standard errors of a mean."""
         return 3 / math.sqrt(self.chains)
 
     def bias_at(self, share: float) -> float:
-        """The worst error in a mean, after this share of the default steps."""
+        """Return the worst error in a mean, after this share of the default steps."""
         return float(abs(self.scores[:, round(share * STAGES)].mean(axis=1)).max())
 
     @property
     def projected_bias(self) -> float:
-        """At the default steps: the last bias that is clear of the noise, carried forward."""
+        """Carry the last bias that is clear of the noise forward to the default steps."""
         worst = 0.0
         for scores in self.scores:
             biases = abs(scores[: STAGES + 1].mean(axis=1))
@@ -102,13 +102,13 @@ class Trajectories:
 
     @property
     def relaxation(self) -> float:
-        """The rounds in which the slowest statistic's memory falls by a factor e."""
+        """Return the rounds in which the slowest statistic's memory falls by a factor e."""
         kept = max(map(self._kept_per_stage, self.scores))
         steps_a_round = self.space.nodes * len(mixing_of(self.space).cycle)
         return -self.steps / STAGES / steps_a_round / math.log(kept)
 
     def _kept_per_stage(self, scores: NDArray[np.float64]) -> float:
-        """The share of its memory that a statistic keeps over a stage; 0 if it hardly varies."""
+        """Return the share of its memory that a statistic keeps over a stage, or 0 if flat."""
         settled = scores[STAGES + 1 :]
         lags = range(STAGES // 2)
         memory = np.array([(settled[: STAGES - lag] * settled[lag:]).mean() for lag in lags])
@@ -120,13 +120,13 @@ class Trajectories:
 
 
 def table_with(name: str, **constants: Any) -> tuple[Regime, ...]:
-    """The table, with some constants of one regime changed."""
+    """Return the table, with some constants of one regime changed."""
     changed = replace(BY_NAME[name], **constants)
     return tuple(changed if regime is BY_NAME[name] else regime for regime in REGIMES)
 
 
 def least_rounds(name: str, space: Space, measured: float) -> float:
-    """The least value of a regime's `rounds` at which the table allows for that relaxation.
+    """Find the least value of a regime's `rounds` at which the table allows for that relaxation.
 
     It is 0 if the other regimes already do, or if this one adds nothing in that space.
     """

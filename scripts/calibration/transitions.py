@@ -32,7 +32,7 @@ Floats = NDArray[np.float64]
 
 
 class Classes:
-    """All DAGs on some nodes, up to relabelling, and every proposal that can be made from each."""
+    """These are all the DAGs on some nodes, up to relabelling."""
 
     def __init__(self, nodes: int) -> None:
         self.nodes = nodes
@@ -67,7 +67,7 @@ class Classes:
         return limits.inside(space, self._examples)
 
     def edge(self, graphs: Any, one: int, two: int) -> Any:
-        """What the arc between two nodes adds to these graphs' codes."""
+        """Return what the arc between two nodes adds to these graphs' codes."""
         forward, backward = self.graphs[graphs, one, two], self.graphs[graphs, two, one]
         return forward * self.digit[one, two] + backward * self.digit[two, one]
 
@@ -90,7 +90,7 @@ def _columns(entries: list[tuple[Any, ...]]) -> list[NDArray[Any]]:
 
 @cache
 def _redraws(classes: Classes, of_children: bool) -> list[NDArray[Any]]:
-    """(class, node, size of the new set, new class) for every acyclic choice of a node's set."""
+    """List (class, node, size of the new set, new class) for every acyclic redraw."""
     graphs = classes.graphs.swapaxes(1, 2) if of_children else classes.graphs
     digit = classes.digit.T if of_children else classes.digit
     descends = _descendants(classes, of_children)
@@ -115,7 +115,7 @@ def _redraw_proposals(classes: Classes, space: Space, of_children: bool) -> tupl
     most = most.clip(0, size)
     fewest = fewest.clip(0, most)
 
-    # [size, k]: how many subsets of `size` things have fewer than k members.
+    # Entry [size, k] counts the subsets of `size` things that have fewer than k members.
     span = range(classes.nodes)
     fewer = np.cumsum([[0, *(comb(among, count) for count in span)] for among in span], axis=1)
     choices = fewer[size, most + 1] - fewer[size, fewest]
@@ -135,7 +135,7 @@ def _descendants(classes: Classes, turned_round: bool) -> NDArray[np.bool_]:
 
 @cache
 def _slides(classes: Classes) -> list[NDArray[Any]]:
-    """(class, node, the neighbour it leaves, new class) for every slide."""
+    """List (class, node, the neighbour it leaves, new class) for every slide."""
     entries = []
     for (node, left), reached in product(
         permutations(range(classes.nodes), 2), range(classes.nodes)
@@ -202,7 +202,7 @@ def _swap_proposals(classes: Classes, nearby: bool) -> tuple[Any, Any, Floats]:
 
 @cache
 def _flips(classes: Classes) -> list[NDArray[Any]]:
-    """(class, one, two, new class) for both of the changes that a pair of nodes can make."""
+    """List (class, one, two, new class) for both of the changes that a pair of nodes can make."""
     entries, every = [], np.arange(len(classes.sizes))
     for one, two in permutations(range(classes.nodes), 2):
         held = classes.edge(every, one, two)
@@ -227,7 +227,7 @@ def _flip_proposals(classes: Classes, space: Space, nearby: bool) -> tuple[Any, 
 
 
 def transition_matrix(space: Space, move: Move) -> Any:
-    """[new, old], over all classes; those outside the space are never entered."""
+    """Build a move's matrix, as [new, old] over all classes. It never leaves the space."""
     classes = classes_on(space.nodes)
     if move == Move.EXCHANGE:
         return sparse.eye_array(len(classes.sizes), format="csr")
@@ -249,10 +249,10 @@ def transition_matrix(space: Space, move: Move) -> Any:
 
 
 def laws(space: Space, cycle: tuple[Move, ...]) -> Iterator[Floats]:
-    """The probability of each class after 0, 1, 2, ... steps."""
+    """Yield the probability of each class after 0, 1, 2, ... steps."""
     classes = classes_on(space.nodes)
     if space.max_width is not None and Move.EXCHANGE not in cycle:
-        # It rejects, which leaves the wider space's law, given that a graph is narrow.
+        # It rejects, which leaves the wider space's law over its narrow graphs.
         narrow = classes.inside(space)
         for law in laws(space.without_width, cycle):
             yield law * narrow / (float(law @ narrow) or 1)
@@ -272,10 +272,10 @@ def uniform_law(space: Space) -> Floats:
 
 
 def distance_at_default_steps(space: Space) -> float:
-    """The total-variation distance from uniform.
+    """Return the total-variation distance from uniform.
 
     Most limits on the width of so few nodes are met by rejection. The chain that keeps within the
-    limit is put to the test all the same, and the worse of the two is given.
+    limit is put to the test all the same, and the worse of the two is returned.
     """
     distances = []
     for schedule in {chain_schedule(space), schedule_within(space)}:
@@ -285,7 +285,7 @@ def distance_at_default_steps(space: Space) -> float:
 
 
 def all_spaces(nodes: int) -> list[Space]:
-    """Every space with no limit on width, once. Polytrees are among the connected ones."""
+    """List every space with no limit on width, once. Polytrees are among the connected ones."""
     found: dict[Space, None] = {}
     for kind, (degree, parents, children) in product(
         ("connected", "dag"), product(range(nodes), repeat=3)
@@ -301,7 +301,7 @@ def all_spaces(nodes: int) -> list[Space]:
 
 
 def all_spaces_under_a_width(nodes: int) -> list[Space]:
-    """Every one that is not empty, once."""
+    """List every space with a limit on width that is not empty, once."""
     limited = (
         Space.of(**given(asdict(space)), max_width=width)
         for space in all_spaces(nodes)

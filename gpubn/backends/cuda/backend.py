@@ -42,8 +42,8 @@ class CudaBackend(CudaTables):
         return self._gpu.fetch(array)
 
     def chains_at_once(self, plan: GraphPlan) -> int:
-        # Many times what a multiprocessor holds at once, so that the last, part-empty turn is a
-        # small share of the time.
+        # Take many times what a multiprocessor holds at once, so that the last, part-empty turn is
+        # a small share of the time.
         nodes = plan.space.nodes
         each = 2**19 // nodes if plan.method == "exact" or nodes <= 64 else 2**17 // nodes
         if plan.space.max_width is not None and not plan.rejects:  # a warp each, for a long time

@@ -1,4 +1,4 @@
-"""Launching chains."""
+"""Launch code for chains."""
 
 import time
 from functools import lru_cache, partial
@@ -19,14 +19,14 @@ from gpubn.support.bits import words_per_set
 from gpubn.support.progress import Progress
 
 LAUNCH_SECONDS = 0.25
-"""Short enough for Ctrl-C and a progress bar; long enough to hide loading the graphs."""
+"""A launch this long is short enough for Ctrl-C, and long enough to hide loading the graphs."""
 
 _UNWATCHED_SHARE = 1 / 64
 """The host goes on without waiting for a launch known to take under this share of that time."""
 
 
 class Pace:
-    """How many steps fit in one launch: a cautious guess, corrected by the clock."""
+    """This says how many steps fit in one launch: a cautious guess, corrected by the clock."""
 
     def __init__(self, nodes: int, cycle: tuple[Move, ...]) -> None:
         self._fewest_steps = 128 if Move.TOGGLE in cycle else max(16, nodes // 16)

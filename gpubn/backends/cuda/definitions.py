@@ -24,7 +24,7 @@ CONSTANTS = {
 
 @cache
 def shared_definitions() -> str:
-    """The statistics keep their Python names, as in `found[statistic::arcs]`."""
+    """Write the definitions. Statistics keep their Python names, as in `statistic::arcs`."""
     lines = [_enum(enum) for enum in ENUMS]
     lines.append(f"namespace statistic {{ enum {{ {', '.join(RAW_STATISTICS)} }}; }}")
     lines += [f"constexpr int {name} = {value};" for name, value in CONSTANTS.items()]
@@ -32,7 +32,8 @@ def shared_definitions() -> str:
 
 
 def _enum(enum: type[IntEnum]) -> str:
-    """
+    """Write an enum as C++.
+
     >>> _enum(Arithmetic)
     'enum Arithmetic { PLAIN = 0, LOGS = 1, BEST = 2 };'
     """

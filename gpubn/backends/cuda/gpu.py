@@ -42,7 +42,7 @@ def _driver_memory_errors() -> Iterator[None]:
 
 
 class Kernel:
-    """A kernel whose arguments are checked against its C signature, which CuPy does not do."""
+    """This checks a kernel's arguments against its C signature, which CuPy does not do."""
 
     def __init__(self, function: Callable[..., None], parameters: str) -> None:
         self._function = function
@@ -76,7 +76,7 @@ class KernelSerials(NamedTuple):
 
 
 class Gpu:
-    """The device that was CuPy's current one when this was made."""
+    """This is the device that was CuPy's current one when it was made."""
 
     def __init__(self, cupy: ModuleType) -> None:
         self.xp = cupy
@@ -99,7 +99,7 @@ class Gpu:
         return self._kernels[source, name]
 
     def _with_room(self, call: Callable[..., Any], *arguments: Any) -> Any:
-        """The driver needs memory for code and stacks, and CuPy's pool may be hoarding it."""
+        """Make a call. If the driver lacks memory for it, empty CuPy's pool and try again."""
         with suppress(MemoryError), _driver_memory_errors():
             return call(*arguments)
         self.xp.get_default_memory_pool().free_all_blocks()
@@ -107,14 +107,14 @@ class Gpu:
             return call(*arguments)
 
     def selected(self) -> AbstractContextManager[object]:
-        """Inside it, this is CuPy's current device. It is new each time, so threads share none."""
+        """Make this CuPy's current device, in a new context, so that threads share none."""
         return on_gpu(self.xp, self._device.id)
 
     def wait(self) -> None:
         self.xp.cuda.get_current_stream().synchronize()
 
     def kept(self, name: Hashable, make: Callable[[], Iterable[NDArray[Any]]]) -> list[Array]:
-        """Copies of arrays, kept under a name while there is room. Any stream may read them."""
+        """Upload arrays for any stream to read, and keep them under a name while there is room."""
         copies = self._uploads.pop(name, None)
         if copies is None:
             copies = [to_device(self.xp, array) for array in make()]
@@ -129,7 +129,7 @@ class Gpu:
         return self.xp.cuda.Stream(non_blocking=True)
 
     def fetch(self, array: Array) -> NDArray[Any]:
-        """On a stream of its own and into pinned memory, so the copy runs beside any kernel."""
+        """Copy an array to pinned memory on a stream of its own, to run beside any kernel."""
         small = array.size * array.dtype.itemsize <= _MOST_PINNED_BYTES
         empty = importlib.import_module("cupyx").empty_pinned if small else np.empty
         with self.selected():
@@ -138,7 +138,7 @@ class Gpu:
             )
 
     def free_bytes(self, wanted: float = 0) -> int:
-        """As `Backend.free_bytes`.
+        """Return the bytes that can be had, as `Backend.free_bytes` says.
 
         What CuPy's pool holds idle is never counted, as one small array can tie up a large block.
         So that this neither happens nor matters much, a pool with much to spare is emptied.
@@ -157,7 +157,7 @@ class Gpu:
             return free
 
     def _bytes_beyond_pool(self) -> int:
-        """What the driver has left, within any limit that the user has set on the pool."""
+        """Return what the driver has left, within any limit that the user has set on the pool."""
         pool, free = self.xp.get_default_memory_pool(), int(self._device.mem_info[0])
         limit = pool.get_limit() if hasattr(pool, "get_limit") else 0
         return max(0, min(free, limit - pool.total_bytes())) if limit else free

@@ -12,7 +12,7 @@ from gpubn.graphs.walks import NodeLimits
 from gpubn.support.bits import words_per_set
 
 _BLOCK_BYTES = 47 * 1024
-"""What a block's graphs may take of the 48 KiB of shared memory that every GPU allows it."""
+"""A block's graphs may take this much of the 48 KiB of shared memory that every GPU allows it."""
 
 _WARP_BYTES = 16 * 1024
 """If each warp took more, a multiprocessor would hold too few to hide their waits."""
@@ -20,13 +20,13 @@ _WARP_BYTES = 16 * 1024
 
 @dataclass(frozen=True)
 class Teams:
-    """kernels/common/team.cuh and kernels/common/node_set.cuh have the details."""
+    """Threads work on graphs in teams; kernels/common/team.cuh has the details."""
 
     team: int
-    """The threads that share one graph."""
+    """This many threads share one graph."""
     block: int = 32
     spread_sets: bool = False
-    """Whether each of them holds only a slice of a set of nodes."""
+    """If this is true, each thread holds only a slice of a set (kernels/common/node_set.cuh)."""
 
     @property
     def macros(self) -> dict[str, int]:
@@ -37,13 +37,16 @@ WARPS = Teams(32, spread_sets=True)
 
 
 def _team_for(lanes: int) -> int:
-    """The smallest team with that many lanes, or else a whole warp."""
+    """Return the smallest team with that many lanes, or else a whole warp."""
     return min(32, 1 << (lanes - 1).bit_length())
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Of a chain; kernels/chain/layout_<name>.cuh has the details. The last three are for lists."""
+    """This says how a chain is held; kernels/chain/layout_<name>.cuh has the details.
+
+    The last three fields are for the layout `lists` alone.
+    """
 
     name: str
     teams: Teams
@@ -64,7 +67,7 @@ class Layout:
 REGISTERS = Layout("registers", Teams(32))
 ROWS = Layout("rows", WARPS)
 SHARED_ROWS = Layout("rows", Teams(4, spread_sets=True))
-"""For up to 128 nodes."""
+"""This layout serves up to 128 nodes."""
 
 
 def thread_layout(nodes: int) -> Layout:
@@ -72,7 +75,7 @@ def thread_layout(nodes: int) -> Layout:
 
 
 def list_records(space: Space, slots: int) -> int:
-    """The most records that any graph's lists need; see kernels/chain/neighbour_lists.cuh.
+    """Return the most records that any graph's lists need; see kernels/chain/neighbour_lists.cuh.
 
     A node of degree d > 1 needs (d - 2) // (slots - 1) spare ones. Summed over a connected graph,
     d - 1 comes to 2 * arcs - nodes; two more records cover a graph that is split in mid-move.
@@ -83,12 +86,12 @@ def list_records(space: Space, slots: int) -> int:
 
 
 def lists_layout(space: Space, cycle: tuple[Move, ...], narrowest: int) -> Layout | None:
-    """With a team no narrower than that; None if the lists do not fit."""
+    """Lay out neighbour lists for a team of at least `narrowest`. Return None if too large."""
     slots = 4 if space.max_degree <= 4 or space.max_arcs < 1.6 * space.nodes else 8
     records = list_records(space, slots)
-    # A record, its place in the queue and two marks; a spare one also stands in a free list.
+    # Count a record, its entry in the queue and two marks. A spare one is also in a free list.
     size = (2 * slots + 2.25) * records + 2 * (records - space.nodes) + 64
-    # The members that lead to it, and a count of one byte or two.
+    # Add the members that lead to it, and a count of one byte or two.
     with_tables = size + (5 + (space.max_degree >= 128)) * records + 16
     shares = stretch_of(cycle) > 1 and with_tables <= _BLOCK_BYTES
     size = with_tables if shares else size
@@ -103,7 +106,7 @@ def lists_layout(space: Space, cycle: tuple[Move, ...], narrowest: int) -> Layou
 
 
 def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layout:
-    """The fastest layout when each multiprocessor has this many chains to run.
+    """Choose the fastest layout when each multiprocessor has this many chains to run.
 
     Narrow teams do the least work in all, but need many chains to keep a multiprocessor busy.
     """
@@ -126,7 +129,7 @@ def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layou
 
 
 def _is_papers(cycle: tuple[Move, ...]) -> bool:
-    """The paper's moves are written for single threads and whole warps."""
+    """Say whether these are the paper's moves, which need single threads or whole warps."""
     return cycle[0] in (Move.TOGGLE, Move.REGRAFT)
 
 
@@ -135,24 +138,24 @@ def analysis_teams(nodes: int) -> Teams:
 
 
 def statistics_teams(nodes: int) -> Teams:
-    """About a dozen words of a graph to a lane, until a whole warp's registers cannot hold it."""
+    """Give a lane about a dozen words of a graph, until a whole warp's registers cannot hold it."""
     if nodes > 320:
         return WARPS
     return Teams(_team_for(-(-nodes * words_per_set(nodes) // 12)), block=128)
 
 
 def table_ends_teams(nodes: int) -> Teams:
-    """With a few tables to a lane, few lanes go without in the last round."""
+    """Give a lane a few tables, so that few lanes go without in the last round."""
     return Teams(_team_for(-(-nodes // 4)), block=256)
 
 
 @dataclass(frozen=True)
 class ExactLayout:
-    """kernels/exact/exact.cu has the details."""
+    """This says how layers and trees are drawn; kernels/exact/exact.cu has the details."""
 
     teams: Teams
     graphs: int
-    """How many a warp draws."""
+    """A warp draws this many graphs."""
     staged: bool
 
     @property
@@ -161,7 +164,7 @@ class ExactLayout:
 
 
 def exact_layout(nodes: int) -> ExactLayout:
-    """A warp takes 5 to 15 kB of shared memory, so that a multiprocessor can hold many."""
+    """Give a warp 5 to 15 kB of shared memory, so that a multiprocessor can hold many."""
     if nodes <= 32:
         # The smallest graphs are often drawn again, and more to a warp evens that out.
         return ExactLayout(Teams(1), 32 * max(1, 32 // nodes), staged=True)
@@ -170,17 +173,17 @@ def exact_layout(nodes: int) -> ExactLayout:
 
 @dataclass(frozen=True)
 class WalkLayout:
-    """kernels/exact/walks.cu has the details."""
+    """This says how walks are drawn; kernels/exact/walks.cu has the details."""
 
     lane_words: int
-    """What a lane needs for its list of ends, and a number for each node."""
+    """A lane needs this many words for its list of ends, and a number for each node."""
 
     @property
     def in_shared(self) -> bool:
         return 128 * self.lane_words <= _WARP_BYTES
 
     def graphs_each(self, graphs_per_multiprocessor: int) -> int:
-        """Say how many a warp draws. The more, the fewer attempts are wasted on the last ones."""
+        """Say how many graphs a warp draws. More waste fewer attempts on the last ones."""
         # In global memory, the lists of a warp should take little more room than its graphs do.
         return max(1 if self.in_shared else 8, min(256, -(-graphs_per_multiprocessor // 32)))
 
@@ -195,5 +198,5 @@ def walk_layout(limits: NodeLimits, nodes: int) -> WalkLayout:
 
 
 def relabelled_at_once(nodes: int) -> int:
-    """The most graphs whose labels one warp holds."""
+    """Return the most graphs whose labels one warp holds."""
     return max(1, min(32, 4096 // nodes))

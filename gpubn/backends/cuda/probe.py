@@ -1,4 +1,4 @@
-"""Finding a GPU that works, or else saying why there is none."""
+"""The search for a GPU that works, and the reason if there is none."""
 
 import importlib
 import re
@@ -14,7 +14,7 @@ OLDEST_CAPABILITY = (6, 0)
 """Inference adds doubles atomically, which older cards cannot do."""
 
 _KNOWN_BLOCK = (0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8)
-"""Philox4x32-10's published answer for a key and a counter of 0."""
+"""This is Philox4x32-10's published answer for a key and a counter of 0."""
 
 _INSTALL = (
     'in the gpubn folder run `pip install -e ".[cuda13]"`, '
@@ -24,7 +24,7 @@ _REINSTALL = f"uninstall every cupy package, then {_INSTALL}"
 
 
 class GpuUnavailableError(ValueError):
-    """Why the CUDA backend cannot run here, and what to do about it."""
+    """The CUDA backend cannot run here. The message says why, and what to do about it."""
 
     def __init__(self, problem: str, fix: str) -> None:
         super().__init__(problem, fix)
@@ -35,7 +35,7 @@ class GpuUnavailableError(ValueError):
 
 
 def find_gpu() -> Gpu:
-    """The current GPU, once it has compiled and run a kernel. Raises GpuUnavailableError."""
+    """Return the current GPU once it has run a kernel, or else raise GpuUnavailableError."""
     cupy = _import_cupy()
     try:
         return _probed(cupy, cupy.cuda.Device().id)
@@ -46,7 +46,7 @@ def find_gpu() -> Gpu:
 
 
 def count_gpus() -> int:
-    """How many the driver shows. It opens none, so each stays free for another process."""
+    """Count the GPUs that the driver shows. None is opened, so each stays free for a worker."""
     cupy = _import_cupy()
     try:
         return int(cupy.cuda.runtime.getDeviceCount())

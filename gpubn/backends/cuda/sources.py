@@ -112,7 +112,7 @@ def analysis_source(nodes: int) -> str:
 
 @cache
 def source(file: str, **macros: int) -> str:
-    """One self-contained text. CuPy's cache would miss a change in a header left to #include."""
+    """Build one self-contained text. CuPy's cache would miss a change in an included header."""
 
     def read(name: str) -> str:
         return (KERNELS / name).read_text(encoding="utf-8")

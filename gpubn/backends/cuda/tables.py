@@ -13,7 +13,7 @@ from gpubn.tables.layout import STRENGTH_GRID, ListedTables
 from gpubn.tables.prior import TablePrior
 
 _ENTRIES_PER_WARP = (256, 16384)
-"""The least and the most. More spreads the cost of finding the first; fewer fills the GPU."""
+"""A warp draws from so few to so many entries. More amortise its search; fewer fill the GPU."""
 
 _HUGE_WORK = 2**22
 """A table with more differences to sum than this is shared among `_SHARES` warps."""
@@ -53,7 +53,7 @@ def strengths_source(nodes: int, every_arc: bool) -> str:
 
 
 class CudaTables:
-    """The part of `CudaBackend` that draws tables."""
+    """This is the part of `CudaBackend` that draws tables."""
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu, self.xp = gpu, gpu.xp

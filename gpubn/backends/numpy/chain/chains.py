@@ -1,4 +1,4 @@
-"""Running chains: one for each network, all making the same move at the same step.
+"""The chains of a batch: one for each network, all making the same move at the same step.
 
 That lets one NumPy call serve thousands of chains. Each takes its own random words, so no chain
 depends on which others run beside it.
@@ -43,12 +43,12 @@ _TOGGLES_AT_ONCE = 2**16
 
 
 def group_size(nodes: int) -> int:
-    """Enough chains to repay the fixed cost of each call, and no more."""
+    """Return how many chains are enough to repay the fixed cost of each call."""
     return min(2**15, 2**20 // nodes)
 
 
 class NumpyChains:
-    """A `gpubn.backends.base.ChainBatch`."""
+    """This is the `gpubn.backends.base.ChainBatch` of the NumPy backend."""
 
     def __init__(self, plan: GraphPlan, networks: Ids) -> None:
         self._whole_plan, self._networks, self._steps = plan, networks, 0

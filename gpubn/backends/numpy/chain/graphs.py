@@ -5,7 +5,7 @@ can go either way. Sets have words as narrow as the number of nodes allows, and 
 `stride` nodes, as many as a set has bits.
 
 One flat index then serves for nodes and for bits alike. A chain's *origin* is chain * stride, and
-the *place* of one of its nodes is origin + node.
+the *site* of one of its nodes is origin + node.
 """
 
 from typing import Any
@@ -34,9 +34,10 @@ class Graphs:
         self._everyone = np.bitwise_or.reduce(self.singles[: space.nodes])
 
         self.guarded_sets = np.zeros((1 + 2 * count * self.stride, self.words), self.dtype)
-        """`sets` in one list, after an empty one for searches to read when they are idle."""
+        """This is `sets` in one list, after an empty set for searches to read when they are idle.
+        """
         self.sets = self.guarded_sets[1:].reshape(2, -1, self.words)
-        """[side, place]: that node's neighbours."""
+        """Entry [side, site] is the set of that node's neighbours."""
         start = self._padded(start_planes)
         for side in (PARENTS, CHILDREN):
             self.sets[side].reshape(count, self.stride, self.words)[:] = start[side]
@@ -44,7 +45,7 @@ class Graphs:
         degrees = np.bitwise_count(start).sum(axis=2)
         largest = max([space.nodes, *(cap.most for cap in limits.caps(space))])
         self.degrees = np.tile(degrees.astype(np.int8 if largest < 128 else np.int16), count)
-        """[side, place]: how many they are."""
+        """Entry [side, site] is the number of that node's neighbours."""
         self.arcs = np.full(count, degrees[PARENTS].sum(), np.int64)
         """The moves that change a graph's number of arcs keep this up to date."""
 
@@ -55,11 +56,11 @@ class Graphs:
         return padded.view(self.dtype)
 
     def from_flags(self, flags: Bools) -> Sets:
-        """Sets, from `stride` flags for each."""
+        """Make sets from `stride` flags for each."""
         return np.packbits(flags, bitorder="little").view(self.dtype).reshape(-1, self.words)
 
     def from_words(self, words: NDArray[np.uint32]) -> Sets:
-        """Sets, from a column of 32-bit words for each."""
+        """Make sets from a column of 32-bit words for each."""
         set_bytes = np.ascontiguousarray(words.T).view(np.uint8)
         fitted = np.zeros((len(set_bytes), self.stride // 8), np.uint8)
         used = min(set_bytes.shape[1], self.stride // 8)
@@ -67,26 +68,26 @@ class Graphs:
         return fitted.view(self.dtype)
 
     def parent_sets(self) -> NDArray[np.uint32]:
-        """A copy, in the form that finished graphs have (`gpubn.support.bits`)."""
+        """Copy the parent sets into the form that finished graphs have (`gpubn.support.bits`)."""
         set_bytes = self.sets[PARENTS].view(np.uint8).reshape(self.count, self.stride, -1)
         return bits.sets_from_bytes(set_bytes[:, : self.space.nodes], self.space.nodes)
 
     def single(self, nodes: Ints) -> Sets:
-        """The set of each node alone."""
+        """Return the set of each node alone."""
         return self.singles.take(nodes, axis=0)
 
-    def neighbours(self, side: int, places: Ints) -> Sets:
+    def neighbours(self, side: int, sites: Ints) -> Sets:
         if side == BOTH:
-            return self.neighbours(PARENTS, places) | self.neighbours(CHILDREN, places)
-        return self.sets[side].take(places, axis=0)
+            return self.neighbours(PARENTS, sites) | self.neighbours(CHILDREN, sites)
+        return self.sets[side].take(sites, axis=0)
 
-    def has(self, side: int, places: Ints, others: Ints) -> Bools:
-        """Whether each of `others` is a neighbour, on `side`, of the node at its place."""
-        at, bit = self._locate(places, others)
+    def has(self, side: int, sites: Ints, others: Ints) -> Bools:
+        """Say whether each of `others` is a neighbour, on `side`, of the node at its site."""
+        at, bit = self._locate(sites, others)
         return self.sets[side].take(at) & bit != 0
 
     def room(self, side: int) -> Sets:
-        """For every chain, the nodes that may take one more neighbour on `side`."""
+        """Return, for every chain, the nodes that may take one more neighbour on `side`."""
         if not limits.caps_on(self.space, side):
             return self._everyone[None]
         return self.from_flags(limits.has_room(self.space, side, self.degrees)) & self._everyone
@@ -105,9 +106,9 @@ class Graphs:
         # Each neighbour that came or went gains or loses the node on its opposite side.
         changed = members(before ^ after)
         which = changed // self.stride
-        places = changed + (origins - self.origins[: len(origins)]).take(which)
+        sites = changed + (origins - self.origins[: len(origins)]).take(which)
         change = 2 * as_flags(after).view(np.int8).take(changed) - 1
-        self._flip(1 - side, places, nodes.take(which), change)
+        self._flip(1 - side, sites, nodes.take(which), change)
 
     def exchange(self, chains: Ints, one: Ints, two: Ints) -> None:
         """Exchange the labels of two nodes in each of some graphs."""
@@ -123,7 +124,7 @@ class Graphs:
             held[:, here], held[:, there] = held[:, there], held[:, here]
 
     def moral_graphs(self, chains: Ints) -> Sets:
-        """(chains, nodes, words). A node's set is the union of the families that it is in."""
+        """Moralise graphs, as (chains, nodes, words). A node's set is the union of its families."""
         nodes, selves = self.space.nodes, self.singles[: self.space.nodes]
         by_chain = self.sets.reshape(2, self.count, self.stride, self.words)
         families, heads = (by_chain[side, chains, :nodes] | selves for side in (PARENTS, CHILDREN))
@@ -135,13 +136,13 @@ class Graphs:
         their_families = families.reshape(-1, self.words).take(listed, axis=0)
         return np.bitwise_or.reduceat(their_families, counts.cumsum() - counts).reshape(heads.shape)
 
-    def _flip(self, side: int, places: Ints, others: Ints, change: int | NDArray[Any]) -> None:
-        at, bit = self._locate(places, others)
+    def _flip(self, side: int, sites: Ints, others: Ints, change: int | NDArray[Any]) -> None:
+        at, bit = self._locate(sites, others)
         self.sets[side].reshape(-1)[at] ^= bit
-        self.degrees[side][places] += change
+        self.degrees[side][sites] += change
 
-    def _locate(self, places: Ints, others: Ints) -> tuple[Ints, Sets]:
-        """The word of each place's set that holds the other node, and its bit there."""
+    def _locate(self, sites: Ints, others: Ints) -> tuple[Ints, Sets]:
+        """Find the word of each site's set that holds the other node, and its bit there."""
         if self.words == 1:
-            return places, self.singles.take(others)
-        return places * self.words + (others >> 6), self.singles[:64, 0].take(others & 63)
+            return sites, self.singles.take(others)
+        return sites * self.words + (others >> 6), self.singles[:64, 0].take(others & 63)

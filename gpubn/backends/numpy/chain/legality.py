@@ -17,15 +17,15 @@ _NODES_AT_ONCE = 2**16
 
 
 def ends_have_room(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
-    """Whether the limits on nodes allow one more arc from each tail to its head."""
+    """Say whether the limits on nodes allow one more arc from each tail to its head."""
     tail_has = has_room(graphs.space, CHILDREN, graphs.degrees, origins + tails)
     return tail_has & has_room(graphs.space, PARENTS, graphs.degrees, origins + heads)
 
 
 def can_add(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
-    """Whether each arc has room, joins two strangers, and closes no cycle."""
-    places = origins + heads
-    adjacent = graphs.has(PARENTS, places, tails) | graphs.has(CHILDREN, places, tails)
+    """Say whether each arc has room, joins two strangers, and closes no cycle."""
+    sites = origins + heads
+    adjacent = graphs.has(PARENTS, sites, tails) | graphs.has(CHILDREN, sites, tails)
     fits = ends_have_room(graphs, origins, tails, heads) & ~adjacent
     # With n - 1 arcs, a graph that passes the test of connectivity has no cycle.
     if not graphs.space.trees_only:
@@ -34,12 +34,12 @@ def can_add(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
 
 
 def still_joined(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Bools:
-    """Whether a path still joins the ends of each arc, now that it has been removed."""
+    """Say whether a path still joins the ends of each arc, now that it has been removed."""
     return joined(graphs, origins, graphs.single(tails), graphs.single(heads))
 
 
 def narrow_enough(graphs: Graphs, chains: Ints) -> Bools:
-    """Whether each of some chains' graphs is within the limit on width, if there is one."""
+    """Say whether each of some chains' graphs is within the limit on width, if there is one."""
     narrow, limit = np.ones(len(chains), bool), graphs.space.max_width
     if limit is not None:
         for part in slices(len(chains), graphs.space.nodes, _NODES_AT_ONCE):

@@ -31,19 +31,19 @@ from gpubn.support.arrays import Bools, Ints
 
 
 class Arcs(NamedTuple):
-    """An arc for every chain."""
+    """This holds one arc for every chain."""
 
     tails: Ints
     heads: Ints
 
     @classmethod
     def between(cls, nodes: Ints, outward: Bools, others: Ints) -> "Arcs":
-        """From each node to the other where `outward`, and else from the other to it."""
+        """Point an arc from each node to the other where `outward`, and else the other way."""
         tails = np.where(outward, nodes, others)
         return cls(tails, nodes + others - tails)
 
     def of(self, graphs: Graphs, chains: Ints) -> tuple[Ints, Ints, Ints]:
-        """The origins, tails and heads for some of the chains."""
+        """Return the origins, tails and heads for some of the chains."""
         return chains * graphs.stride, self.tails[chains], self.heads[chains]
 
 
@@ -55,17 +55,17 @@ def redraw(graphs: Graphs, words: StepWords, *, side: int, stretch: Stretch | No
     """
     origins = graphs.origins
     nodes = below(words.next(), graphs.space.nodes)
-    places = origins + nodes
-    before = graphs.neighbours(side, places)
-    other_arcs = graphs.arcs - graphs.degrees[side].take(places)
+    sites = origins + nodes
+    before = graphs.neighbours(side, sites)
+    other_arcs = graphs.arcs - graphs.degrees[side].take(sites)
 
     # Any node with room may be a parent, unless it is a descendant; and likewise for children.
     if stretch:
-        would_close_cycle = stretch.reach(places)
+        would_close_cycle = stretch.reach(sites)
     else:
         would_close_cycle = reach(graphs, 1 - side, origins, graphs.single(nodes))
     candidates = (graphs.room(1 - side) | before) & ~would_close_cycle
-    after = _draw_neighbours(graphs, side, places, other_arcs, candidates, words)
+    after = _draw_neighbours(graphs, side, sites, other_arcs, candidates, words)
     graphs.relink(side, origins, nodes, before, after)
 
     if graphs.space.connected:
@@ -80,9 +80,9 @@ def redraw(graphs: Graphs, words: StepWords, *, side: int, stretch: Stretch | No
         legal[changed] = legality.narrow_enough(graphs, changed)
     if len(undone := (~legal).nonzero()[0]):
         graphs.relink(side, origins[undone], nodes[undone], after[undone], before[undone])
-    graphs.arcs = other_arcs + graphs.degrees[side].take(places)
+    graphs.arcs = other_arcs + graphs.degrees[side].take(sites)
     if stretch:
-        stretch.note_redrawn(places)
+        stretch.note_redrawn(sites)
 
 
 def redraw_stretch(graphs: Graphs, steps: list[StepWords], *, side: int) -> None:
@@ -95,13 +95,13 @@ def redraw_stretch(graphs: Graphs, steps: list[StepWords], *, side: int) -> None
 
 
 def _draw_neighbours(
-    graphs: Graphs, side: int, places: Ints, other_arcs: Ints, candidates: Sets, words: StepWords
+    graphs: Graphs, side: int, sites: Ints, other_arcs: Ints, candidates: Sets, words: StepWords
 ) -> Sets:
-    """A uniform subset of the candidates, among those whose size the limits allow."""
+    """Draw a uniform subset of the candidates, among those whose size the limits allow."""
     space = graphs.space
     if takes_any_subset(space, side):
         return subsets.draw_any_subsets(graphs, candidates, words)
-    fewest, most = neighbour_bounds(space, side, graphs.degrees[1 - side].take(places), other_arcs)
+    fewest, most = neighbour_bounds(space, side, graphs.degrees[1 - side].take(sites), other_arcs)
     return subsets.draw_subsets(graphs, candidates, fewest, most, words)
 
 
@@ -112,13 +112,13 @@ def slide(graphs: Graphs, words: StepWords) -> None:
     have room, whichever of them it was lifted from.
     """
     nodes = below(words.next(), graphs.space.nodes)
-    places = graphs.origins + nodes
+    sites = graphs.origins + nodes
     left = pick_neighbour(graphs, nodes, words)
-    taken = graphs.neighbours(BOTH, places) | graphs.single(nodes)
+    taken = graphs.neighbours(BOTH, sites) | graphs.single(nodes)
     strangers = (graphs.room(PARENTS) | graphs.room(CHILDREN)) & ~taken
     reached = subsets.pick(graphs, strangers | graphs.single(left), words, left)
 
-    old = Arcs.between(nodes, graphs.has(CHILDREN, places, left), left)
+    old = Arcs.between(nodes, graphs.has(CHILDREN, sites, left), left)
     new = Arcs.between(nodes, words.next() & 1 != 0, reached)
     has_an_arc = left != nodes
     rewire(graphs, has_an_arc, [old], [new])
@@ -156,7 +156,7 @@ def swap(graphs: Graphs, words: StepWords, *, nearby: bool) -> None:
 
 
 def pick_neighbour(graphs: Graphs, nodes: Ints, words: StepWords) -> Ints:
-    """A random neighbour of each node, or the node itself if it has none."""
+    """Pick a random neighbour of each node, or the node itself if it has none."""
     return subsets.pick(graphs, graphs.neighbours(BOTH, graphs.origins + nodes), words, nodes)
 
 

@@ -29,7 +29,7 @@ def _distinct_pairs(
 
 
 def run_toggles(graphs: Graphs, key: int, networks: Ints, steps: range) -> None:
-    """Algorithm 1."""
+    """Make some steps of Algorithm 1."""
     nodes = graphs.space.nodes
     words = philox.words(key, networks, philox.Purpose.TOGGLES, steps.start, steps.stop)
     # One word makes a pair: the tail is the high half of word * nodes, and the low half is left.
@@ -65,7 +65,7 @@ def _run_window(graphs: Graphs, tails: Ints, heads: Ints) -> None:
 
 
 def _toggle(graphs: Graphs, chains: Ints, tails: Ints, heads: Ints, present: Bools) -> None:
-    """One arc in each of some chains, once the limits are known to allow it."""
+    """Toggle one arc in each of some chains, once the limits are known to allow it."""
     origins = chains * graphs.stride
     removing, adding = present.nonzero()[0], (~present).nonzero()[0]
     graphs.set_arcs(origins[removing], tails[removing], heads[removing], -1)
@@ -79,18 +79,18 @@ def _toggle(graphs: Graphs, chains: Ints, tails: Ints, heads: Ints, present: Boo
 
 
 def regraft(graphs: Graphs, words: StepWords) -> None:
-    """Algorithm 2: j lets go of k, its neighbour on the path to i, and is joined to i instead."""
+    """Make a step of Algorithm 2: j lets go of k, its neighbour on the path to i, and joins i."""
     i, j = _distinct_pairs(graphs.space.nodes, words.next(), words.next())
-    origins, places = graphs.origins, graphs.origins + j
-    around = graphs.neighbours(BOTH, places)
+    origins, sites = graphs.origins, graphs.origins + j
+    around = graphs.neighbours(BOTH, sites)
 
     # With j's own sets emptied, a search from i can reach j but not pass it. So the only neighbour
     # of j that it finds is k.
-    held = graphs.sets[:, places]
-    graphs.sets[:, places] = 0
+    held = graphs.sets[:, sites]
+    graphs.sets[:, sites] = 0
     k = members(reach(graphs, BOTH, origins, graphs.single(i), graphs.single(j)) & around) - origins
-    graphs.sets[:, places] = held
+    graphs.sets[:, sites] = held
 
-    old = Arcs.between(j, graphs.has(CHILDREN, places, k), k)
+    old = Arcs.between(j, graphs.has(CHILDREN, sites, k), k)
     new = Arcs.between(j, words.next() & 1 != 0, i)
-    rewire(graphs, ~graphs.has(PARENTS, places, i), [old], [new])
+    rewire(graphs, ~graphs.has(PARENTS, sites, i), [old], [new])

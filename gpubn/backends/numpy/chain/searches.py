@@ -33,7 +33,7 @@ _WORTH_DROPPING = 0.6
 
 
 def reach(graphs: Graphs, side: int, origins: Ints, seeds: Sets, until: Sets | None = None) -> Sets:
-    """The seeds with all they lead to by `side`. A search may stop once it holds all of `until`."""
+    """Return the seeds with all that they lead to by `side`. Finding all of `until` may end it."""
     found, searches = seeds.copy(), np.arange(len(seeds))
     seen, waiting, firsts = seeds.copy(), seeds.copy(), _first_sets(graphs, side, origins)
     while True:
@@ -61,7 +61,7 @@ def reach(graphs: Graphs, side: int, origins: Ints, seeds: Sets, until: Sets | N
 
 
 def leads_to(graphs: Graphs, origins: Ints, starts: Ints, ends: Ints) -> Bools:
-    """Whether a directed path leads from each start to its end."""
+    """Say whether a directed path leads from each start to its end."""
     seeds, targets = graphs.single(starts), graphs.single(ends)
     if graphs.stride <= _SMALL:
         return occupied(reach(graphs, CHILDREN, origins, seeds, targets) & targets)
@@ -69,7 +69,7 @@ def leads_to(graphs: Graphs, origins: Ints, starts: Ints, ends: Ints) -> Bools:
 
 
 def joined(graphs: Graphs, origins: Ints, near: Sets, targets: Sets) -> Bools:
-    """Whether each connected set `near` is joined to all its targets, ignoring directions."""
+    """Say whether each connected set `near` is joined to all its targets, ignoring directions."""
     if graphs.stride <= _SMALL:
         return ~occupied(targets & ~reach(graphs, BOTH, origins, near, targets))
     result = ~occupied(targets & ~near)
@@ -125,7 +125,7 @@ def _meet(
 
 
 def _first_sets(graphs: Graphs, side: int, origins: Ints) -> Ints:
-    """[one side or two, search]: where its graph's sets begin in `guarded_sets`."""
+    """Find where each search's sets begin in `guarded_sets`, for each side that it follows."""
     return np.array([origins + (1 + each * graphs.sets.shape[1]) for each in _each_of(side)])
 
 
@@ -157,7 +157,7 @@ def _take_turn(graphs: Graphs, firsts: Ints, seen: Sets, waiting: Sets) -> None:
 
 
 def _lowest(sets: Sets) -> Sets:
-    """Each set's lowest member alone."""
+    """Keep only the lowest member of each set."""
     lowest = sets & -sets
     if sets.shape[1] > 1:
         lowest[np.arange(sets.shape[1]) != (sets != 0).argmax(axis=1)[:, None]] = 0
@@ -165,13 +165,13 @@ def _lowest(sets: Sets) -> Sets:
 
 
 class _Search:
-    """One search in one graph, whose sets are Python's integers."""
+    """This is one search in one graph. Its sets are Python's integers."""
 
     def __init__(self, graphs: Graphs, side: int, origin: int, seen: int, waiting: int) -> None:
         self._graphs, self._origin = graphs, origin
         self._set_bytes = graphs.stride // 8
-        places = slice(origin, origin + graphs.stride)
-        self._planes = [graphs.sets[each, places].data.cast("B") for each in _each_of(side)]
+        sites = slice(origin, origin + graphs.stride)
+        self._planes = [graphs.sets[each, sites].data.cast("B") for each in _each_of(side)]
         self.seen, self.waiting = seen, waiting
 
     def grow(self) -> None:
@@ -190,7 +190,7 @@ class _Search:
             self.grow()
 
     def meets(self, targets: int, far_side: int) -> bool:
-        """As `_meet`. Whichever search has fewer nodes waiting goes next."""
+        """Search from both ends, as `_meet` does. Whichever has fewer nodes waiting goes next."""
         while targets := targets & ~self.seen:
             target = targets & -targets
             far = _Search(self._graphs, far_side, self._origin, target, target)

@@ -16,23 +16,23 @@ _BLOCKS_AT_ONCE = 16384
 
 
 class StepWords:
-    """Holds every chain's first few words, and computes later ones for those that ask."""
+    """This holds every chain's first few words, and computes later ones for those that ask."""
 
     def __init__(self, key: int, networks: Ints, step: int, early: NDArray[np.uint32]) -> None:
         self._key, self._networks, self.step, self._early = key, networks, step, early
         self._taken = 0
 
     def next(self) -> NDArray[np.uint32]:
-        """A word for every chain."""
+        """Take a word for every chain."""
         self._taken += 1
         return self._early[self._taken - 1]
 
     def peek(self) -> NDArray[np.uint32]:
-        """What `next` will give."""
+        """Return what `next` will take."""
         return self._early[self._taken]
 
     def following(self, chains: Ints, counts: int | Ints) -> NDArray[np.uint32]:
-        """The last words that some chains take, a column each. Those past its count are junk."""
+        """Take some chains' last words, a column each. Those past a chain's count are junk."""
         end, held = self._taken + int(np.asarray(counts).max()), len(self._early)
         words = self._early[self._taken : end].take(chains, axis=1)
         if end <= held:
@@ -46,12 +46,12 @@ class StepWords:
         return np.concatenate([words, later])
 
     def coins(self, chains: Ints, count: int) -> NDArray[np.uint32]:
-        """Words apart from the step's others, a column for each of some chains."""
+        """Draw words apart from the step's others, a column for each of some chains."""
         return words_at(self._key, self._networks[chains], Purpose.COINS, self.step, count)
 
 
 def words_by_step(key: int, networks: Ints, steps: range, usual_words: int) -> Iterator[StepWords]:
-    """The words of each step, with at least `usual_words` of them ready for every chain.
+    """Yield the words of each step, with at least `usual_words` of them ready for every chain.
 
     With few chains a call costs more than its arithmetic, so many steps are drawn in one, and more
     words for each than it is likely to take.

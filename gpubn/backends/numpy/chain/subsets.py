@@ -31,7 +31,7 @@ _CERTAIN = 2**32 - 1
 
 
 def pick(graphs: Graphs, sets: Sets, words: StepWords, otherwise: Ints) -> Ints:
-    """A random member of each chain's set, or `otherwise` where it has none."""
+    """Pick a random member of each chain's set, or `otherwise` where it has none."""
     size, word = sizes(sets), words.next()
     listed = np.append(members(sets), 0)  # the extra one is for an empty last set to read
     picked = listed.take(size.cumsum() - size + below(word, size)) - graphs.origins
@@ -39,7 +39,7 @@ def pick(graphs: Graphs, sets: Sets, words: StepWords, otherwise: Ints) -> Ints:
 
 
 def draw_any_subsets(graphs: Graphs, candidates: Sets, words: StepWords) -> Sets:
-    """A fair coin for each candidate."""
+    """Toss a fair coin for each candidate."""
     coins = words.following(graphs.chains, words_per_set(graphs.space.nodes))
     return candidates & graphs.from_words(coins)
 
@@ -47,7 +47,7 @@ def draw_any_subsets(graphs: Graphs, candidates: Sets, words: StepWords) -> Sets
 def draw_subsets(
     graphs: Graphs, candidates: Sets, fewest: Ints, most: Ints, words: StepWords
 ) -> Sets:
-    """A uniform subset of each chain's candidates, among those with `fewest` to `most` members."""
+    """Draw a uniform subset of each chain's candidates, with `fewest` to `most` members."""
     size = sizes(candidates)
     most = np.minimum(most, size)
     # Where most are to be in, `low` to `high` are drawn to be left out.
@@ -73,7 +73,7 @@ def draw_subsets(
 def _try_coins(
     graphs: Graphs, chains: Ints, candidates: Sets, fewest: Ints, most: Ints, words: StepWords
 ) -> tuple[Ints, Sets]:
-    """Toss for each candidate. Returns the chains that got a legal number, and their subsets."""
+    """Toss for each candidate. Return the chains that got a legal number, and their subsets."""
     coins = words.coins(chains, words_per_set(graphs.space.nodes))
     heads = candidates[chains] & graphs.from_words(coins)
     count = sizes(heads)
@@ -106,7 +106,7 @@ def _draw_counts(
 def _chance_of_under(
     fewer: NDArray[np.uint32], size: Ints, low: Ints, high: Ints
 ) -> NDArray[np.uint64]:
-    """That counting down from `high` would pass `low`."""
+    """Return the chance that counting down from `high` would pass `low`."""
     chance, going, descent = np.full(len(size), _CERTAIN, np.uint64), np.arange(len(size)), 0
     while len(going):
         count = high[going] - descent
@@ -118,7 +118,7 @@ def _chance_of_under(
 def _draw_members(
     graphs: Graphs, chains: Ints, candidates: Sets, size: Ints, counts: Ints, words: StepWords
 ) -> Sets:
-    """Floyd's sampling, for some chains. A candidate's rank is its place in its chain's list."""
+    """Draw some chains' members by Floyd's sampling. A rank is an index in a chain's list."""
     listed = members(candidates.take(chains, axis=0))
     size = size.take(chains)
     list_starts = size.cumsum() - size

@@ -29,7 +29,7 @@ def flip(graphs: Graphs, words: StepWords) -> None:
 
 
 def nearby_flip(graphs: Graphs, words: StepWords) -> None:
-    """The same between two neighbours of a random node, where an arc adds little to the width.
+    """Change the arc between two neighbours of a random node, where it adds little to the width.
 
     It is symmetric because that node's own arcs stay as they are.
     """
@@ -40,10 +40,10 @@ def nearby_flip(graphs: Graphs, words: StepWords) -> None:
 
 
 def _flip_pairs(graphs: Graphs, one: Ints, two: Ints, coins: Bools) -> None:
-    """Two nodes have an arc one way, the other way, or none. A coin picks one of the other two."""
-    space, places = graphs.space, graphs.origins + one
-    outward = graphs.has(CHILDREN, places, two)
-    removes = outward | graphs.has(PARENTS, places, two)
+    """Move each pair to another of its three states: an arc one way, the other way, or none."""
+    space, sites = graphs.space, graphs.origins + one
+    outward = graphs.has(CHILDREN, sites, two)
+    removes = outward | graphs.has(PARENTS, sites, two)
     adds = coins | ~removes
     old = Arcs.between(one, outward, two)
     new = Arcs.between(one, np.where(removes, ~outward, coins), two)

@@ -1,4 +1,4 @@
-"""Finding and collecting. They mirror kernels/common/gather.cu and kernels/common/arc_lists.cu.
+"""Small loops over arrays. They mirror kernels/common/gather.cu and kernels/common/arc_lists.cu.
 
 `gpubn.backends.base.Backend` says what each returns.
 """
@@ -35,6 +35,6 @@ def copy_spans(values: Floats, begins: Ints, offsets: Ints) -> Floats:
 
 def list_arcs(parent_sets: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], Ints]:
     count, nodes, _ = parent_sets.shape
-    places, parents = bits.arcs_of(parent_sets)
-    offsets = places.searchsorted(np.arange(count + 1) * nodes)
-    return (places % nodes * nodes + parents).astype(np.uint32), offsets
+    indices, parents = bits.arcs_of(parent_sets)
+    offsets = indices.searchsorted(np.arange(count + 1) * nodes)
+    return (indices % nodes * nodes + parents).astype(np.uint32), offsets

@@ -19,17 +19,17 @@ Sets: TypeAlias = NDArray[Any]
 
 
 def as_flags(sets: Sets) -> Bools:
-    """A flag for every bit, flat: set * bits in a set + node."""
+    """Return a flag for every bit, at set * bits in a set + node."""
     return np.unpackbits(sets.reshape(-1).view(np.uint8), bitorder="little").view(np.bool_)
 
 
 def members(sets: Sets) -> Ints:
-    """Every member in order, as set * bits in a set + node."""
+    """List every member in order, as set * bits in a set + node."""
     return as_flags(sets).nonzero()[0]
 
 
 def few_members(sets: Sets) -> Ints:
-    """As `members`, and quicker for many long sets that are mostly empty."""
+    """List what `members` does, but sooner if the sets are many, long and mostly empty."""
     set_bytes = sets.reshape(-1).view(np.uint8)
     if len(set_bytes) < 1024 or sets.shape[-1] * sets.itemsize < 8:
         return members(sets)
@@ -39,7 +39,7 @@ def few_members(sets: Sets) -> Ints:
 
 
 def _skipping_empty(pieces: Sets, list_members: Callable[[Sets], Ints]) -> Ints:
-    """The members of a flat array of bytes or words, looking only into those that have any."""
+    """List the members of a flat array of bytes or words, looking only into those that have any."""
     bits = 8 * pieces.itemsize
     used = (pieces != 0).nonzero()[0]
     among_used = list_members(pieces.take(used))
@@ -53,7 +53,7 @@ def sizes(sets: Sets) -> Ints:
 
 
 def occupied(sets: Sets) -> Bools:
-    """Whether each has a member."""
+    """Say whether each set has a member."""
     return _fold(np.bitwise_or, sets) != 0
 
 

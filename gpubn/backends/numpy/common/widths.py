@@ -17,7 +17,7 @@ _GONE = 2**30
 
 
 def induced_widths(moral: Sets, limit: int | None = None) -> Ints:
-    """`moral` is (graphs, nodes, words), and is used up. Each node's set holds itself too.
+    """Measure moral graphs, which are used up. They are (graphs, nodes, words), with self-loops.
 
     With a `limit`, all that the results tell is whether each width is within it.
     """
@@ -39,19 +39,19 @@ def _eliminate_together(by_graph: Sets, limit: int | None) -> Ints:
     # As one item a set, NumPy moves it in one piece.
     whole_sets = moral.view(f"V{set_bits // 8}")[:, 0]
     singles = np.packbits(np.eye(nodes, set_bits, dtype=bool), 1, "little").view(moral.dtype)
-    # A key is a set's size above its node's number, so that the least key says which goes next.
+    # A rank is a set's size above its node's number, so that the least rank says which goes next.
     # They are (nodes, graphs), as NumPy is quickest to compare along long lines.
-    keys = np.empty((nodes, count), np.int32)
-    keys.T[:] = sizes(moral).reshape(count, nodes) << NODE_BITS | np.arange(nodes)
+    ranks = np.empty((nodes, count), np.int32)
+    ranks.T[:] = sizes(moral).reshape(count, nodes) << NODE_BITS | np.arange(nodes)
     every, largest = np.arange(count), np.full(count, (limit or 0) + 1, np.int32)
 
     for left in range(nodes, 1, -1):
         if left <= largest.min():  # too few are left to raise any width
             break
-        least = keys.min(axis=0)
+        least = ranks.min(axis=0)
         np.maximum(largest, least >> NODE_BITS, out=largest)
         chosen = (least & MAX_NODES - 1).astype(np.int64)
-        keys.reshape(-1)[chosen * count + every] = _GONE
+        ranks.reshape(-1)[chosen * count + every] = _GONE
 
         # Each of its neighbours gains all the others, and loses it.
         gone = singles.take(chosen, axis=0)
@@ -59,9 +59,9 @@ def _eliminate_together(by_graph: Sets, limit: int | None) -> Ints:
         listed = few_members(around)
         graphs = listed // set_bits
         others = listed - graphs * set_bits
-        places = graphs * nodes + others
-        joined = moral.take(places, axis=0) ^ gone.take(graphs, axis=0)
+        indices = graphs * nodes + others
+        joined = moral.take(indices, axis=0) ^ gone.take(graphs, axis=0)
         joined |= around.take(graphs, axis=0)
-        whole_sets[places] = joined.view(whole_sets.dtype)[:, 0]
-        keys.reshape(-1)[others * count + graphs] = sizes(joined) << NODE_BITS | others
+        whole_sets[indices] = joined.view(whole_sets.dtype)[:, 0]
+        ranks.reshape(-1)[others * count + graphs] = sizes(joined) << NODE_BITS | others
     return largest.astype(np.int64) - 1

@@ -57,7 +57,7 @@ def _draw_any_width(plan: GraphPlan, networks: Ids) -> NodeSets:
 
 
 def _draw_dags(plan: GraphPlan, networks: Ints, labels: Ints, attempt: int = 0) -> NodeSets:
-    """Each attempt has random words of its own. Labels have no part in rejection, and are kept."""
+    """Draw DAGs by layers. Each attempt has random words of its own, but keeps the same labels."""
     count, nodes = labels.shape
     max_parents, set_words = recipe_for(plan.space).max_parents, bits.words_per_set(nodes)
     tables = layer_tables(nodes, max_parents)
@@ -103,7 +103,7 @@ def _draw_weighted_dags(plan: GraphPlan, networks: Ints, labels: Ints) -> NodeSe
 
 
 def _connected(parent_sets: NodeSets, labels: Ints, sources: Ints) -> Bools:
-    """Every node descends from a source, so it is enough that the sources are joined."""
+    """Say whether each graph is connected, which it is if its sources are joined."""
     nodes = labels.shape[1]
     singles = bits.singles(nodes)
     connected = sources == 1

@@ -21,21 +21,21 @@ Words = NDArray[np.uint32]
 
 
 class Standings(NamedTuple):
-    """Where each position of each graph stands among the layers."""
+    """This says where each position of each graph stands among the layers."""
 
     placed: Ints
-    """How many nodes precede its layer."""
+    """This many nodes precede a position's layer."""
     last: Ints
-    """How many are in the layer before its own."""
+    """This many nodes are in the layer before a position's own."""
 
 
 def fraction(words: Words) -> Doubles:
-    """Strictly between 0 and 1."""
+    """Turn each word into a double strictly between 0 and 1."""
     return (words + 0.5) * 2**-32
 
 
 def draw_layers(tables: LayerLaws, words: Words) -> Standings:
-    """From a word for each (position, graph).
+    """Draw the layers of some graphs, from a word for each (position, graph).
 
     A layer's size is drawn by inversion: its first position draws a target, each position adds the
     weight of ending the layer there, and the layer ends once that sum passes the target.
@@ -59,7 +59,7 @@ def draw_layers(tables: LayerLaws, words: Words) -> Standings:
 def draw_parents(
     tables: LayerTables, max_parents: int, standings: Standings, labels: Ints, words: Words
 ) -> NodeSets:
-    """From a few words for each (graph, position), along the first axis."""
+    """Draw parent sets, from a few words for each (graph, position) along the first axis."""
     placed, last = standings.placed.ravel(), standings.last.ravel()
     words = words.reshape(len(words), -1)
     latest = _draw_latest(tables, placed, last, words[0])
@@ -88,7 +88,7 @@ def _draw_latest(tables: LayerTables, placed: Ints, last: Ints, words: Words) ->
 
 
 def _draw_counts(tables: LayerTables, latest: Ints, words: Words) -> Ints:
-    """How many parents each node has besides its latest."""
+    """Draw how many parents each node has besides its latest."""
     counts = np.zeros_like(latest)
     for thresholds in tables.count_thresholds.T[:-1]:
         counts += words > thresholds.take(latest)
@@ -96,7 +96,7 @@ def _draw_counts(tables: LayerTables, latest: Ints, words: Words) -> Ints:
 
 
 class ParentSets:
-    """A set for each (graph, position), flat. Members are given by position, and held by label."""
+    """This holds a set for each (graph, position). It takes positions, and stores labels."""
 
     def __init__(self, labels: Ints) -> None:
         count, nodes = labels.shape
@@ -110,12 +110,12 @@ class ParentSets:
         self._flat, self._starts = self.sets.reshape(-1), np.arange(count * nodes) * words
 
     def add(self, positions: Ints) -> None:
-        """One member for every set."""
+        """Add one member to every set."""
         members = self._origins + positions
         self._flat[self._starts + self._word_of.take(members)] |= self._bit_of.take(members)
 
     def draw_any_before(self, latest: Ints, coins: Words) -> None:
-        """With no limit on parents, a fair coin for each earlier node."""
+        """Toss a fair coin for each earlier node, as there is no limit on parents."""
         # If each set holds just its own node, a running sum gives the nodes before it.
         self._flat[self._starts + self._word_of] = self._bit_of
         through = np.cumsum(self.sets.reshape(self._shape), axis=1, dtype=np.uint32)
@@ -123,7 +123,7 @@ class ParentSets:
         np.bitwise_and(earlier.take(self._origins + latest, axis=0), coins.T, out=self.sets)
 
     def draw_some_before(self, latest: Ints, counts: Ints, words: Words) -> None:
-        """So many earlier nodes, by Floyd's sampling (see chain/subsets.py)."""
+        """Draw so many earlier nodes, by Floyd's sampling (see chain/subsets.py)."""
         flat, word_of, bit_of = self._flat, self._word_of, self._bit_of
         for turn in range(counts.max()):
             picking = (counts > turn).nonzero()[0]
@@ -135,7 +135,7 @@ class ParentSets:
             flat[starts + word_of.take(picks)] |= bit_of.take(picks)
 
     def by_label(self) -> NodeSets:
-        """The finished graphs."""
+        """Return the finished graphs."""
         positions = np.empty_like(self._labels)
         positions[self._origins + self._labels] = np.arange(len(positions))
         return self.sets.take(positions, axis=0).reshape(self._shape)

@@ -25,7 +25,7 @@ def draw_trees(family: Family, key: int, networks: Ints, labels: Ints) -> NodeSe
 
     origins = np.arange(count) * nodes
     parents, children = labels.take(origins + earlier), labels.take(origins + positions)
-    if family == Family.POLYTREES:  # where the coin says so, the two ends change places
+    if family == Family.POLYTREES:  # where the coin says so, the two ends are exchanged
         exchange = (parents ^ children) * (words[1::2] & 1)
         parents, children = parents ^ exchange, children ^ exchange
     linked = earlier >= 0

@@ -32,7 +32,7 @@ _ATTEMPTS_AT_ONCE = 2**13
 
 
 class Arcs(NamedTuple):
-    """The arcs of several graphs, with nodes numbered in the order that they were placed."""
+    """These are the arcs of several graphs, whose nodes are numbered in the order of placing."""
 
     graphs: Ints
     parents: Ints
@@ -73,7 +73,7 @@ def _first_kept(plan: GraphPlan, networks: Ints) -> Iterator[Arcs]:
 
 
 def attempt(space: Space, key: int, networks: Ints, attempts: Ints) -> tuple[Ints, Arcs]:
-    """Make some attempts. Return the places of those that are in the space, and their arcs."""
+    """Make some attempts. Return the indices of those that are in the space, and their arcs."""
     kept, ends, totals = _walk(
         walk_table(NodeLimits.of(space), space.nodes), key, networks, attempts
     )
@@ -124,7 +124,7 @@ def _walk(
 
 
 def _words(key: int, networks: Ints, attempts: Ints, nodes: Ints, each: int) -> NDArray[np.uint32]:
-    """(nodes, words, attempts). A node's first word chooses its kind, and the rest its parents."""
+    """Draw words as (nodes, words, attempts): one for a kind, and the rest for parents."""
     parts = 2 * nodes[:, None, None] + np.arange(-(-each // 4))[:, None]
     blocks = philox.blocks(key, networks, Purpose.WALK_STEPS, attempts, parts)
     return blocks.transpose(1, 2, 0, 3).reshape(len(nodes), -1, len(attempts))[:, :each]
@@ -178,7 +178,7 @@ def _take_parents(
 
 
 def _connected(arcs: Arcs, count: int, nodes: int) -> Bools:
-    """Merge groups of nodes along the arcs. A group is named by one of its nodes."""
+    """Say whether each graph is connected, by merging groups of nodes along its arcs."""
     groups = np.arange(count * nodes)
     lower, higher = arcs.graphs * nodes + arcs.parents, arcs.graphs * nodes + arcs.children
     while len(lower):

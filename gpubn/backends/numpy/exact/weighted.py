@@ -19,11 +19,11 @@ from gpubn.support.arrays import Ints, slices
 from gpubn.support.bits import NodeSets
 
 _NODES_AT_ONCE = 2**14
-"""So many draw their counts at a time, to stay in the processor's cache."""
+"""This many nodes draw their counts at a time, to stay in the processor's cache."""
 
 
 class Outlines(NamedTuple):
-    """For each (attempt, position): its `Standings`, and how many parents it has."""
+    """An outline has each (attempt, position)'s `Standings`, and how many parents it has."""
 
     placed: Ints
     last: Ints
@@ -34,7 +34,7 @@ class Outlines(NamedTuple):
 
 
 def draw_outlines(plan: GraphPlan, networks: Ints, attempts: Ints) -> tuple[Ints, Outlines]:
-    """One attempt for each pair. Returns the places of those that are kept, and their outlines."""
+    """Make some attempts. Return the indices of those that are kept, and their outlines."""
     space, tables = plan.space, tuned(plan.space).tables
     words = philox.words_at(plan.key, networks, Purpose.LAYER_SIZES, attempts, space.nodes)
     placed, last = draw_layers(tables, words)
@@ -51,7 +51,7 @@ def draw_outlines(plan: GraphPlan, networks: Ints, attempts: Ints) -> tuple[Ints
 
 
 def _draw_counts(tables: WeightedTables, placed: Ints, last: Ints, words: Words) -> Ints:
-    """By bisection: the fewest parents whose sets, with all smaller ones, outweigh a target."""
+    """Bisect for the fewest parents whose sets, with all smaller ones, outweigh a target."""
     width = tables.at_most.shape[1]
     missing = tables.missing.take(placed * (tables.widest_layer + 1) + last)
     target = fraction(words) * (1 - missing)
@@ -67,7 +67,7 @@ def _draw_counts(tables: WeightedTables, placed: Ints, last: Ints, words: Words)
 def draw_parents(
     key: int, networks: Ints, attempts: Ints, outlines: Outlines, labels: Ints
 ) -> NodeSets:
-    """A node takes a word for its latest parent, and one for each of the others."""
+    """Draw the parents for some outlines. A node takes a word for each, its latest first."""
     placed, last, counts = (field.ravel() for field in outlines)
     # An attempt may need all of the counter's position, so the node's is in the part.
     firsts = np.arange(labels.shape[1]) << PART_BITS - NODE_BITS
@@ -86,7 +86,7 @@ def _draw_latest(placed: Ints, last: Ints, counts: Ints, words: Words) -> Ints:
     """Step back through the last layer, until the sets that meet those nodes outweigh a target."""
     back = np.arange(last.max())[:, None]
     among = np.maximum(placed - back, 1)
-    # [b]: the share of the sets of this size that meet the last b + 1 nodes.
+    # Entry b is the share of the sets of this size that meet the last b + 1 nodes.
     meeting = 1 - np.cumprod(np.maximum(among - counts, 0) / among, axis=0)
     target = fraction(words) * meeting[last - 1, np.arange(len(last))]
     latest: Ints = np.maximum(placed - 1 - (meeting <= target).sum(axis=0), 0)

@@ -32,7 +32,7 @@ def draw_states(prior: TablePrior, key: int, serials: Serials, nodes: int) -> ND
 
 
 def table_ends(parent_sets: NDArray[np.uint32], states: NDArray[np.uint8]) -> NDArray[np.uint32]:
-    """Where each table ends among its network's probabilities, or else TOO_MANY_ENTRIES."""
+    """Find where each table ends among its network's probabilities, up to TOO_MANY_ENTRIES."""
     count, nodes = states.shape
     ends = np.empty((count, nodes), np.uint32)
     for part in slices(count, parent_sets[0].size, _ENTRIES_AT_ONCE):
@@ -56,7 +56,7 @@ def draw_tables(
     offsets: Ints,
     entries: int,
 ) -> Floats:
-    """The unit of work is a *draw*: `prior.rows_per_draw` table rows, or what a table has left."""
+    """Draw a batch's tables. A *draw* is `prior.rows_per_draw` rows, or what a table has left."""
     starts, serials = table_starts(ends, offsets), numbers(serials)
     probabilities = np.empty(entries + 1, np.float32)  # the extra one takes what is drawn to spare
     # Tables of nodes with equally many states are worked on together.
@@ -67,17 +67,17 @@ def draw_tables(
         for which, counts, firsts in _draws(starts[tables], stops, per_draw, at_once):
             networks = np.repeat(owners[which], counts)
             drawn = draw_rows(prior, key, serials[networks], firsts - offsets[networks], own_states)
-            places = firsts + np.arange(per_draw)[:, None]
+            indices = firsts + np.arange(per_draw)[:, None]
             if per_draw > own_states:  # a table's last draw may run past its end
-                places[places >= np.repeat(stops[which], counts)] = entries
-            probabilities[places] = drawn
+                indices[indices >= np.repeat(stops[which], counts)] = entries
+            probabilities[indices] = drawn
     return probabilities[:entries]
 
 
 def _draws(
     begins: Ints, stops: Ints, per_draw: int, at_once: float
 ) -> Iterator[tuple[slice, Ints, Ints]]:
-    """The draws that fill some tables, in groups that may begin and end within a table.
+    """List the draws that fill some tables, in groups that may begin and end within a table.
 
     Yields which tables a group meets, its number of draws in each, and each draw's first entry.
     """
@@ -89,7 +89,7 @@ def _draws(
 
 
 def _overlaps(starts: Ints, begin: int, end: int) -> tuple[slice, Ints]:
-    """Which of the spans between `starts` meet begin .. end, and by how much."""
+    """Find which of the spans between `starts` meet begin .. end, and by how much."""
     low = int(starts.searchsorted(begin, "right")) - 1
     high = min(int(starts.searchsorted(end)), len(starts) - 1)
     return slice(low, high), np.diff(starts[low : high + 1].clip(begin, end))

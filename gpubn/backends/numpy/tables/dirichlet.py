@@ -31,7 +31,7 @@ from gpubn.tables.prior import GRID, TablePrior
 
 
 def draw_rows(prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int) -> Floats:
-    """For each network and entry, the `prior.rows_per_draw` table rows that start there."""
+    """Draw the `prior.rows_per_draw` table rows that start at each network's entry."""
     if not prior.zeros:
         return _positive_rows(prior, key, networks, entries, states)
     kept = _kept(prior, key, networks, entries, states)
@@ -45,7 +45,7 @@ def draw_rows(prior: TablePrior, key: int, networks: Ints, entries: Ints, states
 
 
 def _kept(prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int) -> Bools:
-    """The entries that are not 0. The largest word always stays, which favours no state."""
+    """Choose the entries that are not 0. The largest word always stays, which favours no state."""
     words = philox.words_at(key, networks, Purpose.COINS, entries, states)
     kept = words >= prior.zeros_below
     kept[words.argmax(axis=0), np.arange(len(entries))] = True
@@ -75,7 +75,7 @@ def _positive_rows(
 
 
 def _gaps(words: NDArray[np.uint32], floor: int) -> Floats:
-    """Each state gets `floor` steps of the grid, and the words cut up what is spare.
+    """Give each state `floor` steps of the grid, and let the words cut up what is spare.
 
     >>> _gaps(np.array([[3 * 2**30], [2**30]], np.uint32), floor=0).ravel()
     array([0.25, 0.5 , 0.25], dtype=float32)
@@ -93,7 +93,7 @@ def _gaps(words: NDArray[np.uint32], floor: int) -> Floats:
 
 
 def _uniform(words: NDArray[np.uint32]) -> Floats:
-    """Strictly between 0 and 1."""
+    """Turn each word into a float strictly between 0 and 1."""
     uniforms = words.astype(np.float32)
     uniforms += 0.5
     uniforms *= 2**-32
@@ -105,19 +105,19 @@ def _uniform(words: NDArray[np.uint32]) -> Floats:
 def _scaled_gammas(
     prior: TablePrior, key: int, networks: Ints, entries: Ints, states: int
 ) -> Floats:
-    """Gamma draws, divided by the method's constant d, which cancels later.
+    """Draw Gamma variables, divided by the method's constant d, which cancels later.
 
     A candidate is (1 + y)³, where y is a normal draw times c. Each attempt gives two, and a table
     row takes those that are accepted until it is full.
     """
     d, c = map(np.float32, prior.gamma_constants)
-    # A candidate is written to the next free place, and counted only if it is accepted.
+    # A candidate is written to the next free entry, and counted only if it is accepted.
     gammas = np.empty((states + 1, len(entries)), np.float32)
     pending, filled = np.arange(len(entries)), np.zeros(len(entries), np.int64)
     attempt = 0
     while len(pending):
         block = philox.blocks(key, networks, Purpose.GAMMAS, entries, attempt)
-        # Box and Muller's pair of normal draws, times c.
+        # This is Box and Muller's pair of normal draws, times c.
         radius = c * np.sqrt(-2 * np.log(_uniform(block[0])))
         angle = block[1].view(np.int32).astype(np.float32) * np.float32(np.pi * 2**-31)
         pair = radius * np.cos(angle), radius * np.sin(angle)
@@ -133,7 +133,7 @@ def _scaled_gammas(
 
 
 def _log_remainder(y: Floats, d: np.float32) -> Floats:
-    """log(1 + y) less the first three terms of its series. A large d means a tiny y."""
+    """Return log(1 + y) less the first three terms of its series. A large d means a tiny y."""
     square = y * y
     if d < 64:
         return np.log1p(y) - y + square * (0.5 - y * (1 / 3))
@@ -142,7 +142,7 @@ def _log_remainder(y: Floats, d: np.float32) -> Floats:
 
 
 def _powers(words: NDArray[np.uint32], alpha: float) -> Floats:
-    """(u / the table row's largest u)^(1 / alpha)."""
+    """Return (u / the table row's largest u)^(1 / alpha) for each word's uniform u."""
     largest = words.max(axis=0)
     shortfall = (largest - words).astype(np.float32) * (1 / (largest.astype(np.float32) + 1))
     with np.errstate(divide="ignore", under="ignore"):
@@ -151,7 +151,7 @@ def _powers(words: NDArray[np.uint32], alpha: float) -> Floats:
 
 
 def _normalise(sums: Floats, floor: int) -> Floats:
-    """Probabilities from weights, which become their running sums, on the grid, in place."""
+    """Turn weights into probabilities on the grid, overwriting them."""
     states = len(sums)
     for state in range(1, states):  # cumsum is slow along short columns
         sums[state] += sums[state - 1]
@@ -164,7 +164,7 @@ def _normalise(sums: Floats, floor: int) -> Floats:
 
 
 def _probabilities(through: Floats, floor: int) -> Floats:
-    """From running sums on the grid, worked on in place."""
+    """Turn running sums on the grid into probabilities, overwriting them."""
     for state in range(len(through) - 1, 0, -1):
         through[state] -= through[state - 1]
     through += floor

@@ -32,14 +32,14 @@ def weakest_arcs(tables: ListedTables) -> Floats:
 
 
 def _measured(tables: ListedTables) -> Iterator[tuple[Ints, Floats]]:
-    """Some places in the list, and the strengths of their arcs, as (parents, tables)."""
+    """Yield the indices of some listed tables, and their arcs' strengths, as (parents, tables)."""
     for alike, (*parent_states, states) in _by_shape(tables):
         size = math.prod(parent_states) * states
         from_each_entry = sliding_window_view(tables.probabilities, size)
         for part in slices(len(alike), size, _ENTRIES_AT_ONCE):
             stacked = from_each_entry[tables.starts[alike[part]]]
             stacked *= STRENGTH_GRID
-            # Whole numbers, as (states, table rows, tables): NumPy is slow along a short last axis.
+            # Make them (states, table rows, tables), as NumPy is slow along a short last axis.
             steps = np.rint(stacked, out=stacked).reshape(len(stacked), -1, states).T
             yield alike[part], _strengths(steps.astype(np.int32, order="C"), parent_states)
 
@@ -48,7 +48,7 @@ def _strengths(steps: NDArray[np.int32], parent_states: list[int]) -> Floats:
     states, rows, tables = steps.shape
     strengths = np.empty((len(parent_states), tables), np.float32)
     for parent, count in enumerate(parent_states):
-        # The axes: own state, earlier parents, this parent, later parents and tables.
+        # The axes are own state, earlier parents, this parent, and later parents with tables.
         split = steps.reshape(states, math.prod(parent_states[:parent]), count, -1)
         widest = np.zeros_like(split[0, :, 0])
         for one in range(1, count):  # against each state before it
@@ -61,7 +61,7 @@ def _strengths(steps: NDArray[np.int32], parent_states: list[int]) -> Floats:
 
 
 def _by_shape(tables: ListedTables) -> Iterator[tuple[Ints, list[int]]]:
-    """The places in the list of all the tables of one shape, and that shape. Roots are left out."""
+    """Yield the indices of all the tables of one shape, and that shape. Roots are left out."""
     states, nodes = tables.states.ravel(), tables.states.shape[1]
     parent_counts = sizes(_parent_sets(tables, slice(None)))
     same_states = states.min() == states.max()
@@ -83,5 +83,5 @@ def _parent_sets(tables: ListedTables, which: Ints | slice) -> NDArray[np.uint32
 
 
 def _parents(tables: ListedTables, which: Ints) -> Ints:
-    """(tables, parents), for tables with equally many."""
+    """List the parents of tables that have equally many, as (tables, parents)."""
     return bits.arcs_of(_parent_sets(tables, which))[1].reshape(len(which), -1)
