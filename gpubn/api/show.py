@@ -23,7 +23,7 @@ def show(
     network = network_at(held, chosen_places(held, index)[0])
     check_drawable(network)
     check_picture_path(output, overwrite)
-    save_figure(draw_network(network), output)
+    save_figure(draw_network(network), output, overwrite)
     return Report(
         {"id": network.id, "output": str(output)},
         {"network": str(network.id), "output": str(output)},
