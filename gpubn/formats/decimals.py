@@ -28,9 +28,10 @@ def printed_tables(network: Network, separator: str) -> "PrintedTables":
 
 
 class PrintedTables(ABC):
-    """A network's tables as text, with `separator` between numbers. Read them in order.
+    """These are a network's tables as text, with `separator` between numbers.
 
-    Many small tables are printed in one go, and a huge one a stretch at a time.
+    Many small tables are printed in one go, and a huge one a stretch at a time. So they are
+    fastest to read in order.
     """
 
     def __init__(self, network: Network, separator: str) -> None:
@@ -40,7 +41,7 @@ class PrintedTables(ABC):
         self._first = self._end = 0
 
     def whole(self, node: int) -> Iterator[str]:
-        """Pieces that join up into the node's table."""
+        """Yield pieces that join up into the node's table."""
         start, end = self._starts[node], self._starts[node + 1]
         while end - start > _ENTRIES_AT_ONCE:
             yield self._between(start, start + _ENTRIES_AT_ONCE) + self._separator
@@ -58,12 +59,12 @@ class PrintedTables(ABC):
 
     @abstractmethod
     def _between(self, start: int, end: int) -> str:
-        """The text of these entries."""
+        """Return the text of these entries."""
 
 
 class _ExactTables(PrintedTables):
     def _between(self, start: int, end: int) -> str:
-        if end > self._end:
+        if start < self._first or end > self._end:
             self._text = _print_exactly(self._next_stretch(start), self._separator)
             self._width = len("0.") + _PLACES + len(self._separator)
         first, width = self._first, self._width
@@ -72,7 +73,7 @@ class _ExactTables(PrintedTables):
 
 class _ShortestTables(PrintedTables):
     def _between(self, start: int, end: int) -> str:
-        if end > self._end:
+        if start < self._first or end > self._end:
             self._numbers = _print_shortest(self._next_stretch(start))
         return self._separator.join(self._numbers[start - self._first : end - self._first])
 
@@ -93,7 +94,7 @@ def _print_shortest(probabilities: NDArray[np.float32]) -> list[str]:
 
 
 def _print_exactly(probabilities: NDArray[np.float32], separator: str) -> str:
-    """Each number, followed by the separator."""
+    """Print each number, followed by the separator."""
     text = bytearray(f"0.{'0' * _PLACES}{separator}".encode()) * len(probabilities)
     characters = np.frombuffer(text, np.uint8).reshape(len(probabilities), -1)
     places = characters[:, 2 : 2 + _PLACES].view(np.uint32)

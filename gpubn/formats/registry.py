@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from gpubn.formats import bif, graph_formats, hugin, uai, xmlbif
+from gpubn.formats import bif, graph_formats, hugin, uai, xdsl, xmlbif
+from gpubn.formats.written_names import NOT_IN_XML
 from gpubn.inputs.names import Names
 from gpubn.model.network import Network
 from gpubn.support.values import one_of
@@ -19,12 +20,12 @@ class Format:
     name: str
     endings: tuple[str, ...]
     render: Callable[[Network], Iterator[str]]
-    """The file's text, in pieces of bounded size."""
+    """It yields the file's text, in pieces of bounded size."""
     read: Reader | None = None
-    """From a file's bytes."""
+    """It makes a network from a file's bytes."""
     needs_tables: bool = True
     not_in_nodes: re.Pattern[str] | None = None
-    """Finds what a node's name may not hold."""
+    """It finds what a node's name may not hold."""
     not_in_states: re.Pattern[str] | None = None
 
     def check_tables(self, present: bool) -> None:
@@ -50,7 +51,7 @@ class Format:
 
 @lru_cache(maxsize=8)
 def _name_fault(file_format: Format, names: Names) -> str | None:
-    """The first name that the format cannot hold. All the files of a run get the same answer."""
+    """Describe the first name that the format cannot hold. A run's files share the answer."""
     for node, name in enumerate(names.nodes):
         if file_format.not_in_nodes and (found := file_format.not_in_nodes.search(name)):
             return f"the node name {name!r}, because of its {found[0]!r}"
@@ -68,8 +69,8 @@ FORMATS = {
             (".bifxml", ".xmlbif", ".xml"),
             xmlbif.to_xmlbif,
             xmlbif.read_xmlbif,
-            not_in_nodes=xmlbif.NOT_IN_XML,
-            not_in_states=xmlbif.NOT_IN_XML,
+            not_in_nodes=NOT_IN_XML,
+            not_in_states=NOT_IN_XML,
         ),
         Format(
             "bif",
@@ -86,6 +87,14 @@ FORMATS = {
             hugin.read_net,
             not_in_nodes=hugin.NOT_IN_NET_NODES,
             not_in_states=hugin.NOT_IN_NET_STRINGS,
+        ),
+        Format(
+            "xdsl",
+            (".xdsl",),
+            xdsl.to_xdsl,
+            xdsl.read_xdsl,
+            not_in_nodes=xdsl.NOT_IN_XDSL_NODES,
+            not_in_states=NOT_IN_XML,
         ),
         Format("uai", (".uai",), uai.to_uai, uai.read_uai),
         Format(
@@ -123,7 +132,7 @@ def without_gz(path: Path) -> Path:
 
 
 def choose_format(path: Path, name: str | None) -> Format:
-    """The format that the name or the path's ending asks for. They must not disagree."""
+    """Return the format that the name or the path's ending asks for. They must agree."""
     if path.suffix.lower() == ".gz":
         raise ValueError(f"gpubn does not write gzipped files: leave the .gz out of {path}")
     by_ending = format_of(path)
@@ -144,7 +153,7 @@ def choose_format(path: Path, name: str | None) -> Format:
 
 
 def choose_reader(path: Path, name: str | None) -> Reader:
-    """That of the named format, whatever the ending; or else of the ending, before any .gz."""
+    """Return the named format's reader, or else that of the path's ending, before any .gz."""
     if name is not None:
         return _READERS[one_of("format", name, list(_READERS))]
     by_ending = format_of(without_gz(path))

@@ -1,0 +1,171 @@
+"""Drawing a run into a store: starting it, finishing it, or replacing its damaged parts."""
+
+import errno
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+from gpubn.model.batch import Batch
+from gpubn.runs.plans import Plan, RedrawPlan
+from gpubn.runs.resume import check_same_run
+from gpubn.runs.run import Run
+from gpubn.runs.workers import Workers, on_a_worker
+from gpubn.store.manifest import (
+    MANIFEST,
+    PARTS,
+    SUCCESSOR,
+    Manifest,
+    Sizes,
+    present_parts,
+    resume_command,
+)
+from gpubn.store.part import is_sound
+from gpubn.store.reader import find_manifest, looks_like_store
+from gpubn.store.replacement import (
+    check_folder,
+    check_room_for_parts,
+    claimed_store,
+    start_after,
+    write_manifest,
+)
+from gpubn.store.writer import write_parts
+from gpubn.support.claims import check_claim
+from gpubn.support.progress import Progress
+from gpubn.tables.sizes import TablesTooLargeError
+
+SECONDS_AT_RISK = 60
+"""A kill may cost this much work: that in a part, or in a batch on its way to the disk."""
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def write_store(
+    run: Run[Plan],
+    folder: Path,
+    workers: Workers,
+    progress: Progress,
+    *,
+    overwrite: bool,
+    resume: bool,
+    begin: Callable[[], object],
+) -> int:
+    """Write a run, and return how many were drawn. `begin` is called once it is sure to start."""
+    # Asked before the lock, so that a refusal leaves nothing, and again once the answer must hold.
+    _admit(run, folder, overwrite, resume)
+    with claimed_store(folder) as scratch:
+        stored = _admit(run, folder, overwrite, resume)
+        on_a_worker(workers, partial(_probe, scratch), run)
+        manifest = stored or describe(run, workers.device_facts(run)["backend"])
+        begin()
+        rest, drawn = run, 0
+        if stored is None and looks_like_store(folder):
+            # The earlier store goes only once the first part of this one is on the disk.
+            first = run.part(manifest.networks_of(0))
+
+            def stage(draft: Path) -> None:
+                list(workers.map(partial(fill_parts, draft, manifest, scratch), [first], progress))
+
+            start_after(stage, folder, manifest, scratch)
+            drawn = len(first.networks)
+            rest = run.part(run.networks[drawn:])
+        else:
+            write_manifest(folder, manifest, scratch)
+        return drawn + _fill(rest, folder, manifest, scratch, workers, progress)
+
+
+def describe(run: Run[Plan], backend: str) -> Manifest:
+    """Make a run's manifest. Parts are sized by their bytes, or by time if they are slow."""
+    plan, count, sizes = run.plan, len(run.networks), _sizes(run)
+    return Manifest(
+        plan.origin,
+        plan.names,
+        run.networks.start,
+        count,
+        min(sizes.networks_per_part(count), run.networks_within(SECONDS_AT_RISK, backend)),
+        sizes.graph_column,
+        structure=plan.structure if isinstance(plan, RedrawPlan) else None,
+    )
+
+
+def _sizes(run: Run[Plan]) -> Sizes:
+    return Sizes.of(run.plan.origin, run.plan.typical_arcs, run.entries_each)
+
+
+def _admit(run: Run[Plan], folder: Path, overwrite: bool, resume: bool) -> Manifest | None:
+    """Refuse a run that may not or cannot go here. Return the manifest, if it is to go on."""
+    check_folder(folder, overwrite or resume)
+    if not (resume and looks_like_store(folder)):
+        check_room_for_parts(folder, len(run.networks), _sizes(run).least_stored_bytes, True)
+        return None
+    stored = find_manifest(folder).manifest
+    check_same_run(folder, stored, run)
+    written = present_parts(folder) | present_parts(folder / SUCCESSOR)
+    missing = stored.count - sum(len(stored.networks_of(part)) for part in written)
+    check_room_for_parts(folder, missing, _sizes(run).least_stored_bytes, False)
+    return stored
+
+
+def _probe(scratch: Path, _run: Run[Plan]) -> None:
+    check_claim(scratch)
+
+
+def _fill(
+    run: Run[Plan],
+    folder: Path,
+    manifest: Manifest,
+    scratch: Path,
+    workers: Workers,
+    progress: Progress,
+) -> int:
+    work = partial(fill_parts, folder.absolute(), manifest, scratch)
+    try:
+        shares = _whole_parts(run, manifest, workers) if run.networks else []
+        return sum(workers.map(work, shares, progress))
+    except TablesTooLargeError:
+        if not present_parts(folder):  # it can never be finished, and holds nothing
+            (folder / PARTS).rmdir()
+            (folder / MANIFEST).unlink()
+        raise
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        advice = f"{error.strerror}; make room, then run: {resume_command(folder)}"
+        raise OSError(error.errno, advice, error.filename) from error
+
+
+def _whole_parts(run: Run[Plan], manifest: Manifest, workers: Workers) -> Iterator[Run[Plan]]:
+    """Split a run as the workers would, with each cut moved up to the end of a part."""
+    begin = run.networks.start
+    for share in workers.split(run):
+        end = manifest.networks_of(manifest.part_of(share.networks[-1])).stop
+        if end > begin:
+            yield run.part(range(begin, end))
+        begin = end
+
+
+def fill_parts(
+    folder: Path, manifest: Manifest, scratch: Path, run: Run[Plan], progress: Progress
+) -> int:
+    """Draw those of a run's parts that are missing or damaged, and count their networks."""
+    check_claim(scratch)
+    parts = range(manifest.part_of(run.networks[0]), manifest.part_of(run.networks[-1]) + 1)
+    gaps = []
+    for sound, group in groupby(parts, partial(is_sound, folder, manifest)):
+        alike = list(group)
+        networks = range(manifest.networks_of(alike[0]).start, manifest.networks_of(alike[-1]).stop)
+        if sound:
+            progress(len(networks))
+        else:
+            gaps.append(networks)
+
+    # A batch's chains all finish together, so a slow one is kept short, and ends where a part does.
+    most = run.networks_within(SECONDS_AT_RISK, run.backend.name)
+    run = run.in_batches_of_at_most(most - most % manifest.networks_per_part or most)
+
+    def batches() -> Iterator[Batch]:
+        for gap in gaps:
+            yield from run.part(gap).batches(progress)
+
+    write_parts(folder, manifest, batches(), scratch)
+    return sum(map(len, gaps))
