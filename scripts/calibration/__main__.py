@@ -14,8 +14,8 @@ from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies.verdict import FALSE_ALARM_RATE, Study
 from gpubn.support.progress import no_progress
-from scripts.calibration import refitting, transitions
-from scripts.calibration.forgetting import Forgetting
+from scripts.calibration import transitions
+from scripts.calibration.relaxation import BY_NAME, Trajectories, least_rounds
 from scripts.calibration.spaces import SPACES, SPACES_UNDER_A_WIDTH
 from scripts.calibration.windows import left_out, served_limits
 
@@ -32,7 +32,7 @@ def main() -> None:
 
 
 def _to_four_places(bias: float) -> str:
-    """An extrapolation from noisy samples cannot vouch for more."""
+    """Write a bias to four decimals, as noisy samples cannot vouch for more."""
     return f"{bias:.4f}" if bias >= 1e-4 else "< 0.0001"
 
 
@@ -40,7 +40,7 @@ def _to_four_places(bias: float) -> str:
 @click.option("--nodes", default=transitions.MAX_NODES, help="The largest size.")
 @width_option
 def exact(nodes: int, width: bool) -> None:
-    """Total-variation distance at the default steps, in every small space. The bar is 1e-6."""
+    """Compute every small space's distance from uniform at the default steps. The bar is 1e-6."""
     worst = 0.0
     for size in range(2, nodes + 1):
         spaces = (transitions.all_spaces_under_a_width if width else transitions.all_spaces)(size)
@@ -57,7 +57,7 @@ def exact(nodes: int, width: bool) -> None:
 @main.command()
 @click.argument("sizes", nargs=-1, type=int, required=True)
 def windows(sizes: tuple[int, ...]) -> None:
-    """The share of walks that the exact sampler's tables leave out, on these numbers of nodes."""
+    """Measure the share of walks that the tables leave out, on these numbers of nodes."""
     worst = 0.0
     for nodes in sizes:
         shares = {limits: left_out(limits, nodes) for limits in served_limits(nodes)}
@@ -73,7 +73,7 @@ def windows(sizes: tuple[int, ...]) -> None:
 @backend_option
 @width_option
 def bias(effort: float, spaces: str, width: bool, backend: str) -> None:
-    """The worst label-free bias on the way to the default steps. The bar is 0.01 sd.
+    """Measure the worst label-free bias on the way to the default steps. The bar is 0.01 sd.
 
     No affordable sample resolves that, so the last bias above the noise is carried forward at the
     slowest rate at which that statistic is seen to forget itself, from 1 to 2 times the default.
@@ -82,7 +82,7 @@ def bias(effort: float, spaces: str, width: bool, backend: str) -> None:
     worst = 0.0
     listed = SPACES_UNDER_A_WIDTH if width else SPACES
     for options in listed[slice(*(int(end) if end else None for end in spaces.split(":")))]:
-        found = Forgetting.measure(options, effort, backend)
+        found = Trajectories.measure(options, effort, backend)
         biases = " | ".join(f"{found.bias_at(share):.3f}" for share in (1 / 4, 1 / 2, 1))
         click.echo(
             f"| {found.space} | {found.steps:,} | {found.chains:,} | {found.noise:.3f} "
@@ -93,7 +93,7 @@ def bias(effort: float, spaces: str, width: bool, backend: str) -> None:
 
 
 @main.command()
-@click.argument("regime", type=click.Choice(list(refitting.BY_NAME)))
+@click.argument("regime", type=click.Choice(list(BY_NAME)))
 @effort_option
 @click.option("--nodes", default=128, help="The largest size.")
 @backend_option
@@ -108,15 +108,15 @@ def refit(regime: str, effort: float, nodes: int, backend: str) -> None:
     for options in SPACES + SPACES_UNDER_A_WIDTH:
         mixing = mixing_of(Space.of(**options))
         if regime in mixing.regimes and options["nodes"] <= nodes:
-            found = Forgetting.measure(options, effort, backend)
-            needed.append(refitting.least_rounds(regime, found.space, found.relaxation))
+            found = Trajectories.measure(options, effort, backend)
+            needed.append(least_rounds(regime, found.space, found.relaxation))
             click.echo(
                 f"| {found.space} | {', '.join(mixing.regimes)} | {mixing.relaxation:.3f} "
                 f"| {found.relaxation:.3f} | {needed[-1]:.3f} |"
             )
     if not needed:
         raise click.UsageError(f"no space of up to {nodes} nodes is in {regime}: raise --nodes")
-    now = refitting.BY_NAME[regime].rounds
+    now = BY_NAME[regime].rounds
     click.echo(f"{regime} has rounds={now}, and these spaces need {max(needed):.3f}")
 
 
@@ -124,7 +124,7 @@ def refit(regime: str, effort: float, nodes: int, backend: str) -> None:
 @click.option("--seeds", default=1000)
 @backend_option
 def false_alarms(seeds: int, backend: str) -> None:
-    """How often `gpubn uniformity` rejects runs that are uniform."""
+    """Count how often `gpubn uniformity` rejects runs that are uniform."""
     runs: list[dict[str, Any]] = [
         {"nodes": 3, "count": 100},
         {"nodes": 4, "count": 5000},
