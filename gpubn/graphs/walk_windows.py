@@ -60,6 +60,8 @@ def windows_for(limits: NodeLimits, nodes: int) -> Windows:
     below = 3 + math.sqrt(nodes) * np.array([[0.7], [1.7]])
     above = 2 * limits.children
     first = (lowest + np.minimum(drift, 0) - below).astype(np.int64)
+    if (limits.degree, limits.parents) == (2, 1):
+        first[:] = 0  # sources grow only as √n, so a smaller table puts the last of them too late
     last = (highest + np.maximum(drift, 0) + above).astype(np.int64)
     return within(whole, Windows(first[0], last[0] + 1, first[1], last[1] + 1))
 

@@ -8,7 +8,6 @@ import numpy as np
 from gpubn.backends.numpy.analysis.statistics import measure
 from gpubn.graphs import enumeration
 from gpubn.graphs.plan import GraphPlan
-from gpubn.graphs.schedule import rejects_wide, schedule_for
 from gpubn.graphs.start import starts
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.random.keys import derive_key
@@ -45,24 +44,19 @@ def choose_reference(run: Run[SamplePlan], backend: str) -> Reference:
         return Run(ids, run.backend_name, SamplePlan(graphs, run.plan.prior))
 
     seed = derive_key("reference", plan.seed)
-    rejects = rejects_wide(space, "chain", None)
-    schedule = schedule_for(space, "chain", rejects)
+    chains = plan_graphs(space, "chain", seed=seed)
     if plan.method != "exact":
         with suppress(ValueError):  # no exact sampler serves the space
             exact = plan_graphs(space, "exact", seed=seed)
             tried = exact.attempts * (exact.draws_per_narrow or 1) * space.nodes
-            if tried <= _NODES_TRIED_PER_STEP * max(schedule.steps, space.nodes):
+            if tried <= _NODES_TRIED_PER_STEP * max(chains.steps, space.nodes):
                 return Reference("an exact sample", draws, [run_of(exact, range(draws))])
 
-    narrow = (plan.draws_per_narrow or 1) if rejects else None
-    chains = GraphPlan(
-        space, "chain", schedule.cycle, schedule.steps, seed, draws_per_narrow=narrow
-    )
     if plan.method == "exact":  # it cannot vouch for itself, and chains share nothing with it
         draws = min(draws, useful_count(space.nodes, backend))
         return Reference(f"{draws:,} chains", draws, [run_of(chains, range(draws))])
 
-    steps = _LONGER * max(schedule.steps, plan.steps if plan.method == "chain" else 0)
+    steps = _LONGER * max(chains.steps, plan.steps if plan.method == "chain" else 0)
     shapes = min(draws, sum(1 for _ in starts(chains.for_attempt(0).space)))
     runs = [
         run_of(

@@ -115,6 +115,10 @@ def test_the_windows_leave_out_next_to_nothing(limits):
     assert left_out(limits, 130, whole=True) < LEFT_OUT
 
 
+def test_they_follow_forests_of_paths_whose_sources_are_few():
+    assert left_out(NodeLimits(2, 1, 2, connected=False), 900) < LEFT_OUT
+
+
 def test_control_narrower_windows_leave_out_more(monkeypatch):
     monkeypatch.setattr(walk_windows, "_RARE", 0.1)
     monkeypatch.setattr(walk_windows, "_path", walk_windows._path.__wrapped__)
