@@ -6,15 +6,23 @@ import click
 
 import gpubn
 from gpubn.cli import options as shared
-from gpubn.cli.report import print_result
+from gpubn.cli.report import print_result, wants_progress
 
 
 @click.command(short_help="Print a network's exact marginals.")
 @shared.source_argument
 @shared.given_option
+@click.option("--cases", metavar="FILE", help="A CSV or Parquet file, with a row for each case.")
+@click.option(
+    "-o", "--output", metavar="FILE", help="A .csv or .parquet file for the answers to --cases."
+)
 @shared.one_index_option
 @shared.backend_option
+@shared.overwrite_option
 @shared.json_option
 def infer(source: str, as_json: bool, **options: Any) -> None:
-    """Print the exact marginals of a network of a STORE or a FILE."""
-    print_result(gpubn.infer(source, **options), as_json)
+    """Print the exact marginals of a network of a STORE or a FILE.
+
+    With --cases, write each case's marginals and log-probability to a file instead.
+    """
+    print_result(gpubn.infer(source, **options, progress=wants_progress()), as_json)

@@ -93,7 +93,6 @@ class _CsvFile:
         self._with_ids = with_ids
         headings = [ID_COLUMN] * with_ids + [column.name for column in columns]
         self._header = ",".join(csv_cells(headings)) + "\n"
-        blank = '""' if len(headings) == 1 else ""  # readers skip an empty line
         ends = "," * (len(columns) - 1) + "\n"
         kinds = [(column.labels, end) for column, end in zip(columns, ends, strict=True)]
         self._cells: list[str] = []
@@ -101,8 +100,10 @@ class _CsvFile:
         for labels, end in dict.fromkeys(kinds):
             first_of[labels, end] = len(self._cells)
             spelled = map(str, range(MAX_STATES)) if labels is None else csv_cells(labels)
-            self._cells += [cell + end for cell in (*spelled, blank)]
+            self._cells += [cell + end for cell in (*spelled, "")]
         self._firsts = np.array([first_of[kind] for kind in kinds])
+        # It starts a row of blanks, which readers would otherwise skip as an empty one.
+        self._cells.append('""' + ends[0])
         has_blanks = any(column.has_blanks for column in columns)
         self._blanks = (
             np.array([column.size for column in columns], np.uint16) if has_blanks else None
@@ -124,6 +125,8 @@ class _CsvFile:
                 if self._with_ids:
                     owners = len(cells) + np.arange(part.start, part.stop) // each
                     picks = np.column_stack([owners, picks])
+                elif self._blanks is not None:
+                    picks[(rows[part] == self._blanks).all(axis=1), 0] = len(cells) - 1
                 _, offsets, text = choices.take(as_arrow(pa.int64(), picks.size, picks)).buffers()
                 file.write(text[: int(np.frombuffer(offsets, np.int32)[picks.size])])
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,10 @@ from numpy.typing import NDArray
 
 from gpubn.inputs.frames import Frame
 from gpubn.inputs.names import Names, default_node_names
-from gpubn.inputs.vocabulary import number_in, quoted, spelling
+from gpubn.inputs.vocabulary import is_blank, number_in, quoted, spelling
 from gpubn.support.arrays import Ints
+
+_BLANK, _OTHER = -1, -2
 
 
 def adjacency_of(
@@ -23,32 +24,48 @@ def adjacency_of(
     merely numbered in turn, are in the order of the frame's columns.
     """
     columns = frame.columns
-    has_row_names = len(columns) == frame.rows + 1
-    if has_row_names:
-        first, *columns = columns
-    if frame.first_row is None or not columns or len(columns) != frame.rows:
+    cells = np.zeros((len(columns), frame.rows), np.int8)
+    for at, column in enumerate(columns):
+        cells[at] = column.translated(_cell, np.int8, None)
+    # A spreadsheet may leave empty columns and rows around the matrix.
+    filled = cells != _BLANK
+    kept = [at for at, column in enumerate(columns) if column.has_label or filled[at].any()]
+    rows = np.flatnonzero(filled.any(axis=0)).tolist()
+    first = columns[kept.pop(0)] if len(kept) == len(rows) + 1 else None
+    if frame.place_of is None or not kept or len(kept) != len(rows):
         raise ValueError("a frame of arcs must have a row and a column for each node")
-    labels = [column.label for column in columns]
-    if has_row_names:  # pandas numbers rows from 0, and R from 1
-        index = first.cells()
-        spelled = list(map(spelling, index))
-        numbered = spelled in (list(range(frame.rows)), list(range(1, frame.rows + 1)))
-        index = None if numbered and set(spelled) != set(map(spelling, labels)) else index
-    elif index == list(range(frame.rows)) and set(index) != set(labels):
-        index = None
 
+    labels = [columns[at].label for at in kept]
+    if first is not None:
+        index = _row_names([first.values[code] for code in first.codes[rows]], labels)
+    elif index is not None:
+        index = [index[row] for row in rows]
+        # pandas numbers rows that have no labels, unless the columns have those very numbers.
+        index = None if index == rows and set(index) != set(labels) else index
     known_as = _names_behind(labels, names)
     column_order = _order(labels, known_as, "column")
     row_order = column_order if index is None else _order(index, known_as, "row")
-    arcs = [column.translated(partial(_is_arc, column.label), np.bool_) for column in columns]
-    return np.stack(arcs, axis=1)[np.ix_(row_order, column_order)], names or known_as
+
+    matrix = cells[kept].take(rows, axis=1).T
+    for row, at in np.argwhere(matrix < 0)[:1]:
+        column = columns[kept[at]]
+        value, place = column.values[column.codes[rows[row]]], frame.place_of(rows[row])
+        raise ValueError(
+            f"the column {quoted(column.label)} has {quoted(value)}, not 0 or 1 ({place})"
+        )
+    return matrix[np.ix_(row_order, column_order)] == 1, names or known_as
 
 
-def _is_arc(label: Any, value: Any) -> bool:
+def _cell(value: Any) -> int:
     number = number_in(value)
-    if number not in (0, 1):
-        raise ValueError(f"the column {quoted(label)} has {quoted(value)}, not 0 or 1")
-    return number == 1
+    return int(number == 1) if number in (0, 1) else _BLANK if is_blank(value) else _OTHER
+
+
+def _row_names(values: list[Any], labels: list[Any]) -> list[Any] | None:
+    """Return a first column's values, unless they only count the rows, as pandas and R do."""
+    spelled = list(map(spelling, values))
+    counts = any(spelled == list(range(first, first + len(values))) for first in (0, 1))
+    return None if counts and set(spelled) != set(map(spelling, labels)) else values
 
 
 def order_of(labels: Sequence[Any], names: Names | None) -> tuple[Ints, Names]:

@@ -4,7 +4,7 @@ A plain array holds positions. Anything labelled becomes a frame, and is read by
 `gpubn.inputs.vocabulary`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,13 +19,14 @@ from gpubn.inputs.labelled_cases import INTERVENED_COLUMN, by_network, rows_of
 from gpubn.inputs.lost_names import check_for_lost_names
 from gpubn.inputs.names import Names, State
 from gpubn.inputs.plain_cases import as_bytes, numbers_of
+from gpubn.inputs.table_files import frames_in, is_path, naming
 from gpubn.support.arrays import Array, Ids, to_device, to_host
 
 Assignment: TypeAlias = Mapping[Any, State] | list[str]
 """A state for each of some nodes: a dict, or items as the commands take them, such as "3=0"."""
 
 Given: TypeAlias = Assignment | Array
-"""Evidence: an assignment, or an array or a frame like data, with MISSING where it has none."""
+"""Evidence: an assignment; or an array, a frame or a file's path like data, with gaps in it."""
 
 
 class Cases(NamedTuple):
@@ -59,6 +60,18 @@ def evidence_from(batch: BatchLike, given: Given | None, keyword: str = "given")
     return _on_device(batch, _evidence(batch, given, keyword), keyword)
 
 
+def evidence_in_parts(batch: BatchLike, given: Given, keyword: str) -> Iterator[Array]:
+    """Yield `Cases.states` for one network: all at once, or from a file in bounded parts."""
+    if not is_path(given):
+        yield evidence_from(batch, given, keyword).states
+        return
+    path: Any = given
+    with naming(path):
+        for frame in frames_in(path, batch.names):
+            found = _unforced(_labelled([frame], batch.names, batch.ids, keyword), keyword)
+            yield _on_device(batch, found, keyword).states
+
+
 def assigned_states(batch: BatchLike, assignment: Given | None, keyword: str) -> NDArray[np.uint8]:
     """Return each node's state, or MISSING, on the host. It must be the same for every row."""
     found = _evidence(batch, assignment, keyword)
@@ -83,7 +96,10 @@ def forced_cells(batch: BatchLike, do: Given | None, rows: int) -> Array | None:
 
 
 def _evidence(batch: BatchLike, given: Given | None, keyword: str) -> _Numbers:
-    found = _numbers(batch, () if given is None else given, keyword)
+    return _unforced(_numbers(batch, () if given is None else given, keyword), keyword)
+
+
+def _unforced(found: _Numbers, keyword: str) -> _Numbers:
     if found.forced is not None:
         raise ValueError(
             f"`{keyword}` has a column {INTERVENED_COLUMN!r}, which only log_prob reads: drop it"
@@ -94,6 +110,9 @@ def _evidence(batch: BatchLike, given: Given | None, keyword: str) -> _Numbers:
 def _numbers(batch: BatchLike, data: Any, keyword: str) -> _Numbers:
     """This is the one place that asks what kind of container the cases are in."""
     names, items = batch.names, data if isinstance(data, list | tuple) else [data]
+    if is_path(data):
+        with naming(data):
+            return _labelled(frames_in(data, names), names, batch.ids, keyword)
     if frames.has_labels(data):
         return _labelled([_frame_of(data, names)], names, batch.ids, keyword)
     if all(isinstance(item, str) for item in items):
@@ -114,9 +133,13 @@ def _frame_of(data: Any, names: Names) -> frames.Frame:
     return frame
 
 
-def _labelled(parts: Sequence[frames.Frame], names: Names, ids: Ids, keyword: str) -> _Numbers:
-    states, forced = by_network([rows_of(part, names, keyword) for part in parts], ids)
-    return _Numbers(states, parts[0].first_row is not None, forced)
+def _labelled(parts: Iterable[frames.Frame], names: Names, ids: Ids, keyword: str) -> _Numbers:
+    rows, has_rows = [], True
+    for part in parts:
+        rows.append(rows_of(part, names, keyword))
+        has_rows = part.place_of is not None
+    states, forced = by_network(rows, ids)
+    return _Numbers(states, has_rows, forced)
 
 
 def _frame_for_each_network(batch: BatchLike, each: list[frames.Frame], keyword: str) -> _Numbers:

@@ -5,15 +5,22 @@ values, and a list of those all become a `Frame`. It keeps the values as they we
 nothing of what they mean.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.inputs.vocabulary import plain_value, quoted
 from gpubn.support.arrays import off_gpu
+
+PlaceOf: TypeAlias = Callable[[int], str]
+"""It tells a user where a row is, such as "row 3" or "line 5"."""
+
+_NO_LABEL = re.compile(r"\s*|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
+"""What a column with no label has for one, in a file or once pandas or R has read that."""
 
 
 class Column(NamedTuple):
@@ -26,12 +33,11 @@ class Column(NamedTuple):
     """For each row, the position of its value."""
 
     def translated(
-        self, meaning: Callable[[Any], Any], dtype: type[np.generic], first_row: int | None = 0
+        self, meaning: Callable[[Any], Any], dtype: type[np.generic], place_of: PlaceOf | None
     ) -> NDArray[Any]:
         """Return each row's meaning.
 
-        If `meaning` raises ValueError, so does this, for the first row with such a value. The
-        message gives that row's number, counted from `first_row`, unless that is None.
+        If `meaning` raises ValueError, so does this, for the first row with such a value.
         """
         table, faults = np.zeros(len(self.values), dtype), {}
         for code, value in enumerate(self.values):
@@ -40,19 +46,20 @@ class Column(NamedTuple):
             except ValueError as fault:
                 faults[code] = fault
         for row in np.flatnonzero(np.isin(self.codes, list(faults)))[:1] if faults else ():
-            where = "" if first_row is None else f" (row {first_row + row})"
+            where = "" if place_of is None else f" ({place_of(int(row))})"
             raise ValueError(f"{faults[self.codes[row]]}{where}")
         return table.take(self.codes)
 
-    def cells(self) -> list[Any]:
-        return [self.values[code] for code in self.codes.tolist()]
+    @property
+    def has_label(self) -> bool:
+        return not _NO_LABEL.fullmatch(str(self.label))
 
 
 class Frame(NamedTuple):
     columns: list[Column]
     rows: int
-    first_row: int | None = 0
-    """The number of its first row in a longer table; or None for a record, which has no rows."""
+    place_of: PlaceOf | None = "row {}".format
+    """It is None for a record, which has no axis of rows."""
 
 
 def is_record(data: Any) -> bool:
@@ -129,6 +136,7 @@ def column_of(label: Any, cells: Any) -> Column:
             raise TypeError(f"it is a {type(cells).__name__}")
         with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
             return Column(label, *_coded_by_arrow(cells))
+        cells = cells.to_pylist() if hasattr(cells, "to_pylist") else cells
         return Column(label, *_coded_one_by_one(cells))
     except TypeError as error:
         raise ValueError(
@@ -140,7 +148,8 @@ def _coded_by_arrow(cells: Any) -> tuple[list[Any], NDArray[Any]]:
     """It is quick, but takes only a column whose values are of one type."""
     import pyarrow as pa
 
-    array = cells if isinstance(cells, pa.ChunkedArray) else pa.array(cells, from_pandas=True)
+    is_arrow = isinstance(cells, pa.Array | pa.ChunkedArray)
+    array = cells if is_arrow else pa.array(cells, from_pandas=True)
     holds_objects = isinstance(cells, Sequence) or getattr(cells, "dtype", None) == np.object_
     is_number = pa.types.is_floating(array.type) or pa.types.is_integer(array.type)
     if holds_objects and is_number and {bool, np.bool_} & set(map(type, cells)):

@@ -1,5 +1,6 @@
 """Graphs as users give them: arrays, sparse matrices, frames, other libraries' graphs, networks."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from gpubn.graphs.space import MAX_NODES
 from gpubn.inputs import frames, libraries
 from gpubn.inputs.arc_frames import adjacency_of, order_of
 from gpubn.inputs.names import Names
+from gpubn.inputs.table_files import frames_in, naming
 from gpubn.support import bits
 from gpubn.support.arrays import (
     Array,
@@ -101,7 +103,11 @@ def _item_of(graph: Any, names: Names | None) -> tuple[Item, Names | None]:
         _check_shape((len(labels), len(labels)))
         matrix = libraries.matrix_of(labels, arcs)[None]
         return _in_order(Item(matrix, describe=partial(library.describe, graph)), labels, names)
-    if frames.has_labels(graph):
+    if isinstance(graph, str | os.PathLike):
+        with naming(graph):
+            [frame] = frames_in(graph, names, whole=True)
+            graph, names = adjacency_of(frame, None, names)
+    elif frames.has_labels(graph):
         index = list(graph.index) if hasattr(graph, "iloc") else None
         graph, names = adjacency_of(frames.frame_of(graph), index, names)
     elif hasattr(graph, "toarray"):
@@ -129,7 +135,7 @@ def _in_order(item: Item, labels: Sequence[Any], names: Names | None) -> tuple[I
 
 def _is_plain(item: Any) -> bool:
     """Tell whether it is an array, a list or a number, with no labels or structure of its own."""
-    if frames.has_labels(item) or hasattr(item, "toarray"):
+    if frames.has_labels(item) or hasattr(item, "toarray") or isinstance(item, str):
         return False
     return isinstance(item, Sequence | int | float) or hasattr(item, "__array__") or is_on_gpu(item)
 

@@ -1,6 +1,6 @@
 """From a frame to positions of states. Columns go by their labels, and never by their order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
-from gpubn.inputs.frames import Column, Frame
+from gpubn.inputs.frames import Column, Frame, PlaceOf
 from gpubn.inputs.names import Names
 from gpubn.inputs.vocabulary import (
     AmbiguousValueError,
@@ -53,13 +53,15 @@ def rows_of(frame: Frame, names: Names, keyword: str) -> Rows:
                 raise ValueError(f"`{keyword}` has two columns for {heading!r}")
             continue
         node = names.find_node(column.label)
+        if node is None and _is_margin(column, frame, comes_first=not (seen or others)):
+            continue
         if node is None:
-            raise ValueError(_no_node(column.label, frame, names))
-        states = column.translated(partial(_state, names, node, keyword), np.uint8, frame.first_row)
+            raise ValueError(_no_node(column, frame, names))
+        states = column.translated(partial(_state, names, node, keyword), np.uint8, frame.place_of)
         if node in seen:
             earlier = by_node[node]
             if ((earlier != states) & (earlier != MISSING) & (states != MISSING)).any():
-                where = "" if frame.first_row is None else ", in two columns"
+                where = "" if frame.place_of is None else ", in two columns"
                 raise ValueError(
                     f"`{keyword}` gives node {names.shown(node)} two different states{where}"
                 )
@@ -73,14 +75,27 @@ def rows_of(frame: Frame, names: Names, keyword: str) -> Rows:
     intervened, ids = others.get(INTERVENED_COLUMN), others.get(ID_COLUMN)
     return Rows(
         cells,
-        None if intervened is None else _forced(cells, intervened, names, frame.first_row),
-        None if ids is None else ids.translated(_network_id, np.int64, frame.first_row),
+        None if intervened is None else _forced(cells, intervened, names, frame.place_of),
+        None if ids is None else ids.translated(_network_id, np.int64, frame.place_of),
     )
 
 
-def _no_node(label: Any, frame: Frame, names: Names) -> str:
-    if frame.first_row is None:
+def _is_margin(column: Column, frame: Frame, comes_first: bool) -> bool:
+    """Tell whether it numbers the rows, as R and pandas do, or is a spreadsheet's empty column."""
+    if column.has_label or frame.place_of is None:
+        return False
+    is_index = comes_first or column.label.startswith("__index")
+    return is_index or bool(column.translated(is_blank, np.bool_, None).all())
+
+
+def _no_node(column: Column, frame: Frame, names: Names) -> str:
+    label = column.label
+    if frame.place_of is None:
         return names.no_node(label)
+    if not column.has_label:
+        row = int(column.translated(is_blank, np.bool_, None).argmin())
+        value = quoted(column.values[column.codes[row]])
+        return f"a column with no label holds {value} ({frame.place_of(row)}): name its node"
     return (
         f"the column {quoted(label)} names no node ({names.hint_for(label)}), and columns are "
         "matched by name: drop or rename it, or pass a plain array with the nodes in order"
@@ -131,9 +146,9 @@ def _forced_node(names: Names, value: Any) -> int:
 
 
 def _forced(
-    cells: NDArray[np.uint8], column: Column, names: Names, first_row: int | None
+    cells: NDArray[np.uint8], column: Column, names: Names, place_of: PlaceOf | None
 ) -> NDArray[np.uint8]:
-    nodes = column.translated(partial(_forced_node, names), np.int32, first_row)
+    nodes = column.translated(partial(_forced_node, names), np.int32, place_of)
     rows = np.flatnonzero(nodes != _NO_NODE)
     forced = np.full_like(cells, MISSING)
     forced[rows, nodes[rows]] = states = cells[rows, nodes[rows]]
@@ -143,7 +158,7 @@ def _forced(
 
 
 def by_network(
-    parts: Sequence[Rows], ids: Ids
+    parts: Iterable[Rows], ids: Ids
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | None]:
     """Join the parts of one table, and return its states and its forced cells.
 

@@ -16,10 +16,10 @@ _LOST_BY_PANDAS = BLANK_WORDS | {"None"}
 
 def check_for_lost_names(data: Any, frame: Frame, names: Names) -> None:
     """Raise ValueError if `data` is pandas' and a column has NaN where such a name never occurs."""
-    if frame.first_row is None or not hasattr(data, "iloc"):
+    if frame.place_of is None or not hasattr(data, "iloc"):
         return
     for at, column in enumerate(frame.columns):
-        node = names.find_node(column.label)
+        node = names.find_node(column.label) if column.has_label else None
         if node is not None:
             whose, own = f"node {names.shown(node)} has a state", names.of_states(node, 0)
         else:

@@ -130,7 +130,12 @@ def loosely(text: str) -> str:
 
 def spelling(value: object) -> str | Decimal:
     """Return what all the ways of writing a value have in common."""
-    text = loosely(str(value))
+    return _spelling_of(str(value))
+
+
+@lru_cache(maxsize=4096)
+def _spelling_of(written: str) -> str | Decimal:
+    text = loosely(written)
     if not _NUMBER.fullmatch(text):
         return text
     # A float32's 0.1 reads 0.10000000149011612 once a container has widened it.
@@ -147,7 +152,9 @@ def number_in(value: object) -> Decimal | None:
 
 def quoted(value: object) -> str:
     """Return a value as messages show it: text in quotes, and a number without its type."""
-    return repr(str(value)) if isinstance(value, str) else str(value)
+    text = str(value)
+    text = text if len(text) <= 80 else text[:77] + "..."
+    return repr(text) if isinstance(value, str) else text
 
 
 def listed(names: Sequence[str]) -> str:

@@ -1,10 +1,12 @@
 """`infer`: one network's exact marginals, as a table for people."""
 
 import math
+import os
 from dataclasses import replace
 from decimal import Decimal
 from itertools import chain
-from typing import Any
+from pathlib import Path
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +16,11 @@ from gpubn.inputs.cases import Given, evidence_from
 from gpubn.model import questions
 from gpubn.model.network import Network
 from gpubn.store.sources import SourceLike, chosen_places, network_at, open_source, stem_of
+from gpubn.studies.case_posteriors import infer_cases
 from gpubn.support.arrays import to_host
-from gpubn.support.reports import aligned, optional_library, printable
-from gpubn.support.values import Number
+from gpubn.support.files import PathName, user_path
+from gpubn.support.reports import Report, aligned, optional_library, printable
+from gpubn.support.values import Number, flag
 
 _BAR_WIDTH = 20
 
@@ -89,13 +93,40 @@ class Posterior:
         return "\n".join(lines)
 
 
+@overload
 def infer(
     source: SourceLike, given: Given | None = None, *, index: Number = 0, backend: str = "auto"
-) -> Posterior:
+) -> Posterior: ...
+@overload
+def infer(
+    source: SourceLike,
+    *,
+    cases: Given,
+    output: PathName,
+    index: Number = 0,
+    backend: str = "auto",
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Report: ...
+def infer(
+    source: SourceLike,
+    given: Given | None = None,
+    *,
+    cases: Given | None = None,
+    output: PathName | None = None,
+    index: Number = 0,
+    backend: str = "auto",
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Posterior | Report:
     """Every node's exact marginal in one network, by name, and the probability of the evidence.
 
     `source` is a network, a batch, a store or a network's file; `index` is the network's place.
     `given` is a dict, or one row of an array or a frame.
+
+    `cases` is a frame or the path of a CSV or Parquet file, of any length. Then `output` gets a row
+    for each case, with a column NODE=STATE for each probability and one for `log_prob`. An
+    impossible case has blanks, and the report that is returned counts those.
 
     >>> import gpubn
     >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
@@ -103,17 +134,30 @@ def infer(
     >>> round(infer(nets, {"wet": 1}).marginals["rain"]["state1"], 6)
     0.6
     """
+    if (cases is None) != (output is None):
+        raise ValueError("`cases` and `output` go together: the answers to cases go to a file")
     held = open_source(source)
     network = network_at(held, chosen_places(held, index)[0])
-    [rows] = evidence_from(network.batch, given).states
-    if len(rows) != 1:
-        raise ValueError(
-            f"`given` must be one row, not {len(rows):,}: `marginals` takes any number"
-        )
-    evidence, batch, stem = rows[0], network.batch.to(backend), stem_of(held)
+    batch, stem = network.batch.to(backend), stem_of(held)
     if stem:  # errors name it as the table does; inside, many files call theirs "unknown"
         batch = replace(batch, names=replace(batch.names, title=stem))
+    [rows] = evidence_from(network.batch, given).states
+    if output is not None:
+        if (rows != MISSING).any():
+            raise ValueError("`given` cannot go with `cases`: give the cases a column for it")
+        place = user_path(output)
+        _check_not_read(place, source, cases)
+        return infer_cases(network, batch, cases, place, overwrite, flag("progress", progress))
+    if len(rows) != 1:
+        raise ValueError(f"`given` must be one row, not {len(rows):,}: `cases` takes any number")
+    evidence = rows[0]
     marginals = to_host(questions.marginals(batch, evidence, None))[0]
     observed = (evidence != MISSING).any()
     log_probability = to_host(questions.log_prob(batch, evidence[None])).item() if observed else 0.0
     return Posterior(network, stem or network.name, evidence, log_probability, marginals)
+
+
+def _check_not_read(output: Path, *inputs: object) -> None:
+    paths = [user_path(path) for path in inputs if isinstance(path, str | os.PathLike)]
+    if output.exists() and any(path.exists() and path.samefile(output) for path in paths):
+        raise FileExistsError(f"{output} is the source of the answers: write somewhere else")

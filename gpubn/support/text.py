@@ -1,5 +1,10 @@
 """Turning a file's bytes into text."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """Given more to choose from, the library misreads names. UTF-16 needs its byte-order mark."""
 
@@ -13,6 +18,15 @@ def decode(data: bytes) -> str:
     >>> decode("Größe".encode("cp1252")), decode("Größe".encode("utf-16"))
     ('Größe', 'Größe')
     """
+    return str(_best_reading(data))
+
+
+def encoding_of(data: bytes) -> str:
+    """Return the name of the encoding that `decode` would use, for a file too long to hold."""
+    return _best_reading(data).encoding
+
+
+def _best_reading(data: bytes) -> "CharsetMatch":
     from charset_normalizer import from_bytes
 
     # The library prefers the encoding whose sample looks most like prose, and so would take
@@ -25,4 +39,4 @@ def decode(data: bytes) -> str:
             "it is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark: "
             "save it as UTF-8"
         )
-    return str(match)
+    return match

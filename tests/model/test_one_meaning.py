@@ -79,7 +79,19 @@ def as_text(columns):
     return {label: list(map(text, cells)) for label, cells in columns.items()}
 
 
+def as_csv(columns):
+    pd.DataFrame(as_text(columns)).to_csv("cases.csv")
+    return "cases.csv"
+
+
+def as_parquet(columns):
+    pd.DataFrame(as_text(columns)).rename(columns=str).to_parquet("cases.parquet")
+    return "cases.parquet"
+
+
 TABLES = [
+    as_csv,
+    as_parquet,
     dict,
     as_records,
     as_frame,
@@ -121,9 +133,9 @@ def outcome(query, data):
         return REFUSED
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(evidence())
-def test_evidence_means_the_same_in_every_container(drawn):
+def test_evidence_means_the_same_in_every_container(cli, drawn):
     net, columns, meant = drawn
     for query in (net.log_prob, net.marginals):
         for forms, rows in ((TABLES, meant), (RECORDS, meant[0])):

@@ -1,0 +1,56 @@
+"""The posteriors of many cases as one CSV or Parquet file, with a row for each case."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from numpy.typing import NDArray
+
+from gpubn.formats.spelling import csv_cells
+from gpubn.model.network import Network
+from gpubn.support.arrays import Floats
+from gpubn.support.arrow import as_arrow
+from gpubn.support.files import check_new_file, whole_file
+
+
+class Posteriors(NamedTuple):
+    probabilities: Floats
+    """(states of all the nodes, cases)."""
+    log_probs: NDArray[np.float64]
+    """(cases,). A case that has -inf is left blank."""
+
+
+def write_posteriors(
+    pieces: Iterable[Posteriors], network: Network, path: Path, overwrite: bool
+) -> None:
+    """Write a column NODE=STATE for each probability, and then one named log_prob."""
+    ending = path.suffix.lower()
+    if ending not in (".csv", ".parquet"):
+        raise ValueError(f"`output` must end in .csv or .parquet, and {path} does not")
+    nodes = zip(network.names, network.state_names, strict=True)
+    headings = [f"{node}={state}" for node, states in nodes for state in states]
+    [(commonest, uses)] = Counter(headings).most_common(1)
+    if uses > 1:
+        raise ValueError(f"two columns would be named {commonest!r}: rename a node or a state")
+    schema = pa.schema([*((name, pa.float32()) for name in headings), ("log_prob", pa.float64())])
+    check_new_file(path, overwrite)
+    with whole_file(path) as temporary, temporary.open("wb") as file:
+        if ending == ".csv":
+            file.write((",".join(csv_cells(schema.names)) + "\n").encode())
+            options = pyarrow.csv.WriteOptions(include_header=False)
+            writer = pyarrow.csv.CSVWriter(file, schema, write_options=options)
+        else:
+            writer = pyarrow.parquet.ParquetWriter(file, schema)
+        with writer:
+            for probabilities, log_probs in pieces:
+                possible = log_probs > -np.inf
+                arrays = [
+                    as_arrow(kind, len(possible), cells, valid=possible)
+                    for kind, cells in zip(schema.types, [*probabilities, log_probs], strict=True)
+                ]
+                writer.write_batch(pa.RecordBatch.from_arrays(arrays, schema=schema))

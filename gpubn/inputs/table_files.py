@@ -1,0 +1,77 @@
+"""The path of a CSV or Parquet file, wherever a frame may go."""
+
+import csv
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gpubn.inputs.frames import Frame, column_of
+from gpubn.inputs.names import Names
+from gpubn.inputs.vocabulary import Vocabulary, number_in
+from gpubn.support.files import PathName, user_path
+
+_CELLS_AT_ONCE = 2**22
+"""In a CSV file it counts characters."""
+
+
+def is_path(data: Any) -> bool:
+    """Tell a path from text such as "HR=HIGH"."""
+    if not isinstance(data, str):
+        return isinstance(data, os.PathLike)
+    return os.path.isfile(user_path(data)) or ("=" not in data and "." in data)  # noqa: PTH113
+
+
+@contextmanager
+def naming(path: PathName) -> Iterator[None]:
+    """Inside it, a fault in what is read becomes a ValueError that names the file."""
+    try:
+        yield
+    except (ValueError, csv.Error, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise ValueError(f"{user_path(path)}: {error}") from None
+
+
+def frames_in(path: PathName, names: Names | None, whole: bool = False) -> Iterator[Frame]:
+    """Yield the file's rows in at least one frame: in bounded ones, unless it is wanted `whole`.
+
+    `names` are those that its header is expected to hold, if they are known.
+    """
+    place, size = user_path(path), 2**30 if whole else _CELLS_AT_ONCE
+    with place.open("rb") as file:
+        is_parquet = file.read(4) == b"PAR1" or place.suffix.lower() == ".parquet"
+    if is_parquet:
+        return _frames_in_parquet(place, size)
+    from gpubn.inputs.csv_files import frames_in_csv
+
+    return frames_in_csv(place, partial(_is_label, Vocabulary(names.nodes if names else ())), size)
+
+
+def _is_label(nodes: Vocabulary, cell: str) -> bool:
+    """A number is no sign of the header, since a row of data may hold it too."""
+    return number_in(cell) is None and nodes.named_by(cell) is not None
+
+
+def _frames_in_parquet(path: Path, cells_at_once: int) -> Iterator[Frame]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with path.open("rb") as source, pq.ParquetFile(source, pre_buffer=False) as file:
+            schema, done = file.schema_arrow, 0
+            batches = file.iter_batches(
+                max(1, cells_at_once // max(1, len(schema))), use_threads=False
+            )
+            for batch in batches if file.metadata.num_rows else [schema.empty_table()]:
+                columns = list(map(column_of, schema.names, batch.columns))
+                yield Frame(columns, batch.num_rows, partial(_row_after, done))
+                done += batch.num_rows
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"it is damaged or cut short, or is not Parquet ({error})") from None
+
+
+def _row_after(done: int, row: int) -> str:
+    return f"row {done + row}"
