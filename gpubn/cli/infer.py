@@ -20,9 +20,10 @@ from gpubn.cli.report import print_result, wants_progress
 @shared.backend_option
 @shared.overwrite_option
 @shared.json_option
-def infer(source: str, as_json: bool, **options: Any) -> None:
+def infer(source: str, output: str | None, as_json: bool, **options: Any) -> None:
     """Print the exact marginals of a network of a STORE or a FILE.
 
     With --cases, write each case's marginals and log-probability to a file instead.
     """
-    print_result(gpubn.infer(source, **options, progress=wants_progress()), as_json)
+    options |= {"path": output, "progress": wants_progress()}
+    print_result(gpubn.infer(source, **options), as_json)

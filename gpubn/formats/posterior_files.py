@@ -31,7 +31,7 @@ def write_posteriors(
     """Write a column NODE=STATE for each probability, and then one named log_prob."""
     ending = path.suffix.lower()
     if ending not in (".csv", ".parquet"):
-        raise ValueError(f"`output` must end in .csv or .parquet, and {path} does not")
+        raise ValueError(f"the output's name must end in .csv or .parquet, and {path} does not")
     nodes = zip(network.names, network.state_names, strict=True)
     headings = [f"{node}={state}" for node, states in nodes for state in states]
     [(commonest, uses)] = Counter(headings).most_common(1)

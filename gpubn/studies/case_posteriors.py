@@ -51,4 +51,4 @@ def _posteriors(network: Network, batch: Batch, rows: Array) -> Posteriors:
     exists = np.arange(marginals.shape[-1]) < network.states[:, None]
     probabilities = np.zeros((exists.sum(), len(rows)), np.float32)
     probabilities[:, possible] = marginals[:, exists].T
-    return Posteriors(probabilities, log_probs)
+    return Posteriors(probabilities, log_probs + 0.0)  # which turns -0 into 0

@@ -102,7 +102,7 @@ def infer(
     source: SourceLike,
     *,
     cases: Given,
-    output: PathName,
+    path: PathName,
     index: Number = 0,
     backend: str = "auto",
     overwrite: bool = False,
@@ -113,7 +113,7 @@ def infer(
     given: Given | None = None,
     *,
     cases: Given | None = None,
-    output: PathName | None = None,
+    path: PathName | None = None,
     index: Number = 0,
     backend: str = "auto",
     overwrite: bool = False,
@@ -124,7 +124,7 @@ def infer(
     `source` is a network, a batch, a store or a network's file; `index` is the network's place.
     `given` is a dict, or one row of an array or a frame.
 
-    `cases` is a frame or the path of a CSV or Parquet file, of any length. Then `output` gets a row
+    `cases` is a frame or the path of a CSV or Parquet file, of any length. Then `path` gets a row
     for each case, with a column NODE=STATE for each probability and one for `log_prob`. An
     impossible case has blanks, and the report that is returned counts those.
 
@@ -134,18 +134,18 @@ def infer(
     >>> round(infer(nets, {"wet": 1}).marginals["rain"]["state1"], 6)
     0.6
     """
-    if (cases is None) != (output is None):
-        raise ValueError("`cases` and `output` go together: the answers to cases go to a file")
+    if (cases is None) != (path is None):
+        raise ValueError("`cases` and path (-o) go together: the answers to cases go to a file")
     held = open_source(source)
     network = network_at(held, chosen_places(held, index)[0])
     batch, stem = network.batch.to(backend), stem_of(held)
     if stem:  # errors name it as the table does; inside, many files call theirs "unknown"
         batch = replace(batch, names=replace(batch.names, title=stem))
     [rows] = evidence_from(network.batch, given).states
-    if output is not None:
+    if path is not None:
         if (rows != MISSING).any():
             raise ValueError("`given` cannot go with `cases`: give the cases a column for it")
-        place = user_path(output)
+        place = user_path(path)
         _check_not_read(place, source, cases)
         return infer_cases(network, batch, cases, place, overwrite, flag("progress", progress))
     if len(rows) != 1:

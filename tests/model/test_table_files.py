@@ -162,7 +162,7 @@ def test_infer_writes_a_row_for_each_case(cli, backend, output, monkeypatch):
 
 def test_infer_takes_a_frame_and_writes_names_as_text():
     net = gpubn.from_adjacency([[0]], names=["=a"], tables=[[0.25, 0.75]])
-    assert gpubn.infer(net, cases={"=a": [None]}, output="out.csv")["cases"] == 1
+    assert gpubn.infer(net, cases={"=a": [None]}, path="out.csv")["cases"] == 1
     header, row = Path("out.csv").read_text().splitlines()
     assert (header, row.split(",")[:2]) == ("'=a=state0,'=a=state1,log_prob", ["0.25", "0.75"])
 
@@ -170,8 +170,8 @@ def test_infer_takes_a_frame_and_writes_names_as_text():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("--cases a.csv", "--output go together"),
-        ("-o out.csv", "--output go together"),
+        ("--cases a.csv", "(-o) go together"),
+        ("-o out.csv", "(-o) go together"),
         ("--cases absent.csv -o out.csv", "absent.csv"),
         ("--cases a.csv -o out.txt", "must end in .csv or .parquet"),
         ("--cases a.csv -o a.csv --overwrite", "is the source"),
