@@ -3,6 +3,7 @@ from .analysis.inference import TooWideError as TooWideError
 from .api.chains import Chains as Chains
 from .api.count import count as count
 from .api.export import export as export
+from .api.infer import infer as infer
 from .api.info import info as info
 from .api.problems import problems as problems
 from .api.sample import sample as sample
@@ -27,8 +28,7 @@ from .model.user_graphs import from_adjacency as from_adjacency
 from .runs.options import BiasWarning as BiasWarning
 from .store.reader import Store as Store
 from .store.reader import load as load
-from .studies.inferring import Posterior as Posterior
-from .studies.inferring import infer as infer
+from .studies.posteriors import Posterior as Posterior
 from .studies.results import Statistics as Statistics
 from .studies.results import StatisticsBySize as StatisticsBySize
 from .studies.summary import Summary as Summary

@@ -23,7 +23,7 @@ from gpubn.support.figures import check_picture_path, save_figure
 from gpubn.support.files import PathName, user_path
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
-from gpubn.support.values import flag, given
+from gpubn.support.values import flag, without_none
 
 _CHECKPOINTS = 16
 _MOST_WATCHED = 2**14
@@ -54,7 +54,7 @@ def uniformity(
     >>> uniformity(nodes=4, count=20_000, seed=1, method="paper", steps=30).verdict
     'not uniform'
     """
-    options = given({"nodes": nodes, **keywords})
+    options = without_none({"nodes": nodes, **keywords})
     run = graphs_run(**options) if source is None else run_over(open_graphs(source), options)
     progress = flag("progress", progress)
     picture = None if plot is None else user_path(plot)

@@ -4,6 +4,7 @@ import errno
 import re
 import signal
 import threading
+import warnings
 from typing import Any
 
 import click
@@ -31,6 +32,11 @@ _USERS_TO_MEND = (
 )
 
 
+def _show_warning(message: Warning | str, *_where: Any, **_how: Any) -> None:
+    """Print a warning in one line, without the place in the source that Python would add."""
+    click.echo(f"Warning: {message}", err=True)
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Report the library's errors in one line, with its keywords shown as flags."""
@@ -39,7 +45,9 @@ class _Commands(click.Group):
             earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
             ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, earlier))
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(130)

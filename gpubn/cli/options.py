@@ -29,13 +29,14 @@ space_options = _group(
     ("--max-width", "K", "Largest induced width, which bounds the cost of exact inference."),
 )
 
-table_options = _group(
+TABLE_OPTIONS = (
     ("--states", "N|LOW-HIGH", "States of a node, 2 to 255; a range is drawn from.  [default: 2]"),
     ("--alpha", "A", "Dirichlet concentration, 1e-6 to 1e6.  [default: 1, uniform]"),
     ("--min-probability", "P", "Floor under every probability.  [default: 2^-24]"),
     ("--min-strength", "S", "Floor under every arc's strength, 0 to 1; try 0.2."),
     ("--zeros", "Z", "Chance that an entry is exactly 0; 1 makes tables deterministic."),
 )
+table_options = _group(*TABLE_OPTIONS)
 
 _BACKEND = "auto uses the GPU if it can; cuda never falls back.  [default: auto]"
 

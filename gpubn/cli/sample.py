@@ -8,7 +8,7 @@ import click
 from gpubn.cli import options as shared
 from gpubn.cli.report import print_result, wants_progress
 from gpubn.support.reports import printable
-from gpubn.support.values import given
+from gpubn.support.values import without_none
 
 if TYPE_CHECKING:
     from gpubn.model.network import Network
@@ -60,7 +60,7 @@ def sample(
         elif output and file_format and options["seed"] is None:  # no manifest will hold it
             click.echo(f"seed {run['seed']}", err=True)
 
-    asked: dict[str, Any] = given(options) | ({"cpts": False} if no_cpts else {})
+    asked: dict[str, Any] = without_none(options) | ({"cpts": False} if no_cpts else {})
     how = scheduler, workers, wants_progress(), announce
     shown: list[Network] = []
     if output is not None:

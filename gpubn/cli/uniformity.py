@@ -7,7 +7,7 @@ import click
 import gpubn
 from gpubn.cli.report import print_result, wants_progress
 from gpubn.cli.study import study_options
-from gpubn.support.values import given
+from gpubn.support.values import without_none
 
 
 @click.command(short_help="Test whether graphs are uniform.")
@@ -19,6 +19,6 @@ def uniformity(context: click.Context, /, as_json: bool, **options: Any) -> None
 
     GRAPHS, a store or a .npy file of adjacency matrices, is tested in place of a new run.
     """
-    found = gpubn.uniformity(**given(options), progress=wants_progress())
+    found = gpubn.uniformity(**without_none(options), progress=wants_progress())
     print_result(found, as_json)
     context.exit(0 if found.uniform else 1)

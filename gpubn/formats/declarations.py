@@ -56,16 +56,16 @@ class Outline(Generic[Table]):
         """
         first = 0
 
-        def place(run: int, _word: int) -> str:
+        def where(run: int, _word: int) -> str:
             return self.table_name(bisect_right(firsts, first + run) - 1)
 
         if sum(map(len, runs)) <= number_runs.STRETCH:
-            return number_runs.read_numbers(runs, place)
+            return number_runs.read_numbers(runs, where)
         # BIF may give a default as well as every table row.
         rooms = [(self.rows(node) + 1) * states for node, states in enumerate(self.states)]
         pieces, counts, room = [], np.zeros(len(runs), np.int64), sum(rooms)
         for first, batch in number_runs.batches(runs):
-            values, own_counts = number_runs.read_numbers(batch, place)
+            values, own_counts = number_runs.read_numbers(batch, where)
             pieces.append(values)
             counts[first : first + len(batch)] += own_counts
             if (room := room - len(values)) < 0:

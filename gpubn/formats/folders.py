@@ -25,7 +25,7 @@ from gpubn.support.claims import claimed
 from gpubn.support.disk import check_room
 from gpubn.support.files import Inputs, check_new_file, check_not_input
 from gpubn.support.markers import Record, is_as_recorded, marker_path, read_marker
-from gpubn.support.values import given
+from gpubn.support.values import without_none
 
 _BLOCK_BYTES = 4096
 _LEAST_BYTES_PER_NODE = 7
@@ -71,7 +71,7 @@ def run_name(origin: Origin, names: Names, file_format: Format, own_graphs: int 
     Options for tables leave the graphs as they are. So two files are of one run if either's name
     for it begins with the other's.
     """
-    about_graphs = given(origin.settings(), *origin.prior.settings())
+    about_graphs = without_none(origin.settings(), *origin.prior.settings())
     graphs = derive_key(
         origin.stream, origin.to_record(), about_graphs, names.to_record(), own_graphs
     )

@@ -48,8 +48,8 @@ def to_model_string(network: Network) -> Iterator[str]:
     """Yield the graph in bnlearn's notation: [A][B][C|A:B]."""
     names = network.batch.names.nodes
     for name, parents in zip(names, network.all_parents, strict=True):
-        given = ":".join([names[parent] for parent in parents])
-        yield f"[{name}|{given}]" if parents else f"[{name}]"
+        listed = ":".join([names[parent] for parent in parents])
+        yield f"[{name}|{listed}]" if parents else f"[{name}]"
     yield "\n"
 
 

@@ -28,17 +28,17 @@ _DECIMAL_COMMA = re.compile(r",(?<=(?<![\w.,])[01],)(?![01]\b)[0-9]++(?!\.)")
 
 
 def read_numbers(
-    runs: Sequence[str], place: Callable[[int, int], str]
+    runs: Sequence[str], where: Callable[[int, int], str]
 ) -> tuple[NDArray[np.float64], list[int]]:
     """Return all the numbers in some runs of text, end to end, and how many each run has.
 
-    One that is below 0 only by rounding becomes 0. For errors, `place(run, word)` says where a
+    One that is below 0 only by rounding becomes 0. For errors, `where(run, word)` says where a
     word stands.
 
     >>> read_numbers(["0.5, .25", "", "-1e-7"], lambda run, word: f"run {run}")
     (array([0.5 , 0.25, 0.  ]), [2, 0, 1])
     """
-    values, counts = _converted(runs, place)
+    values, counts = _converted(runs, where)
     if len(values) and values.min() < 0:
         values = np.where((values < 0) & (values > -ROUNDING), 0, values)
     return values, counts
@@ -82,7 +82,7 @@ def blaming_decimal_commas(runs: Iterable[str]) -> Iterator[None]:
 
 
 def _converted(
-    runs: Sequence[str], place: Callable[[int, int], str]
+    runs: Sequence[str], where: Callable[[int, int], str]
 ) -> tuple[NDArray[np.float64], list[int]]:
     whole = "".join(runs)
     if len(whole) >= _LONG_TEXT:
@@ -99,7 +99,7 @@ def _converted(
         for at, word in enumerate(own)
         if not _is_number(word)
     )
-    raise ValueError(f"{place(run, at)} holds {reprlib.repr(words[run][at])}, which is no number")
+    raise ValueError(f"{where(run, at)} holds {reprlib.repr(words[run][at])}, which is no number")
 
 
 def _is_number(word: str) -> bool:

@@ -24,7 +24,7 @@ def read(path: PathName, format: str | None = None) -> Network:
     >>> net.names, net.cpt("wet")[1].tolist()
     (['rain', 'wet'], [0.25, 0.75])
     """
-    place = user_path(path)
-    if stat.S_ISDIR(place.stat().st_mode):  # which also reports a missing file, whatever its ending
-        raise ValueError(f"{place} is a folder, not a network file: gpubn.load opens a store")
-    return parse_file(place, choose_reader(place, format))
+    file = user_path(path)
+    if stat.S_ISDIR(file.stat().st_mode):  # which also reports a missing file, whatever its ending
+        raise ValueError(f"{file} is a folder, not a network file: gpubn.load opens a store")
+    return parse_file(file, choose_reader(file, format))

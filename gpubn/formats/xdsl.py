@@ -54,8 +54,8 @@ def to_xdsl(network: Network) -> Iterator[str]:
         for column, node in enumerate(layer):
             corners[node] = _GAP + column * (_ICON_WIDTH + _GAP), _GAP + row * (_ICON_HEIGHT + _GAP)
             parents = " ".join([names[parent] for parent in network.all_parents[node]])
-            given = f"<parents>{parents}</parents>\n" if parents else ""
-            yield f'<cpt id="{names[node]}">\n{states[node]}{given}<probabilities>'
+            listed = f"<parents>{parents}</parents>\n" if parents else ""
+            yield f'<cpt id="{names[node]}">\n{states[node]}{listed}<probabilities>'
             yield from printed.get(node) or tables.whole(node)
             yield "</probabilities>\n</cpt>\n"
     title = NOT_IN_XML.sub("_", network.name).translate(XML_ESCAPES)

@@ -12,7 +12,7 @@ from gpubn.graphs.space import Space
 from gpubn.graphs.start import path, starts
 from gpubn.random.keys import derive_key
 from gpubn.support import bits
-from gpubn.support.values import given
+from gpubn.support.values import without_none
 
 METHODS = ("auto", "exact", "chain", "paper")
 MAX_STEPS = 4_000_000_000
@@ -39,7 +39,9 @@ class GraphPlan:
     @cached_property
     def key(self) -> int:
         """The key leaves out the steps, so that a longer chain carries on from a shorter one."""
-        return derive_key("graphs", self.seed, given(asdict(self.space)), self.method, self.start)
+        return derive_key(
+            "graphs", self.seed, without_none(asdict(self.space)), self.method, self.start
+        )
 
     @property
     def rejects(self) -> bool:

@@ -4,7 +4,7 @@ A plain array holds positions. Anything labelled becomes a frame, and is read by
 `gpubn.inputs.vocabulary`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,28 +19,29 @@ from gpubn.inputs.labelled_cases import INTERVENED_COLUMN, by_network, rows_of
 from gpubn.inputs.lost_names import check_for_lost_names
 from gpubn.inputs.names import Names, State
 from gpubn.inputs.plain_cases import as_bytes, numbers_of
+from gpubn.inputs.table_files import frames_in, is_path, naming
 from gpubn.support.arrays import Array, Ids, to_device, to_host
 
 Assignment: TypeAlias = Mapping[Any, State] | list[str]
-"""A state for each of some nodes: a dict, or items as the commands take them, such as "3=0"."""
+"""An assignment gives some nodes a state each, as a dict or as items such as "3=0"."""
 
 Given: TypeAlias = Assignment | Array
-"""Evidence: an assignment, or an array or a frame like data, with MISSING where it has none."""
+"""Evidence is an assignment; or an array, a frame or a file's path like data, with gaps."""
 
 
 class Cases(NamedTuple):
     states: Array
-    """uint8 (count or 1, rows, nodes), on the batch's device: positions of states, or MISSING."""
+    """This uint8 (count or 1, rows, nodes) is on the batch's device, with MISSING for gaps."""
     complete: bool
-    """Whether none is MISSING."""
+    """This is true if no cell is MISSING."""
     has_rows: bool
-    """Whether they came with an axis of rows, so that the answer has that axis too."""
+    """If they came with an axis of rows, the answer has that axis too."""
     forced: Array | None = None
-    """Like `states`, if the data has a column that names the node forced in each row."""
+    """This is like `states`, if the data has a column naming the node forced in each row."""
 
 
 class _Numbers(NamedTuple):
-    """Cases whose labels have been resolved, and whose positions are still to be checked."""
+    """These are cases whose labels are resolved, and whose positions are still to be checked."""
 
     states: Array
     has_rows: bool
@@ -57,6 +58,18 @@ def data_from(batch: BatchLike, data: Any) -> Cases:
 def evidence_from(batch: BatchLike, given: Given | None, keyword: str = "given") -> Cases:
     """Return the cases in `given`. None is one case in which nothing is observed."""
     return _on_device(batch, _evidence(batch, given, keyword), keyword)
+
+
+def evidence_in_parts(batch: BatchLike, given: Given, keyword: str) -> Iterator[Array]:
+    """Yield `Cases.states` for one network: all at once, or from a file in bounded parts."""
+    if not is_path(given):
+        yield evidence_from(batch, given, keyword).states
+        return
+    path: Any = given
+    with naming(path):
+        for frame in frames_in(path, batch.names):
+            found = _unforced(_labelled([frame], batch.names, batch.ids, keyword), keyword)
+            yield _on_device(batch, found, keyword).states
 
 
 def assigned_states(batch: BatchLike, assignment: Given | None, keyword: str) -> NDArray[np.uint8]:
@@ -83,7 +96,10 @@ def forced_cells(batch: BatchLike, do: Given | None, rows: int) -> Array | None:
 
 
 def _evidence(batch: BatchLike, given: Given | None, keyword: str) -> _Numbers:
-    found = _numbers(batch, () if given is None else given, keyword)
+    return _unforced(_numbers(batch, () if given is None else given, keyword), keyword)
+
+
+def _unforced(found: _Numbers, keyword: str) -> _Numbers:
     if found.forced is not None:
         raise ValueError(
             f"`{keyword}` has a column {INTERVENED_COLUMN!r}, which only log_prob reads: drop it"
@@ -94,6 +110,9 @@ def _evidence(batch: BatchLike, given: Given | None, keyword: str) -> _Numbers:
 def _numbers(batch: BatchLike, data: Any, keyword: str) -> _Numbers:
     """This is the one place that asks what kind of container the cases are in."""
     names, items = batch.names, data if isinstance(data, list | tuple) else [data]
+    if is_path(data):
+        with naming(data):
+            return _labelled(frames_in(data, names), names, batch.ids, keyword)
     if frames.has_labels(data):
         return _labelled([_frame_of(data, names)], names, batch.ids, keyword)
     if all(isinstance(item, str) for item in items):
@@ -114,9 +133,13 @@ def _frame_of(data: Any, names: Names) -> frames.Frame:
     return frame
 
 
-def _labelled(parts: Sequence[frames.Frame], names: Names, ids: Ids, keyword: str) -> _Numbers:
-    states, forced = by_network([rows_of(part, names, keyword) for part in parts], ids)
-    return _Numbers(states, parts[0].first_row is not None, forced)
+def _labelled(parts: Iterable[frames.Frame], names: Names, ids: Ids, keyword: str) -> _Numbers:
+    rows, has_rows = [], True
+    for part in parts:
+        rows.append(rows_of(part, names, keyword))
+        has_rows = part.row_name is not None
+    states, forced = by_network(rows, ids)
+    return _Numbers(states, has_rows, forced)
 
 
 def _frame_for_each_network(batch: BatchLike, each: list[frames.Frame], keyword: str) -> _Numbers:
@@ -178,7 +201,7 @@ def _checked_rows(batch: BatchLike, data: Array, keyword: str) -> tuple[Array, b
         return cells, not found.any_missing
 
     no_state = first_true(backend, (cells >= limits[:, None]) & (cells != MISSING))
-    wrong = min(place for place in (no_state, altered) if place)
+    wrong = min(found for found in (no_state, altered) if found)
     whose = "every network" if len(data) < len(batch) else f"network {batch.ids[wrong[0]]}"
     raise ValueError(
         f"row {wrong[1]}{' of `do`' * (keyword == 'do')} gives node {batch.names.shown(wrong[2])} "

@@ -14,7 +14,7 @@ from gpubn.inputs.node_items import fixed_states, plain_tables
 
 
 class Description(NamedTuple):
-    """A network in its library's order of nodes, which has yet to be checked."""
+    """This is a network in its library's order of nodes, which has yet to be checked."""
 
     names: Names
     states: list[int]

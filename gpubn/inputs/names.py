@@ -35,13 +35,13 @@ def default_node_names(nodes: int) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Names:
-    """The names that all networks of a batch share. Check a user's with `Names.of`."""
+    """These are the names that all networks of a batch share. Check a user's with `Names.of`."""
 
     nodes: tuple[str, ...]
     states: tuple[tuple[str, ...], ...] | None = None
-    """For each node. If None they are state0, state1, …, as many as the node has."""
+    """These name each node's states. If None, those are state0, state1, and so on."""
     title: str | None = None
-    """The network's own. If None it is named by its number."""
+    """This is the network's own name. If None, it is named by its number."""
 
     @classmethod
     def default(cls, nodes: int) -> "Names":
@@ -54,7 +54,7 @@ class Names:
         states: Iterable[Iterable[object]] | None = None,
         title: str | None = None,
     ) -> "Names":
-        """Each name becomes text. Raises ValueError if one is empty or is used twice."""
+        """Turn each name into text. Raise ValueError if one is empty or is used twice."""
         node_names = _checked(nodes, "node")
         if states is None:
             return cls(node_names, None, title or None)
@@ -72,11 +72,11 @@ class Names:
         return self == Names.default(len(self.nodes))
 
     def of_states(self, node: int, states: int) -> tuple[str, ...]:
-        """The names of a node's states, given how many it has."""
+        """Return the names of a node's states, given how many it has."""
         return default_state_names(states) if self.states is None else self.states[node]
 
     def shown(self, node: int) -> str:
-        """A node as messages refer to it."""
+        """Name a node as messages refer to it."""
         return str(node) if self.nodes[node] == f"node{node}" else repr(self.nodes[node])
 
     def node_number(self, node: Node) -> int:
@@ -102,7 +102,7 @@ class Names:
         return found
 
     def find_node(self, label: object) -> int | None:
-        """As `labelled`, but return None if the label means no node."""
+        """Find the node that a label means, as `labelled` does, or return None."""
         try:
             return self._node_vocabulary.find(plain_value(label))
         except AmbiguousValueError as doubt:
@@ -123,7 +123,7 @@ class Names:
         return vocabulary_of(self.of_states(node, MAX_STATES))
 
     def to_record(self) -> dict[str, Any] | None:
-        """For JSON."""
+        """Return the names as plain values, for JSON."""
         fields = {"nodes": self.nodes, "states": self.states, "title": self.title}
         return None if self.are_default else fields
 

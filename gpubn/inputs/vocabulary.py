@@ -21,7 +21,7 @@ from gpubn.backends.base import MISSING
 from gpubn.support.arrays import off_gpu
 
 BLANK_WORDS = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
-"""What R, Excel, pandas and databases write in an empty cell."""
+"""R, Excel, pandas and databases write these in an empty cell."""
 
 _NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]{1,3})?")
 _TRUTH_VALUES = {"false": Decimal(0), "true": Decimal(1)}
@@ -32,7 +32,7 @@ class AmbiguousValueError(ValueError):
 
 
 class Vocabulary:
-    """The names of a network's nodes, or of one node's states.
+    """A vocabulary is the names of a network's nodes, or of one node's states.
 
     >>> [Vocabulary(["1", "2", "3"]).find(value) for value in (1, 1.0, "1", " 1.0")]
     [0, 0, 0, 0]
@@ -48,7 +48,7 @@ class Vocabulary:
             self._spelled[spelling(name)].append(position)
         self._has_numbers = any(isinstance(spelled, Decimal) for spelled in self._spelled)
         self.denies_one = len(names) > 1 and loosely(names[1]) in ("no", "false")
-        """Whether position 1 says no, where data that is coded 0 and 1 would mean yes."""
+        """This is true if position 1 says no, where data coded 0 and 1 would mean yes."""
         # Among other names, such as on and off, nothing says which of them True would be.
         self._takes_booleans = tuple(names) == default_state_names(len(names)) or (
             list(map(loosely, names[:2])) == ["no", "yes"]
@@ -89,7 +89,7 @@ class Vocabulary:
         return found[0] if found else None
 
     def state(self, value: object) -> int | None:
-        """As `find`, but return MISSING for a value that says that nothing was observed."""
+        """Find a state as `find` does, or return MISSING if nothing was observed."""
         if is_null(value):
             return MISSING
         if (is_blank(value) or number_in(value) in (-1, MISSING)) and self.named_by(value) is None:
@@ -130,7 +130,12 @@ def loosely(text: str) -> str:
 
 def spelling(value: object) -> str | Decimal:
     """Return what all the ways of writing a value have in common."""
-    text = loosely(str(value))
+    return _spelling_of(str(value))
+
+
+@lru_cache(maxsize=4096)
+def _spelling_of(written: str) -> str | Decimal:
+    text = loosely(written)
     if not _NUMBER.fullmatch(text):
         return text
     # A float32's 0.1 reads 0.10000000149011612 once a container has widened it.
@@ -147,7 +152,9 @@ def number_in(value: object) -> Decimal | None:
 
 def quoted(value: object) -> str:
     """Return a value as messages show it: text in quotes, and a number without its type."""
-    return repr(str(value)) if isinstance(value, str) else str(value)
+    text = str(value)
+    text = text if len(text) <= 80 else text[:77] + "..."
+    return repr(text) if isinstance(value, str) else text
 
 
 def listed(names: Sequence[str]) -> str:

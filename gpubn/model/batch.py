@@ -39,16 +39,16 @@ class NoTablesError(ValueError):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch:
-    """Its arrays are all on one device, and are never changed."""
+    """A batch's arrays are all on one device, and are never changed."""
 
     origin: Origin
     names: Names
     ids: Ids
-    """Each network's number k in its run."""
+    """These are the networks' numbers in their run."""
     parent_sets: Array
-    """uint32 (count, nodes, words): bit i % 32 of [k, j, i // 32] is the arc i → j."""
+    """In this uint32 (count, nodes, words), bit i % 32 of [k, j, i // 32] is the arc i → j."""
     states: Array
-    """uint8 (count, nodes): each node's number of states."""
+    """This uint8 (count, nodes) has each node's number of states."""
     tables: Tables | None = None
 
     def __len__(self) -> int:
@@ -72,12 +72,12 @@ class Batch:
         return f"{len(self.tables.probabilities):,} probabilities" if self.tables else "no tables"
 
     def shown(self, place: int) -> str:
-        """A network as messages refer to it."""
+        """Name a network as messages refer to it."""
         title = self.names.title
         return f"network {title!r}" if title and len(self) == 1 else f"network {self.ids[place]}"
 
     def selected(self) -> AbstractContextManager[object]:
-        """Inside it, CuPy works on the GPU that holds the batch, whichever was its current one."""
+        """Make CuPy work on the GPU that holds the batch, whichever was its current one."""
         return device_of(self.states)
 
     def require_tables(self) -> Tables:
@@ -91,7 +91,7 @@ class Batch:
         return NetworkArrays(self.parent_sets, states, tables, ends)
 
     def serials(self) -> Serials:
-        """What tells the networks apart in random counters; see `gpubn.random.keys`."""
+        """Return what tells the networks apart in random counters; see `gpubn.random.keys`."""
         if not self.origin.keyed_by_graph:
             return self.ids
         return fingerprints(self.parent_sets) + numbers(self.ids, self.xp)
@@ -100,7 +100,7 @@ class Batch:
         return replace(self, origin=self.origin.without_tables(), tables=None)
 
     def to(self, backend: str) -> "Batch":
-        """On the host, or on CuPy's current device."""
+        """Move the batch to the host, or to CuPy's current device."""
         if backend != "numpy" and (chosen := choose_backend(backend)).xp is not np:
             with chosen.selected():
                 return self._moved(partial(to_device, chosen.xp))
@@ -112,7 +112,7 @@ class Batch:
         return replace(graphs, tables=self.tables and self.tables.moved(move))
 
     def __getitem__(self, index: slice | Ints) -> "Batch":
-        """An array must be on the host, and hold positions from 0."""
+        """Pick some networks. An array of places must be on the host, and count from 0."""
         with self.selected():
             if isinstance(index, slice):
                 return self._select(range(len(self))[index], self.ids[index])
@@ -155,7 +155,7 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
 
 
 def _joined_ids(pieces: list[Ids]) -> Ids:
-    """A range, if the pieces are ranges that make one."""
+    """Join ids, as a range if they are ranges that make one."""
     whole = pieces[0]
     for piece in pieces[1:]:
         ranges = isinstance(whole, range) and isinstance(piece, range)
@@ -173,12 +173,12 @@ def network_range(first: Number, count: Number) -> range:
 
 
 def graph_bytes(nodes: int) -> int:
-    """What one network takes in a batch, besides its tables."""
+    """Return what one network takes in a batch, besides its tables."""
     return nodes * (4 * bits.words_per_set(nodes) + 1) + 8
 
 
 def positions(index: Any, count: int) -> Ints:
-    """What a mask or some numbers pick out, in time that depends on the index alone."""
+    """Return the places that a mask or some numbers pick, in time that depends on them alone."""
     index = to_host(index)
     if index.dtype == bool:
         if index.shape != (count,):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,21 +16,23 @@ from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, chosen_nodes
 from gpubn.model import drawn_tables, graph_questions, questions
 from gpubn.model.batch import Batch, graph_bytes, network_range
+from gpubn.model.keywords import LawOptions, spelled_out
+from gpubn.model.origins import Origin
 from gpubn.model.structure import Structure, origin_of_copies
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Floats, Ints, protected, running_totals
 from gpubn.support.files import PathName, user_path
 from gpubn.support.memory import check_networks_fit
 from gpubn.support.reports import printable
-from gpubn.support.values import Number, counted, name_list
-from gpubn.tables.prior import table_law
+from gpubn.support.values import counted, name_list
 
 if TYPE_CHECKING:
     from gpubn.model.networks import Networks
+    from gpubn.store.reader import Store
 
 
 class Network:
-    """One network, on the host. It cannot be changed: its arrays are read-only.
+    """This is one network, on the host. It cannot be changed: its arrays are read-only.
 
     A node is given by its number or its name, and so is a state. Each query of `Networks` works
     here too, and its answer lacks the first axis.
@@ -50,137 +52,164 @@ class Network:
 
     @property
     def id(self) -> int:
-        """Its number k in the run that drew it."""
+        """This is the network's number in the run that drew it."""
         return int(self.batch.ids[0])
 
     @property
     def name(self) -> str:
-        """The one that its file gave it, or else network<id>."""
+        """This is the name that its file gave it, or else `network` and its id."""
         return self.batch.names.title or f"network{self.id}"
 
     @property
     def nodes(self) -> int:
-        """How many it has."""
+        """The network has this many nodes."""
         return self.batch.nodes
 
     @property
     def names(self) -> list[str]:
-        """Each node's name: node0, node1, … unless it has its own."""
+        """These are the nodes' names: node0, node1, … unless they have their own."""
         return list(self.batch.names.nodes)
 
     @property
     def state_names(self) -> list[list[str]]:
-        """For each node, each state's name: state0, state1, … unless it has its own."""
+        """These are the names of each node's states: state0, state1, … or their own."""
         names = self.batch.names
         return [list(names.of_states(*each)) for each in enumerate(self.states.tolist())]
 
+    @property
+    def origin(self) -> Origin:
+        """This says where the network came from: it was `Drawn`, `Redrawn` or `Brought`."""
+        return self.batch.origin
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """These keywords, with the seed, draw the networks of its run."""
+        return self.origin.settings()
+
+    @property
+    def seed(self) -> int | None:
+        """It was drawn with this seed, which is None if nothing about it was drawn."""
+        return self.origin.seed
+
     @cached_property
     def states(self) -> Ints:
-        """Each node's number of states."""
+        """This has each node's number of states."""
         return protected(self.batch.states[0].astype(np.int64))
 
     @property
     def probabilities(self) -> Floats | None:
-        """Every node's table, flattened, end to end."""
+        """This has every node's table, flattened, end to end."""
         return protected(self.batch.tables.probabilities) if self.batch.tables else None
 
     @property
     def arc_count(self) -> int:
+        """The graph has this many arcs."""
         return int(np.bitwise_count(self.batch.parent_sets).sum())
 
     def adjacency(self) -> Bools:
-        """[i, j] is the arc i → j."""
+        """Return the graph as a matrix, with [i, j] for the arc i → j."""
         return queries.adjacency(self.batch.parent_sets)[0]
 
     def arcs(self) -> list[tuple[int, int]]:
-        """The (parent, child) pairs, in order."""
+        """List the arcs in order, as (parent, child) pairs."""
         children, parents = self._children_and_parents
         return sorted(zip(parents.tolist(), children.tolist(), strict=True))
 
     def parents(self, node: Node) -> tuple[int, ...]:
-        """Their numbers, in ascending order."""
+        """Return the numbers of a node's parents, in ascending order."""
         return self.all_parents[self.batch.names.node_number(node)]
 
     def cpt(self, node: Node) -> Floats:
-        """P(node | parents), with an axis for each of `parents(node)` and then the node's own."""
+        """Return P(node | parents), with an axis for each of `parents(node)`, then the node's."""
         probabilities = self.batch.require_tables().probabilities
         at = self.batch.names.node_number(node)
         table = probabilities[self.table_starts[at] : self.table_starts[at + 1]]
         return protected(table.reshape(self.states[[*self.all_parents[at], at]]))
 
     def statistics(self, names: str | Sequence[str] | None = None) -> dict[str, int | float]:
-        """As `Networks.statistics`."""
+        """Measure the graph: the usual statistics by name, or only those in `names`."""
         found = queries.statistics(self.batch.parent_sets, name_list(names))
         return {name: values[0].item() for name, values in found.items()}
 
     def d_separated(self, one: Nodes, other: Nodes, given: Nodes | None = None) -> bool:
-        """As `Networks.d_separated`."""
+        """Say whether `given` blocks every path between two nodes, or two sets of nodes."""
         return bool(questions.d_separated(self.batch, one, other, given)[0])
 
     def markov_blanket(self, node: Node) -> Bools:
-        """As `Networks.markov_blanket`."""
+        """Return a mask of a node's parents, its children and their other parents."""
         return questions.markov_blanket(self.batch, node)[0]
 
     def cpdag(self) -> Bools:
-        """As `Networks.cpdag`."""
+        """Return `adjacency()`, with each arc that can point either way set both ways."""
         return queries.cpdag(self.batch.parent_sets)[0]
 
     def topological_order(self) -> NDArray[np.signedinteger[Any]]:
-        """As `Networks.topological_order`."""
+        """List the nodes with every parent before its children."""
         return queries.topological_order(self.batch.parent_sets)[0]
 
     def mag(self, hidden: Nodes) -> Bools:
-        """As `Networks.mag`."""
+        """Return the maximal ancestral graph over the nodes that are not hidden."""
         return graph_questions.mag(self.batch, hidden)[0]
 
     def compare(self, learned: Any) -> dict[str, int | float]:
-        """As `Networks.compare`."""
+        """Score a learned DAG or CPDAG against this network.
+
+        `Networks.compare` names the scores.
+        """
         scores = graph_questions.compare(self.batch, learned)
         return {name: values[0].item() for name, values in scores.items()}
 
     def arc_strengths(self) -> Floats:
-        """As `Networks.arc_strengths`."""
+        """Return a matrix of how far each parent moves its child, from 0 to 1."""
         return strengths.arc_strengths(self.batch.arrays())[0]
 
     def simulate(
         self,
-        rows: Number,
-        seed: Number | None = None,
+        rows: int,
+        seed: int | None = None,
         do: Given | None = None,
-        first_row: Number = 0,
+        first_row: int = 0,
         given: Given | None = None,
     ) -> NDArray[np.uint8]:
-        """As `Networks.simulate`, and the same rows as it gives this network."""
+        """Draw data, as uint8 (rows, nodes).
+
+        `do` forces nodes, and `given` draws from the posterior. The rows are those that
+        `Networks.simulate` gives this network in any batch.
+        """
         return questions.simulate(self.batch, rows, seed, do, first_row, given)[0]
 
     def log_prob(self, data: Any, do: Given | None = None) -> NDArray[np.float64]:
-        """As `Networks.log_prob`."""
+        """Return each row's joint log-probability, with missing cells summed out.
+
+        `data` is an array, a data frame, a file's path, or a dict of nodes and states.
+        """
         return questions.log_prob(self.batch, data, do)[0]
 
     def marginals(self, given: Given | None = None, *, do: Assignment | None = None) -> Floats:
-        """As `Networks.marginals`."""
+        """Return each node's exact distribution, as float32 (nodes, most states).
+
+        `given` is a dict of nodes and states. An array or a frame adds a first axis of rows.
+        """
         return questions.marginals(self.batch, given, do)[0]
 
     def most_probable(
         self, given: Given | None = None, *, do: Assignment | None = None
     ) -> NDArray[np.uint8]:
-        """As `Networks.most_probable`."""
+        """Return the most probable state of all the nodes together, given the evidence."""
         return questions.most_probable(self.batch, given, do)[0]
 
+    @spelled_out
     def redraw(
         self,
-        count: Number = 1,
+        count: int = 1,
         *,
         nodes: Nodes | None = None,
-        alpha: Number | None = None,
-        min_probability: Number | None = None,
-        min_strength: Number | None = None,
-        zeros: Number | None = None,
-        seed: Number | None = None,
-        first: Number = 0,
+        seed: int | None = None,
+        first: int = 0,
         backend: str = "auto",
+        **law: Unpack[LawOptions],
     ) -> "Networks":
-        """`count` networks with this graph, names and states, and fresh tables.
+        """Draw `count` networks with this graph, names and states, and fresh tables.
 
         With `nodes`, only their tables are new. The other keywords are those of `gpubn.sample`.
 
@@ -192,7 +221,6 @@ class Network:
         """
         from gpubn.model.networks import Networks
 
-        law = table_law(locals())
         chosen, ids = choose_backend(backend), network_range(first, count)
         some = chosen_nodes(self.batch, nodes)
         origin = origin_of_copies(self.batch, law, seed, some)
@@ -207,13 +235,13 @@ class Network:
             return Networks(drawn_tables.redraw(copies, origin))
 
     def to(self, backend: str) -> "Networks":
-        """A batch of this network alone, on "numpy" or "cuda"."""
+        """Return a batch of this network alone, on "numpy" or "cuda"."""
         from gpubn.model.networks import Networks
 
         return Networks(self.batch.to(backend))
 
     def write(self, path: PathName, format: str | None = None, overwrite: bool = False) -> None:
-        """Save as xmlbif, bif, net, xdsl, uai, dot, modelstring or csv.
+        """Write the network as xmlbif, bif, net, xdsl, uai, dot, modelstring or csv.
 
         Without `format`, the path's ending decides. XMLBIF's is .bifxml.
         """
@@ -221,43 +249,43 @@ class Network:
 
         write_network(self, user_path(path), format, overwrite)
 
-    def save(self, path: PathName, *, overwrite: bool = False) -> Any:
-        """As `Networks.save`: a store of this network alone."""
+    def save(self, path: PathName, *, overwrite: bool = False) -> "Store":
+        """Write a store of this network alone, which `gpubn.load` opens."""
         return self.to("numpy").save(path, overwrite=overwrite)
 
     def to_networkx(self) -> Any:
-        """A `networkx.DiGraph`. Its nodes carry `states`, and `cpt` if there are tables."""
+        """Return a `networkx.DiGraph`. Its nodes carry `states`, and `cpt` if there are tables."""
         from gpubn.formats.converters import to_networkx
 
         return to_networkx(self)
 
     def to_pgmpy(self) -> Any:
-        """A `pgmpy.models.DiscreteBayesianNetwork`."""
+        """Return the network as a `pgmpy.models.DiscreteBayesianNetwork`."""
         from gpubn.formats.converters import to_pgmpy
 
         return to_pgmpy(self)
 
     def to_pyagrum(self) -> Any:
-        """A `pyagrum.BayesNet`."""
+        """Return the network as a `pyagrum.BayesNet`."""
         from gpubn.formats.converters import to_pyagrum
 
         return to_pyagrum(self)
 
     @cached_property
     def structure(self) -> Structure:
-        """Its graph, states and names."""
+        """This is the network's graph, states and names."""
         return Structure(tuple(self.all_parents), tuple(self.states.tolist()), self.batch.names)
 
     @cached_property
     def all_parents(self) -> tuple[tuple[int, ...], ...]:
-        """`parents(node)` for every node."""
+        """This has `parents(node)` for every node."""
         children, parents = self._children_and_parents
         listed, starts = parents.tolist(), children.searchsorted(np.arange(self.nodes + 1)).tolist()
         return tuple([tuple(listed[start:end]) for start, end in pairwise(starts)])
 
     @cached_property
     def table_starts(self) -> tuple[int, ...]:
-        """Where each table starts in `probabilities`, and where the last one ends."""
+        """These are where each table starts in `probabilities`, and where the last one ends."""
         children, parents = self._children_and_parents
         sizes = self.states.copy()
         np.multiply.at(sizes, children, self.states[parents])
@@ -271,7 +299,7 @@ class Network:
         return Network, (self.batch,)
 
     def _repr_svg_(self) -> str | None:
-        """What a notebook shows. With None, it falls back to `repr`."""
+        """Return the picture that a notebook shows. With None, it falls back to `repr`."""
         from gpubn.pictures.network import notebook_picture
 
         return notebook_picture(self)

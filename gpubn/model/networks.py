@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,19 +13,19 @@ from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, chosen_nodes
 from gpubn.model import drawn_tables, graph_questions, questions
 from gpubn.model.batch import Batch, positions
+from gpubn.model.keywords import LawOptions, spelled_out
 from gpubn.model.network import Network
 from gpubn.model.origins import Origin
 from gpubn.support.arrays import Array, Ids, position, protected, to_host
 from gpubn.support.files import PathName
-from gpubn.support.values import Number, name_list
-from gpubn.tables.prior import table_law
+from gpubn.support.values import name_list
 
 if TYPE_CHECKING:
     from gpubn.store.reader import Store
 
 
 class Networks:
-    """A batch of networks. Its arrays, and its answers, stay on the backend that made them.
+    """This is a batch of networks. Its arrays and answers stay on the backend that made them.
 
     It cannot be changed. A node is given by its number or its name, and so is a state.
 
@@ -41,17 +41,17 @@ class Networks:
 
     @property
     def nodes(self) -> int:
-        """How many each network has."""
+        """Each network has this many nodes."""
         return self.batch.nodes
 
     @property
     def names(self) -> list[str]:
-        """Each node's name: node0, node1, … unless it has its own."""
+        """These are the nodes' names: node0, node1, … unless they have their own."""
         return list(self.batch.names.nodes)
 
     @property
     def state_names(self) -> list[list[str]]:
-        """For each node, the name of each state that it has in any of the networks."""
+        """These name, for each node, the states that it has in any of the networks."""
         with self.batch.selected():
             most = (
                 to_host(self.batch.states.max(axis=0)).tolist() if len(self) else [0] * self.nodes
@@ -60,55 +60,57 @@ class Networks:
 
     @property
     def origin(self) -> Origin:
-        """Where the networks came from: a `Drawn`, `Redrawn` or `Brought` record."""
+        """This says where the networks came from: they were `Drawn`, `Redrawn` or `Brought`."""
         return self.batch.origin
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The keywords, with the seed, that were given to draw their run's networks."""
+        """These keywords, with the seed, draw the networks of their run."""
         return self.origin.settings()
 
     @property
     def seed(self) -> int | None:
-        """None if nothing about them was drawn."""
+        """They were drawn with this seed, which is None if nothing about them was drawn."""
         return self.origin.seed
 
     @property
     def ids(self) -> Ids:
-        """Each network's number k in its run."""
+        """These are the networks' numbers in their run."""
         ids = self.batch.ids
         return ids if isinstance(ids, range) else protected(ids)
 
     @property
     def states(self) -> Array:
-        """uint8 (count, nodes): each node's number of states."""
+        """This uint8 (count, nodes) has each node's number of states."""
         return protected(self.batch.states)
 
     @property
     def probabilities(self) -> Array | None:
-        """float32: every network's tables, flattened, end to end."""
+        """This float32 array has every network's tables, flattened, end to end."""
         return protected(self.batch.tables.probabilities) if self.batch.tables else None
 
     @property
     def xp(self) -> ModuleType:
-        """`numpy` or `cupy`, whichever holds the arrays."""
+        """This is `numpy` or `cupy`, whichever holds the arrays."""
         return self.batch.xp
 
     @property
     def backend(self) -> str:
+        """This is "numpy" or "cuda", whichever holds the arrays."""
         return "numpy" if self.xp is np else "cuda"
 
     @property
     def nbytes(self) -> int:
+        """The arrays take this many bytes."""
         return self.batch.nbytes
 
     def adjacency(self) -> Array:
-        """bool (count, nodes, nodes): [k, i, j] is the arc i → j."""
+        """Return the graphs, as bool (count, nodes, nodes) with [k, i, j] for the arc i → j."""
         with self.batch.selected():
             return queries.adjacency(self.batch.parent_sets)
 
     def statistics(self, names: str | Sequence[str] | None = None) -> dict[str, Array]:
-        """Arrays of shape (count,), by name; docs/studies.md defines them.
+        """Measure the graphs, as arrays of shape (count,) by name; docs/studies.md defines them.
 
         With `names` it computes only those. "undirected_edges" and "class_size" come only so.
 
@@ -121,7 +123,7 @@ class Networks:
             return queries.statistics(self.batch.parent_sets, name_list(names))
 
     def d_separated(self, one: Nodes, other: Nodes, given: Nodes | None = None) -> Array:
-        """bool (count,): whether `given` blocks every path between two sets of nodes.
+        """Say whether `given` blocks every path between two sets of nodes, as bool (count,).
 
         Each set is a node, a list of nodes, or a mask of shape (nodes,) or (count, nodes).
         An empty side is separated from anything. Raises ValueError if the sets overlap.
@@ -135,17 +137,17 @@ class Networks:
             return questions.d_separated(self.batch, one, other, given)
 
     def markov_blanket(self, node: Node) -> Array:
-        """bool (count, nodes): the node's parents, its children and their other parents."""
+        """Mark a node's parents, its children and their other parents, as bool (count, nodes)."""
         with self.batch.selected():
             return questions.markov_blanket(self.batch, node)
 
     def cpdag(self) -> Array:
-        """Like `adjacency()`, with an arc that can point either way set both ways."""
+        """Return `adjacency()`, with each arc that can point either way set both ways."""
         with self.batch.selected():
             return queries.cpdag(self.batch.parent_sets)
 
     def topological_order(self) -> Array:
-        """(count, nodes): each network's nodes, with every parent before its children.
+        """List each network's nodes with every parent before its children, as (count, nodes).
 
         >>> import gpubn
         >>> gpubn.from_adjacency([[0, 0], [1, 0]]).topological_order().tolist()
@@ -155,7 +157,7 @@ class Networks:
             return queries.topological_order(self.batch.parent_sets)
 
     def mag(self, hidden: Nodes) -> Array:
-        """The maximal ancestral graph over the nodes that are not hidden, in their order.
+        """Return the maximal ancestral graph over the nodes that are not hidden, in their order.
 
         It is like `adjacency()`, with i ↔ j set both ways, and has just the independences that
         the network implies among those nodes. `hidden` is a set, as in `d_separated`.
@@ -169,7 +171,7 @@ class Networks:
             return graph_questions.mag(self.batch, hidden)
 
     def compare(self, learned: Any) -> dict[str, Array]:
-        """Scores of shape (count,) for learned DAGs or CPDAGs, against each network's CPDAG.
+        """Score learned DAGs or CPDAGs against each network's CPDAG, as arrays of shape (count,).
 
         They are "shd", the skeleton's "precision" and "recall", "direction_precision" and
         "direction_recall"; docs/learning.md defines them. `learned` has one graph, or one for
@@ -184,7 +186,7 @@ class Networks:
             return graph_questions.compare(self.batch, learned)
 
     def arc_strengths(self) -> Array:
-        """float32, like `adjacency()`: how far each parent moves its child, from 0 to 1.
+        """Measure how far each parent moves its child, from 0 to 1, shaped like `adjacency()`.
 
         For each setting of the other parents, it takes the largest total-variation distance between
         two table rows that differ only in this parent; then the mean over those settings.
@@ -199,13 +201,13 @@ class Networks:
 
     def simulate(
         self,
-        rows: Number,
-        seed: Number | None = None,
+        rows: int,
+        seed: int | None = None,
         do: Given | None = None,
-        first_row: Number = 0,
+        first_row: int = 0,
         given: Given | None = None,
     ) -> Array:
-        """uint8 (count, rows, nodes), with the nodes in `do` held at their given states.
+        """Draw data, as uint8 (count, rows, nodes), with the nodes in `do` held at their states.
 
         `do` is a dict; or an array like data, with `gpubn.MISSING` in the cells that are left free.
 
@@ -223,7 +225,7 @@ class Networks:
             return questions.simulate(self.batch, rows, seed, do, first_row, given)
 
     def log_prob(self, data: Any, do: Given | None = None) -> Array:
-        """float64 (count, rows): each row's joint log-probability under its network.
+        """Return each row's joint log-probability under its network, as float64 (count, rows).
 
         `data` is (count, rows, nodes), or (rows, nodes) to score the same rows under every network.
         It may be a data frame or the path of a CSV or Parquet file, which are matched by name.
@@ -240,7 +242,7 @@ class Networks:
             return questions.log_prob(self.batch, data, do)
 
     def marginals(self, given: Given | None = None, *, do: Assignment | None = None) -> Array:
-        """float32 (count, nodes, most states): each node's exact distribution, given the evidence.
+        """Return each node's exact distribution, as float32 (count, nodes, most states).
 
         It is 0 past a node's own states. `given` is a dict of nodes and states; or an array or a
         frame like data, with `gpubn.MISSING` where nothing is observed, which adds an axis of rows
@@ -256,7 +258,7 @@ class Networks:
             return questions.marginals(self.batch, given, do)
 
     def most_probable(self, given: Given | None = None, *, do: Assignment | None = None) -> Array:
-        """uint8 (count, nodes): the most probable joint assignment that agrees with the evidence.
+        """Return the most probable states that agree with the evidence, as uint8 (count, nodes).
 
         `given` is as in `marginals`.
 
@@ -269,17 +271,15 @@ class Networks:
         with self.batch.selected():
             return questions.most_probable(self.batch, given, do)
 
+    @spelled_out
     def redraw(
         self,
         *,
         nodes: Nodes | None = None,
-        alpha: Number | None = None,
-        min_probability: Number | None = None,
-        min_strength: Number | None = None,
-        zeros: Number | None = None,
-        seed: Number | None = None,
+        seed: int | None = None,
+        **law: Unpack[LawOptions],
     ) -> "Networks":
-        """The same graphs, names and states, with fresh tables for `nodes`, or else for all.
+        """Keep the graphs, names and states, and draw fresh tables for `nodes`, or else for all.
 
         The keywords are those of `gpubn.sample`. If none shapes the tables, their law stays.
 
@@ -289,7 +289,6 @@ class Networks:
         >>> [bool((changed[0].cpt(node) == nets[0].cpt(node)).all()) for node in range(4)]
         [True, True, True, False]
         """
-        law = table_law(locals())
         with self.batch.selected():
             some = chosen_nodes(self.batch, nodes)
             origin = drawn_tables.redrawn_origin(self.batch, law, seed, some)
@@ -308,14 +307,15 @@ class Networks:
         return save_batch(self.batch, path, overwrite)
 
     def to_numpy(self) -> "Networks":
-        """The same networks, on the host."""
+        """Return the same networks, on the host."""
         return self.to("numpy")
 
     def to(self, backend: str) -> "Networks":
-        """The same networks on "numpy", or on "cuda": CuPy's current device."""
+        """Return the same networks on "numpy", or on "cuda", which is CuPy's current device."""
         return Networks(self.batch.to(backend))
 
     def without_tables(self) -> "Networks":
+        """Return the same graphs and state counts, with no tables."""
         return Networks(self.batch.without_tables())
 
     def __len__(self) -> int:
@@ -331,7 +331,7 @@ class Networks:
     @overload
     def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Networks": ...
     def __getitem__(self, index: Any) -> "Network | Networks":
-        """By a number, one network. By a slice, numbers or a mask, a batch."""
+        """Pick one network by a number, or a batch by a slice, numbers or a mask."""
         if isinstance(index, slice):
             return Networks(self.batch[index])
         if picks_several(index):

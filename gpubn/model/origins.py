@@ -12,28 +12,30 @@ from typing import Any, Self
 from gpubn.graphs.schedule import shortfall_in_steps
 from gpubn.graphs.space import Space
 from gpubn.random.keys import STREAM, derive_key
-from gpubn.support.values import counted, given
+from gpubn.support.values import counted, without_none
 from gpubn.tables.prior import TablePrior
 
 
 @dataclass(frozen=True, kw_only=True)
 class Origin:
+    """An origin says where some networks came from."""
+
     nodes: int
     prior: TablePrior
     seed: int | None
-    """None if nothing was drawn. Then `prior` tells only the range of the state counts."""
+    """This is None if nothing was drawn. Then `prior` tells only the range of the state counts."""
     stream: int = STREAM
     keyed_by_graph: bool = False
-    """Whether the keys leave the graphs out, so that each network's serial must take in its own."""
+    """If so, the keys leave the graphs out, and each network's serial takes in its own."""
 
     @cached_property
     def key(self) -> int:
-        """The key of the tables. It differs between any two origins."""
-        return derive_key("tables", self.stream, self.to_record(), given(self.settings()))
+        """This is the key of the tables. It differs between any two origins."""
+        return derive_key("tables", self.stream, self.to_record(), without_none(self.settings()))
 
     @cached_property
     def states_key(self) -> int:
-        """State counts stay the same whatever is then asked of the tables."""
+        """This is the key of the state counts, which ignores what is asked of the tables."""
         prior = TablePrior.for_states(self.prior.fewest_states, self.prior.most_states)
         return derive_key("states", replace(self, prior=prior).key)
 
@@ -41,26 +43,26 @@ class Origin:
         return replace(self, prior=replace(self.prior, cpts=False))
 
     def settings(self) -> dict[str, Any]:
-        """The keywords, with the seed, that were given to draw the networks."""
+        """Return the keywords, with the seed, that draw the networks."""
         return {"nodes": self.nodes, **self.prior.settings(), "seed": self.seed}
 
     def to_record(self) -> dict[str, Any]:
-        """For JSON: all that `settings` leaves out, but the stream."""
+        """Return, for JSON, all that `settings` leaves out but the stream."""
         raise NotImplementedError
 
     @property
     def caveat(self) -> str | None:
-        """Why the graphs may not be uniform, if they were meant to be."""
+        """This says why the graphs may not be uniform, if they were meant to be."""
         return None
 
     def lines(self) -> dict[str, str]:
-        """A description for people."""
+        """Describe the origin for people."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)
 class Drawn(Origin):
-    """Uniformly, from a space."""
+    """These networks were drawn uniformly from a space."""
 
     space: Space
     method: str
@@ -91,17 +93,17 @@ class Drawn(Origin):
             "space": str(self.space),
             "tables": str(self.prior),
             "method": self.method + (f" ({self.caveat})" if self.caveat else ""),
-            "steps": "none" if self.method == "exact" else str(self.steps),
+            **({} if self.method == "exact" else {"steps": str(self.steps)}),
             "seed": str(self.seed),
         }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Brought(Origin):
-    """The user's own graphs, with tables that are drawn or, if there is no seed, theirs too."""
+    """These are the user's own graphs. Their tables are drawn or, with no seed, theirs too."""
 
     digest: int = 0
-    """A hash of what they brought besides graphs: state counts, or a whole network."""
+    """This hashes what they brought besides graphs: state counts, or a whole network."""
 
     def to_record(self) -> dict[str, Any]:
         return {"kind": "brought", "keyed_by_graph": self.keyed_by_graph, "digest": self.digest}
@@ -117,12 +119,12 @@ class Brought(Origin):
 
 @dataclass(frozen=True, kw_only=True)
 class Redrawn(Origin):
-    """Fresh tables on the graphs and states of earlier networks."""
+    """These are fresh tables on the graphs and states of earlier networks."""
 
     source: int
-    """A hash of where those came from."""
+    """This hashes where those came from."""
     redrawn_nodes: tuple[int, ...] | None = None
-    """None for all of them."""
+    """This is None if all were redrawn."""
 
     def to_record(self) -> dict[str, Any]:
         return {
@@ -143,10 +145,10 @@ class Redrawn(Origin):
 
 
 def origin_from(record: dict[str, Any], settings: dict[str, Any], stream: int) -> Origin:
-    """The inverse of `to_record` and `settings`."""
+    """Rebuild an origin from its `to_record` and `settings`."""
     prior = TablePrior.from_settings(settings)
     known = {"nodes": settings["nodes"], "prior": prior, "seed": settings["seed"], "stream": stream}
-    known |= given(record, "kind")
+    known |= without_none(record, "kind")
     if record["kind"] == "drawn":
         limits = {
             field.name: settings[field.name] for field in fields(Space) if field.name in settings

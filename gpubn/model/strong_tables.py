@@ -51,7 +51,7 @@ def strengthen(backend: Backend, batch: Batch, starts: Array, nodes: Array | Non
 
 
 def is_strong(strengths: Array, floor: float | None) -> Array:
-    """Against the floor itself, which float32 might round down."""
+    """Compare strengths with the floor itself, which float32 might round down."""
     return strengths.astype(np.float64) >= floor
 
 
@@ -62,7 +62,7 @@ class _Rounds:
         self._serials = numbers(batch.serials(), backend.xp)
 
     def refuse_the_hopeless(self, owners: Array, weakest: Array) -> None:
-        """Those with one state or a one-state parent, and large tables that are far too weak."""
+        """Refuse tables with one state or a one-state parent, and large ones far too weak."""
         batch, states = self._batch, self._states[owners]
         if self._prior.fewest_states == 1:
             constant = bits.pack_sets(self._backend.xp, batch.states == 1)[owners // batch.nodes]
@@ -86,7 +86,7 @@ class _Rounds:
                 self.redraw(still_weak, round_number + 1)
 
     def _try(self, owners: Array, sizes: Array, counts: Array, round_number: int) -> Array:
-        """Give each owner the first strong one of its candidates. Returns those that had none."""
+        """Give each owner the first strong one of its candidates, and return those with none."""
         xp, batch = self._backend.xp, self._batch
         fresh = self._draw(owners, sizes * counts, round_number)
         firsts = running_totals(xp, counts)
@@ -123,7 +123,7 @@ class _Rounds:
         return self._starts[1:][owners] - self._starts[owners]
 
     def _refuse_any(self, owners: Array, flags: Array) -> None:
-        """If any of the flags, whose first axis is the owners', is set."""
+        """Refuse if any of the flags is set. Their first axis is the owners'."""
         if not (found := first_true(self._backend, flags)):
             return
         batch, (network, node) = self._batch, divmod(int(owners[found[0]]), self._batch.nodes)
@@ -143,7 +143,7 @@ def _steps(xp: ModuleType, work: Array, most: int) -> Iterator[slice]:
 
 
 def _runs(xp: ModuleType, begins: Array, lengths: Array, step: int) -> Array:
-    """Runs of numbers, end to end, none of them empty. CuPy has no `repeat` for such lengths.
+    """Lay runs of numbers end to end, none empty. CuPy has no `repeat` for such lengths.
 
     >>> _runs(np, np.array([10, 5]), np.array([3, 2]), step=1)
     array([10, 11, 12,  5,  6])

@@ -30,7 +30,7 @@ class Structure:
 
     @cached_property
     def parent_sets(self) -> NDArray[np.uint32]:
-        """(1, nodes, words)."""
+        """This is the graph as a batch of one, of shape (1, nodes, words)."""
         nodes = len(self.states)
         children = np.repeat(np.arange(nodes), list(map(len, self.parents)))
         parents = np.fromiter(chain.from_iterable(self.parents), np.int64)
@@ -38,7 +38,7 @@ class Structure:
 
     @cached_property
     def entries(self) -> int:
-        """How many probabilities its tables hold."""
+        """Its tables hold this many probabilities."""
         states = np.array([self.states], np.uint8)
         return int(choose_backend("numpy").table_ends(self.parent_sets, states)[0, -1])
 
@@ -50,7 +50,7 @@ class Structure:
         ]
 
     def repeated(self, xp: ModuleType, origin: Origin, ids: range) -> Batch:
-        """A copy for each id, with no tables yet."""
+        """Make a copy for each id, with no tables yet."""
         first = xp.zeros(len(ids), np.int64)
         parent_sets, states = (
             xp.asarray(self.parent_sets),
@@ -65,7 +65,7 @@ def origin_of_copies(
     seed: Number | None,
     nodes: tuple[int, ...] | None = None,
 ) -> Redrawn:
-    """For many redraws of one network. Their ids start afresh, so its own goes into the key."""
+    """Make the origin of many redraws of one network, whose own id goes into the key."""
     origin = redrawn_origin(one, law, seed, nodes)
     prior = replace(
         origin.prior, fewest_states=int(one.states.min()), most_states=int(one.states.max())

@@ -1,8 +1,8 @@
 """Networks on graphs that the user supplies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,16 +14,18 @@ from gpubn.inputs.names import Names
 from gpubn.inputs.node_items import fixed_states, node_names, plain_tables
 from gpubn.model.batch import Batch, network_range
 from gpubn.model.drawn_tables import with_all_tables
+from gpubn.model.keywords import LawOptions, spelled_out
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Brought
 from gpubn.model.own_networks import Contents, contents_of
 from gpubn.model.user_networks import as_brought, find_cycle, network_from
 from gpubn.random.keys import digest
 from gpubn.support.arrays import Array, device_of, is_on_gpu, to_device, to_host
-from gpubn.support.values import Number, flag, seed_or_fresh
-from gpubn.tables.prior import States, TablePrior, table_law
+from gpubn.support.values import flag, seed_or_fresh
+from gpubn.tables.prior import TablePrior
 
 
+@spelled_out
 def from_adjacency(
     adjacency: Any,
     *,
@@ -31,17 +33,14 @@ def from_adjacency(
     node_states: Any = None,
     state_names: Any = None,
     tables: Any = None,
-    states: States | None = None,
-    alpha: Number | None = None,
-    min_probability: Number | None = None,
-    min_strength: Number | None = None,
-    zeros: Number | None = None,
+    states: int | Sequence[int] | None = None,
     cpts: bool = True,
-    seed: Number | None = None,
-    first: Number = 0,
+    seed: int | None = None,
+    first: int = 0,
     backend: str | None = None,
+    **law: Unpack[LawOptions],
 ) -> Networks:
-    """Networks on one DAG, (n, n), or on many, (count, n, n), where [i, j] is the arc i → j.
+    """Make networks on one DAG, (n, n), or on many, (count, n, n), with [i, j] for the arc i → j.
 
     `adjacency` may be any array, a SciPy sparse matrix, a data frame or its file, a graph or model
     of NetworkX, pgmpy or pyAgrum, other networks, or a list of these. Whatever has labels is read
@@ -62,17 +61,17 @@ def from_adjacency(
     """
     if isinstance(cpts, list | tuple | dict):
         raise ValueError("`cpts` must be True or False: tables of your own go in `tables`")
-    cpts, law = flag("cpts", cpts), table_law(locals())
+    cpts = flag("cpts", cpts)
     same_states = states is None and node_states is None
     same_tables = same_states and cpts and tables is None and not law
-    given = graphs_from(adjacency, node_names(names), with_tables=same_tables)
-    own = contents_of(given, same_tables) if same_states else Contents(given.names)
+    brought = graphs_from(adjacency, node_names(names), with_tables=same_tables)
+    own = contents_of(brought, same_tables) if same_states else Contents(brought.names)
     if state_names is not None and own.networks is not None:  # they rename the states
         node_states = _shared_states(own.states)
     named, counts = fixed_states(own.names, node_states, state_names)
     if states is not None and (counts or tables is not None):
         raise ValueError("`states` draws state counts, so it cannot go with ones that you give")
-    matrices, ids = given.matrices, network_range(first, len(given.matrices))
+    matrices, ids = brought.matrices, network_range(first, len(brought.matrices))
 
     with device_of(matrices):
         chosen = choose_backend(backend or ("cuda" if is_on_gpu(matrices) else "numpy"))
@@ -116,10 +115,10 @@ def as_given(adjacency: Any, with_tables: bool) -> Networks:
     """Return the networks in anything that `from_adjacency` takes, and draw no tables for them."""
     if not with_tables:
         return from_adjacency(adjacency, states=2, cpts=False, seed=0)
-    given = graphs_from(adjacency, None, with_tables=True)
-    own = contents_of(given, with_tables=True)
+    brought = graphs_from(adjacency, None, with_tables=True)
+    own = contents_of(brought, with_tables=True)
     if own.networks is None:
-        return from_adjacency(given, cpts=False, seed=0)
+        return from_adjacency(brought, cpts=False, seed=0)
     ids = range(len(own.networks))
     return Networks(as_brought(replace(own.networks, names=own.names, ids=ids)))
 

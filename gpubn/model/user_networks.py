@@ -98,7 +98,7 @@ def network_from(
     tables: Iterable[NDArray[Any]],
     first: int = 0,
 ) -> Network:
-    """A node's parents may come in any order.
+    """Check a whole network, and build it. A node's parents may come in any order.
 
     Its table follows that order, with the node's own state changing fastest; only its size is
     checked, not its shape. Raises ValueError, naming the node, for anything unsound. A table
@@ -144,7 +144,7 @@ def _origin_of(parent_sets: NDArray[Any], states: NDArray[Any], entries: NDArray
 
 @dataclass(slots=True)
 class _Rows:
-    """Whole table rows of one node."""
+    """These are whole table rows of one node."""
 
     node: int
     first_entry: int
@@ -157,7 +157,7 @@ def _stretches(
     tables: Iterable[NDArray[Any]],
     sizes: list[int],
 ) -> Iterator[_Rows]:
-    """The tables with their parents in ascending order, and any huge one cut up."""
+    """Yield the tables with their parents in ascending order, and any huge one cut up."""
     states = structure.states
     for node, (own, table, size) in enumerate(zip(parents, tables, sizes, strict=True)):
         if table.size != size:
@@ -213,7 +213,7 @@ def _checked_entries(structure: Structure, stretches: list[_Rows]) -> NDArray[np
 
 
 def row_name(names: Names, states: Sequence[int], parents: Sequence[int], row: int) -> str:
-    """For a message: the states of these parents that a table row is for."""
+    """Say, for a message, which states of these parents a table row is for."""
     if not parents:
         return ""
     counts = [states[parent] for parent in parents]

@@ -8,7 +8,7 @@ from gpubn.runs.plans import Plan
 from gpubn.runs.run import Run
 from gpubn.runs.workers import Workers
 from gpubn.support.reports import Report
-from gpubn.support.values import given
+from gpubn.support.values import without_none
 
 
 def starting_report(run: Run[Plan], workers: Workers) -> Report:
@@ -27,7 +27,7 @@ def outcome(facts: dict[str, Any], drawn: int, seconds: float, path: Path | None
         lines["rate"] = rate_line(drawn, seconds)
     timing = {"drawn": drawn, "seconds": seconds, "rate": drawn / seconds if drawn else 0.0}
     where = {"output": path and str(path)}
-    return Report(facts | timing | where, lines | given(where), name_width=len("output"))
+    return Report(facts | timing | where, lines | without_none(where), name_width=len("output"))
 
 
 def study_report(
@@ -35,7 +35,7 @@ def study_report(
 ) -> Report:
     """Describe the graphs that a study took, and how long it took over them."""
     unused = ["tables"] + ["seed"] * isinstance(origin, Brought)
-    lines = given(origin.lines(), *unused) | {"device": device_line(device)}
+    lines = without_none(origin.lines(), *unused) | {"device": device_line(device)}
     lines["rate" if "graphs" in lines else "graphs"] = rate_line(facts["count"], seconds)
     return Report(facts | device | {"seconds": seconds}, lines)
 

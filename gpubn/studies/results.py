@@ -9,7 +9,7 @@ from gpubn.studies.summary import HEADINGS, Summary
 from gpubn.support.figures import check_picture_path, save_figure
 from gpubn.support.files import PathName, user_path
 from gpubn.support.reports import Report, aligned, optional_library
-from gpubn.support.values import given
+from gpubn.support.values import without_none
 
 
 class Statistics(Mapping[str, Summary]):
@@ -35,7 +35,7 @@ class Statistics(Mapping[str, Summary]):
 
     def to_pandas(self) -> Any:
         """Return a `pandas.DataFrame` with a row for each statistic."""
-        rows = [given(asdict(each), "values", "counts") for each in self.values()]
+        rows = [without_none(asdict(each), "values", "counts") for each in self.values()]
         return optional_library("pandas", "to_pandas()").DataFrame(rows, index=list(self))
 
     def plot(self, path: PathName, *, overwrite: bool = False) -> None:

@@ -7,11 +7,11 @@ from types import ModuleType
 from typing import Any
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-"""They move a terminal's cursor, start its escape sequences, or turn its text round."""
+"""These move a terminal's cursor, start its escape sequences, or turn its text round."""
 
 
 class Report(Mapping[str, Any]):
-    """What a job did or found: a mapping of facts, which prints as the command would print it."""
+    """A report maps the facts that a job did or found, and prints as its command does."""
 
     def __init__(
         self, facts: dict[str, Any], lines: dict[str, str] | None = None, name_width: int = 0
@@ -29,11 +29,11 @@ class Report(Mapping[str, Any]):
         return len(self._facts)
 
     def to_dict(self) -> dict[str, Any]:
-        """What the command prints with --json."""
+        """Return what the command prints with --json."""
         return dict(self._facts)
 
     def to_pandas(self) -> Any:
-        """The facts as a `pandas.Series`."""
+        """Return the facts as a `pandas.Series`."""
         return optional_library("pandas", "to_pandas()").Series(self._facts)
 
     def __repr__(self) -> str:
@@ -41,7 +41,7 @@ class Report(Mapping[str, Any]):
 
 
 def aligned(lines: Mapping[str, str], name_width: int = 0) -> str:
-    """Names and values, in two columns."""
+    """Set names and values in two columns."""
     width = max(name_width, *map(len, lines)) + 2
     return "\n".join(printable(f"{name:{width}}{value}") for name, value in lines.items())
 

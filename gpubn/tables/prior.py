@@ -55,17 +55,9 @@ class TablePrior:
     """With zeros, `min_probability` is 1 / GRID, and holds for the entries that are not 0."""
 
     @classmethod
-    def of(
-        cls,
-        states: States = 2,
-        alpha: Number = 1,
-        min_probability: Number | None = None,
-        cpts: bool = True,
-        min_strength: Number = 0,
-        zeros: Number = 0,
-    ) -> "TablePrior":
-        fewest, most = _state_range(states)
-        return cls.for_states(fewest, most, alpha, min_probability, cpts, min_strength, zeros)
+    def of(cls, states: States = 2, **others: Any) -> "TablePrior":
+        """Check a user's keywords. The others are those of `for_states`."""
+        return cls.for_states(*_state_range(states), **others)
 
     @classmethod
     def for_states(
