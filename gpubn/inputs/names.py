@@ -21,11 +21,10 @@ from gpubn.inputs.vocabulary import (
     vocabulary_of,
 )
 from gpubn.inputs.vocabulary import default_state_names as default_state_names
-from gpubn.support.values import Number
 from gpubn.tables.prior import MAX_STATES
 
-Node: TypeAlias = SupportsIndex | str
-State: TypeAlias = Number | bool
+Node: TypeAlias = int | str
+State: TypeAlias = int | str
 
 
 @lru_cache(maxsize=8)

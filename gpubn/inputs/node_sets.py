@@ -10,7 +10,7 @@ from gpubn.inputs.batch_like import BatchLike
 from gpubn.inputs.names import Names, Node
 from gpubn.support.arrays import Array, as_array, is_on_gpu, off_gpu, to_host
 
-Nodes: TypeAlias = Node | Iterable[Node] | Array
+Nodes: TypeAlias = Node | Iterable[Node]
 """This stands for one node, several, or a mask with a flag for each."""
 
 

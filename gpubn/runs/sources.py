@@ -25,7 +25,7 @@ from gpubn.support.arrays import Ids, to_host
 from gpubn.support.files import PathName, user_path
 from gpubn.support.values import Number, whole_number
 
-SourceLike: TypeAlias = PathName | Store | Networks | Network | NDArray[Any] | Iterable[Any]
+SourceLike: TypeAlias = PathName | Store | Networks | Network | Iterable[Any]
 """A path may be a store's, a network file's, or that of a .npy file of adjacency matrices."""
 
 

@@ -175,7 +175,7 @@ def test_infer_takes_a_frame_and_writes_names_as_text():
         ("--cases absent.csv -o out.csv", "absent.csv"),
         ("--cases a.csv -o out.txt", "must end in .csv or .parquet"),
         ("--cases a.csv -o a.csv --overwrite", "is the source"),
-        ("--cases a.csv -o out.csv --given rain=TRUE", "--given cannot go with --cases"),
+        ("--cases a.csv -o out.csv --given rain=TRUE", "--cases cannot go with --given"),
         (
             "--cases a.csv -o out.csv",
             "no state 'sodden': it has 'dry', 'damp', 'soaked' (line 101)",
