@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpubn.analysis.batch_parts import over_graphs
 from gpubn.analysis.orientations import LARGEST_CLIQUE, count_orientations
-from gpubn.analysis.pieces import over_graphs
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import Analysis
 from gpubn.support.arrays import Array, module_of, running_totals, to_host

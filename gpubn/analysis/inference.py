@@ -1,92 +1,166 @@
 """Exact inference on a batch of networks, given rows of evidence.
 
-`gpubn.backends.numpy.analysis.buckets` explains the algorithm. In every function here `evidence` is
-checked uint8 (networks or 1, rows, nodes), with MISSING in the cells that are not observed, and
-neither the batch nor the rows are empty. `intervened` flags, on the host, the nodes whose own
-tables are left out; every row must give those a state.
+`gpubn.analysis.relevance` explains which tables a question needs, and
+`gpubn.backends.numpy.analysis.buckets` how they are solved. The functions share these arguments:
+
+- `evidence` is checked uint8 (networks or 1, rows, nodes), with MISSING in the cells that are not
+  observed. Neither the batch nor the rows are empty.
+- `intervened` flags, on the host, the nodes whose own tables are left out. Every row must give
+  those a state.
+- `likelihoods` is checked soft evidence, on the batch's device.
+- `impossible` says what a row of probability 0 gets. With "raise", the first raises
+  ImpossibleEvidenceError. With "nan", its probabilities are NaN, and its states are MISSING.
+
+Each raises TooWideError if what the question leaves of some network does not fit in memory.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal, TypeAlias
 
 import numpy as np
 
+from gpubn.analysis.case_blocks import Block, blocks
+from gpubn.analysis.inference_errors import ImpossibleEvidenceError, TooWideError
+from gpubn.analysis.relevance import Query
 from gpubn.analysis.simulation import MAX_ROWS
 from gpubn.backends import backend_of
-from gpubn.backends.base import Arithmetic, Backend, Buckets, BucketTrees, Evidence, Question
-from gpubn.backends.numpy.analysis import orders
-from gpubn.support.arrays import Array, Bools, aligned_empty, module_of, slices, to_host
+from gpubn.backends.base import MISSING, Backend
+from gpubn.backends.inference_loops import Buckets, Likelihoods, Question
+from gpubn.support.arrays import Array, Bools, aligned_empty, module_of, slices
 from gpubn.support.memory import check_room
 from gpubn.tables.layout import NetworkArrays
 
-_CELLS_HASHED_AT_ONCE = 2**22
-_ENTRY_BYTES = 16
-"""A double, and as much again for temporary arrays."""
+__all__ = [
+    "IMPOSSIBLE_CHOICES",
+    "Impossible",
+    "ImpossibleEvidenceError",
+    "Likelihoods",
+    "TooWideError",
+    "check_width",
+    "joint",
+    "log_evidence",
+    "marginals",
+    "most_probable",
+    "posterior_draws",
+]
 
-_FAINT = -800 * math.log(2)
-"""Evidence less probable than this is solved again, on logarithms.
+Impossible: TypeAlias = Literal["raise", "nan"]
+IMPOSSIBLE_CHOICES = ("raise", "nan")
 
-An underflow loses under 2^-1022, and all that it is later multiplied by sums to about 1 at most
-(2^59, if 4,096 tables each have rows that sum to 1.01). So above this bound, none can be seen.
-"""
-
-
-class ImpossibleEvidenceError(ValueError):
-    """A row of evidence has probability 0. `network` is a place in the batch."""
-
-    def __init__(self, network: int, row: int) -> None:
-        super().__init__(network, row)
-        self.network, self.row = network, row
-
-    def __str__(self) -> str:
-        return f"row {self.row} of the evidence is impossible in network {self.network}"
-
-
-class TooWideError(ValueError):
-    """One row of evidence would take too much memory. `network` is a place in the batch.
-
-    `width` is its `induced_width`. `free_bytes` is at most 64 GiB, which is all that one row can
-    use, and `needed_bytes` stops at about 10^300, so that it converts to a float.
-    """
-
-    def __init__(self, network: int, width: int, needed_bytes: int, free_bytes: int) -> None:
-        super().__init__(network, width, needed_bytes, free_bytes)
-        self.network, self.width = network, width
-        self.needed_bytes, self.free_bytes = needed_bytes, free_bytes
-
-    def __str__(self) -> str:
-        return f"network {self.network}, of induced width {self.width:,}, is too wide to solve"
+_CELLS_AT_ONCE = 2**22
 
 
 def log_evidence(
-    networks: NetworkArrays, evidence: Array, intervened: Bools | None = None
+    networks: NetworkArrays,
+    evidence: Array,
+    intervened: Bools | None = None,
+    *,
+    likelihoods: Likelihoods | None = None,
 ) -> Array:
-    """float64 (networks, rows): the log of each row's probability; -inf if it is impossible."""
-    return _solve(networks, evidence, intervened, Question.PROBABILITY, (), np.float64, None)
+    """Return float64 (networks, rows): the log of each row's probability, or -inf if that is 0.
+
+    With soft evidence, each assignment's probability is multiplied by its weights as they stand.
+    """
+    return _log_probabilities(
+        networks, Query(Question.PROBABILITY, evidence, intervened, likelihoods)
+    )
 
 
 def marginals(
-    networks: NetworkArrays, evidence: Array, most_states: int, intervened: Bools | None = None
+    networks: NetworkArrays,
+    evidence: Array,
+    most_states: int,
+    intervened: Bools | None = None,
+    *,
+    nodes: Sequence[int] | None = None,
+    likelihoods: Likelihoods | None = None,
+    impossible: Impossible = "raise",
 ) -> Array:
-    """float32 (networks, rows, nodes, most_states), with 0 past a node's own states."""
+    """Return float32 (networks, rows, nodes, most_states), with 0 past a node's own states.
 
-    def go_back(buckets: Buckets, out: Array) -> None:
-        buckets.marginals(out)
+    `nodes` lists those that are wanted, each once and in any order. By default, all are.
+    """
 
-    shape = (evidence.shape[2], most_states)
-    return _solve(networks, evidence, intervened, Question.MARGINALS, shape, np.float32, go_back)
+    def fill(block: Block, out: Array) -> Array:
+        return _go_back(block, out, lambda buckets, own: buckets.marginals(own, nodes))
+
+    query = Query(Question.MARGINALS, evidence, intervened, likelihoods, nodes)
+    shape = (evidence.shape[2] if nodes is None else len(nodes), most_states)
+    return _answers(networks, query, shape, np.float32, fill, impossible)
+
+
+def joint(
+    networks: NetworkArrays,
+    evidence: Array,
+    nodes: Sequence[int],
+    intervened: Bools | None = None,
+    *,
+    likelihoods: Likelihoods | None = None,
+    impossible: Impossible = "raise",
+) -> Array:
+    """Return float32 (networks, rows, *states): the joint posterior of some distinct nodes.
+
+    Each has an axis, as long as its most states in the batch, with 0 past its own. The joint is
+    found from the probability of each row together with each setting of the nodes.
+    """
+    backend, count, rows = backend_of(networks.states), len(networks.states), evidence.shape[1]
+    xp = backend.xp
+    shape = [int(networks.states[:, node].max()) for node in nodes]
+    settings = math.prod(shape)
+    needed = min(count * rows * settings, 10**299) * 28  # three doubles and a float for each
+    check_room(backend.free_bytes, needed, "the joint needs", "take fewer nodes, networks or rows")
+
+    logs = xp.empty((count, rows * settings), np.float64)
+    for part in slices(rows * settings, networks.states.size, 4 * backend.analysis.cells_to_plan):
+        numbers = xp.arange(part.start, part.stop)
+        own_rows, stride = numbers // settings, settings
+        cells = xp.empty((count, len(numbers), evidence.shape[2]), np.uint8)
+        cells[...] = evidence.take(own_rows, axis=1)
+        allowed = xp.ones(cells.shape[:2], bool)
+        for node, size in zip(nodes, shape, strict=True):
+            stride //= size
+            state, seen = (numbers // stride % size).astype(np.uint8), cells[:, :, node]
+            own = xp.where(
+                seen == MISSING, xp.minimum(state, networks.states[:, node, None] - 1), seen
+            )
+            allowed &= own == state
+            cells[:, :, node] = own
+        soft = likelihoods
+        if soft and soft.weights.shape[1] > 1:
+            soft = soft._replace(weights=soft.weights.take(own_rows, axis=1))
+        try:
+            found = _log_probabilities(
+                networks, Query(Question.PROBABILITY, cells, intervened, soft, nodes)
+            )
+        except TooWideError as error:
+            row, sizes = (part.start + error.row) // settings, error.args[2:]
+            raise TooWideError(error.network, row, *sizes) from None
+        logs[:, part] = xp.where(allowed, found, -np.inf)
+
+    logs = logs.reshape(count * rows, settings)
+    tops = logs.max(axis=1)
+    answers = aligned_empty(xp, logs.shape, np.float32)
+    with np.errstate(invalid="ignore", under="ignore"):  # an impossible row gives NaN
+        weights = xp.exp(logs - tops[:, None])
+        answers[...] = weights / weights.sum(axis=1)[:, None]
+    _mark_impossible(backend, tops, answers, impossible, 0, rows)
+    return answers.reshape(count, rows, *shape)
 
 
 def most_probable(
-    networks: NetworkArrays, evidence: Array, intervened: Bools | None = None
+    networks: NetworkArrays,
+    evidence: Array,
+    intervened: Bools | None = None,
+    *,
+    likelihoods: Likelihoods | None = None,
+    impossible: Impossible = "raise",
 ) -> Array:
-    """uint8 (networks, rows, nodes): the most probable assignment that agrees with each row."""
-
-    def go_back(buckets: Buckets, out: Array) -> None:
-        buckets.best(out)
-
-    shape = evidence.shape[2:]
-    return _solve(networks, evidence, intervened, Question.BEST, shape, np.uint8, go_back)
+    """Return uint8 (networks, rows, nodes): the most probable assignment that agrees with a row."""
+    fill = partial(_go_back, fill_group=lambda buckets, own: buckets.best(own))
+    query = Query(Question.BEST, evidence, intervened, likelihoods)
+    return _answers(networks, query, evidence.shape[2:], np.uint8, fill, impossible)
 
 
 def posterior_draws(
@@ -96,91 +170,114 @@ def posterior_draws(
     serials: Array,
     draws: range,
     intervened: Bools | None = None,
+    *,
+    likelihoods: Likelihoods | None = None,
+    impossible: Impossible = "raise",
 ) -> Array:
-    """uint8 (networks, rows, draws, nodes). `draws` are neighbouring numbers."""
+    """Return uint8 (networks, rows, draws, nodes). `draws` are neighbouring numbers."""
     if draws.step != 1 or draws.start < 0 or draws.stop > MAX_ROWS:
         raise ValueError(f"draws are numbered in turn, from 0 to {MAX_ROWS - 1:,}, not {draws}")
-    case_serials = _case_serials(serials, evidence)
+    case_serials = _case_serials(serials, evidence, likelihoods)
 
-    def go_back(buckets: Buckets, out: Array) -> None:
-        buckets.draw(out, key, case_serials[buckets.cases.start : buckets.cases.stop], draws)
+    def fill(block: Block, out: Array) -> Array:
+        own = case_serials[block.cases]
+        logs = _go_back(block, out, lambda each, to: each.draw(to, key, own[each.cases], draws))
+        if block.reduction.dropped is not None:
+            block.solver.draw_forward(out, block.reduction.dropped, key, own, draws)
+        return logs
 
-    shape = (len(draws), evidence.shape[2])
-    return _solve(networks, evidence, intervened, Question.DRAWS, shape, np.uint8, go_back)
+    query = Query(Question.DRAWS, evidence, intervened, likelihoods)
+    return _answers(networks, query, (len(draws), evidence.shape[2]), np.uint8, fill, impossible)
 
 
-def check_width(networks: NetworkArrays) -> None:
-    """Raises the TooWideError that a question would, without the work of answering one."""
-    _room_for_cases(networks, backend_of(networks.states).analysis.bucket_trees(networks), 0)
+def check_width(networks: NetworkArrays, evidence: Array | None = None) -> None:
+    """Raise the TooWideError that `most_probable` would, without the work of answering.
+
+    No question needs more of a network. By default, nothing is observed.
+    """
+    backend = backend_of(networks.states)
+    if evidence is None:
+        evidence = backend.xp.full((1, 1, networks.states.shape[1]), MISSING, np.uint8)
+    query = Query(Question.BEST, evidence, None, None)
+    for _ in blocks(backend, networks, query, backend.free_bytes()):
+        pass
 
 
-def _case_serials(serials: Array, evidence: Array) -> Array:
-    """int64 (networks * rows,): a hash of each case's network, row number and cells.
+def _case_serials(serials: Array, evidence: Array, likelihoods: Likelihoods | None) -> Array:
+    """Return int64 (networks * rows,): a hash of each case's network, row number and evidence.
 
     So other evidence gets independent draws from the same key. Each of those numbers is multiplied
     by a fixed random one, and the products are summed modulo 2^64.
     """
     xp, (_, rows, nodes) = module_of(evidence), evidence.shape
-    factors = (np.random.Philox(0).random_raw(nodes + 2) | np.uint64(1)).view(np.int64)
-    cells, of_cells = evidence.reshape(-1, nodes), xp.asarray(factors[2:])
-    hashes = xp.empty(len(cells), np.int64)
-    for part in slices(len(cells), nodes, _CELLS_HASHED_AT_ONCE):
-        hashes[part] = (cells[part] * of_cells).sum(axis=1)
-    by_row = hashes.reshape(-1, rows) + xp.arange(rows, dtype=np.int64) * factors[1]
-    return (serials[:, None] * factors[0] + by_row).ravel()
+    factors = _odd_numbers(0, nodes + 2)
+    hashes = _hashes(evidence, factors[2:]) + xp.arange(rows, dtype=np.int64) * factors[1]
+    if likelihoods:
+        for at, node in enumerate(likelihoods.nodes):
+            # Padding with zeros adds nothing, so its length does not matter.
+            weights = xp.ascontiguousarray(likelihoods.weights[:, :, at] + 0.0).view(np.uint32)
+            hashes = hashes + _hashes(weights, _odd_numbers(2 + node, weights.shape[2]))
+    return (serials[:, None] * factors[0] + hashes).ravel()
 
 
-def _solve(
+def _odd_numbers(seed: int, count: int) -> Array:
+    return (np.random.Philox(seed).random_raw(count) | np.uint64(1)).view(np.int64)
+
+
+def _hashes(values: Array, factors: Array) -> Array:
+    """Return the sum of the values times the factors, along the last of three axes."""
+    xp, listed = module_of(values), values.reshape(-1, len(factors))
+    hashes, moved = xp.empty(len(listed), np.int64), xp.asarray(factors)
+    for part in slices(len(listed), len(factors), _CELLS_AT_ONCE):
+        hashes[part] = (listed[part] * moved).sum(axis=1)
+    return hashes.reshape(values.shape[:2])
+
+
+def _log_probabilities(networks: NetworkArrays, query: Query) -> Array:
+    def fill(block: Block, out: Array) -> None:
+        out[...] = block.solve()
+
+    return _answers(networks, query, (), np.float64, fill, None)
+
+
+def _go_back(block: Block, out: Array, fill_group: Callable[[Buckets, Array], None]) -> Array:
+    """Solve a block, and have each group fill its share of `out`. Return what `solve` does."""
+
+    def go_back(buckets: Buckets) -> None:
+        fill_group(buckets, own := out[buckets.cases])
+        if not isinstance(buckets.cases, slice):  # then its share was a copy
+            out[buckets.cases] = own
+
+    return block.solve(go_back)
+
+
+def _answers(
     networks: NetworkArrays,
-    cells: Array,
-    intervened: Bools | None,
-    question: Question,
+    query: Query,
     shape: tuple[int, ...],
     dtype: type[np.generic],
-    go_back: Callable[[Buckets, Array], None] | None,
+    fill: Callable[[Block, Array], Array],
+    impossible: Impossible | None,
 ) -> Array:
-    """An answer of that shape for each case: from `go_back`, or else its log-probability."""
-    backend, (count, nodes) = backend_of(networks.states), networks.states.shape
-    evidence = Evidence(cells, np.zeros(nodes, bool) if intervened is None else intervened)
-    size = count * evidence.rows * math.prod(shape) * np.dtype(dtype).itemsize
-    check_room(
+    """Return an answer of that shape for each case. `fill` writes a block's, and gives its logs."""
+    backend, count, rows = backend_of(networks.states), len(networks.states), query.cells.shape[1]
+    size = count * rows * math.prod(shape) * np.dtype(dtype).itemsize
+    free = check_room(
         backend.free_bytes, size, "the answer needs", "take fewer networks or rows at a time"
     )
-    trees = backend.analysis.bucket_trees(networks)
-    free = _room_for_cases(networks, trees, size)
-
-    answers = aligned_empty(backend.xp, (count * evidence.rows, *shape), dtype)
-    most_entries = min(free // 2, backend.batch_bytes) // _ENTRY_BYTES
-    for buckets in trees.groups(evidence, question, most_entries):
-        logs = _eliminate(backend, buckets, question)
-        out = answers[buckets.cases.start : buckets.cases.stop]
-        if go_back is None:
-            out[...] = logs
-        elif (impossible := backend.find_first(logs == -np.inf)) is not None:
-            raise ImpossibleEvidenceError(*divmod(buckets.cases[impossible], evidence.rows))
-        else:
-            go_back(buckets, out)
-        del buckets  # its memory is the next group's
-    return answers.reshape(count, evidence.rows, *shape)
+    answers = aligned_empty(backend.xp, (count * rows, *shape), dtype)
+    for block in blocks(backend, networks, query, free, size):
+        logs = fill(block, out := answers[block.cases])
+        if impossible:
+            _mark_impossible(backend, logs, out, impossible, block.cases.start, rows)
+    return answers.reshape(count, rows, *shape)
 
 
-def _eliminate(backend: Backend, buckets: Buckets, question: Question) -> Array:
-    if question == Question.BEST:
-        return buckets.eliminate(Arithmetic.BEST)
-    logs = buckets.eliminate(Arithmetic.PLAIN)
-    if backend.find_first(faint := logs < _FAINT) is None:
-        return logs
-    return backend.xp.where(faint, buckets.eliminate(Arithmetic.LOGS, faint), logs)
-
-
-def _room_for_cases(networks: NetworkArrays, trees: BucketTrees, answer_bytes: int) -> int:
-    """The bytes that the answer leaves. Raises TooWideError if some network needs more."""
-    for wanted in (0, math.inf):  # before a refusal, the backend gives up all that it can spare
-        free = max(0, backend_of(networks.states).free_bytes(wanted) - answer_bytes)
-        most_entries = min(free // _ENTRY_BYTES, orders.MOST_ENTRIES)
-        if (network := trees.first_too_wide(most_entries)) is None:
-            return free
-    assert network is not None
-    parent_sets, states = networks.parent_sets[network], networks.states[network]
-    width, entries = orders.difficulty(orders.Graph.of(to_host(parent_sets), to_host(states)))
-    raise TooWideError(network, width, entries * _ENTRY_BYTES, most_entries * _ENTRY_BYTES)
+def _mark_impossible(
+    backend: Backend, logs: Array, out: Array, impossible: Impossible, first_case: int, rows: int
+) -> None:
+    if (first := backend.find_first(flags := logs == -np.inf)) is None:
+        return
+    if impossible == "raise":
+        raise ImpossibleEvidenceError(*divmod(first_case + first, rows))
+    out[backend.xp.flatnonzero(flags)] = MISSING if out.dtype == np.uint8 else np.nan

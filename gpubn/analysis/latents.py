@@ -20,7 +20,7 @@ array([[False,  True],
 
 import numpy as np
 
-from gpubn.analysis.pieces import for_piece, over_graphs
+from gpubn.analysis.batch_parts import for_part, over_graphs
 from gpubn.support.arrays import Array, module_of, to_host
 
 
@@ -34,6 +34,6 @@ def mag(parent_sets: Array, hidden: Array) -> Array:
     observed = nodes - np.count_nonzero(to_host(hidden[0]))
     return over_graphs(
         parent_sets,
-        lambda analysis, some, part: analysis.mags(some, for_piece(hidden, part), observed),
+        lambda analysis, some, part: analysis.mags(some, for_part(hidden, part), observed),
         scratch_bytes=16 * nodes * (nodes + 8),
     )

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from gpubn.analysis.batch_parts import for_part, over_graphs
 from gpubn.analysis.classes import class_sizes
-from gpubn.analysis.pieces import for_piece, over_graphs
 from gpubn.backends import backend_of
 from gpubn.backends.base import Analysis
 from gpubn.graphs.statistics import RAW_STATISTICS, reported
@@ -90,7 +90,7 @@ def d_separated(parent_sets: Array, sides: Array) -> Array:
     queries = bits.pack_sets(xp, sides)
     return over_graphs(
         parent_sets,
-        lambda analysis, some, part: analysis.d_separated(some, for_piece(queries, part)),
+        lambda analysis, some, part: analysis.d_separated(some, for_part(queries, part)),
     )
 
 

@@ -1,8 +1,8 @@
 """Scoring learned graphs against the true ones.
 
-Data cannot tell equivalent DAGs apart, so both sides are compared as CPDAGs, as in Tsamardinos,
-Brown and Aliferis (2006, "The max-min hill-climbing Bayesian network structure learning
-algorithm").
+Observations cannot tell equivalent DAGs apart, so by default both sides are compared as CPDAGs, as
+in Tsamardinos, Brown and Aliferis (2006, "The max-min hill-climbing Bayesian network structure
+learning algorithm"). Interventions can, so a learner that has those is scored against the DAG.
 
 >>> import numpy as np
 >>> collider = np.array([[[0b000], [0b000], [0b011]]], np.uint32)  # 0 → 2 ← 1
@@ -13,37 +13,43 @@ algorithm").
 """
 
 from gpubn.analysis import queries
-from gpubn.analysis.pieces import for_piece, over_graphs
+from gpubn.analysis.batch_parts import for_part, over_graphs
 from gpubn.backends.base import Analysis
 from gpubn.support import bits
 from gpubn.support.arrays import Array, aligned_copy, module_of
+from gpubn.support.values import one_of
+
+AGAINST_CHOICES = ("cpdag", "dag")
 
 
-def compare(parent_sets: Array, learned: Array) -> dict[str, Array]:
-    """`learned` is bool (graphs or 1, nodes, nodes), with an undirected edge set both ways.
+def compare(parent_sets: Array, learned: Array, against: str = "cpdag") -> dict[str, Array]:
+    """Score `learned`: bool (graphs or 1, nodes, nodes), with an undirected edge set both ways.
 
-    A learned DAG is scored as its CPDAG. A graph with an undirected edge or a cycle is scored as it
-    is. Each score is (graphs,):
+    Against "cpdag", a learned DAG is scored as its CPDAG, and a graph with an undirected edge or a
+    cycle is scored as it is. Against "dag", both graphs are scored as they are. Each score is
+    (graphs,):
 
     - `shd`: the pairs of nodes whose edge is missing, extra, or directed differently.
     - `precision`, `recall`: the share of the learned edges that are true, and of the true edges
       that are learned, whatever their directions.
     - `direction_precision`, `direction_recall`: the same for the directed edges alone, each of
       which must be directed the same way in the other graph.
+    - `f1`, `direction_f1`: the harmonic mean of each precision and its recall.
 
     A share of nothing is 1, as nothing in it is wrong.
     """
     xp, nodes = module_of(parent_sets), parent_sets.shape[1]
     if not len(learned):
         learned = xp.zeros((1, nodes, nodes), bool)
-    counts = over_graphs(
-        parent_sets,
-        lambda analysis, some, part: _tally(
-            analysis, queries.cpdag(some), _as_scored(for_piece(learned, part))
-        ),
-        axis=1,
-        scratch_bytes=4 * nodes * (nodes + 32),
-    )
+    as_dags = one_of("against", against, AGAINST_CHOICES) == "dag"
+
+    def tally(analysis: Analysis, some: Array, part: slice) -> Array:
+        own = for_part(learned, part)
+        if as_dags:
+            return _tally(analysis, queries.adjacency(some), own)
+        return _tally(analysis, queries.cpdag(some), _as_scored(own))
+
+    counts = over_graphs(parent_sets, tally, axis=1, scratch_bytes=4 * nodes * (nodes + 32))
     true, found, shared, same, true_directed, found_directed, same_directed = (
         counts[at] for at in range(len(counts))
     )
@@ -53,12 +59,14 @@ def compare(parent_sets: Array, learned: Array) -> dict[str, Array]:
         "recall": _share(shared, true),
         "direction_precision": _share(same_directed, found_directed),
         "direction_recall": _share(same_directed, true_directed),
+        "f1": _share(2 * shared, found + true),
+        "direction_f1": _share(2 * same_directed, found_directed + true_directed),
     }
     return {name: aligned_copy(xp, values) for name, values in scores.items()}
 
 
 def _both_ways(matrices: Array) -> tuple[Array, Array]:
-    """As sets: for each node, those that it has an edge to, and those that it has one from."""
+    """Return two sets for each node: those that it has an edge to, and those it has one from."""
     xp = module_of(matrices)
     return bits.pack_sets(xp, matrices), bits.pack_sets(xp, matrices.swapaxes(1, 2))
 
@@ -71,7 +79,7 @@ def _as_scored(learned: Array) -> Array:
 
 
 def _tally(analysis: Analysis, true: Array, found: Array) -> Array:
-    """int64 (7, graphs): the numbers of edges that `compare` names."""
+    """Return int64 (7, graphs): the numbers of edges that `compare` names."""
     xp = module_of(true)
     (true_to, true_from), (found_to, found_from) = _both_ways(true), _both_ways(found)
     true_edges, found_edges = true_to | true_from, found_to | found_from

@@ -1,16 +1,15 @@
 """What a backend provides: the hot loops, and nothing else."""
 
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from enum import Enum, IntEnum, auto
 from types import ModuleType
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from gpubn.backends.data_loops import DataLoops
+from gpubn.backends.inference_loops import Solver
 from gpubn.graphs.plan import GraphPlan
-from gpubn.support.arrays import Array, Bools, Serials, module_of
+from gpubn.support.arrays import Array, Serials
 from gpubn.support.progress import Progress
 from gpubn.tables.layout import ListedTables, NetworkArrays
 from gpubn.tables.prior import TablePrior
@@ -37,89 +36,11 @@ class Tally(Protocol):
         """The graphs' fingerprints and how often each was seen. Some counts may be 0."""
 
 
-class Arithmetic(IntEnum):
-    """How exact inference multiplies probabilities, and removes a node from their product."""
-
-    PLAIN = 0
-    """Products and sums of doubles. They are quick, and may underflow."""
-    LOGS = 1
-    """The same, on logarithms."""
-    BEST = 2
-    """Maxima in place of sums, on logarithms rounded to whole numbers, so that ties are exact."""
-
-
-class Question(Enum):
-    """What an elimination is for. The last two have answers that depend on its order."""
-
-    PROBABILITY = auto()
-    MARGINALS = auto()
-    BEST = auto()
-    DRAWS = auto()
-
-
-class Evidence(NamedTuple):
-    """What is known of a batch. A *case* is one network with one row: network * rows + row."""
-
-    cells: Array
-    """uint8 (networks or 1, rows, nodes): states, or MISSING."""
-    intervened: Bools
-    """On the host: the nodes whose tables are left out. Every row gives them a state."""
-
-    @property
-    def rows(self) -> int:
-        return int(self.cells.shape[1])
-
-    def of(self, cases: range) -> Array:
-        """uint8 (nodes, cases)."""
-        xp, listed = module_of(self.cells), self.cells.reshape(-1, self.cells.shape[2])
-        first = cases.start % len(listed)
-        chosen = listed[first : first + len(cases)]
-        if len(chosen) < len(cases):  # the networks share their rows
-            chosen = listed[xp.arange(cases.start, cases.stop) % len(listed)]
-        return xp.ascontiguousarray(chosen.swapaxes(0, 1))
-
-
-class Buckets(Protocol):
-    """Bucket elimination on some cases at once; see `gpubn.backends.numpy.analysis.buckets`.
-
-    Each `out` is contiguous, with an item for each case. Only possible cases can be gone back over.
-    """
-
-    cases: range
-
-    def eliminate(self, arithmetic: Arithmetic, only: Array | None = None) -> Array:
-        """float64: the log of each case's probability, or with BEST a score; -inf if it is 0.
-
-        Given flags in `only`, the other cases keep their last elimination, and get no answer.
-        """
-
-    def marginals(self, out: Array) -> None:
-        """Into float32 (cases, nodes, most states). It uses the elimination up."""
-
-    def best(self, out: Array) -> None:
-        """After BEST, into uint8 (cases, nodes)."""
-
-    def draw(self, out: Array, key: int, serials: Array, draws: range) -> None:
-        """Into uint8 (cases, draws, nodes). `serials` has one for each case."""
-
-
-class BucketTrees(Protocol):
-    """A batch, with an order in which to eliminate each network's nodes.
-
-    Memory is counted in *entries*; see `gpubn.backends.numpy.analysis.orders`.
-    """
-
-    def first_too_wide(self, most_entries: int) -> int | None:
-        """The first network that needs more than that for one case."""
-
-    def groups(
-        self, evidence: Evidence, question: Question, most_entries: int
-    ) -> Iterator[Buckets]:
-        """Every case in order. A group takes about `most_entries` at most, or is one case."""
-
-
 class Analysis(Protocol):
     """Work on finished graphs. The callers check the arguments, and pass no empty batch."""
+
+    cells_to_plan: int
+    """A solver is given about this many cells of evidence at a time."""
 
     @property
     def data(self) -> DataLoops: ...
@@ -153,7 +74,7 @@ class Analysis(Protocol):
     def mags(self, parent_sets: Array, hidden: Array, observed: int) -> Array:
         """As `gpubn.analysis.latents.mag`, where `observed` nodes of each graph are not hidden."""
 
-    def bucket_trees(self, networks: NetworkArrays) -> BucketTrees: ...
+    def solver(self, networks: NetworkArrays) -> Solver: ...
 
     def new_tally(self, most_graphs: int) -> Tally: ...
 

@@ -4,11 +4,14 @@
 // message. So the GPU fills alike with many small networks, many rows, or one large bucket.
 // A group has `graphs` graphs with `width` cases each: a network's rows, or every case if the
 // networks share one graph. Those cases lie side by side, so their threads read neighbouring words.
+// Cut cases count as a graph each, with a width of 1.
 //
 // The loader defines AXES, ARITHMETIC and SCORE_UNIT.
 #include "common/common.cuh"
 #include "common/random.cuh"
 #include "tables/table_start.cuh"
+#include "analysis/table_axes.cuh"
+#include "analysis/posterior.cuh"
 #include "analysis/bucket_tree.cuh"
 
 constexpr int HELD = 4;  // the states whose products a thread keeps in registers at once
@@ -27,7 +30,7 @@ struct Trees {
   DEVICE i64 start(Kind kind, u32 graph, u32 step) const { return starts[(kind * nodes + step) * graphs + graph]; }
 
   // Where a case's array begins in `values`. Its entries are `width` apart.
-  DEVICE u64 place(Kind kind, u32 graph, u32 step, u32 lane) const { return start(kind, graph, step) * width + lane; }
+  DEVICE u64 address(Kind kind, u32 graph, u32 step, u32 lane) const { return start(kind, graph, step) * width + lane; }
 
   DEVICE double sum_of_copies(const double* sums, u32 entry, u32 copies) const {
     double sum = sums[(u64)entry * copies * width];
@@ -51,7 +54,7 @@ struct Setting {
       if (trees.start(MESSAGE, graph + among / 2, step) <= own) graph += among / 2;
     i64 start = trees.start(MESSAGE, graph, step);
     u32 rest = entry = own - start;
-    weights = trees.place(WEIGHTS, graph, step, lane) + (u64)entry * trees.width;
+    weights = trees.address(WEIGHTS, graph, step, lane) + (u64)entry * trees.width;
     state_stride = (trees.start(MESSAGE, graph + 1, step) - start) * trees.width;
 
     const Bucket& bucket = trees.bucket(graph, step);
@@ -84,10 +87,26 @@ DEVICE double times_entry(double product, float probability) {
   return product + (ARITHMETIC == LOGS ? log((double)probability) : rint(log2((double)probability) * SCORE_UNIT));
 }
 
+// What one case knows at one step.
+struct Knowledge {
+  u32 observed;               // the state of the step's node, or MISSING
+  const double* log_weights;  // the soft evidence on that node, or null
+  const u8* kept;             // each table has a flag, and they are `kept_stride` apart
+  u64 kept_stride;
+
+  DEVICE double weight(u32 state) const {
+    constexpr bool plain = ARITHMETIC == PLAIN;
+    if (observed != MISSING && observed != state) return plain ? 0 : minus_infinity();
+    if (observed != MISSING || !log_weights) return plain ? 1 : 0;
+    double own = log_weights[state];
+    return plain ? exp(own) : ARITHMETIC == LOGS ? own : rint(own * (SCORE_UNIT / 0.6931471805599453));
+  }
+};
+
 // Writes the setting's weights, and returns its entry of the message.
-DEVICE double eliminate(double* values, const Trees& trees, u32 step, const Setting& setting, const float* tables, u32 observed) {
+DEVICE double eliminate(double* values, const Trees& trees, u32 step, const Setting& setting, const float* tables, const Knowledge& known) {
   constexpr bool plain = ARITHMETIC == PLAIN;
-  const double zero = plain ? 0 : minus_infinity(), one = plain ? 1 : 0;
+  const double zero = plain ? 0 : minus_infinity();
   const Factor* factors = trees.factors(setting.graph);
   double* weights = values + setting.weights;
   double message = zero;
@@ -95,15 +114,16 @@ DEVICE double eliminate(double* values, const Trees& trees, u32 step, const Sett
   for (u32 first = 0; first < setting.states; first += HELD) {
     u32 held = setting.states - first;
     double products[HELD];
-    EACH_HELD(i) products[i] = observed == MISSING || observed == first + i ? one : zero;
+    EACH_HELD(i) products[i] = i < held ? known.weight(first + i) : zero;
     for (u32 number = trees.bucket(setting.graph, step).first_factor; number != NO_FACTOR; number = factors[number].next) {
       const Factor& factor = factors[number];
       u32 entry = setting.entry_of(factor, first), stride = factor.own_stride;
       if (number < trees.nodes) {
+        if (!known.kept[number * known.kept_stride]) continue;
         const float* table = tables + factor.table_start;
         EACH_HELD(i) if (i < held) products[i] = times_entry(products[i], table[entry + i * stride]);
       } else {
-        const double* sent = values + trees.place(MESSAGE, setting.graph, number - trees.nodes, setting.lane);
+        const double* sent = values + trees.address(MESSAGE, setting.graph, number - trees.nodes, setting.lane);
         EACH_HELD(i) if (i < held) {
           double value = sent[(u64)(entry + i * stride) * trees.width];
           products[i] = plain ? products[i] * value : products[i] + value;
@@ -127,10 +147,12 @@ DEVICE double eliminate(double* values, const Trees& trees, u32 step, const Sett
   return message;
 }
 
-// For the cases flagged in `only`. `cells` is the evidence, node by node, and `offsets` says where
-// each case's tables start.
+// Takes one step for the cases flagged in `only`. `offsets` says where each case's tables start. `cells`
+// and `kept` go node by node, and `kept` has `kept_cases` flags for each: one, or one for every case.
+// `soft_slots` says where a node's weights are among a case's `soft_size` numbers in `log_weights`, or is -1.
 KERNEL void __launch_bounds__(128)
-eliminate_step(double* values, double* logs, const u8* cells, const u8* only, const float* probabilities, const i64* offsets,
+eliminate_step(double* values, double* logs, const u8* only, const float* probabilities, const i64* offsets, const u8* cells,
+               const u8* kept, u32 kept_cases, const i64* soft_slots, const double* log_weights, u64 soft_size,
                const u32* bucket_words, const u32* factor_words, const i64* starts, u32 nodes, u32 graphs, u32 width,
                u32 step, i64 first_entry, u32 threads) {
   if (thread_number() >= threads) return;
@@ -138,9 +160,12 @@ eliminate_step(double* values, double* logs, const u8* cells, const u8* only, co
   Setting setting(trees, step, first_entry);
   u32 own_case = setting.graph * width + setting.lane;
   if (!only[own_case]) return;
-  u32 observed = cells[(u64)trees.bucket(setting.graph, step).node * graphs * width + own_case];
-  double message = eliminate(values, trees, step, setting, probabilities + offsets[own_case], observed);
-  values[trees.place(MESSAGE, setting.graph, step, setting.lane) + (u64)setting.entry * width] = message;
+  u32 node = trees.bucket(setting.graph, step).node;
+  Knowledge known = {cells[(u64)node * graphs * width + own_case],
+                     soft_slots[node] < 0 ? nullptr : log_weights + own_case * soft_size + soft_slots[node],
+                     kept + (kept_cases > 1 ? own_case : 0), kept_cases};
+  double message = eliminate(values, trees, step, setting, probabilities + offsets[own_case], known);
+  values[trees.address(MESSAGE, setting.graph, step, setting.lane) + (u64)setting.entry * width] = message;
   if (step == nodes - 1) logs[own_case] = ARITHMETIC == PLAIN ? log(message) : message;
 }
 
@@ -153,7 +178,7 @@ spread_step(double* values, const u32* bucket_words, const u32* factor_words, co
   Setting setting(trees, step, first_entry);
   const Bucket& bucket = trees.bucket(setting.graph, step);
   const Factor* factors = trees.factors(setting.graph);
-  auto sums = [&](Kind kind, u32 of_step) { return values + trees.place(kind, setting.graph, of_step, setting.lane); };
+  auto sums = [&](Kind kind, u32 of_step) { return values + trees.address(kind, setting.graph, of_step, setting.lane); };
 
   double posterior = 1, total = 0;
   if (step < nodes - 1) posterior = trees.sum_of_copies(sums(POSTERIOR_SUMS, step), setting.entry, factors[nodes + step].copies);
@@ -183,25 +208,31 @@ DEVICE float to_float(double probability) {
   return probability < 0x1p-126 ? __int_as_float((int)rint(probability * 0x1p149)) : (float)probability;
 }
 
-// A thread for each step of each case.
-KERNEL void normalise(float* marginals, u32 most_states, const double* values, const u32* bucket_words,
-                      const u32* factor_words, const i64* starts, u32 nodes, u32 graphs, u32 width) {
-  u32 thread = thread_number(), step = thread / (graphs * width), own_case = thread % (graphs * width);
-  if (step >= nodes) return;
+// Each thread writes the marginal of one of the `asked` nodes in one case.
+KERNEL void normalise(float* marginals, const i64* asked, u32 columns, u32 most_states, const u16* steps, const u8* cells,
+                      const double* values, const u32* bucket_words, const u32* factor_words, const i64* starts, u32 nodes,
+                      u32 graphs, u32 width) {
+  u32 thread = thread_number(), column = thread / (graphs * width), own_case = thread % (graphs * width);
+  if (column >= columns) return;
   Trees trees = {bucket_words, factor_words, starts, nodes, graphs, width};
-  const Bucket& bucket = trees.bucket(own_case / width, step);
-  const double* sums = values + trees.place(MARGINAL_SUMS, own_case / width, step, own_case % width);
+  u32 graph = own_case / width, node = asked[column], step = steps[(u64)graph * nodes + node];
+  const Bucket& bucket = trees.bucket(graph, step);
+  float* marginal = marginals + ((u64)own_case * columns + column) * most_states;
   u32 states = bucket.states, copies = bucket.marginal_copies;
+  if (!states) {
+    for (u32 state = 0; state < most_states; state++) marginal[state] = state == known_state(cells[(u64)node * graphs + graph]);
+    return;
+  }
+  const double* sums = values + trees.address(MARGINAL_SUMS, graph, step, own_case % width);
   double total = trees.sum_of_copies(sums, 0, states * copies);
-  float* marginal = marginals + ((u64)own_case * nodes + bucket.node) * most_states;
   for (u32 state = 0; state < most_states; state++)
     marginal[state] = to_float(state < states ? trees.sum_of_copies(sums, state, copies) / total : 0);
 }
 
-// A thread for each draw of each case, from `first_thread` on. `serials` has one for each case.
+// Each thread makes one draw of one case, from `first_thread` on. `serials` has one for each case.
 // If not `random`, each node takes its first state with any weight, which after BEST is the
 // first of its best states.
-KERNEL void trace_back(u8* drawn, const double* values, const u32* bucket_words, const u32* factor_words, const i64* starts,
+KERNEL void trace_back(u8* drawn, const u8* cells, const double* values, const u32* bucket_words, const u32* factor_words, const i64* starts,
                        u32 nodes, u32 graphs, u32 width, u32 random, u64 key, const i64* serials,
                        u64 first_draw, u64 draws, u64 first_thread, u32 threads) {
   if (thread_number() >= threads) return;
@@ -210,21 +241,17 @@ KERNEL void trace_back(u8* drawn, const double* values, const u32* bucket_words,
   u32 own_case = thread / draws, graph = own_case / width, lane = own_case % width;
   u8* own = drawn + thread * nodes;
   Stream stream = {};
-  Block block = {};
   if (random) stream = {key, (u64)serials[own_case]};
 
   for (u32 step = nodes; step--;) {
-    u32 entry = 0, size = 1, state = 0;
     const Bucket& bucket = trees.bucket(graph, step);
+    u32 entry = 0, size = 1, node = bucket.node;
+    if (!bucket.states) {
+      own[node] = known_state(cells[(u64)node * graphs + graph]);
+      continue;
+    }
     for (int axis = 0; axis < bucket.axes; axis++) entry += own[bucket.separator[axis]] * size, size *= bucket.radices[axis];
-    const double* weights = values + trees.place(WEIGHTS, graph, step, lane) + (u64)entry * width;
-    u64 state_stride = (u64)size * width;
-
-    u32 node = bucket.node;
-    if (random) block = stream.block(POSTERIOR, draw, draw >> 32 << 11 | node / 2);
-    double uniform = (((u64)block.at(2 * node + 1) << 32 | block.at(2 * node)) >> 12) * 0x1p-52, total = 0, sum = 0;
-    for (u32 s = 0; s < bucket.states; s++) total += weights[s * state_stride];
-    for (u32 s = 0; s + 1 < bucket.states; s++) sum += weights[s * state_stride], state += sum <= uniform * total;
-    own[node] = state;
+    const double* weights = values + trees.address(WEIGHTS, graph, step, lane) + (u64)entry * width;
+    own[node] = choose_state(weights, (u64)size * width, bucket.states, random ? uniform_for(stream, draw, node) : 0);
   }
 }

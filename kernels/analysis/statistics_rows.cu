@@ -8,6 +8,7 @@
 #include "common/team.cuh"
 #include "common/node_set.cuh"
 #include "analysis/dag.cuh"
+#include "analysis/elimination.cuh"
 #include "analysis/statistics.cuh"
 
 // A warp to each word of a graph's nodes, from `first_team` on.
@@ -70,22 +71,6 @@ DEVICE void follow_paths(i64* found, int node, Set parents, Rows related, NodeNu
   found[statistic::independent_pairs] += NODES - dependent.count();
 }
 
-// Eliminates a node of least degree, the lowest such, and returns that degree.
-DEVICE int eliminate(Rows moral, NodeNumbers& degrees) {
-  constexpr int GONE = 0xffff;
-  int least = GONE << NODE_BITS;
-  for (int node = lane(); node < NODES; node += TEAM) least = min(least, degrees[node] << NODE_BITS | node);
-  least = -team_max(-least);
-  int node = least & NODE_MASK;
-  degrees.put(node, GONE);
-  Set around = moral[node];
-  EACH_MEMBER(other, around) {
-    Set joined = (moral[other] | around) - Set::of(other) - Set::of(node);
-    moral.put(other, joined), degrees.put(other, joined.count());
-  }
-  return least >> NODE_BITS;
-}
-
 // A warp to a graph. Each node has a turn to find its descendants, then one for its paths, and then,
 // if the turns go on that far, one to be eliminated. `saved` keeps the numbers between launches.
 KERNEL void __launch_bounds__(BLOCK)
@@ -111,7 +96,8 @@ measure_in_order(i64* statistics, u32* planes, u16* saved, const u32* parent_set
       follow_paths(found, node, parents[node], related, numbers);
     } else if (3 * NODES - turn - 1 > found[statistic::induced_width]) {  // else too few are left to raise it
       for (int node = 0; turn == 2 * NODES && node < NODES; node++) numbers.put(node, moral[node].count());
-      raise_to(found[statistic::induced_width], eliminate(moral, numbers));
+      int gone = eliminate_least(moral, numbers, [&](int other, Set joined) { numbers.put(other, joined.count()); });
+      raise_to(found[statistic::induced_width], moral[gone].count());
     }
   }
 

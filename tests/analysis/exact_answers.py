@@ -45,24 +45,31 @@ def on(backend, array):
 class Asker:
     """Puts questions to a batch on a backend, and brings the answers to the host."""
 
-    def __init__(self, backend, batch, evidence, intervened=None):
+    def __init__(self, backend, batch, evidence, intervened=None, soft=None):
+        """`soft` is some nodes and their weights."""
         self.backend, self.batch, self.intervened = backend, batch, intervened
         self.given = batch.to(backend).arrays(), on(backend, np.asarray(evidence, np.uint8))
+        self.soft = soft and inference.Likelihoods(soft[0], on(backend, np.array(soft[1], float)))
+
+    def _ask(self, question, *arguments, **options):
+        options["likelihoods"] = self.soft
+        return to_host(question(*self.given, *arguments, self.intervened, **options))
 
     def log_evidence(self):
-        return to_host(inference.log_evidence(*self.given, self.intervened))
+        return self._ask(inference.log_evidence)
 
-    def marginals(self):
-        most_states = int(self.batch.states.max())
-        return to_host(inference.marginals(*self.given, most_states, self.intervened))
+    def marginals(self, **options):
+        return self._ask(inference.marginals, int(self.batch.states.max()), **options)
 
-    def most_probable(self):
-        return to_host(inference.most_probable(*self.given, self.intervened))
+    def joint(self, nodes, **options):
+        return self._ask(inference.joint, nodes, **options)
 
-    def draws(self, numbers=range(5), key=7, serials=None):
+    def most_probable(self, **options):
+        return self._ask(inference.most_probable, **options)
+
+    def draws(self, numbers=range(5), key=7, serials=None, **options):
         serials = on(self.backend, np.arange(len(self.batch)) if serials is None else serials)
-        drawn = inference.posterior_draws(*self.given, key, serials, numbers, self.intervened)
-        return to_host(drawn)
+        return self._ask(inference.posterior_draws, key, serials, numbers, **options)
 
     def everything(self):
         return self.log_evidence(), self.marginals(), self.most_probable(), self.draws()
@@ -83,6 +90,16 @@ def joint(batch, place, row=None, intervened=None):
         if row is not None and row[node] != MISSING:
             product = product * (np.indices(states, sparse=True)[node] == row[node])
     return product
+
+
+def needed_joint(batch, place, row, intervened=None, asked=()):
+    """As `joint`, over just the asked and observed nodes and their ancestors. The rest stay at 0."""
+    intervened = np.zeros(batch.nodes, bool) if intervened is None else intervened
+    needed = (np.asarray(row) != MISSING) | np.isin(range(batch.nodes), asked)
+    parents = batch.parent_sets[place, :, :1] >> np.arange(batch.nodes) & 1
+    for _ in needed:
+        needed = needed | parents[needed & ~intervened].any(axis=0)
+    return joint(batch, place, np.where(needed, row, 0), intervened | ~needed)
 
 
 def marginals_of(product, most_states):

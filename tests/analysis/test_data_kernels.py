@@ -7,9 +7,9 @@ import pytest
 
 import gpubn
 from gpubn.analysis import simulation
+from gpubn.backends import cell_draws
 from gpubn.backends.cuda import data as launches
 from gpubn.backends.cuda.data import Tiling, data_source, survey_source
-from gpubn.backends.numpy.analysis import cell_draws
 from gpubn.model import questions
 from gpubn.support.arrays import to_host
 from tests.analysis.test_interventions import random_cells

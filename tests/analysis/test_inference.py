@@ -6,14 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpubn
+from gpubn.analysis.case_blocks import Block
 from gpubn.analysis.inference import ImpossibleEvidenceError, TooWideError
 from gpubn.backends import choose_backend
-from gpubn.backends.base import MISSING, Evidence
+from gpubn.backends.base import MISSING
 from tests.analysis.exact_answers import (
     Asker,
     awkward_network,
     joint,
     marginals_of,
+    needed_joint,
     network,
     possible_evidence,
 )
@@ -37,7 +39,7 @@ def unobserved(nodes, rows=1):
 
 @settings(max_examples=25)
 @given(seed=seeds, shared=st.booleans(), rows=st.sampled_from([1, 3]), forcing=st.booleans())
-def test_every_answer_matches_brute_force(backend, seed, shared, rows, forcing):
+def test_every_answer_matches_brute_force(backend, cutting, seed, shared, rows, forcing):
     rng = np.random.default_rng(seed)
     batch = awkward_batch(rng, 3, shared)
     evidence = possible_evidence(rng, batch, rows, share=1)
@@ -46,7 +48,8 @@ def test_every_answer_matches_brute_force(backend, seed, shared, rows, forcing):
     logs, marginals, best, draws = Asker(backend, batch, evidence, intervened).everything()
     for case in np.ndindex(3, rows):
         product = joint(batch, case[0], evidence[case], intervened)
-        assert logs[case] == pytest.approx(np.log(product.sum()), abs=1e-11)
+        needed = needed_joint(batch, case[0], evidence[case], intervened)
+        assert logs[case] == pytest.approx(np.log(needed.sum()), abs=1e-11)
         expected = marginals_of(product, marginals.shape[-1])
         np.testing.assert_allclose(marginals[case], expected, rtol=1e-6, atol=1e-37)
         assert product[*best[case]] == pytest.approx(product.max(), rel=1e-8, abs=0)
@@ -55,7 +58,7 @@ def test_every_answer_matches_brute_force(backend, seed, shared, rows, forcing):
 
 @settings(max_examples=15)
 @given(seed=seeds, shared=st.booleans())
-def test_the_backends_break_ties_and_draw_alike(cuda, seed, shared):
+def test_the_backends_break_ties_and_draw_alike(cuda, cutting, seed, shared):
     rng = np.random.default_rng(seed)
     batch = awkward_batch(rng, 4, shared, coarse=True)
     evidence = possible_evidence(rng, batch, 2, share=0.2)
@@ -66,12 +69,14 @@ def test_the_backends_break_ties_and_draw_alike(cuda, seed, shared):
 
 
 @pytest.mark.parametrize("shared", [False, True])
-def test_one_set_of_rows_serves_every_network(backend, shared):
+def test_one_set_of_rows_serves_every_network(backend, cutting, shared):
     batch = awkward_batch(np.random.default_rng(1), 5, shared)
     evidence = unobserved(NODES, 3)
     evidence[0, 1, 0] = evidence[0, 2, 1:] = 0
     with np.errstate(divide="ignore"):
-        expected = np.log([[joint(batch, k, row).sum() for row in evidence[0]] for k in range(5)])
+        expected = np.log(
+            [[needed_joint(batch, k, row).sum() for row in evidence[0]] for k in range(5)]
+        )
     assert np.isinf(expected).any()
     np.testing.assert_allclose(Asker(backend, batch, evidence).log_evidence(), expected, atol=1e-11)
 
@@ -93,7 +98,7 @@ def test_a_lone_node(backend):
     assert best.tolist() == [[[1], [0]]]
 
 
-def test_draws_follow_the_posterior_and_are_independent(backend):
+def test_draws_follow_the_posterior_and_are_independent(backend, cutting):
     options = {"nodes": NODES, "max_parents": 3, "states": 2, "alpha": 4, "backend": "numpy"}
     batch = gpubn.sample(**options, count=1, seed=3).batch
     row = [MISSING, 1, MISSING, MISSING, 0, MISSING]
@@ -116,7 +121,7 @@ def test_draws_follow_the_posterior_and_are_independent(backend):
     assert fit_of_pairs(first, first) < 1e-9
 
 
-def test_a_draw_depends_on_its_own_numbers_alone(backend):
+def test_a_draw_depends_on_its_own_numbers_alone(backend, cutting):
     rng = np.random.default_rng(2)
     batch = awkward_batch(rng, 4, shared=True)
     evidence, edge = possible_evidence(rng, batch, 3, share=0.2), 2**32
@@ -136,20 +141,20 @@ def with_free_bytes(monkeypatch, backend, free):
 
 
 @pytest.mark.parametrize("shared", [False, True])
-@pytest.mark.parametrize("free", [40_000, 200_000])
-def test_cutting_to_fit_memory_changes_no_answer(backend, monkeypatch, shared, free):
+@pytest.mark.parametrize("free", [40_000, 100_000])
+def test_cutting_to_fit_memory_changes_no_answer(backend, cutting, monkeypatch, shared, free):
     rng = np.random.default_rng(3)
     batch = awkward_batch(rng, 7, shared)
     asker = Asker(backend, batch, possible_evidence(rng, batch, 9))
     whole = asker.everything()
     with_free_bytes(monkeypatch, backend, free)
-    groups, cells_of = set(), Evidence.of
+    groups, eliminate = set(), Block._eliminate
     monkeypatch.setattr(
-        Evidence, "of", lambda own, cases: groups.add(cases) or cells_of(own, cases)
+        Block, "_eliminate", lambda own, group: groups.add(group) or eliminate(own, group)
     )
     for cut, expected in zip(asker.everything(), whole, strict=True):
         assert np.array_equal(cut, expected)
-    assert len(groups) > (7 if free < 10**5 else 1)  # rows are cut, or at least the batch
+    assert len(groups) > 4 * (7 if free < 50_000 else 1)  # rows are cut, or at least the batch
 
 
 def test_impossible_evidence_names_its_network_and_row(backend):
@@ -200,8 +205,8 @@ def test_a_network_too_wide_is_refused_with_its_width_and_memory(backend, monkey
     narrow = gpubn.sample(**options, kind="polytree", max_parents=3, count=300)
     wide = gpubn.sample(**options, max_parents=5, count=1)
     with_free_bytes(monkeypatch, backend, 10**6)
-    with pytest.raises(TooWideError, match="network 300, of induced width") as caught:
-        Asker(backend, joined([narrow.batch, wide.batch]), unobserved(40)).log_evidence()
+    with pytest.raises(TooWideError, match="network 300 is too wide") as caught:
+        Asker(backend, joined([narrow.batch, wide.batch]), unobserved(40)).marginals()
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.network, error.width) == (300, wide.statistics()["induced_width"][0])
     assert error.needed_bytes > 10**6 >= error.free_bytes
@@ -211,7 +216,7 @@ def test_a_hopeless_network_is_refused_in_figures_that_can_be_printed(backend):
     rng, nodes = np.random.default_rng(5), 2002
     parents = [rng.choice(node, min(node, 6), replace=False).tolist() for node in range(nodes)]
     batch = network([2] * nodes, parents, [np.full(2 << len(own), 0.5) for own in parents])
-    with pytest.raises(TooWideError, match=r"induced width 1,\d{3}") as caught:
+    with pytest.raises(TooWideError, match=r"induced width of 1,\d{3}") as caught:
         Asker(backend, batch, unobserved(nodes)).marginals()
     assert 1e299 < float(caught.value.needed_bytes) < np.inf
 

@@ -12,11 +12,12 @@ from tests.analysis.graph_arrays import generators, matrix, placed, random_dags,
 from tests.brute_force import acyclic, all_dags
 
 NAMES = ["shd", "precision", "recall", "direction_precision", "direction_recall"]
+NAMES += ["f1", "direction_f1"]
 
 
-def scores(true, learned, backend="numpy"):
+def scores(true, learned, backend="numpy", against="cpdag"):
     """(graphs, scores)."""
-    found = compare(sets_of(true, backend), placed(learned, backend))
+    found = compare(sets_of(true, backend), placed(learned, backend), against)
     assert list(found) == NAMES and found["shd"].dtype == np.int64
     return np.array([to_host(values) for values in found.values()]).T
 
@@ -30,7 +31,12 @@ def by_definition(true, learned):
         right = (edges_of(true) & edges_of(learned)).sum()
         for whole in (edges_of(learned).sum(), edges_of(true).sum()):
             shares.append(right / whole if whole else 1)
-    return [shd, *shares]
+    return with_f1([shd, *shares])
+
+
+def with_f1(row):
+    pairs = row[1:3], row[3:5]
+    return [*row, *(2 * one * other / (one + other or 1) for one, other in pairs)]
 
 
 @given(st.integers(1, 9) | st.just(40), st.floats(0, 0.7), generators)
@@ -41,6 +47,18 @@ def test_any_learned_graph_against_the_definition(nodes, density, random):
     scored = [cpdag(sets_of([one], "numpy"))[0] if acyclic(one[None]) else one for one in learned]
     expected = list(map(by_definition, cpdag(sets_of(true, "numpy")), scored))
     assert scores(true, learned) == pytest.approx(np.array(expected))
+    expected = list(map(by_definition, true, learned))
+    assert scores(true, learned, against="dag") == pytest.approx(np.array(expected))
+
+
+def test_against_the_dag_every_direction_counts(backend):
+    chain = matrix(4, [(0, 1), (1, 2), (2, 3)])
+    learned = np.concatenate([chain.swapaxes(1, 2), chain | matrix(4, [(1, 0)])])
+    assert scores(chain.repeat(2, 0), learned, backend)[:, 0].tolist() == [0, 2]
+    expected = [[3, 1, 1, 0, 0, 1, 0], [1, 1, 1, 1, 2 / 3, 1, 0.8]]
+    assert scores(chain.repeat(2, 0), learned, backend, "dag") == pytest.approx(np.array(expected))
+    with pytest.raises(ValueError, match="against"):
+        scores(chain, chain, backend, "mag")
 
 
 def test_a_mixed_batch_by_hand(backend):
@@ -53,17 +71,17 @@ def test_a_mixed_batch_by_hand(backend):
         ([], [3, 1, 0, 1, 0]),
     ]
     learned = np.concatenate([matrix(4, arcs) for arcs, _ in cases])
-    expected = np.array([row for _, row in cases])
+    expected = np.array([with_f1(row) for _, row in cases])
     assert scores(true.repeat(len(cases), 0), learned, backend) == pytest.approx(expected)
 
 
 def test_one_learned_graph_serves_a_batch_of_any_length(backend):
     dags = all_dags(3)
     assert np.array_equal(scores(dags, dags[7:8], backend), scores(dags, dags[[7] * 25]))
-    assert scores(dags[:1], dags[:1], backend).tolist() == [[0, 1, 1, 1, 1]]  # neither has an arc
+    assert scores(dags[:1], dags[:1], backend).tolist() == [[0] + [1] * 6]  # neither has an arc
     for learned in (dags[:0], dags[:1]):
         found = compare(sets_of(dags, backend)[:0], placed(learned, backend))
-        assert [values.shape for values in found.values()] == [(0,)] * 5
+        assert [values.shape for values in found.values()] == [(0,)] * 7
 
 
 def test_against_pgmpy():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import gpubn
-from gpubn.backends import backend_of
-from gpubn.backends.base import MISSING, Arithmetic
-from gpubn.backends.cuda import inference as launches
-from gpubn.backends.numpy.analysis import orders
+from gpubn.backends import backend_of, orders
+from gpubn.backends.base import MISSING
+from gpubn.backends.cuda import buckets, solver
+from gpubn.backends.inference_loops import Arithmetic
 from gpubn.support.arrays import to_host
 from tests.analysis.exact_answers import Asker
 from tests.nvrtc import TARGETS, compile_kernels
@@ -21,12 +21,13 @@ def sample(count, **space):
 
 
 def graphs_of(nets):
-    return list(map(orders.Graph.of, nets.batch.parent_sets, nets.batch.states))
+    families = map(orders.families_of, nets.batch.parent_sets)
+    return list(map(orders.MoralGraph.of, nets.batch.states.tolist(), families))
 
 
-def evidence_for(nets, rows):
+def evidence_for(nets, rows, share=0.2):
     data = nets.simulate(rows, seed=1)
-    return np.where(np.random.default_rng(1).random(data.shape) < 0.2, data, MISSING)
+    return np.where(np.random.default_rng(1).random(data.shape) < share, data, MISSING)
 
 
 @pytest.mark.parametrize("space", [SPARSE, LARGE], ids=str)
@@ -44,10 +45,13 @@ def test_the_backends_choose_the_same_orders(emulate, monkeypatch, space, lanes_
     emulate(lanes_backwards=lanes_backwards)
     nets = sample(12, **space)
     arrays = nets.batch.to("cuda").arrays()
-    trees = backend_of(arrays.states).analysis.bucket_trees(arrays)
+    trees = backend_of(arrays.states).analysis.solver(arrays)
     chosen = [orders.choose(graph) for graph in graphs_of(nets)]
     assert to_host(trees._entries).tolist() == [order.entries for order in chosen]
     assert to_host(trees._steps).argsort().tolist() == [order.nodes for order in chosen]
+
+    cheap = [orders.cheap_order(graph) is not None for graph in graphs_of(nets)]
+    assert to_host(trees.cheap()).tolist() == cheap
 
     monkeypatch.setattr(orders, "CHEAP_ENTRIES", 2**32)
     by_degree = [orders.choose(graph) for graph in graphs_of(nets)]
@@ -61,14 +65,25 @@ def test_the_backends_choose_the_same_orders(emulate, monkeypatch, space, lanes_
     ids=str,
 )
 def test_the_backends_give_the_same_answers(cuda, monkeypatch, space):
-    monkeypatch.setattr(launches, "_THREADS_AT_ONCE", 2**13)  # so that steps are cut up
-    monkeypatch.setattr(launches, "_CELLS_AT_ONCE", 2**9)
+    monkeypatch.setattr(buckets, "THREADS_AT_ONCE", 2**10)  # so that steps are cut up
+    monkeypatch.setattr(buckets, "_CELLS_AT_ONCE", 2**9)
     nets = sample(3, **space)
     evidence = evidence_for(nets, 2)
     host, gpu = (Asker(name, nets.batch, evidence).everything() for name in ("numpy", "cuda"))
     np.testing.assert_allclose(gpu[0], host[0], rtol=1e-13)
     np.testing.assert_allclose(gpu[1], host[1], rtol=2e-7)
     assert np.array_equal(gpu[2], host[2]) and np.array_equal(gpu[3], host[3])
+
+
+def test_the_backends_agree_on_a_network_that_only_its_evidence_makes_narrow(cuda):
+    nets = gpubn.sample(nodes=130, max_parents=3, states="2-4", count=2, seed=1, backend="numpy")
+    evidence = evidence_for(nets, 3, share=0.7)
+    host, gpu = (Asker(name, nets.batch, evidence) for name in ("numpy", "cuda"))
+    np.testing.assert_allclose(gpu.log_evidence(), host.log_evidence(), rtol=1e-13)
+    for options in ({}, {"nodes": range(129, 0, -20)}):
+        np.testing.assert_allclose(gpu.marginals(**options), host.marginals(**options), rtol=2e-7)
+    assert np.array_equal(gpu.most_probable(), host.most_probable())
+    assert np.array_equal(gpu.draws(), host.draws())
 
 
 def test_answers_match_pyagrum_where_buckets_are_large(backend):
@@ -91,7 +106,8 @@ def test_answers_match_pyagrum_where_buckets_are_large(backend):
 @TARGETS
 def test_the_kernels_compile(target):
     for nodes in (1, 128, 4096):
-        assert "choose_orders" in compile_kernels(launches.orders_source(nodes), target)
+        assert "choose_orders" in compile_kernels(solver.orders_source(nodes), target)
+    assert "draw_forward" in compile_kernels(solver.relevance_source(), target)
     for axes, arithmetic in zip((16, 16, 32), Arithmetic, strict=True):
-        usage = compile_kernels(launches.buckets_source(axes, arithmetic), target)
+        usage = compile_kernels(buckets.buckets_source(axes, arithmetic), target)
         assert usage["eliminate_step"].stack_bytes < 4 * axes, "the digits have left the registers"

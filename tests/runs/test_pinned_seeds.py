@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpubn
-from gpubn.backends.numpy.analysis import orders
+from gpubn.backends import orders
 from gpubn.random.keys import STREAM
 from gpubn.support.arrays import to_host
 

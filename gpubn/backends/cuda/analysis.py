@@ -8,7 +8,7 @@ import numpy as np
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.data import CudaData
 from gpubn.backends.cuda.gpu import Gpu
-from gpubn.backends.cuda.inference import CudaBucketTrees
+from gpubn.backends.cuda.solver import CudaSolver
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Array, slices
 from gpubn.tables.layout import NetworkArrays
@@ -58,9 +58,11 @@ class CudaTally:
 
 
 class CudaAnalysis:
+    cells_to_plan = 2**28
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu, self._xp = gpu, gpu.xp
-        self.data = CudaData(gpu, lambda parent_sets: self._sort(parent_sets)[0])
+        self.data = CudaData(gpu, self._orders)
 
     def _per_graph(self, name: str, parent_sets: Array, *arguments: Array | int) -> None:
         count, nodes, _ = parent_sets.shape
@@ -75,6 +77,9 @@ class CudaAnalysis:
         )
         self._per_graph("sort_nodes", rows, orders, acyclic, rows, len(rows))
         return orders, acyclic.view(np.bool_)
+
+    def _orders(self, parent_sets: Array) -> Array:
+        return self._sort(parent_sets)[0]
 
     def acyclic(self, parent_sets: Array) -> Array:
         return self._sort(parent_sets)[1]
@@ -180,8 +185,8 @@ class CudaAnalysis:
             launch("find_pairs", nodes * words, 32 * nodes, found, observed, *known, parent_sets)
         return found.view(np.bool_)
 
-    def bucket_trees(self, networks: NetworkArrays) -> CudaBucketTrees:
-        return CudaBucketTrees(self._gpu, networks)
+    def solver(self, networks: NetworkArrays) -> CudaSolver:
+        return CudaSolver(self._gpu, networks, self._orders)
 
     def new_tally(self, most_graphs: int) -> CudaTally:
         return CudaTally(self._gpu, most_graphs)

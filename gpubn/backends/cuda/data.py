@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpubn.backends import cell_draws
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.backends.cuda.sources import source
 from gpubn.backends.data_loops import Survey
-from gpubn.backends.numpy.analysis import cell_draws
 from gpubn.support.arrays import Array, slices
 from gpubn.tables.layout import NetworkArrays
 

@@ -3,7 +3,8 @@
 from enum import IntEnum
 from functools import cache
 
-from gpubn.backends.base import MISSING, Arithmetic
+from gpubn.backends.base import MISSING
+from gpubn.backends.inference_loops import Arithmetic
 from gpubn.graphs.exact import Family
 from gpubn.graphs.moves import Move
 from gpubn.graphs.space import NODE_BITS

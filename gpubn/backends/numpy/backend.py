@@ -2,6 +2,7 @@
 
 import platform
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpubn.backends.data_loops import DataLoops
 from gpubn.backends.numpy.analysis import data, latents, queries, statistics
-from gpubn.backends.numpy.analysis.case_groups import NumpyBucketTrees
+from gpubn.backends.numpy.analysis.solver import NumpySolver
 from gpubn.backends.numpy.analysis.tally import NumpyTally, find_fingerprints
 from gpubn.backends.numpy.chain.chains import NumpyChains, group_size
 from gpubn.backends.numpy.common import gather
@@ -31,7 +32,8 @@ class NumpyAnalysis:
     reversible = staticmethod(queries.reversible)
     mags = staticmethod(latents.mags)
     data: DataLoops = data
-    bucket_trees = staticmethod(NumpyBucketTrees)
+    solver = staticmethod(NumpySolver)
+    cells_to_plan = 2**20
 
     def fingerprints(self, parent_sets: NDArray[np.uint32]) -> NDArray[np.int64]:
         return find_fingerprints(parent_sets).view(np.int64)
@@ -57,7 +59,11 @@ class NumpyBackend:
 
     def __init__(self, why_not_gpu: str | None) -> None:
         self.device, self.why_not_gpu = f"{platform.machine()} CPU", why_not_gpu
-        self.batch_bytes = min(2**28, self.free_bytes() // 4)
+
+    @cached_property
+    def batch_bytes(self) -> int:
+        # Asking the system for its free memory takes longer than a small query does.
+        return min(2**28, self.free_bytes() // 4)
 
     def selected(self) -> AbstractContextManager[object]:
         return nullcontext()

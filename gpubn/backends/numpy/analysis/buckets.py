@@ -19,44 +19,30 @@ questions are answered by going back over the steps, from the last to the first:
 Every array has an axis for each of its nodes, and a last one for the cases.
 """
 
-from itertools import accumulate, pairwise
+import math
+from collections.abc import Callable, Mapping, Sequence
 from string import ascii_letters
-from typing import TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpubn.backends.base import MISSING, Arithmetic, Evidence
+from gpubn.backends.base import MISSING
+from gpubn.backends.inference_loops import SCORE_UNIT, Arithmetic, Cases, Evidence, Question
 from gpubn.backends.numpy.analysis.bucket_tree import Bucket, BucketTree
-from gpubn.random import philox
-from gpubn.random.philox import Purpose
+from gpubn.backends.numpy.analysis.families import Cells
+from gpubn.backends.numpy.analysis.posterior_draws import CELLS_AT_ONCE, choose_states, uniforms
+from gpubn.backends.numpy.analysis.shared_graph import Doubles, EncodedTables, SharedGraph
 from gpubn.support.arrays import Bools, Floats, Ints, slices
-from gpubn.tables.layout import NetworkArrays
-
-Doubles: TypeAlias = NDArray[np.float64]
-Cells: TypeAlias = NDArray[np.uint8]
-
-SCORE_UNIT = 2**32
-"""BEST scores are whole numbers, this many to a bit. Doubles add any network's exactly."""
-
 
 _TINIEST, _LOWEST = np.finfo(np.float64).smallest_subnormal, np.finfo(np.float64).min
 _LARGE = 2**10
 """From this many entries, an operation takes longer to do than to start."""
 
-_CELLS_AT_ONCE = 2**20
-
-
-def _encoded(probabilities: Doubles, arithmetic: Arithmetic) -> Doubles:
-    if arithmetic == Arithmetic.PLAIN:
-        return probabilities
-    if arithmetic == Arithmetic.LOGS:
-        return np.log(probabilities)
-    return np.rint(np.log2(probabilities) * SCORE_UNIT)
+_EVERY_STATE = slice(None)
 
 
 def _total(weights: Doubles) -> Doubles:
-    """State by state, as `np.sum` would round differently for different numbers of cases."""
+    """Add state by state, as `np.sum` would round differently for different numbers of cases."""
     total = weights[0] + weights[1]
     for state in range(2, len(weights)):
         total += weights[state]
@@ -64,7 +50,7 @@ def _total(weights: Doubles) -> Doubles:
 
 
 def _combined(times: np.ufunc, product: Doubles, factor: Doubles) -> Doubles:
-    """A large product that is no view of another array is overwritten, as fresh memory is slow."""
+    """Combine two factors. A large product that is no view is overwritten, to spare memory."""
     spare = product.size >= _LARGE and product.base is None
     if spare and np.broadcast(product, factor).size == product.size:
         return times(product, factor, out=product)
@@ -72,7 +58,7 @@ def _combined(times: np.ufunc, product: Doubles, factor: Doubles) -> Doubles:
 
 
 def _remove_node(product: Doubles, arithmetic: Arithmetic) -> tuple[Doubles, Doubles, Doubles]:
-    """The bucket's weights, their totals, and its message. Weights are never logarithms."""
+    """Return the bucket's weights, which are never logarithms, their totals, and its message."""
     if arithmetic == Arithmetic.PLAIN:
         return product, (totals := _total(product)), totals
     top = product.max(axis=0)
@@ -83,127 +69,200 @@ def _remove_node(product: Doubles, arithmetic: Arithmetic) -> tuple[Doubles, Dou
     return weights, totals, np.log(totals) + top
 
 
+class CaseGroup(NamedTuple):
+    """Some cases whose networks share a graph."""
+
+    graph: SharedGraph
+    cases: Cases
+    cells: Cells
+    """The evidence is (nodes, cases)."""
+    kept: Bools | None
+    """The flags of the kept tables are (nodes, cases or 1), or None if the cases are cut."""
+    tables: Callable[[Arithmetic], EncodedTables]
+    owners: Ints | None
+    """This says which of the networks of `tables` each case has, if there are several."""
+
+
 class NumpyBuckets:
-    """Some cases whose networks share a graph. They must agree on the tree's fixed nodes."""
+    """The elimination of a group, all of whose cases know the nodes that the tree cuts out."""
 
     def __init__(
-        self,
-        networks: NetworkArrays,
-        tree: BucketTree,
-        evidence: Evidence,
-        cases: range,
-        cells: Cells,
+        self, group: CaseGroup, tree: BucketTree, evidence: Evidence, question: Question
     ) -> None:
-        self.cases, self._networks, self._tree, self._evidence = cases, networks, tree, evidence
-        self._cells = cells
-        self._fixed = np.array(tree.fixed).nonzero()[0]
-        # A node of one state is fixed even if it is not observed.
-        self._fixed_states = self._cells[self._fixed, 0] % MISSING
+        self._graph, self.cases, cells, self._kept, self._tables, self._owners = group
+        self._cells, self._tree, self._evidence = cells, tree, evidence
+        self._goes_back = question != Question.PROBABILITY
+        # A node of one state is cut out even if it is not observed.
+        self._known_states = cells * (cells != MISSING)
         self._weights: list[Doubles] = []
         self._totals: list[Doubles] = []
 
-    def _tables(self, arithmetic: Arithmetic) -> list[Doubles]:
-        """Less their fixed nodes. The last axis has length 1 if the cases share a network."""
-        tables, rows, graph = self._networks.tables, self._evidence.rows, self._tree.graph
-        first, last = self.cases[0] // rows, self.cases[-1] // rows
-        ends = [0, *self._networks.table_ends[first].tolist()]
-        entries = tables.probabilities[tables.offsets[first] : tables.offsets[last + 1]]
-        entries = entries.reshape(-1, ends[-1]).T.astype(np.float64, order="C")
-        for node in self._evidence.intervened.nonzero()[0].tolist():
-            entries[ends[node] : ends[node + 1]] = 1
-        entries = _encoded(entries, arithmetic)
-        if last > first and rows > 1:
-            owners = np.arange(self.cases.start, self.cases.stop) // rows
-            entries = entries.take(owners - first, axis=1)
+    def _cut_tables(self, arithmetic: Arithmetic) -> dict[int, Doubles]:
+        """Return the tables without their known nodes. The last axis may have length 1."""
+        tables, families, scopes = self._tables(arithmetic), self._graph.families, self._tree.scopes
+        known, owners = self._known_states, self._owners
+        cuts: list[Any] = known[:, 0].tolist()
+        varying = set()
+        if known.shape[1] > 1:
+            varying = set((known != known[:, :1]).any(axis=1).nonzero()[0].tolist())
+        for bucket in self._tree.buckets:
+            cuts[bucket.node] = _EVERY_STATE
+            varying.discard(bucket.node)
+        cut_of, found = cuts.__getitem__, {}
+        for node, scope in scopes.items():
+            family, table = families[node], tables[node]
+            if varying and not varying.isdisjoint(family):
+                others = [member for member in family if member not in scope]
+                table = table.transpose(*map(family.index, scope + others), -1)
+                chosen = table[..., *known[others], 0 if owners is None else owners]
+                found[node] = np.ascontiguousarray(chosen)
+            elif owners is None or (self._evidence.rows == 1 and len(owners) == table.shape[-1]):
+                found[node] = table[tuple(map(cut_of, family))]
+            else:
+                found[node] = table[tuple(map(cut_of, family))].take(owners, axis=-1)
+        if self._kept is not None:
+            self._leave_out(found, self._kept, float(arithmetic == Arithmetic.PLAIN))
+        return found
 
-        cuts: list[int | slice] = [slice(None)] * len(graph.states)
-        for node, state in zip(self._fixed.tolist(), self._fixed_states.tolist(), strict=True):
-            cuts[node] = state
-        states_of, cut_of = graph.states.__getitem__, cuts.__getitem__
-        return [
-            entries[start:end].reshape(*map(states_of, family), -1)[tuple(map(cut_of, family))]
-            for family, (start, end) in zip(graph.families, pairwise(ends), strict=True)
-        ]
+    @staticmethod
+    def _leave_out(tables: dict[int, Doubles], kept: Bools, one: float) -> None:
+        ever = kept.any(axis=1).tolist()
+        for node in (~kept.all(axis=1)).nonzero()[0].tolist():
+            if ever[node]:
+                tables[node] = np.where(kept[node], tables[node], one)
+            else:
+                tables.pop(node, None)
 
-    def _allowed(self, bucket: Bucket) -> Doubles:
-        """The evidence on the bucket's node, as a factor of ones and zeros."""
-        states, cells = self._tree.graph.states[bucket.node], self._cells[bucket.node]
-        allowed = (cells == np.arange(states)[:, None]) | (cells == MISSING)
-        return allowed.reshape(-1, *[1] * len(bucket.separator), len(cells)).astype(np.float64)
+    def _evidence_factors(self, arithmetic: Arithmetic) -> dict[int, Doubles]:
+        """Return a factor of shape (states, cases) for each bucket whose node has evidence."""
+        evidence, states, cells, found = self._evidence, self._graph.states, self._cells, {}
+        if self._kept is not None:
+            observed = (cells.min(axis=1) != MISSING).tolist()
+            for node in [bucket.node for bucket in self._tree.buckets if observed[bucket.node]]:
+                own = cells[node]
+                allowed = ((own == np.arange(states[node])[:, None]) | (own == MISSING)) * 1.0
+                found[node] = allowed if arithmetic == Arithmetic.PLAIN else np.log(allowed)
+        if evidence.soft_nodes:
+            weights = evidence.pick(evidence.log_weights, self.cases).transpose(1, 2, 0)
+            weights = np.where(cells[list(evidence.soft_nodes), None] == MISSING, weights, 0)
+            if arithmetic == Arithmetic.PLAIN:
+                weights = np.exp(weights)
+            elif arithmetic == Arithmetic.BEST:
+                weights = np.rint(weights * (SCORE_UNIT / math.log(2)))
+            times = _times(arithmetic)
+            for node, own in zip(evidence.soft_nodes, weights, strict=True):
+                found[node] = times(own[: states[node]], found.get(node, times.identity))
+        return found
 
     @np.errstate(divide="ignore", under="ignore")  # the logarithm of 0 is -inf
     def eliminate(self, arithmetic: Arithmetic, only: Bools | None = None) -> Doubles:
-        times = np.multiply if arithmetic == Arithmetic.PLAIN else np.add
-        observed = (self._cells.min(axis=1) != MISSING).tolist()
+        times, (nodes, cases) = _times(arithmetic), self._cells.shape
         if only is None or only.all():
             self._weights, self._totals, only = [], [], None
-        factors = self._tables(arithmetic)
+        factors, on_nodes = self._cut_tables(arithmetic), self._evidence_factors(arithmetic)
         for step, bucket in enumerate(self._tree.buckets):
-            product = _encoded(self._allowed(bucket), arithmetic) if observed[bucket.node] else None
-            for number, axes, spread, _ in bucket.factors:
-                factor = factors[number].transpose(axes)[spread]
-                product = factor if product is None else _combined(times, product, factor)
-            assert product is not None
-            weights, totals, message = _remove_node(product, arithmetic)
-            factors.append(message)
-            if only is None:
+            product = _product(bucket, factors, on_nodes.get(bucket.node), times)
+            if product is None:
+                continue
+            weights, totals, factors[nodes + step] = _remove_node(product, arithmetic)
+            if self._goes_back and only is None:
                 self._weights.append(weights)
                 self._totals.append(totals)
-            else:
+            elif self._goes_back:
                 self._weights[step] = np.where(only, weights, self._weights[step])
                 self._totals[step] = np.where(only, totals, self._totals[step])
 
-        whole = np.full(len(self.cases), times.identity, np.float64)
+        whole = np.full(cases, times.identity, np.float64)
         for number in self._tree.constants:
-            whole = times(whole, factors[number])
+            if number in factors:
+                times(whole, factors[number], whole)
         return np.log(whole) if arithmetic == Arithmetic.PLAIN else whole
 
-    @np.errstate(under="ignore")
-    def marginals(self, out: Floats) -> None:
-        cases, nodes, most_states = out.shape
-        found = np.zeros((nodes, most_states, cases))
-        found[self._fixed, self._fixed_states] = 1
+    @np.errstate(all="ignore")  # an impossible case divides by 0
+    def marginals(self, out: Floats, nodes: Sequence[int] | None) -> None:
+        (first_message, cases), buckets = self._cells.shape, self._tree.buckets
+        known = self._known_states if nodes is None else self._known_states[list(nodes)]
+        found = (known[:, None] == np.arange(out.shape[2], dtype=np.uint8)[:, None]) * 1.0
+        columns = {node: column for column, node in enumerate(nodes or ())}
+        wanted = None if nodes is None else self._steps_towards(columns)
         posteriors = dict.fromkeys(self._tree.constants, np.ones(cases))
-        for own, bucket in reversed(list(enumerate(self._tree.buckets, nodes))):
+        for own, bucket in reversed(list(enumerate(buckets, first_message))):
+            weights, totals = self._weights.pop(), self._totals.pop()
+            if wanted is not None and own not in wanted:
+                continue
             # Where a total is 0, so is the separator's posterior.
-            shares = posteriors.pop(own) / np.maximum(self._totals.pop(), _TINIEST)
-            joint = _combined(np.multiply, self._weights.pop(), shares)
+            shares = posteriors.pop(own) / np.maximum(totals, _TINIEST)
+            joint = _combined(np.multiply, weights, shares)
             smallest = joint  # every message has the node's axis, so any gives its marginal
             for number, _, _, lacking in reversed(bucket.factors):
-                if number >= nodes:
+                if number >= first_message and (wanted is None or number in wanted):
                     smallest = posteriors[number] = _sum_over(joint, lacking)
-            states = len(joint)
-            np.add.reduce(smallest.reshape(states, -1, cases), 1, out=found[bucket.node, :states])
+            if (column := bucket.node if nodes is None else columns.get(bucket.node)) is not None:
+                states = len(joint)
+                np.add.reduce(smallest.reshape(states, -1, cases), 1, out=found[column, :states])
         out[...] = (found / found.sum(axis=1, keepdims=True)).transpose(2, 0, 1)
 
+    def _steps_towards(self, nodes: Mapping[int, int]) -> set[int]:
+        """Return the numbers of the messages that lead from these nodes' buckets to the last."""
+        wanted: set[int] = set()
+        for own, bucket in enumerate(self._tree.buckets, len(self._cells)):
+            if bucket.node in nodes or not wanted.isdisjoint([each[0] for each in bucket.factors]):
+                wanted.add(own)
+        return wanted
+
     def best(self, out: Cells) -> None:
-        zeros = np.zeros((len(self._tree.fixed), 1))  # they take the first of the best states
-        out[...] = self._trace_back(np.arange(len(self.cases)), zeros).T
+        # The number 0 takes the first of the best states.
+        zeros = dict.fromkeys((bucket.node for bucket in self._tree.buckets), 0.0)
+        out[...] = self._trace_back(np.arange(len(out)), zeros).T
 
     def draw(self, out: Cells, key: int, serials: Ints, draws: range) -> None:
-        case_serials, nodes = serials.view(np.uint64), out.shape[-1]
-        listed = out.reshape(-1, nodes)
-        for part in slices(len(listed), nodes, _CELLS_AT_ONCE):
+        listed = out.reshape(-1, out.shape[-1])
+        nodes = [bucket.node for bucket in self._tree.buckets]
+        for part in slices(len(listed), out.shape[-1], CELLS_AT_ONCE):
             cases, numbers = divmod(np.arange(part.start, part.stop), len(draws))
-            uniforms = _uniforms(key, case_serials[cases], draws.start + numbers, nodes)
-            listed[part] = self._trace_back(cases, uniforms).T
+            chances = uniforms(key, serials[cases], draws.start + numbers, nodes)
+            listed[part] = self._trace_back(cases, chances).T
 
-    def _trace_back(self, cases: Ints, uniforms: Doubles) -> Cells:
-        """(nodes, cases). A node takes the state in whose share of the weights its number falls."""
-        values = np.zeros((len(self._tree.fixed), len(cases)), np.uint8)
-        values[self._fixed] = self._fixed_states[:, None]
+    def _trace_back(self, cases: Ints, numbers: Mapping[int, Doubles | float]) -> Cells:
+        """Return (nodes, cases), with each node's state chosen from its weights by its number."""
+        values, shared = self._known_states.take(cases, axis=1), np.zeros_like(cases)
         for bucket, weights in zip(self._tree.buckets[::-1], self._weights[::-1], strict=True):
             setting = [values[other] for other in bucket.separator]
-            chosen = weights[:, *setting, np.minimum(cases, weights.shape[-1] - 1)]
-            *sums, total = accumulate(chosen)
-            drawn = uniforms[bucket.node] * total
-            for so_far in sums:
-                values[bucket.node] += so_far <= drawn
+            chosen = weights[:, *setting, cases if weights.shape[-1] > 1 else shared]
+            values[bucket.node] = choose_states(chosen, numbers[bucket.node])
         return values
 
 
+def _times(arithmetic: Arithmetic) -> np.ufunc:
+    return np.multiply if arithmetic == Arithmetic.PLAIN else np.add
+
+
+def _product(
+    bucket: Bucket, factors: dict[int, Doubles], on_node: Doubles | None, times: np.ufunc
+) -> Doubles | None:
+    """Multiply a bucket's factors, and use them up. Return None if every one was left out."""
+    product, used = on_node, False
+    if on_node is not None:
+        product = on_node.reshape(len(on_node), *[1] * len(bucket.separator), -1)
+    for number, axes, spread, _ in bucket.factors:
+        if (factor := factors.pop(number, None)) is None:
+            continue
+        if axes:
+            factor = factor.transpose(axes)
+        if spread:
+            factor = factor[spread]
+        if product is None:
+            product = factor[...]  # as a view, it is never overwritten
+        elif product.size < _LARGE:
+            product = times(product, factor, order="C")
+        else:
+            product = _combined(times, product, factor)
+        used = True
+    return product if used else None
+
+
 def _sum_over(joint: Doubles, axes: tuple[int, ...]) -> Doubles:
-    """`einsum` is slower to start than `sum`, and far quicker over many short axes."""
+    """Sum some axes away. `einsum` is slow to start, and far quicker over many short axes."""
     if not axes:
         return joint
     if joint.size < _LARGE:
@@ -211,15 +270,3 @@ def _sum_over(joint: Doubles, axes: tuple[int, ...]) -> Doubles:
     every = ascii_letters[: joint.ndim]
     kept = "".join(letter for axis, letter in enumerate(every) if axis not in axes)
     return np.einsum(f"{every}->{kept}", joint)
-
-
-def _joined(low: NDArray[np.uint32], high: NDArray[np.uint32]) -> NDArray[np.uint64]:
-    return high.astype(np.uint64) << np.uint64(32) | low
-
-
-def _uniforms(key: int, serials: NDArray[np.uint64], draws: Ints, nodes: int) -> Doubles:
-    """(nodes, draws): multiples of 2^-52, which can be 0 and not 1. Two nodes share a block."""
-    pairs = np.arange(-(-nodes // 2))[:, None]
-    words = philox.blocks(key, serials, Purpose.POSTERIOR, draws, draws >> 32 << 11 | pairs)
-    halves = _joined(words[::2], words[1::2]) >> 12
-    return (halves * 2.0**-52).swapaxes(0, 1).reshape(-1, len(draws))

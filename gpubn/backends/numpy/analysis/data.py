@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
+from gpubn.backends.cell_draws import COARSE_BITS, FINE_BITS, CellDraws
 from gpubn.backends.data_loops import Survey
-from gpubn.backends.numpy.analysis.cell_draws import COARSE_BITS, FINE_BITS, CellDraws
 from gpubn.backends.numpy.analysis.families import Cells, Families, Group, groups
 from gpubn.support.arrays import Floats, Ints, aligned_empty, slices
 from gpubn.tables.layout import NetworkArrays

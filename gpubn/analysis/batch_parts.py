@@ -36,6 +36,6 @@ def over_graphs(
     return joined
 
 
-def for_piece(array: Array, part: slice) -> Array:
+def for_part(array: Array, part: slice) -> Array:
     """A piece's share of an array that has an item for each graph, or one item for them all."""
     return array[part] if len(array) > 1 else array

@@ -1,0 +1,152 @@
+"""Solving a batch's cases a *block* at a time: some of its networks, with some of their rows.
+
+All of a block's cases are planned, and refused if one is too wide, before any of them is solved.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gpubn.analysis import relevance
+from gpubn.analysis.batch_parts import for_part
+from gpubn.analysis.inference_errors import TooWideError
+from gpubn.analysis.relevance import Query, Reduction
+from gpubn.backends import orders
+from gpubn.backends.base import MISSING, Backend
+from gpubn.backends.inference_loops import Arithmetic, Buckets, CasePlan, Question, Solver
+from gpubn.support.arrays import Array, slices, to_host
+from gpubn.tables.layout import NetworkArrays
+
+_ENTRY_BYTES = 16
+"""An entry takes a double, and as much again for temporary arrays."""
+
+_CELL_BYTES = 64
+"""A plan takes up to a quarter of this for each cell of evidence, and the groups need the rest."""
+
+_FEWEST_ROWS = 4
+"""Planning for a network takes about as much memory as it does for this many of its rows."""
+
+_FAINT = -800 * math.log(2)
+"""Evidence less probable than this is solved again, on logarithms.
+
+An underflow loses under 2^-1022, and all that it is later multiplied by sums to about 1 at most
+(2^59, if 4,096 tables each have rows that sum to 1.01). So above this bound, none can be seen.
+"""
+
+
+class Block(NamedTuple):
+    """Cases that are ready to be solved. Within a block, they are numbered from 0."""
+
+    backend: Backend
+    cases: slice
+    """This is where they are among the batch's cases."""
+    networks: NetworkArrays
+    question: Question
+    solver: Solver
+    reduction: Reduction
+    plan: CasePlan
+    most_entries: int
+
+    def solve(self, go_back: Callable[[Buckets], None] | None = None) -> Array:
+        """Return float64 for each case, which is -inf just if it is impossible.
+
+        For PROBABILITY that is the answer. `go_back` is called on each group after its elimination.
+        """
+        logs = self.backend.xp.empty(self.cases.stop - self.cases.start, np.float64)
+        for buckets in self.plan.groups(self.most_entries):
+            logs[buckets.cases] = self._eliminate(buckets)
+            if go_back:
+                go_back(buckets)
+            del buckets  # its memory is the next group's
+        for term in (self._looked_up(), self.reduction.log_scale):
+            if term is not None:
+                logs += term.ravel()
+        return logs
+
+    def _eliminate(self, buckets: Buckets) -> Array:
+        if self.question == Question.BEST:
+            return buckets.eliminate(Arithmetic.BEST)
+        logs = buckets.eliminate(Arithmetic.PLAIN)
+        if self.backend.find_first(faint := logs < _FAINT) is None:
+            return logs
+        return self.backend.xp.where(faint, buckets.eliminate(Arithmetic.LOGS, faint), logs)
+
+    def _looked_up(self) -> Array | None:
+        """Score the tables that have no free node, as complete data is scored."""
+        evidence, xp = self.reduction.evidence, self.backend.xp
+        if self.plan.solved is None:
+            return None
+        counted = evidence.kept if evidence.essential is None else evidence.essential
+        if self.backend.find_first(closed := counted & ~self.plan.solved) is None:
+            return None
+        cells = xp.ascontiguousarray(evidence.cells * (evidence.cells != MISSING))
+        # A cell that is forced to its own state adds nothing to the score.
+        forced = xp.ascontiguousarray(xp.where(closed, np.uint8(MISSING), cells))
+        return self.backend.analysis.data.log_prob(self.networks, cells, forced)
+
+
+def blocks(
+    backend: Backend, networks: NetworkArrays, query: Query, free: int, answer_bytes: int = 0
+) -> Iterator[Block]:
+    """Yield the batch's cases in order. `free` is how many bytes the answer leaves."""
+    (count, nodes), rows = networks.states.shape, query.cells.shape[1]
+    row_cells = nodes + (8 * query.likelihoods.weights[0, 0].size if query.likelihoods else 0)
+    most_cells = min(backend.analysis.cells_to_plan, free // _CELL_BYTES)
+    for places in slices(count, row_cells * max(rows, _FEWEST_ROWS), most_cells):
+        some = _networks_at(networks, places)
+        solver = backend.analysis.solver(some)
+        for stretch in slices(rows, row_cells, most_cells):
+            reduction = relevance.reduce(some, solver, _part_of(query, places, stretch))
+            plan = solver.plan(reduction.evidence, query.question)
+            first = places.start * rows + stretch.start
+            cases = slice(first, (places.stop - 1) * rows + stretch.stop)
+            if (wide := plan.first_too_wide(_most_entries(free))) is not None:
+                # Before a refusal, the backend gives up all that it can spare.
+                free = max(free, backend.free_bytes(math.inf) - answer_bytes)
+                wide = plan.first_too_wide(_most_entries(free))
+            if wide is not None:
+                width, entries = _difficulty(some, reduction, plan, wide)
+                needed = max(entries, _most_entries(free) + 1) * _ENTRY_BYTES
+                usable = _most_entries(free) * _ENTRY_BYTES
+                raise TooWideError(*divmod(first + wide, rows), width, needed, usable)
+            group_entries = min(free // 2, backend.batch_bytes) // _ENTRY_BYTES
+            yield Block(
+                backend, cases, some, query.question, solver, reduction, plan, group_entries
+            )
+
+
+def _most_entries(free_bytes: int) -> int:
+    return min(free_bytes // _ENTRY_BYTES, orders.MOST_ENTRIES)
+
+
+def _networks_at(networks: NetworkArrays, places: slice) -> NetworkArrays:
+    parent_sets, states, tables, ends = networks
+    if places == slice(0, len(states)):
+        return networks
+    own = tables.between(places.start, places.stop)
+    return NetworkArrays(parent_sets[places], states[places], own, ends[places])
+
+
+def _part_of(query: Query, places: slice, rows: slice) -> Query:
+    likelihoods = query.likelihoods
+    if likelihoods:
+        weights = for_part(likelihoods.weights, places)
+        weights = weights[:, rows] if weights.shape[1] > 1 else weights
+        likelihoods = likelihoods._replace(weights=weights)
+    return query._replace(cells=for_part(query.cells, places)[:, rows], likelihoods=likelihoods)
+
+
+def _difficulty(
+    networks: NetworkArrays, reduction: Reduction, plan: CasePlan, case: int
+) -> tuple[int, int]:
+    """Return the width and the entries of what is left of one case."""
+    evidence, own = reduction.evidence, slice(case, case + 1)
+    tables = evidence.kept if plan.solved is None else plan.solved
+    cells, solved = (to_host(evidence.pick(each, own))[0] for each in (evidence.cells, tables))
+    states = to_host(networks.states[case // evidence.rows])
+    free = ((cells == MISSING) & (states > 1)).tolist()
+    families = orders.families_of(to_host(networks.parent_sets[case // evidence.rows]))
+    scopes = ([node for node in families[at] if free[node]] for at in solved.nonzero()[0].tolist())
+    return orders.difficulty(orders.MoralGraph.of(states.tolist(), scopes))

@@ -1,0 +1,96 @@
+"""A batch's parents and tables as arrays of one shape, for libraries that need that.
+
+>>> import gpubn
+>>> tables = [[0.5, 0.5], [[0.75, 0.25], [0.125, 0.875]]]
+>>> networks = gpubn.from_adjacency([[0, 1], [0, 0]], tables=tables, backend="numpy")
+>>> parents, padded = padded_tables(networks.batch.arrays())
+>>> parents.tolist(), padded[0].tolist()
+([[[-1], [0]]], [[[0.5, 0.5], [0.0, 0.0]], [[0.75, 0.25], [0.125, 0.875]]])
+"""
+
+import numpy as np
+
+from gpubn.backends import backend_of
+from gpubn.backends.base import Backend
+from gpubn.support.arrays import Array, aligned_empty, module_of, slices
+from gpubn.support.memory import check_room
+from gpubn.tables.layout import NetworkArrays
+
+MOST_PARENTS = 22
+"""With more, the tables would have more axes than CuPy allows."""
+
+_CELLS_AT_ONCE = {"numpy": 2**18, "cuda": 2**26}
+"""NumPy's share stays in the cache, and a GPU's keeps it busy."""
+
+
+def padded_tables(
+    networks: NetworkArrays, max_parents: int | None = None, max_states: int | None = None
+) -> tuple[Array, Array]:
+    """Return int64 (count, nodes, P) parents and float32 (count, nodes, *[K] * P, K) tables.
+
+    P is `max_parents` and K is `max_states`, which by default are the most that the batch has.
+    Parents ascend, and are padded with -1. Tables are padded with 0, and a node with fewer than P
+    parents has its table at index 0 of the later parents' axes.
+    """
+    parent_sets, states, tables, _ = networks
+    backend, (count, nodes) = backend_of(states), states.shape
+    xp, (listed, starts) = backend.xp, _list_parents(backend, parent_sets)
+    parent_counts = (starts[1:] - starts[:-1]).reshape(count, nodes)
+    slots = _size("max_parents", max_parents, parent_counts, "parents")
+    radix = _size("max_states", max_states, states, "states")
+    if slots > MOST_PARENTS:
+        raise ValueError(f"tables can be padded for {MOST_PARENTS} parents at most, not {slots:,}")
+    cells = radix ** (slots + 1)
+    check_room(
+        backend.free_bytes,
+        count * nodes * (4 * cells + 8 * slots),
+        "the padded tables need",
+        "take fewer networks at a time, or networks with fewer parents or states",
+    )
+
+    parents = aligned_empty(xp, (count, nodes, slots), np.int64)
+    padded = aligned_empty(xp, (count, nodes, *[radix] * slots, radix), np.float32)
+    for part in slices(count, nodes * cells, _CELLS_AT_ONCE[backend.name]):
+        own_states = states[part].ravel()
+        filled = _below(parent_counts[part].ravel(), slots).swapaxes(0, 1).ravel()
+        own_parents, own_tables = parents[part].reshape(-1), padded[part].reshape(-1)
+        own_parents[...] = -1
+        own_parents[filled] = listed[
+            int(starts[part.start * nodes]) : int(starts[part.stop * nodes])
+        ]
+
+        # Padding keeps the entries in their order, so they go to the real cells in turn.
+        real = _below(own_states, radix)
+        firsts = xp.arange(len(own_states)) // nodes * nodes
+        for slot in reversed(range(slots)):
+            parent = own_parents[slot::slots]
+            sizes = xp.where(parent < 0, np.uint8(1), own_states.take(firsts + parent))
+            real = (_below(sizes, radix)[:, None] & real).reshape(-1, len(own_states))
+        own_tables[...] = 0
+        begin, end = int(tables.offsets[part.start]), int(tables.offsets[part.stop])
+        own_tables[real.swapaxes(0, 1).ravel()] = tables.probabilities[begin:end]
+    return parents, padded
+
+
+def _list_parents(backend: Backend, parent_sets: Array) -> tuple[Array, Array]:
+    """Return every parent in order, and where each node's start among them, then their end."""
+    xp, (count, nodes, _) = backend.xp, parent_sets.shape
+    if not count:
+        return xp.zeros(0, np.uint32), xp.zeros(1, np.int64)
+    arcs, offsets = backend.list_arcs(parent_sets)
+    children = arcs // nodes
+    places = xp.searchsorted(offsets, xp.arange(len(arcs)), side="right") - 1
+    starts = xp.searchsorted(places * nodes + children, xp.arange(count * nodes + 1))
+    return arcs - children * nodes, starts
+
+
+def _size(keyword: str, wanted: int | None, values: Array, noun: str) -> int:
+    most = int(values.max()) if values.size else 0
+    if wanted is not None and wanted < most:
+        raise ValueError(f"`{keyword}` is {wanted:,}, but a node has {most:,} {noun}")
+    return most if wanted is None else wanted
+
+
+def _below(sizes: Array, length: int) -> Array:
+    """Return bool (length, sizes). NumPy is quickest with the long axis last."""
+    return module_of(sizes).arange(length, dtype=np.min_scalar_type(length))[:, None] < sizes

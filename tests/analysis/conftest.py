@@ -1,0 +1,11 @@
+import pytest
+
+from gpubn.backends import orders
+
+
+@pytest.fixture(params=["whole", "mostly cut"])
+def cutting(request, monkeypatch):
+    """Networks small enough for brute force are all cheap, unless the bounds are lowered."""
+    if request.param != "whole":
+        monkeypatch.setattr(orders, "CHEAP_ENTRIES", 9)
+        monkeypatch.setattr(orders, "COSTLY_ENTRIES", 20)
