@@ -78,6 +78,10 @@ class Block(NamedTuple):
         evidence, xp = self.reduction.evidence, self.backend.xp
         if self.plan.solved is None:
             return None
+        # Other questions need only know whether a score is -inf, which takes an entry of 0.
+        probabilities = self.networks.tables.probabilities
+        if self.question != Question.PROBABILITY and float(probabilities.min()) > 0:
+            return None
         counted = evidence.kept if evidence.essential is None else evidence.essential
         if self.backend.find_first(closed := counted & ~self.plan.solved) is None:
             return None
@@ -111,7 +115,7 @@ def blocks(
                 needed = max(entries, _most_entries(free) + 1) * _ENTRY_BYTES
                 usable = _most_entries(free) * _ENTRY_BYTES
                 raise TooWideError(*divmod(first + wide, rows), width, needed, usable)
-            group_entries = min(free // 2, backend.batch_bytes) // _ENTRY_BYTES
+            group_entries = free // 4 // _ENTRY_BYTES
             yield Block(
                 backend, cases, some, query.question, solver, reduction, plan, group_entries
             )

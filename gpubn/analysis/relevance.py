@@ -125,4 +125,5 @@ def _scaled_weights(
         logs = xp.log(xp.where(allowed, weights, 0.0))
     tops = logs.max(axis=3)
     scaled = logs - xp.where(tops == -np.inf, 0.0, tops)[..., None]
-    return scaled, xp.cumsum(tops, axis=2)[:, :, -1]  # `sum` may round by the array's shape
+    # They are added in turn, as how `xp.sum` rounds depends on the number of cases.
+    return scaled, sum(tops[:, :, at] for at in range(len(nodes)))

@@ -19,7 +19,7 @@ from gpubn.support.arrays import Array, Bools, module_of
 SCORE_UNIT = 2**32
 """BEST scores are whole numbers, this many to a bit. Doubles add any network's exactly."""
 
-Cases: TypeAlias = slice | Array
+CaseIndex: TypeAlias = slice | Array
 """The numbers of some cases, in ascending order. An array of them is int64."""
 
 
@@ -69,7 +69,7 @@ class Evidence(NamedTuple):
     log_weights: Array
     """float64 (..., soft nodes, states) is at most 0. It counts only where a cell is MISSING."""
 
-    def pick(self, array: Array, cases: Cases) -> Array:
+    def pick(self, array: Array, cases: CaseIndex) -> Array:
         """Return the item of such an array for each of the cases."""
         xp, listed = module_of(array), array.reshape(-1, *array.shape[2:])
         if isinstance(cases, slice):
@@ -85,7 +85,7 @@ class Buckets(Protocol):
     Each `out` is contiguous, with an item for each case. An impossible case's item means nothing.
     """
 
-    cases: Cases
+    cases: CaseIndex
 
     def eliminate(self, arithmetic: Arithmetic, only: Array | None = None) -> Array:
         """Return each case's log-probability, or with BEST a score. It is -inf if impossible.
@@ -109,8 +109,8 @@ class CasePlan(Protocol):
     solved: Array | None
     """bool (networks, rows, nodes) flags the tables that the groups multiply.
 
-    A cut case leaves out those with no free node, and the components that are not essential. If no
-    case is cut, this is None, and the groups multiply every kept table.
+    A cut case leaves out the components that are not essential, and may leave out any table with no
+    free node. If no case is cut, this is None, and the groups multiply every kept table.
     """
 
     def first_too_wide(self, most_entries: int) -> int | None:

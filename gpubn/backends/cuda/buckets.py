@@ -8,7 +8,7 @@ import numpy as np
 
 from gpubn.backends.cuda import sources
 from gpubn.backends.cuda.gpu import Gpu, Kernel
-from gpubn.backends.inference_loops import SCORE_UNIT, Arithmetic, Cases, Evidence
+from gpubn.backends.inference_loops import SCORE_UNIT, Arithmetic, CaseIndex, Evidence
 from gpubn.support.arrays import Array, running_totals, slices
 from gpubn.tables.layout import NetworkArrays
 
@@ -63,7 +63,7 @@ class CudaBuckets:
         trees: Trees,
         axes: int,
         evidence: Evidence,
-        cases: Cases,
+        cases: CaseIndex,
     ) -> None:
         self.cases, self._gpu, self._axes, self._steps = cases, gpu, axes, trees.steps
         self._arithmetic = Arithmetic.PLAIN

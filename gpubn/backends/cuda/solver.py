@@ -10,7 +10,7 @@ from gpubn.backends import orders
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.buckets import THREADS_AT_ONCE, CudaBuckets, Trees
 from gpubn.backends.cuda.gpu import Gpu
-from gpubn.backends.inference_loops import Cases, Evidence, Question
+from gpubn.backends.inference_loops import CaseIndex, Evidence, Question
 from gpubn.support.arrays import Array, Bools, end_within, module_of, running_totals, slices
 from gpubn.tables.layout import NetworkArrays
 
@@ -159,7 +159,7 @@ class _Forest(NamedTuple):
     cases: Array | None
     """These are the trees' cases in turn, unless those are simply all the cases."""
 
-    def cases_at(self, begin: int, end: int) -> Cases:
+    def cases_at(self, begin: int, end: int) -> CaseIndex:
         return slice(begin, end) if self.cases is None else self.cases[begin:end]
 
 

@@ -7,6 +7,8 @@ one for each component. A node that is cut out of the tables needs no step.
 """
 
 from functools import lru_cache
+from itertools import count
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 Axes: TypeAlias = tuple[int, ...]
@@ -15,34 +17,40 @@ Spread: TypeAlias = tuple[slice | None, ...]
 Scopes: TypeAlias = dict[int, list[int]]
 """Each table that is to be multiplied, by its node, has a list of the axes that it keeps."""
 
-Factor: TypeAlias = tuple[int, Axes | None, Spread | None, Axes]
-"""A factor, and how it fits its bucket. A named tuple would be slow to make so many times.
+Fit: TypeAlias = tuple[Axes | None, Spread | None, Axes]
+"""How a factor fits its bucket.
 
-- Its number: k for node k's table, and nodes + k for the message of step k.
 - The order to put its axes in, with one more at the end for the cases, unless they are in order.
 - An index that then adds the bucket's axes that it lacks, with length 1, if it lacks any.
 - Which of the bucket's axes those are.
 """
 
+Factor: TypeAlias = tuple[int, Fit]
+"""A factor's number is k for node k's table, and nodes + k for the message of step k."""
 
-class Bucket(NamedTuple):
-    node: int
-    separator: list[int]
-    """It is in the order of elimination. The bucket's axes are its node, and then these."""
-    factors: list[Factor]
-    """Those with fewer axes are first, so that their product grows to its full size late."""
+
+Bucket: TypeAlias = tuple[int, list[int], list[Factor]]
+"""A node, its separator and its factors. A named tuple would be slow to make so many times.
+
+The separator is in the order of elimination, and the bucket's axes are the node and then those.
+Factors with fewer axes are first, so that their product grows to its full size late.
+"""
 
 
 class BucketTree(NamedTuple):
     scopes: Scopes
+    order: list[int]
     buckets: list[Bucket]
     constants: list[int]
     """These factors are over no nodes, and so in no bucket."""
 
 
+_scope_of = itemgetter(2)
+
+
 @lru_cache(maxsize=2**14)
-def _fit(own: Axes, axes: int) -> tuple[Axes | None, Spread | None, Axes]:
-    """Return the rest of a `Factor`, from where each of its own axes is among a bucket's."""
+def _fit(own: Axes, axes: int) -> Fit:
+    """Return how a factor fits, from where each of its own axes is among a bucket's."""
     order = sorted(range(len(own)), key=own.__getitem__)
     lacking = tuple(axis for axis in range(axes) if axis not in own)
     return (
@@ -54,28 +62,30 @@ def _fit(own: Axes, axes: int) -> tuple[Axes | None, Spread | None, Axes]:
 
 def build(scopes: Scopes, order: list[int], nodes: int) -> BucketTree:
     """Fill the buckets. `order` lists just the nodes of the scopes, among a network's `nodes`."""
-    step_of = {node: step for step, node in enumerate(order)}.__getitem__
+    step_of = dict(zip(order, count())).__getitem__
     waiting: list[list[tuple[int, int, list[int]]]] = [[] for _ in order]
-    tree = BucketTree(scopes, [], [])
-
-    def hand_on(number: int, scope: list[int]) -> None:
-        if len(scope) == 1:
-            waiting[step_of(scope[0])].append((1, number, scope))
-        elif scope:
-            waiting[min(map(step_of, scope))].append((len(scope), number, scope))
-        else:
-            tree.constants.append(number)
-
+    buckets, constants = [], []
     for node, scope in scopes.items():
-        hand_on(node, scope)
-    for number, (node, held) in enumerate(zip(order, waiting, strict=True), nodes):
+        if len(scope) == 1:
+            waiting[step_of(scope[0])].append((1, node, scope))
+        elif scope:
+            waiting[min(map(step_of, scope))].append((len(scope), node, scope))
+        else:
+            constants.append(node)
+
+    for number, node, held in zip(count(nodes), order, waiting):
         held.sort()
-        axes = sorted({member for _, _, scope in held for member in scope}, key=step_of)
-        alone = _fit((0,), len(axes))
-        factors = [
-            (own, *(alone if size == 1 else _fit(tuple(map(axes.index, scope)), len(axes))))
-            for size, own, scope in held
-        ]
-        tree.buckets.append(Bucket(node, separator := axes[1:], factors))
-        hand_on(number, separator)
-    return tree
+        axes = held[-1][2]
+        if len(held) > 1 and held[-2][0] > 1:  # or else the last factor has every axis
+            axes = list(set().union(*map(_scope_of, held)))
+        axes = sorted(axes, key=step_of)
+        length, factors = len(axes), []
+        for size, own, scope in held:
+            among = (0,) if size == 1 else tuple(map(axes.index, scope))
+            factors.append((own, _fit(among, length)))
+        buckets.append((node, separator := axes[1:], factors))
+        if separator:
+            waiting[step_of(separator[0])].append((length - 1, number, separator))
+        else:
+            constants.append(number)
+    return BucketTree(scopes, order, buckets, constants)

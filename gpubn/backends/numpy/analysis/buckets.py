@@ -20,18 +20,19 @@ Every array has an axis for each of its nodes, and a last one for the cases.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import count
 from string import ascii_letters
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpubn.backends.base import MISSING
-from gpubn.backends.inference_loops import SCORE_UNIT, Arithmetic, Cases, Evidence, Question
+from gpubn.backends.inference_loops import SCORE_UNIT, Arithmetic, CaseIndex, Evidence, Question
 from gpubn.backends.numpy.analysis.bucket_tree import Bucket, BucketTree
 from gpubn.backends.numpy.analysis.families import Cells
 from gpubn.backends.numpy.analysis.posterior_draws import CELLS_AT_ONCE, choose_states, uniforms
-from gpubn.backends.numpy.analysis.shared_graph import Doubles, EncodedTables, SharedGraph
+from gpubn.backends.numpy.analysis.shared_graph import Doubles, Encodings, SharedGraph
 from gpubn.support.arrays import Bools, Floats, Ints, slices
 
 _TINIEST, _LOWEST = np.finfo(np.float64).smallest_subnormal, np.finfo(np.float64).min
@@ -73,12 +74,12 @@ class CaseGroup(NamedTuple):
     """Some cases whose networks share a graph."""
 
     graph: SharedGraph
-    cases: Cases
+    cases: CaseIndex
     cells: Cells
     """The evidence is (nodes, cases)."""
     kept: Bools | None
     """The flags of the kept tables are (nodes, cases or 1), or None if the cases are cut."""
-    tables: Callable[[Arithmetic], EncodedTables]
+    tables: Encodings
     owners: Ints | None
     """This says which of the networks of `tables` each case has, if there are several."""
 
@@ -99,15 +100,15 @@ class NumpyBuckets:
 
     def _cut_tables(self, arithmetic: Arithmetic) -> dict[int, Doubles]:
         """Return the tables without their known nodes. The last axis may have length 1."""
-        tables, families, scopes = self._tables(arithmetic), self._graph.families, self._tree.scopes
+        tables, families, scopes = self._tables[arithmetic], self._graph.families, self._tree.scopes
         known, owners = self._known_states, self._owners
         cuts: list[Any] = known[:, 0].tolist()
         varying = set()
         if known.shape[1] > 1:
             varying = set((known != known[:, :1]).any(axis=1).nonzero()[0].tolist())
-        for bucket in self._tree.buckets:
-            cuts[bucket.node] = _EVERY_STATE
-            varying.discard(bucket.node)
+            varying.difference_update(self._tree.order)
+        for node in self._tree.order:
+            cuts[node] = _EVERY_STATE
         cut_of, found = cuts.__getitem__, {}
         for node, scope in scopes.items():
             family, table = families[node], tables[node]
@@ -138,7 +139,7 @@ class NumpyBuckets:
         evidence, states, cells, found = self._evidence, self._graph.states, self._cells, {}
         if self._kept is not None:
             observed = (cells.min(axis=1) != MISSING).tolist()
-            for node in [bucket.node for bucket in self._tree.buckets if observed[bucket.node]]:
+            for node in filter(observed.__getitem__, self._tree.order):
                 own = cells[node]
                 allowed = ((own == np.arange(states[node])[:, None]) | (own == MISSING)) * 1.0
                 found[node] = allowed if arithmetic == Arithmetic.PLAIN else np.log(allowed)
@@ -161,7 +162,7 @@ class NumpyBuckets:
             self._weights, self._totals, only = [], [], None
         factors, on_nodes = self._cut_tables(arithmetic), self._evidence_factors(arithmetic)
         for step, bucket in enumerate(self._tree.buckets):
-            product = _product(bucket, factors, on_nodes.get(bucket.node), times)
+            product = _product(bucket, factors, on_nodes.get(bucket[0]), times)
             if product is None:
                 continue
             weights, totals, factors[nodes + step] = _remove_node(product, arithmetic)
@@ -172,7 +173,7 @@ class NumpyBuckets:
                 self._weights[step] = np.where(only, weights, self._weights[step])
                 self._totals[step] = np.where(only, totals, self._totals[step])
 
-        whole = np.full(cases, times.identity, np.float64)
+        whole = np.zeros(cases) + times.identity
         for number in self._tree.constants:
             if number in factors:
                 times(whole, factors[number], whole)
@@ -182,54 +183,58 @@ class NumpyBuckets:
     def marginals(self, out: Floats, nodes: Sequence[int] | None) -> None:
         (first_message, cases), buckets = self._cells.shape, self._tree.buckets
         known = self._known_states if nodes is None else self._known_states[list(nodes)]
-        found = (known[:, None] == np.arange(out.shape[2], dtype=np.uint8)[:, None]) * 1.0
-        columns = {node: column for column, node in enumerate(nodes or ())}
-        wanted = None if nodes is None else self._steps_towards(columns)
+        found = (known[:, None] == np.arange(out.shape[2], dtype=np.uint8)[:, None]).astype(float)
+        columns = dict(zip(range(first_message) if nodes is None else nodes, count()))
+        wanted = self._steps_towards(nodes)
         posteriors = dict.fromkeys(self._tree.constants, np.ones(cases))
-        for own, bucket in reversed(list(enumerate(buckets, first_message))):
-            weights, totals = self._weights.pop(), self._totals.pop()
-            if wanted is not None and own not in wanted:
-                continue
+        for own in reversed(wanted):
+            node, _, factors = buckets[step := own - first_message]
             # Where a total is 0, so is the separator's posterior.
-            shares = posteriors.pop(own) / np.maximum(totals, _TINIEST)
-            joint = _combined(np.multiply, weights, shares)
+            shares = posteriors.pop(own) / np.maximum(self._totals[step], _TINIEST)
+            joint = _combined(np.multiply, self._weights[step], shares)
+            del self._weights[step:], self._totals[step:]
             smallest = joint  # every message has the node's axis, so any gives its marginal
-            for number, _, _, lacking in reversed(bucket.factors):
-                if number >= first_message and (wanted is None or number in wanted):
-                    smallest = posteriors[number] = _sum_over(joint, lacking)
-            if (column := bucket.node if nodes is None else columns.get(bucket.node)) is not None:
+            for number, fit in reversed(factors):
+                if number in wanted:
+                    smallest = posteriors[number] = _sum_over(joint, fit[2])
+            if node in columns:
                 states = len(joint)
-                np.add.reduce(smallest.reshape(states, -1, cases), 1, out=found[column, :states])
-        out[...] = (found / found.sum(axis=1, keepdims=True)).transpose(2, 0, 1)
+                target = found[columns[node], :states]
+                np.add.reduce(smallest.reshape(states, -1, cases), 1, out=target)
+        np.divide(found, np.add.reduce(found, 1, keepdims=True), out=out.transpose(1, 2, 0))
 
-    def _steps_towards(self, nodes: Mapping[int, int]) -> set[int]:
-        """Return the numbers of the messages that lead from these nodes' buckets to the last."""
-        wanted: set[int] = set()
-        for own, bucket in enumerate(self._tree.buckets, len(self._cells)):
-            if bucket.node in nodes or not wanted.isdisjoint([each[0] for each in bucket.factors]):
-                wanted.add(own)
-        return wanted
+    def _steps_towards(self, nodes: Sequence[int] | None) -> range | dict[int, None]:
+        """Return, in order, the messages that lead from these nodes' buckets to the last ones."""
+        first_message, buckets = len(self._cells), self._tree.buckets
+        if nodes is None:
+            return range(first_message, first_message + len(buckets))
+        wanted, on_the_way = [], set(nodes)
+        for own, (node, separator, _) in enumerate(buckets, first_message):
+            if node in on_the_way:
+                wanted.append(own)
+                on_the_way.update(separator[:1])
+        return dict.fromkeys(wanted)
 
     def best(self, out: Cells) -> None:
         # The number 0 takes the first of the best states.
-        zeros = dict.fromkeys((bucket.node for bucket in self._tree.buckets), 0.0)
+        zeros = dict.fromkeys(self._tree.order, 0.0)
         out[...] = self._trace_back(np.arange(len(out)), zeros).T
 
     def draw(self, out: Cells, key: int, serials: Ints, draws: range) -> None:
         listed = out.reshape(-1, out.shape[-1])
-        nodes = [bucket.node for bucket in self._tree.buckets]
         for part in slices(len(listed), out.shape[-1], CELLS_AT_ONCE):
             cases, numbers = divmod(np.arange(part.start, part.stop), len(draws))
-            chances = uniforms(key, serials[cases], draws.start + numbers, nodes)
+            chances = uniforms(key, serials[cases], draws.start + numbers, self._tree.order)
             listed[part] = self._trace_back(cases, chances).T
 
     def _trace_back(self, cases: Ints, numbers: Mapping[int, Doubles | float]) -> Cells:
         """Return (nodes, cases), with each node's state chosen from its weights by its number."""
         values, shared = self._known_states.take(cases, axis=1), np.zeros_like(cases)
-        for bucket, weights in zip(self._tree.buckets[::-1], self._weights[::-1], strict=True):
-            setting = [values[other] for other in bucket.separator]
+        steps = zip(self._tree.buckets[::-1], self._weights[::-1], strict=True)
+        for (node, separator, _), weights in steps:
+            setting = [values[other] for other in separator]
             chosen = weights[:, *setting, cases if weights.shape[-1] > 1 else shared]
-            values[bucket.node] = choose_states(chosen, numbers[bucket.node])
+            values[node] = choose_states(chosen, numbers[node])
         return values
 
 
@@ -241,10 +246,10 @@ def _product(
     bucket: Bucket, factors: dict[int, Doubles], on_node: Doubles | None, times: np.ufunc
 ) -> Doubles | None:
     """Multiply a bucket's factors, and use them up. Return None if every one was left out."""
-    product, used = on_node, False
+    (_, separator, held), product, used = bucket, on_node, False
     if on_node is not None:
-        product = on_node.reshape(len(on_node), *[1] * len(bucket.separator), -1)
-    for number, axes, spread, _ in bucket.factors:
+        product = on_node.reshape(len(on_node), *[1] * len(separator), -1)
+    for number, (axes, spread, _) in held:
         if (factor := factors.pop(number, None)) is None:
             continue
         if axes:
@@ -252,7 +257,7 @@ def _product(
         if spread:
             factor = factor[spread]
         if product is None:
-            product = factor[...]  # as a view, it is never overwritten
+            product = factor
         elif product.size < _LARGE:
             product = times(product, factor, order="C")
         else:

@@ -5,8 +5,7 @@ the same free nodes.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator
-from functools import cache, partial
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,12 +13,12 @@ import numpy as np
 
 from gpubn.backends import orders
 from gpubn.backends.base import MISSING
-from gpubn.backends.inference_loops import Cases, Evidence, Question
+from gpubn.backends.inference_loops import CaseIndex, Evidence, Question
 from gpubn.backends.numpy.analysis import bucket_tree, posterior_draws
 from gpubn.backends.numpy.analysis.bucket_tree import BucketTree, Scopes
 from gpubn.backends.numpy.analysis.buckets import CaseGroup, NumpyBuckets
 from gpubn.backends.numpy.analysis.families import Cells
-from gpubn.backends.numpy.analysis.shared_graph import EncodedTables, SharedGraph
+from gpubn.backends.numpy.analysis.shared_graph import Encodings, SharedGraph
 from gpubn.support.arrays import Bools, Ints
 from gpubn.tables.layout import NetworkArrays
 
@@ -48,7 +47,7 @@ class NumpySolver:
         found = np.empty(listed.shape, bool)
         for graph in self._graphs:
             cases = graph.cases(nodes.shape[1])
-            found[cases] = graph.ancestors(listed[cases], stops)
+            found[cases] = graph.lists.ancestors(listed[cases], stops)
         return found.reshape(nodes.shape)
 
     def plan(self, evidence: Evidence, question: Question) -> "NumpyPlan":
@@ -107,15 +106,9 @@ class NumpyPlan:
         self.solved = solved.reshape(self._shape)
         for graph, cases in cut:
             solved[cases.start : cases.stop] = False
-            patterns: dict[bytes, list[int]] = {}
-            for case in cases:
-                pattern = free[case].tobytes() + kept[case].tobytes()
-                if essential is not None:
-                    pattern += essential[case].tobytes()
-                patterns.setdefault(pattern, []).append(case)
-            for same in patterns.values():
+            for same in _equal_rows(cases, free, kept, essential):
                 first = same[0]
-                scopes = graph.components(
+                scopes = graph.lists.components(
                     set(free[first].nonzero()[0].tolist()),
                     kept[first].tobytes(),
                     None if essential is None else essential[first].nonzero()[0].tolist(),
@@ -124,7 +117,7 @@ class NumpyPlan:
                 if len(same) > 1:
                     solved[same] = solved[first]
                 self._alike.append(_Alike(graph, same, order := graph.order_for(scopes), scopes))
-                if not order.nodes and scopes:  # it will be refused, so later cases can wait
+                if order.entries > orders.MOST_ENTRIES:  # it is sure to be refused
                     return
 
     def first_too_wide(self, most_entries: int) -> int | None:
@@ -132,13 +125,13 @@ class NumpyPlan:
         return min(wide, default=None)
 
     def groups(self, most_entries: int) -> Iterator[NumpyBuckets]:
-        rows, held = self._evidence.rows, None
+        rows, tables = self._evidence.rows, None
         for alike in self._alike:
             graph, tree = alike.graph, None
             for cases in self._parts(alike, most_entries):
                 networks = _networks_of(graph, cases, rows)
-                if held != (graph, networks):  # one network's groups share its tables
-                    held, tables = (graph, networks), cache(partial(EncodedTables, graph, networks))
+                if tables is None or tables.graph is not graph or tables.networks != networks:
+                    tables = Encodings(graph, networks)
                 listed = _as_index(cases)
                 cells = np.ascontiguousarray(self._evidence.pick(self._evidence.cells, listed).T)
                 kept = None
@@ -162,6 +155,7 @@ class NumpyPlan:
         entries, tables = alike.order.entries + len(graph.states), graph.table_starts[-1]
         if alike.scopes is None or len(graph.places) > 1:
             entries += tables
+        most_entries = min(most_entries, 4 * _ENTRIES_AT_ONCE)
         at_once = min(max(_ENTRIES_AT_ONCE // entries, _FEWEST_CASES), most_entries // entries)
         if alike.order.entries > orders.CHEAP_ENTRIES * len(graph.states):
             at_once = 1  # one case fills the cache
@@ -173,7 +167,7 @@ class NumpyPlan:
             yield cases[begin:end]
             begin = end
 
-    def _kept(self, cases: Cases) -> Bools:
+    def _kept(self, cases: CaseIndex) -> Bools:
         """Return the flags of the kept tables, as (nodes, cases or 1)."""
         kept = self._evidence.kept
         return (kept[0] if kept.shape[:2] == (1, 1) else self._evidence.pick(kept, cases)).T.copy()
@@ -203,11 +197,22 @@ class NumpyPlan:
         return bucket_tree.build(scopes, order, len(cells))
 
 
+def _equal_rows(cases: range, *arrays: Bools | None) -> Iterable[range | list[int]]:
+    """Sort the cases into those that are equal in each of the arrays, in order of their first."""
+    if len(cases) == 1:
+        return [cases]
+    own = np.hstack([array[cases.start : cases.stop] for array in arrays if array is not None])
+    patterns: dict[bytes, list[int]] = {}
+    for case, pattern in zip(cases, np.packbits(own, axis=1), strict=True):
+        patterns.setdefault(pattern.tobytes(), []).append(case)
+    return patterns.values()
+
+
 def _networks_of(graph: SharedGraph, cases: range | list[int], rows: int) -> range:
     """Return the networks that the cases span, counting from the graph's first."""
     return range(cases[0] // rows - graph.places[0], cases[-1] // rows - graph.places[0] + 1)
 
 
-def _as_index(cases: range | list[int]) -> Cases:
+def _as_index(cases: range | list[int]) -> CaseIndex:
     neighbouring = cases[-1] - cases[0] + 1 == len(cases)
     return slice(cases[0], cases[-1] + 1) if neighbouring else np.array(cases)

@@ -1,0 +1,72 @@
+"""One graph as Python's lists, with the walks that find what a question needs of it.
+
+They mirror kernels/analysis/relevance.cu, and `cut_cases` in kernels/analysis/orders.cu.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from gpubn.backends import orders
+from gpubn.backends.numpy.analysis.bucket_tree import Scopes
+from gpubn.support.arrays import Bools
+
+
+@lru_cache(maxsize=4)
+def family_lists(parent_sets: bytes, nodes: int) -> "FamilyLists":
+    """Return a graph's lists. The last few are kept, as one network often gets many questions."""
+    return FamilyLists(orders.families_of(np.frombuffer(parent_sets, np.uint32).reshape(nodes, -1)))
+
+
+class FamilyLists:
+    def __init__(self, families: list[list[int]]) -> None:
+        self.families = families
+        # A node is in its own table and in its children's.
+        self._tables_with: list[list[int]] = [[] for _ in families]
+        for node, family in enumerate(families):
+            for member in family:
+                self._tables_with[member].append(node)
+
+    @cached_property
+    def children_first(self) -> list[int]:
+        """List the nodes so that each comes before its parents."""
+        waiting = list(map(len, self._tables_with))
+        order = [node for node, tables in enumerate(waiting) if tables == 1]
+        for node in order:
+            for parent in self.families[node][:-1]:
+                waiting[parent] -= 1
+                if waiting[parent] == 1:
+                    order.append(parent)
+        return order
+
+    def ancestors(self, nodes: Bools, intervened: list[bool]) -> Bools:
+        """Add their ancestors to the nodes that are flagged in (cases, nodes)."""
+        # Each node has a Python integer with a bit for each case, so one pass serves them all.
+        packed, size = np.packbits(nodes.T.copy(), axis=1).tobytes(), -(-len(nodes) // 8)
+        cases = [int.from_bytes(packed[at : at + size]) for at in range(0, len(packed), size)]
+        for node in self.children_first:
+            if (own := cases[node]) and not intervened[node]:
+                for member in self.families[node]:
+                    cases[member] |= own
+        found = np.frombuffer(b"".join([own.to_bytes(size) for own in cases]), np.uint8)
+        return np.unpackbits(found.reshape(-1, size), axis=1, count=len(nodes)).T.view(bool)
+
+    def components(self, free: set[int], kept: bytes, essential: Iterable[int] | None) -> Scopes:
+        """Return the essential tables and their components, or else all that have a free node."""
+        families, tables_with = self.families, self._tables_with
+        scopes: Scopes = {}
+        reached = free
+        if essential is not None:
+            for table in essential:
+                scopes[table] = [member for member in families[table] if member in free]
+            reached = set().union(*scopes.values())
+        waiting, unreached = list(reached), free - reached
+        for node in waiting:
+            for table in tables_with[node]:
+                if kept[table] and table not in scopes:
+                    scopes[table] = scope = [member for member in families[table] if member in free]
+                    if unreached and (fresh := unreached.intersection(scope)):
+                        unreached -= fresh
+                        waiting += fresh
+        return scopes
