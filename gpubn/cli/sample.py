@@ -7,6 +7,7 @@ import click
 
 from gpubn.cli import options as shared
 from gpubn.cli.report import print_result, wants_progress
+from gpubn.support.reports import printable
 from gpubn.support.values import given
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def sample(
     """Draw networks. With -o DIR, stream them to a Parquet store."""
 
     def announce(run: "Report") -> None:
-        """Now, so that even a run that is killed has told its seed."""
+        """Print the run at once, so that even one that is killed has told its seed."""
         if not as_json:
             print_result(run, as_json)
         elif output and file_format and options["seed"] is None:  # no manifest will hold it
@@ -63,14 +64,14 @@ def sample(
     how = scheduler, workers, wants_progress(), announce
     shown: list[Network] = []
     if output is not None:
-        from gpubn.store.sampling import Output, draw_to
+        from gpubn.api.sample_to import Output, draw_to
 
         result = draw_to(Output.of(output, file_format, overwrite, resume), asked, *how)
     elif file_format or resume:
         needy = "resume" if resume else "format"
         raise ValueError(f"`{needy}` needs a place to write to: add -o PATH")
     else:
-        from gpubn.runs.previewing import preview
+        from gpubn.api.sample_to import preview
 
         result, shown = preview(asked, *how)
 
@@ -87,4 +88,4 @@ def _arcs_line(network: "Network") -> str:
     names = range(network.nodes) if network.batch.names.are_default else network.names
     arcs = [f"{names[parent]}->{names[child]}" for parent, child in network.arcs()]
     listed = " ".join(arcs[:_ARCS_SHOWN] + ["..."] * (len(arcs) > _ARCS_SHOWN))
-    return f"network {network.id}, {len(arcs)} arcs: {listed}"
+    return f"network {network.id}, {len(arcs)} arcs: {printable(listed)}"

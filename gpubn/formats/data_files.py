@@ -13,17 +13,18 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 
 from gpubn.formats.spelling import csv_cells
-from gpubn.model.frames import ID_COLUMN
-from gpubn.model.names import Names
+from gpubn.inputs.labelled_cases import ID_COLUMN
+from gpubn.inputs.names import Names
 from gpubn.support.arrays import Ids, numbers, slices
 from gpubn.support.arrow import as_arrow
+from gpubn.support.claims import new_file
 from gpubn.support.disk import check_room
-from gpubn.support.files import check_new_file, whole_file
+from gpubn.support.files import Inputs
 from gpubn.support.progress import Progress
 from gpubn.tables.prior import MAX_STATES
 
 Piece: TypeAlias = tuple[Ids, NDArray[np.unsignedinteger[Any]]]
-"""Some networks' ids and their cells, (networks, rows, columns)."""
+"""A piece is some networks' ids, and their cells as (networks, rows, columns)."""
 
 
 class Column(NamedTuple):
@@ -31,7 +32,7 @@ class Column(NamedTuple):
 
     name: str
     labels: tuple[str, ...] | None = None
-    """If None, it holds numbers below MAX_STATES."""
+    """A column with no labels holds numbers below MAX_STATES."""
     has_blanks: bool = False
 
     @property
@@ -40,7 +41,7 @@ class Column(NamedTuple):
 
 
 def columns_of(names: Names, has_blanks: bool = False) -> list[Column]:
-    """One for each node."""
+    """Return a column for each node."""
     labels = names.states or [None] * len(names.nodes)
     return [Column(*each, has_blanks) for each in zip(names.nodes, labels, strict=True)]
 
@@ -50,7 +51,7 @@ _TEXT_BYTES_AT_ONCE = 2**20
 
 
 def check_room_for_data(path: Path, networks: int, cells_each: int) -> None:
-    """At the least, a cell is a digit and a comma, or in Parquet a bit."""
+    """Refuse data that cannot fit. A cell takes at least two bytes, or in Parquet a bit."""
     check_room(path, networks, cells_each * (2 if path.suffix.lower() == ".csv" else 1 / 8))
 
 
@@ -61,8 +62,9 @@ def write_data(
     with_ids: bool,
     overwrite: bool,
     progress: Progress,
+    inputs: Inputs = (),
 ) -> None:
-    """`with_ids` adds a first column, for each row's network."""
+    """Write data as CSV or Parquet. `with_ids` adds a first column, for each row's network."""
     ending = path.suffix.lower()
     if ending not in (".csv", ".parquet"):
         raise ValueError(f"a data file's name must end in .csv or .parquet, and {path} does not")
@@ -72,8 +74,7 @@ def write_data(
             "pick one network with `index`, or rename the node"
         )
     data_file = (_CsvFile if ending == ".csv" else _ParquetFile)(columns, with_ids)
-    check_new_file(path, overwrite)
-    with whole_file(path) as temporary, temporary.open("wb") as file:
+    with new_file(path, overwrite, inputs) as draft, draft.open("wb") as file:
         data_file.write(_reported(pieces, progress), file)
 
 
@@ -175,7 +176,7 @@ class _ParquetFile:
 
 
 def _as_strings(texts: Sequence[str]) -> pa.Array:
-    """From buffers, because pa.array would import pandas."""
+    """Build text from buffers, because pa.array would import pandas."""
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]

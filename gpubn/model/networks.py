@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.analysis import queries, strengths
-from gpubn.model import graph_questions, questions, table_drawing
+from gpubn.inputs.cases import Assignment, Given
+from gpubn.inputs.names import Node
+from gpubn.inputs.node_sets import Nodes, chosen_nodes
+from gpubn.model import drawn_tables, graph_questions, questions
 from gpubn.model.batch import Batch, positions
-from gpubn.model.names import Node
 from gpubn.model.network import Network
-from gpubn.model.observations import Assignment, Given
 from gpubn.model.origins import Origin
-from gpubn.model.questions import Nodes
 from gpubn.support.arrays import Array, Ids, position, protected, to_host
 from gpubn.support.files import PathName
 from gpubn.support.values import Number, name_list
 from gpubn.tables.prior import table_law
 
 if TYPE_CHECKING:
-    from gpubn.store.reading import Store
+    from gpubn.store.reader import Store
 
 
 class Networks:
@@ -226,7 +226,7 @@ class Networks:
         """float64 (count, rows): each row's joint log-probability under its network.
 
         `data` is (count, rows, nodes), or (rows, nodes) to score the same rows under every network.
-        It may be a data frame, whose columns are matched to the nodes by name.
+        It may be a data frame or the path of a CSV or Parquet file, which are matched by name.
         Missing cells (`gpubn.MISSING`, -1, NaN or masked) are summed out by exact inference.
         A dict of nodes and states, as `marginals` takes, gives (count,).
         `do` is as in `simulate`, and the cells that it forces add nothing.
@@ -291,9 +291,9 @@ class Networks:
         """
         law = table_law(locals())
         with self.batch.selected():
-            some = questions.chosen_nodes(self.batch, nodes)
-            origin = table_drawing.redrawn_origin(self.batch, law, seed, some)
-            return Networks(table_drawing.redraw(self.batch, origin))
+            some = chosen_nodes(self.batch, nodes)
+            origin = drawn_tables.redrawn_origin(self.batch, law, seed, some)
+            return Networks(drawn_tables.redraw(self.batch, origin))
 
     def save(self, path: PathName, *, overwrite: bool = False) -> "Store":
         """Write a store, which `gpubn.load` opens with these networks, in this order.
@@ -303,7 +303,7 @@ class Networks:
         >>> store.ids.tolist()
         [7, 2]
         """
-        from gpubn.store.saving import save_batch
+        from gpubn.api.save import save_batch
 
         return save_batch(self.batch, path, overwrite)
 

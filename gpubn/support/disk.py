@@ -9,17 +9,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from gpubn.support.files import whole_file
+from gpubn.support.files import blaming, copy_access, unused_name_in
 from gpubn.support.values import format_bytes
 
 
 def _nearest_existing(path: Path) -> Path:
     path = path.absolute()
-    return next(place for place in (path, *path.parents) if place.exists())
+    return next(each for each in (path, *path.parents) if each.exists())
 
 
 def check_room(path: Path, count: int, bytes_each: float, reclaimed: float = 0) -> None:
-    """`reclaimed` is what the run will free by replacing earlier output."""
+    """Refuse what cannot fit, once `reclaimed` bytes of earlier output have been freed."""
     free = shutil.disk_usage(_nearest_existing(path)).free + reclaimed
     if count * bytes_each > free:
         raise ValueError(
@@ -29,7 +29,7 @@ def check_room(path: Path, count: int, bytes_each: float, reclaimed: float = 0) 
 
 
 def sync_folder(folder: Path) -> None:
-    """Make its list of names durable, where the system can."""
+    """Make a folder's list of names durable, where the system can."""
     if os.name != "posix":
         return
     descriptor = os.open(folder, os.O_RDONLY)
@@ -50,18 +50,25 @@ def make_durable_folder(folder: Path) -> None:
 
 
 @contextmanager
-def durable_file(path: Path, scratch: Path) -> Iterator[BinaryIO]:
-    """As `whole_file`, with the contents on the disk before the name, and then the name too."""
-    with whole_file(path, scratch) as temporary, temporary.open("w+b") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+def durable_file(path: Path, scratch: Path, sibling: Path | None = None) -> Iterator[BinaryIO]:
+    """Build a file in `scratch`, and name it `path` only once its contents are on the disk.
+
+    It is as private as the file that it replaces, or else as `sibling`.
+    """
+    draft = unused_name_in(scratch)
+    with blaming(path):
+        with draft.open("w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        copy_access(sibling if sibling and not path.exists() else path, draft)
+        draft.replace(path)
     sync_folder(path.parent)
 
 
 @contextmanager
 def flushing_ahead(file: BinaryIO) -> Iterator[Callable[[], None]]:
-    """A call that sets the disk to work on what is written so far, and does not wait for it."""
+    """Give a call that sets the disk to work on what is written so far, without waiting."""
     flushes: list[Future[None]] = []
 
     def start_flush() -> None:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gpubn.support.files import check_new_file, whole_file
+from gpubn.support.claims import new_file
+from gpubn.support.files import check_new_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -13,7 +14,7 @@ _DOTS_PER_INCH = 150
 
 
 def new_figure(width: float, height: float) -> "Figure":
-    """An empty figure, measured in inches."""
+    """Make an empty figure, measured in inches."""
     return _figure_class()(figsize=(width, height), facecolor="white")
 
 
@@ -25,10 +26,10 @@ def check_picture_path(path: Path, overwrite: bool) -> None:
     check_new_file(path, overwrite)
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
-    """The file appears whole or not at all."""
-    with whole_file(path) as temporary:
-        figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
+def save_figure(figure: "Figure", path: Path, overwrite: bool) -> None:
+    """Save a figure, so that its file appears whole or not at all."""
+    with new_file(path, overwrite) as draft:
+        figure.savefig(draft, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
 
 
 def _figure_class() -> "type[Figure]":
