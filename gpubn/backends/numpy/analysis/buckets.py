@@ -104,7 +104,7 @@ class NumpyBuckets:
         known, owners = self._known_states, self._owners
         cuts: list[Any] = known[:, 0].tolist()
         varying = set()
-        if known.shape[1] > 1:
+        if known.shape[1] > 1 and len(self._tree.order) < len(known):
             varying = set((known != known[:, :1]).any(axis=1).nonzero()[0].tolist())
             varying.difference_update(self._tree.order)
         for node in self._tree.order:
@@ -201,7 +201,8 @@ class NumpyBuckets:
                 states = len(joint)
                 target = found[columns[node], :states]
                 np.add.reduce(smallest.reshape(states, -1, cases), 1, out=target)
-        np.divide(found, np.add.reduce(found, 1, keepdims=True), out=out.transpose(1, 2, 0))
+        found /= np.add.reduce(found, 1, keepdims=True)
+        out[...] = found.transpose(2, 0, 1)
 
     def _steps_towards(self, nodes: Sequence[int] | None) -> range | dict[int, None]:
         """Return, in order, the messages that lead from these nodes' buckets to the last ones."""
