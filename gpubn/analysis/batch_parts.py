@@ -1,4 +1,4 @@
-"""Working through a batch a piece at a time, to bound scratch memory and the length of a launch."""
+"""Working through a batch a part at a time, to bound scratch memory and the length of a launch."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ def over_graphs(
     axis: int = 0,
     scratch_bytes: float = 0,
 ) -> Array:
-    """Join the answers of `work` along `axis`, 0 or 1. It is given each piece, and where that is.
+    """Join the answers of `work` along `axis`, 0 or 1. It gets each part, and where that is.
 
     `scratch_bytes` is what it needs for each graph, beyond a few copies of the parent sets.
     """
@@ -37,5 +37,5 @@ def over_graphs(
 
 
 def for_part(array: Array, part: slice) -> Array:
-    """A piece's share of an array that has an item for each graph, or one item for them all."""
+    """Return a part's share of an array that has an item for each graph, or one for them all."""
     return array[part] if len(array) > 1 else array

@@ -103,18 +103,23 @@ def blocks(
         solver = backend.analysis.solver(some)
         for stretch in slices(rows, row_cells, most_cells):
             reduction = relevance.reduce(some, solver, _part_of(query, places, stretch))
-            plan = solver.plan(reduction.evidence, query.question)
+            plan = solver.plan(reduction.evidence, query.question, _most_entries(free))
+            # Before a refusal, the backend gives up all that it can spare.
+            if plan.too_wide is not None:
+                more = backend.free_bytes(math.inf) - answer_bytes
+                if _most_entries(more) > _most_entries(free):
+                    free = more
+                    plan = solver.plan(reduction.evidence, query.question, _most_entries(free))
             first = places.start * rows + stretch.start
+            if plan.too_wide is not None:
+                network, row = divmod(first + plan.too_wide, rows)
+                width, entries = _difficulty(some, reduction, plan, plan.too_wide)
+                usable = _most_entries(free)
+                needed = max(entries, usable + 1)
+                raise TooWideError(
+                    network, row, width, needed * _ENTRY_BYTES, usable * _ENTRY_BYTES
+                )
             cases = slice(first, (places.stop - 1) * rows + stretch.stop)
-            if (wide := plan.first_too_wide(_most_entries(free))) is not None:
-                # Before a refusal, the backend gives up all that it can spare.
-                free = max(free, backend.free_bytes(math.inf) - answer_bytes)
-                wide = plan.first_too_wide(_most_entries(free))
-            if wide is not None:
-                width, entries = _difficulty(some, reduction, plan, wide)
-                needed = max(entries, _most_entries(free) + 1) * _ENTRY_BYTES
-                usable = _most_entries(free) * _ENTRY_BYTES
-                raise TooWideError(*divmod(first + wide, rows), width, needed, usable)
             group_entries = free // 4 // _ENTRY_BYTES
             yield Block(
                 backend, cases, some, query.question, solver, reduction, plan, group_entries

@@ -6,7 +6,7 @@ classes for acyclic digraphs"). So the size is a product over them. A tree has o
 choice of root. Other small components come in few *shapes*, each counted once on the host by
 `gpubn.analysis.orientations`. Only large ones, which are rare, go there one by one.
 
-A *place* is graph * nodes + node.
+A *vertex* is graph * nodes + node.
 
 >>> fork, collider = [[0b000], [0b001], [0b001]], [[0b000], [0b000], [0b011]]
 >>> class_sizes(np.array([fork, collider], np.uint32))
@@ -30,19 +30,19 @@ _SHAPE_NODES = 11
 
 
 class _Components(NamedTuple):
-    """Their edges are laid end to end, directed as in the DAG."""
+    """Some components, with their edges laid end to end and directed as in the DAG."""
 
     roots: Array
-    """The place of each one's only source."""
+    """Each component has one source, and this is its vertex."""
     starts: Array
-    """Where each one's edges start, then where the last one's end."""
+    """This says where each component's edges start, then where the last one's end."""
     tails: Array
     heads: Array
     """Within a component, nodes are numbered from 0 in a topological order, and heads ascend."""
 
 
 def class_sizes(parent_sets: Array) -> Array:
-    """float64 (graphs,). Raises ValueError if one does not fit."""
+    """Return float64 (graphs,), or raise ValueError if a size does not fit in a double."""
     sizes = over_graphs(parent_sets, _of_graphs)
     if too_large := first_true(backend_of(sizes), sizes == math.inf):
         raise ValueError(
@@ -105,7 +105,7 @@ def _differs_from_last(values: Array) -> Array:
 
 
 def _count_each(components: _Components) -> Array:
-    """float64: in how many ways each can be directed."""
+    """Return, as float64, the number of ways in which each component can be directed."""
     xp, (_, starts, tails, heads) = module_of(components.roots), components
     begins, ends = starts[:-1], starts[1:]
     sizes = heads[ends - 1] + 1
@@ -131,7 +131,7 @@ def _count_each(components: _Components) -> Array:
 
 
 def _first_bit(head: Array) -> Array:
-    """In a shape, the edge from `tail` to `head` is this bit plus `tail`."""
+    """Return the bit of a shape that stands for the edge from 0 to `head`. Other tails follow."""
     return head * (head - 1) // 2
 
 

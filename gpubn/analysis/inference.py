@@ -80,7 +80,8 @@ def marginals(
 ) -> Array:
     """Return float32 (networks, rows, nodes, most_states), with 0 past a node's own states.
 
-    `nodes` lists those that are wanted, each once and in any order. By default, all are.
+    `nodes` lists those that are wanted, each once and in any order. It is not empty, and by default
+    all are wanted.
     """
 
     def fill(block: Block, out: Array) -> Array:
@@ -100,7 +101,7 @@ def joint(
     likelihoods: Likelihoods | None = None,
     impossible: Impossible = "raise",
 ) -> Array:
-    """Return float32 (networks, rows, *states): the joint posterior of some distinct nodes.
+    """Return float32 (networks, rows, *states): the joint posterior of one or more distinct nodes.
 
     Each has an axis, as long as its most states in the batch, with 0 past its own. The joint is
     found from the probability of each row together with each setting of the nodes.

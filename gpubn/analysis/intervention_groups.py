@@ -10,15 +10,17 @@ from gpubn.support.arrays import Bools, Ints
 
 class InterventionGroup(NamedTuple):
     intervened: Bools
-    """(nodes,)."""
+    """Each node has a flag."""
     networks: Ints
-    """The places of those that have such rows."""
+    """These are the places of the networks that have such rows."""
     rows: Ints
-    """(networks, most rows): each one's rows. A network with fewer than the most repeats one."""
+    """This is (networks, most rows). A network with fewer rows than the most repeats one."""
 
 
 def intervention_groups(intervened: Bools, wanted: Bools) -> Iterator[InterventionGroup]:
-    """They cover the `wanted` (networks, rows). `intervened` is (networks or 1, rows or 1, nodes).
+    """Yield groups that cover the cases flagged in `wanted`, which is (networks, rows).
+
+    `intervened` is (networks or 1, rows or 1, nodes).
 
     >>> flags = np.array([[[True, False], [False, False], [True, False]]])
     >>> [group.rows.tolist() for group in intervention_groups(flags, np.ones((1, 3), bool))]

@@ -25,7 +25,7 @@ from gpubn.support.arrays import Array, module_of, to_host
 
 
 def mag(parent_sets: Array, hidden: Array) -> Array:
-    """bool (graphs, observed, observed), like an adjacency matrix, with i ↔ j set both ways.
+    """Return bool (graphs, observed, observed): adjacency matrices, with i ↔ j set both ways.
 
     `hidden` is bool (graphs or 1, nodes), with as many hidden in each graph.
     """

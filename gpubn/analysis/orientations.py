@@ -29,22 +29,23 @@ LARGEST_CLIQUE = 170
 """The factorial of anything more overflows a double."""
 
 _Terms: TypeAlias = Counter[frozenset[int]]
-"""The `ways` of each clique of a piece of the tree, and less those of each separator."""
+"""A subtree has a term for the `ways` of each clique, and a negative one for each separator."""
 
 
 def count_orientations(parents: Iterable[Iterable[int]]) -> float:
-    """Of a connected DAG with no v-structures, whose nodes are numbered in a topological order.
+    """Count the DAGs that are equivalent to a connected one with no v-structures.
 
-    It is an exact integer, or infinity if a double cannot hold it.
+    Its nodes are numbered in a topological order. The count is an exact integer, or infinity
+    if a double cannot hold it.
     """
     # The cliques are the families. Each is joined to its latest parent's, which holds its parents.
     separators = [frozenset(own) for own in parents]
     if max(map(len, separators)) >= LARGEST_CLIQUE:
         return math.inf
-    pieces = {node: Counter([own | {node}]) for node, own in enumerate(separators)}
+    subtrees = {node: Counter([own | {node}]) for node, own in enumerate(separators)}
     glued_to = list(range(len(separators)))
 
-    def piece_of(node: int) -> int:
+    def subtree_of(node: int) -> int:
         while glued_to[node] != node:
             glued_to[node] = glued_to[glued_to[node]]
             node = glued_to[node]
@@ -52,12 +53,12 @@ def count_orientations(parents: Iterable[Iterable[int]]) -> float:
 
     for node in sorted(range(1, len(separators)), key=lambda node: -len(separators[node])):
         separator = separators[node]
-        glued_to[node] = above = piece_of(max(separator))
-        pieces[above] = _glued(pieces[above], pieces.pop(node), separator)
+        glued_to[node] = above = subtree_of(max(separator))
+        subtrees[above] = _glued(subtrees[above], subtrees.pop(node), separator)
         # A separator recurs fewer times than there are nodes, and its ways are at most the total.
-        if -pieces[above][separator] // len(separators) > sys.float_info.max:
+        if -subtrees[above][separator] // len(separators) > sys.float_info.max:
             return math.inf
-    total = _ways(pieces[0], frozenset())
+    total = _ways(subtrees[0], frozenset())
     return total if total <= sys.float_info.max else math.inf
 
 
@@ -70,7 +71,7 @@ def _ways(terms: _Terms, start: frozenset[int]) -> int:
 
 
 def _glued(one: _Terms, other: _Terms, separator: frozenset[int]) -> _Terms:
-    """It uses both up."""
+    """Join two subtrees at a separator, and use them both up."""
     ways_of_one, ways_of_other = _ways(one, separator), _ways(other, separator)
     for terms, factor in ((one, ways_of_other), (other, ways_of_one)):
         if factor > 1:

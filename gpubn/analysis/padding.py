@@ -34,8 +34,7 @@ def padded_tables(
     """
     parent_sets, states, tables, _ = networks
     backend, (count, nodes) = backend_of(states), states.shape
-    xp, (listed, starts) = backend.xp, _list_parents(backend, parent_sets)
-    parent_counts = (starts[1:] - starts[:-1]).reshape(count, nodes)
+    xp, (listed, parent_counts) = backend.xp, _list_parents(backend, parent_sets)
     slots = _size("max_parents", max_parents, parent_counts, "parents")
     radix = _size("max_states", max_states, states, "states")
     if slots > MOST_PARENTS:
@@ -50,14 +49,14 @@ def padded_tables(
 
     parents = aligned_empty(xp, (count, nodes, slots), np.int64)
     padded = aligned_empty(xp, (count, nodes, *[radix] * slots, radix), np.float32)
+    parent_counts, first_arc = parent_counts.astype(np.uint8).reshape(count, nodes), 0
     for part in slices(count, nodes * cells, _CELLS_AT_ONCE[backend.name]):
         own_states = states[part].ravel()
         filled = _below(parent_counts[part].ravel(), slots).swapaxes(0, 1).ravel()
         own_parents, own_tables = parents[part].reshape(-1), padded[part].reshape(-1)
         own_parents[...] = -1
-        own_parents[filled] = listed[
-            int(starts[part.start * nodes]) : int(starts[part.stop * nodes])
-        ]
+        end_arc = first_arc + int(parent_counts[part].sum())
+        own_parents[filled], first_arc = listed[first_arc:end_arc], end_arc
 
         # Padding keeps the entries in their order, so they go to the real cells in turn.
         real = _below(own_states, radix)
@@ -73,15 +72,16 @@ def padded_tables(
 
 
 def _list_parents(backend: Backend, parent_sets: Array) -> tuple[Array, Array]:
-    """Return every parent in order, and where each node's start among them, then their end."""
+    """Return every node's parents end to end, and how many each has, as (count * nodes,)."""
     xp, (count, nodes, _) = backend.xp, parent_sets.shape
-    if not count:
-        return xp.zeros(0, np.uint32), xp.zeros(1, np.int64)
+    if not count or not int(parent_sets.max()):
+        return xp.zeros(0, np.uint32), xp.zeros(count * nodes, np.int64)
     arcs, offsets = backend.list_arcs(parent_sets)
     children = arcs // nodes
-    places = xp.searchsorted(offsets, xp.arange(len(arcs)), side="right") - 1
-    starts = xp.searchsorted(places * nodes + children, xp.arange(count * nodes + 1))
-    return arcs - children * nodes, starts
+    # An arc's place is the number of networks whose arcs end before it.
+    places = xp.cumsum(backend.count_values(offsets[1:], 0, len(arcs) + 1)[:-1])
+    counts = backend.count_values(places * nodes + children, 0, count * nodes)
+    return arcs - children * nodes, counts
 
 
 def _size(keyword: str, wanted: int | None, values: Array, noun: str) -> int:

@@ -39,11 +39,11 @@ _ON_REQUEST: dict[str, Callable[[Array], Array]] = {
 }
 
 STATISTIC_NAMES = (*reported(1), *_ON_REQUEST)
-"""All that `statistics` can be asked for."""
+"""`statistics` can be asked for any of these."""
 
 
 def statistics(parent_sets: Array, names: str | Iterable[str] | None = None) -> dict[str, Array]:
-    """Those named, in that order. By default, all but `undirected_edges` and `class_size`."""
+    """Return the named statistics in order: by default, all that one pass finds."""
     xp, usual = module_of(parent_sets), reported(parent_sets.shape[1])
     asked = [names] if isinstance(names, str) else list(usual if names is None else names)
     if unknown := [name for name in asked if name not in STATISTIC_NAMES]:
@@ -66,7 +66,7 @@ def acyclic(parent_sets: Array) -> Array:
 
 
 def topological_order(parent_sets: Array) -> Array:
-    """int64 (graphs, nodes): by the longest path from each node, longest first, then by number.
+    """Return int64 (graphs, nodes): the nodes by their longest path, longest first, then by number.
 
     A parent's longest path is longer than any of its children's, so it comes before them.
     """
@@ -83,7 +83,7 @@ def fingerprints(parent_sets: Array) -> Array:
 
 
 def d_separated(parent_sets: Array, sides: Array) -> Array:
-    """`sides` is bool (graphs or 1, 3, nodes): one side, the other side, and what is given."""
+    """Test the queries in `sides`, bool (graphs or 1, 3, nodes): two sides and what is given."""
     xp = module_of(parent_sets)
     if not len(parent_sets):
         return xp.zeros(0, bool)
@@ -101,12 +101,12 @@ def markov_blanket(parent_sets: Array, node: int) -> Array:
 
 
 def adjacency(parent_sets: Array) -> Array:
-    """bool (graphs, nodes, nodes), with [i, j] for the arc i → j."""
+    """Return bool (graphs, nodes, nodes), with [i, j] for the arc i → j."""
     return _matrices(parent_sets, None)
 
 
 def cpdag(parent_sets: Array) -> Array:
-    """Like `adjacency`, with an arc set both ways if some equivalent graph has it reversed."""
+    """Return adjacency matrices with an arc set both ways if some equivalent graph reverses it."""
     reversible = over_graphs(parent_sets, lambda analysis, some, _: analysis.reversible(some))
     return _matrices(parent_sets, reversible)
 

@@ -17,7 +17,7 @@ MAX_ROWS = 2**34
 def simulate(
     networks: NetworkArrays, key: int, serials: Array, rows: range, forced: Array | None
 ) -> Array:
-    """uint8 (networks, rows, nodes)."""
+    """Draw rows of data, as uint8 (networks, rows, nodes)."""
     backend, (count, nodes) = backend_of(networks.states), networks.states.shape
     cells = count * len(rows) * nodes
     check_room(
@@ -29,7 +29,7 @@ def simulate(
 
 
 def log_prob(networks: NetworkArrays, data: Array, forced: Array | None = None) -> Array:
-    """float64 (networks, rows), from checked, complete data: uint8 (networks or 1, rows, nodes)."""
+    """Return float64 (networks, rows) for complete data: uint8 (networks or 1, rows, nodes)."""
     backend, count = backend_of(networks.states), len(networks.states)
     if not count or not data.size:
         return backend.xp.zeros((count, data.shape[1]), np.float64)

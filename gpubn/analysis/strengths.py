@@ -23,7 +23,7 @@ from gpubn.tables.layout import ListedTables, NetworkArrays, table_starts
 
 
 def arc_strengths(networks: NetworkArrays) -> Array:
-    """float32 (count, nodes, nodes), with [k, i, j] for the arc i → j, or 0 if there is none."""
+    """Return float32 (count, nodes, nodes), with [k, i, j] for the arc i → j, or 0 if none."""
     parent_sets, states, tables, ends = networks
     backend, (count, nodes) = backend_of(states), states.shape
     strengths = aligned_empty(backend.xp, (count, nodes, nodes), np.float32)

@@ -15,10 +15,10 @@ from gpubn.tables.layout import ListedTables, NetworkArrays
 from gpubn.tables.prior import TablePrior
 
 MISSING = 255
-"""In data, a cell that is not observed. In an intervention, a node that is left free."""
+"""It marks a cell of data that is not observed, and a node that an intervention leaves free."""
 
 TOO_MANY_ENTRIES = 2**30
-"""Where `Backend.table_ends` stops counting. It is more than any network may hold."""
+"""`Backend.table_ends` stops counting here, which is more than any network may hold."""
 
 
 class ChainBatch(Protocol):
@@ -26,14 +26,14 @@ class ChainBatch(Protocol):
         """Continue from `first_step`, where the last call ended. Progress is in chain-steps."""
 
     def parent_sets(self) -> Array:
-        """A copy of the graphs (see `gpubn.support.bits`), relabelled if the plan says so."""
+        """Return a copy of the graphs (see `gpubn.support.bits`), relabelled if the plan asks."""
 
 
 class Tally(Protocol):
     def add(self, parent_sets: Array) -> None: ...
 
     def entries(self) -> tuple[Array, Array]:
-        """The graphs' fingerprints and how often each was seen. Some counts may be 0."""
+        """Return the graphs' fingerprints and how often each was seen. Some counts may be 0."""
 
 
 class Analysis(Protocol):
@@ -48,31 +48,31 @@ class Analysis(Protocol):
     def acyclic(self, parent_sets: Array) -> Array: ...
 
     def heights(self, parent_sets: Array) -> Array:
-        """int64 (graphs, nodes): the longest path from each node."""
+        """Return int64 (graphs, nodes), with the length of the longest path from each node."""
 
     def count_arcs(self, parent_sets: Array) -> Array:
-        """int64 (graphs,)."""
+        """Return the number of arcs of each graph, as int64."""
 
     def matrices(self, parent_sets: Array, both_ways: Array | None) -> Array:
-        """bool adjacency matrices, with the arcs in `both_ways` also reversed."""
+        """Return bool adjacency matrices, with the arcs in `both_ways` also reversed."""
 
     def statistics(self, parent_sets: Array, with_width: bool) -> Array:
-        """int64 (statistics, graphs), in the order of `gpubn.graphs.statistics.RAW_STATISTICS`."""
+        """Return int64 (statistics, graphs), in the order of `RAW_STATISTICS`."""
 
     def fingerprints(self, parent_sets: Array) -> Array:
-        """int64: a hash of each graph."""
+        """Return an int64 hash of each graph."""
 
     def d_separated(self, parent_sets: Array, queries: Array) -> Array:
-        """`queries` is (graphs or 1, 3, words): one side, the other side, and what is given."""
+        """Test the `queries`, which are sets (graphs or 1, 3, words): two sides and the given."""
 
     def blankets(self, parent_sets: Array, node: int) -> Array:
-        """One set for each graph."""
+        """Return the node's Markov blanket in each graph, as a set."""
 
     def reversible(self, parent_sets: Array) -> Array:
-        """For each node, the parents whose arcs are undirected in the CPDAG."""
+        """Return each node's set of the parents whose arcs are undirected in the CPDAG."""
 
     def mags(self, parent_sets: Array, hidden: Array, observed: int) -> Array:
-        """As `gpubn.analysis.latents.mag`, where `observed` nodes of each graph are not hidden."""
+        """Return what `gpubn.analysis.latents.mag` does. Each graph has `observed` nodes left."""
 
     def solver(self, networks: NetworkArrays) -> Solver: ...
 
@@ -84,37 +84,39 @@ class Backend(Protocol):
     device: str
     why_not_gpu: str | None
     xp: ModuleType
-    batch_bytes: int
-    """About the most that one batch should take."""
+
+    @property
+    def batch_bytes(self) -> int:
+        """One batch should take about this many bytes at most."""
 
     @property
     def analysis(self) -> Analysis: ...
 
     def selected(self) -> AbstractContextManager[object]:
-        """Inside it, `xp` works on this backend's device. The methods below need that."""
+        """Return a context in which `xp` works on this device, as the methods below need."""
 
     def free_bytes(self, wanted: float = 0) -> int:
-        """Bytes that can surely be had. It is at least `wanted`, if that many can be found."""
+        """Return how many bytes can surely be had: at least `wanted`, if that many can be found."""
 
     def wait(self) -> None:
-        """Until the work asked for so far is done."""
+        """Wait until the work asked for so far is done."""
 
     def fetch(self, array: Array) -> NDArray[Any]:
-        """A finished array on the host. Any thread may call it, and it holds up no other work."""
+        """Copy a finished array to the host. Any thread may, and it holds up no other work."""
 
     def chains_at_once(self, plan: GraphPlan) -> int:
-        """Enough to keep the device busy."""
+        """Return how many chains keep the device busy."""
 
     def start_chains(self, plan: GraphPlan, networks: range) -> ChainBatch: ...
 
     def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
-        """Parent sets."""
+        """Draw the networks' graphs without a chain, and return their parent sets."""
 
     def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
-        """uint8 (networks, nodes)."""
+        """Draw each node's number of states, as uint8 (networks, nodes)."""
 
     def table_ends(self, parent_sets: Array, states: Array) -> Array:
-        """uint32 (networks, nodes): where each table ends among its network's probabilities."""
+        """Return uint32 (networks, nodes): where each table ends among its network's entries."""
 
     def draw_tables(
         self,
@@ -126,22 +128,22 @@ class Backend(Protocol):
         offsets: Array,
         entries: int,
     ) -> Array:
-        """float32: the tables end to end. `offsets` has each network's start, then `entries`."""
+        """Draw float32 tables end to end. `offsets` has each network's start, then `entries`."""
 
     def arc_strengths(self, tables: ListedTables, out: Array) -> None:
-        """Into float32 (networks, nodes, nodes), at [network, parent, child], and only there."""
+        """Write each arc's strength at `out[network, parent, child]`, and nothing elsewhere."""
 
     def weakest_arcs(self, tables: ListedTables) -> Array:
-        """float32: for each table, the strength of its weakest arc, or 1 if it has none."""
+        """Return the float32 strength of each table's weakest arc, or 1 if it has none."""
 
     def find_first(self, flags: Array) -> int | None:
-        """The flat index of the first true flag."""
+        """Return the flat index of the first true flag, if there is one."""
 
     def count_values(self, values: Array, lowest: int, bins: int) -> Array:
-        """int64 (bins,): how many of the int64 values are `lowest`, `lowest + 1`, and so on."""
+        """Count how many of the int64 values are `lowest`, `lowest + 1`, and so on."""
 
     def copy_spans(self, values: Array, begins: Array, offsets: Array) -> Array:
-        """float32: span k, from `values[begins[k]:]`, at `offsets[k]` to `offsets[k + 1]`."""
+        """Copy float32 span k, from `values[begins[k]:]`, to `offsets[k]` to `offsets[k + 1]`."""
 
     def list_arcs(self, parent_sets: Array) -> tuple[Array, Array]:
-        """uint32: every arc in order, as child * nodes + parent; and each graph's offset."""
+        """Return every arc in order, as uint32 child * nodes + parent, and each graph's offset."""

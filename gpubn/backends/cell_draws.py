@@ -32,12 +32,12 @@ _CELLS_AT_ONCE = 2**18
 
 @lru_cache(maxsize=4)
 def factors(nodes: int) -> NDArray[np.uint64]:
-    """A fixed, odd, random number for each node."""
+    """Return a fixed, odd, random number for each node."""
     return np.random.Philox(1).random_raw(nodes) | np.uint64(1)
 
 
 class CellDraws:
-    """Those of some networks and rows. A *place* is network * nodes + node."""
+    """The draws of some networks and rows. A *vertex* is network * nodes + node."""
 
     def __init__(
         self, key: int, serials: Ints, nodes: int, rows: range, forced: NDArray[np.uint8] | None
@@ -57,14 +57,14 @@ class CellDraws:
         )
         return high.astype(np.uint64) << 32 | low
 
-    def coarse(self, places: Ints) -> NDArray[np.uint16]:
-        """(places, rows)."""
+    def coarse(self, vertices: Ints) -> NDArray[np.uint16]:
+        """Return the coarse bits, as (vertices, rows)."""
         rows, skipped = self._rows, self._rows.start % BLOCK_ROWS
         positions = np.arange(rows.start // BLOCK_ROWS, -(-rows.stop // BLOCK_ROWS))
-        blocks = np.empty((len(places), len(positions), 4), np.uint32)
-        found = blocks.view(np.uint16).reshape(len(places), -1)[:, skipped : skipped + len(rows)]
-        for part in slices(len(places), BLOCK_ROWS * len(positions), _CELLS_AT_ONCE):
-            networks, nodes = np.divmod(places[part], self._nodes)
+        blocks = np.empty((len(vertices), len(positions), 4), np.uint32)
+        found = blocks.view(np.uint16).reshape(len(vertices), -1)[:, skipped : skipped + len(rows)]
+        for part in slices(len(vertices), BLOCK_ROWS * len(positions), _CELLS_AT_ONCE):
+            networks, nodes = np.divmod(vertices[part], self._nodes)
             serials = self._serials[networks, None]
             words = philox.blocks(
                 self._key, serials, Purpose.COARSE_CELLS, positions, nodes[:, None]
@@ -77,9 +77,9 @@ class CellDraws:
                 found[part] ^= hashes.view(np.uint16)[:, 3::4] >> 16 - COARSE_BITS  # the top bits
         return found
 
-    def whole(self, coarse: NDArray[np.uint16], places: Ints, rows: Ints) -> Ints:
-        """The draws of single cells, given their coarse bits. `rows` count from the first here."""
-        (networks, nodes), numbers = np.divmod(places, self._nodes), self._rows.start + rows
+    def whole(self, coarse: NDArray[np.uint16], vertices: Ints, rows: Ints) -> Ints:
+        """Return single cells' draws, from their coarse bits. `rows` count from the first here."""
+        (networks, nodes), numbers = np.divmod(vertices, self._nodes), self._rows.start + rows
         words = philox.blocks(
             self._key, self._tagged[networks, rows], Purpose.FINE_CELLS, numbers // 4, nodes
         )

@@ -6,7 +6,7 @@ from gpubn.support.arrays import Array
 from gpubn.tables.layout import NetworkArrays
 
 
-class Survey(NamedTuple):
+class CellFindings(NamedTuple):
     """What some cells hold besides states."""
 
     any_missing: bool
@@ -14,7 +14,7 @@ class Survey(NamedTuple):
 
 
 class DataLoops(Protocol):
-    """The callers check the arguments, and pass no empty batch.
+    """The loops over rows of data. The callers check the arguments, and pass no empty batch.
 
     `forced` is uint8 (networks or 1, rows or 1, nodes), with MISSING where a cell is left free.
     """
@@ -22,10 +22,10 @@ class DataLoops(Protocol):
     def simulate(
         self, networks: NetworkArrays, key: int, serials: Array, rows: range, forced: Array | None
     ) -> Array:
-        """uint8 (networks, rows, nodes)."""
+        """Draw rows of data, as uint8 (networks, rows, nodes)."""
 
     def log_prob(self, networks: NetworkArrays, data: Array, forced: Array | None) -> Array:
-        """`data` is uint8 (networks or 1, rows, nodes), and none of it is MISSING."""
+        """Score `data`, which is uint8 (networks or 1, rows, nodes) with no MISSING cell."""
 
-    def survey(self, cells: Array, limits: Array) -> Survey:
-        """`cells` are uint8 (sets, rows, nodes), and states are below `limits`: (sets, nodes)."""
+    def survey(self, cells: Array, limits: Array) -> CellFindings:
+        """Check uint8 (sets, rows, nodes), whose states must be below `limits`: (sets, nodes)."""

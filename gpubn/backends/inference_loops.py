@@ -113,8 +113,8 @@ class CasePlan(Protocol):
     free node. If no case is cut, this is None, and the groups multiply every kept table.
     """
 
-    def first_too_wide(self, most_entries: int) -> int | None:
-        """Return the first case that needs more than `most_entries`, if there is one."""
+    too_wide: int | None
+    """This is the first case that needs too many entries. If there is one, there are no groups."""
 
     def groups(self, most_entries: int) -> Iterator[Buckets]:
         """Yield every case once. A group takes about `most_entries` at most, or is one case."""
@@ -132,7 +132,8 @@ class Solver(Protocol):
         `nodes` has that shape too. `intervened` flags, on the host, nodes that have no parents.
         """
 
-    def plan(self, evidence: Evidence, question: Question) -> CasePlan: ...
+    def plan(self, evidence: Evidence, question: Question, most_entries: int) -> CasePlan:
+        """Plan every case, unless one needs more than `most_entries`."""
 
     def draw_forward(
         self, drawn: Array, dropped: Array, key: int, serials: Array, draws: range

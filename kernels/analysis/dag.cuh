@@ -12,7 +12,7 @@ struct Rows {
   // One lane may call it for any node. Others see the change after a team_sync.
   DEVICE void add_alone(int node, int member) const { atomicOr(words + node * WORDS + member / 32, 1u << member % 32); }
 
-  // The union of some nodes' sets, where a set holds the sets of its members, as ancestors do. So a
+  // Returns the union of some nodes' sets, where a set holds its members' sets, as ancestors do. So a
   // node that is in the union already adds nothing, which in a dense graph is true of nearly all.
   DEVICE Set closed_union(Set nodes) const {
     Set found = Set::none();

@@ -1,5 +1,5 @@
 // Some neighbouring rows of data, held node by node so that a warp reads a node's cells together.
-// A row's place in the tile is its *slot*. A block is one warp, with one tile. The loader defines:
+// A row's position in the tile is its *slot*. A block is one warp, with one tile. The loader defines:
 //   ONE_NETWORK  whether the rows are all of one network; if not, each lane follows its own
 //   LANE_ROWS    how many of them a lane has: 1, or 4
 //   IN_SHARED    whether the tile is in shared memory, or else in `scratch`
@@ -60,7 +60,7 @@ struct Tile {
     }
   }
 
-  // The same rows, with other cells.
+  // Returns a tile of the same rows, with other cells.
   DEVICE Tile twin() const {
     Tile other = *this;
     other.columns += NODES;

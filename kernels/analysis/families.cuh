@@ -1,10 +1,10 @@
 // Finding the table row that a node's parents select.
 
-// A parent set is read in the widest pieces that it divides into.
-constexpr int PIECE_WORDS = WORDS % 4 == 0 ? 4 : WORDS % 2 == 0 ? 2 : 1;
+// A parent set is read in the widest chunks that it divides into.
+constexpr int CHUNK_WORDS = WORDS % 4 == 0 ? 4 : WORDS % 2 == 0 ? 2 : 1;
 
-struct alignas(4 * PIECE_WORDS) Piece {
-  u32 word[PIECE_WORDS];
+struct alignas(4 * CHUNK_WORDS) Chunk {
+  u32 word[CHUNK_WORDS];
 };
 
 // Lanes that follow different networks keep their numbers of states here, as they read them often.
@@ -31,25 +31,25 @@ struct Network {
   DEVICE void each_parent(int node, Visit visit) const {
     u32 stride = 1;
 #pragma unroll 1
-    for (int first = WORDS - PIECE_WORDS; first >= 0; first -= PIECE_WORDS) {
-      Piece piece = *(const Piece*)(parent_sets + node * WORDS + first);
+    for (int first = WORDS - CHUNK_WORDS; first >= 0; first -= CHUNK_WORDS) {
+      Chunk chunk = *(const Chunk*)(parent_sets + node * WORDS + first);
       for (;;) {
-        u32 bits = piece.word[0], top = 0;
+        u32 bits = chunk.word[0], top = 0;
 #pragma unroll
-        for (int i = 1; i < PIECE_WORDS; i++)
-          if (piece.word[i]) bits = piece.word[i], top = i;
+        for (int i = 1; i < CHUNK_WORDS; i++)
+          if (chunk.word[i]) bits = chunk.word[i], top = i;
         if (!bits) break;
         int bit = highest_bit(bits), parent = 32 * (first + top) + bit;
 #pragma unroll
-        for (int i = 0; i < PIECE_WORDS; i++)
-          if (top == i) piece.word[i] ^= 1u << bit;
+        for (int i = 0; i < CHUNK_WORDS; i++)
+          if (top == i) chunk.word[i] ^= 1u << bit;
         visit(parent, stride);
         stride *= states_of(parent);
       }
     }
   }
 
-  // Which of the node's table rows is selected, in each of this lane's rows.
+  // Finds which of the node's table rows is selected in each of this lane's rows.
   DEVICE void select(int node, const Tile& tile, u32 (&selected)[LANE_ROWS]) const {
     EACH_ROW(r) selected[r] = 0;
     each_parent(node, [&](int parent, u32 stride) { EACH_ROW(r) selected[r] += cell_in(tile.at(parent), r) * stride; });

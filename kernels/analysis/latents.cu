@@ -21,11 +21,11 @@ struct Latents {
         joined(rows_of(planes, 4 * graph + 2)), border(rows_of(planes, 4 * graph + 3)), ranks(all_ranks + graph * NODES) {}
 };
 
-// A team to a graph, for the nodes at places `first_place` to `end_place - 1` of its topological order.
+// Each team takes the nodes from `first_position` to `end_position - 1` of one graph's topological order.
 // `hidden_stride` is 0 if all the graphs share their flags.
 KERNEL void __launch_bounds__(BLOCK)
 find_links(u32* planes, u16* ranks, const u32* parent_sets, const u16* orders, const u8* hidden, u32 hidden_stride,
-           u32 first_place, u32 end_place, u64 first_team, u64 end_team) {
+           u32 first_position, u32 end_position, u64 first_team, u64 end_team) {
   u64 graph = first_team + team_number();
   if (graph >= end_team) return;
   Latents own(parent_sets, planes, ranks, graph);
@@ -36,8 +36,8 @@ find_links(u32* planes, u16* ranks, const u32* parent_sets, const u16* orders, c
     if (lane() == 0) own.ranks[node] = hides ? Latents::HIDDEN : rank;
     rank += !hides;
   }
-  for (u32 place = first_place; place < end_place; place++) {
-    int node = orders[graph * NODES + place];
+  for (u32 position = first_position; position < end_position; position++) {
+    int node = orders[graph * NODES + position];
     Set parents = own.parents[node];
     own.ancestors.put(node, own.ancestors.closed_union(parents) | Set::of(node));
     own.links.put(node, parents & unseen);
@@ -60,7 +60,7 @@ DEVICE Set follow_links(BatchRows links, Set& reached, Set waiting, Set allowed,
   return touched;
 }
 
-// A team to a node j: it finds every i -> j.
+// Each team takes a node j, and finds every i -> j.
 KERNEL void __launch_bounds__(BLOCK)
 find_arrows(u8* mags, u32 observed, u32* planes, u16* ranks, const u32* parent_sets, u64 first_team, u64 end_team) {
   u64 team = first_team + team_number(), graph = team / NODES;
@@ -77,7 +77,7 @@ find_arrows(u8* mags, u32 observed, u32* planes, u16* ranks, const u32* parent_s
   });
 }
 
-// A team to a node j and a word of earlier nodes i: it finds every i <-> j. Each flood starts from what
+// Each team takes a node j and a word of earlier nodes i, and finds every i <-> j. Each flood starts from what
 // j has joined, and can go on only at the border, through ancestors of i.
 KERNEL void __launch_bounds__(BLOCK)
 find_pairs(u8* mags, u32 observed, u32* planes, u16* ranks, const u32* parent_sets, u64 first_team, u64 end_team) {

@@ -1,6 +1,6 @@
 // Questions about the structure of finished graphs.
 
-// A topological order, by depth-first search. A cycle shows as a stack that overflows.
+// Finds a topological order, by depth-first search. A cycle shows as a stack that overflows.
 KERNEL void __launch_bounds__(BLOCK)
 sort_nodes(u16* orders, u8* acyclic, const u32* parent_sets, u64 graphs) {
   u64 graph = team_number();
@@ -24,7 +24,7 @@ sort_nodes(u16* orders, u8* acyclic, const u32* parent_sets, u64 graphs) {
   if (lane() == 0) acyclic[graph] = placed == NODES;
 }
 
-// The longest path from each node. Going back along a topological order, a node tells its parents.
+// Finds the longest path from each node. Going back along a topological order, a node tells its parents.
 KERNEL void __launch_bounds__(BLOCK)
 find_heights(i64* found, const u32* parent_sets, const u16* orders, u64 graphs) {
   u64 graph = team_number();
@@ -32,16 +32,16 @@ find_heights(i64* found, const u32* parent_sets, const u16* orders, u64 graphs) 
   BatchRows parents = rows_of(parent_sets, graph);
   TEAM_WIDE u16 heights[NODES];
   for (int node = lane(); node < NODES; node += TEAM) heights[node] = 0;
-  for (int place = NODES - 1; place >= 0; place--) {
+  for (int position = NODES - 1; position >= 0; position--) {
     team_sync();
-    int node = orders[graph * NODES + place], above = heights[node] + 1;
+    int node = orders[graph * NODES + position], above = heights[node] + 1;
     parents[node].each_held([&](int parent) { heights[parent] = max((int)heights[parent], above); });
   }
   team_sync();
   for (int node = lane(); node < NODES; node += TEAM) found[graph * NODES + node] = heights[node];
 }
 
-// Separation in the moral graph of the query's ancestors, whose cliques are their families.
+// Tests separation in the moral graph of the query's ancestors, whose cliques are their families.
 // A query is three sets: one side, the other side, and what is given. `query_stride` is 0 if all
 // the graphs share one.
 KERNEL void __launch_bounds__(BLOCK)
@@ -79,21 +79,21 @@ find_blankets(u32* blankets, const u32* parent_sets, u32 centre, u64 graphs) {
   Rows{blankets + graph * WORDS}.put(0, blanket - Set::of(centre));
 }
 
-// Chickering's labelling. A node's arcs are all compelled unless its latest parent shields every
-// other parent and passes on its own compelled arcs; then just those are.
+// Labels arcs as Chickering does. A node's arcs are all compelled unless its latest parent shields
+// every other parent and passes on its own compelled arcs; then just those are.
 KERNEL void __launch_bounds__(BLOCK)
 find_reversible(u32* reversible_sets, const u32* parent_sets, const u16* orders, u64 graphs) {
   u64 graph = team_number();
   if (graph >= graphs) return;
   BatchRows parents = rows_of(parent_sets, graph), reversible = rows_of(reversible_sets, graph);
-  TEAM_WIDE NodeNumbers places;
-  for (int place = 0; place < NODES; place++) {
-    int node = orders[graph * NODES + place], latest_place = -1;
-    places.put(node, place);
+  TEAM_WIDE NodeNumbers positions;
+  for (int position = 0; position < NODES; position++) {
+    int node = orders[graph * NODES + position], latest_position = -1;
+    positions.put(node, position);
     Set own = parents[node], loose = Set::none();
-    own.each_held([&](int parent) { latest_place = max(latest_place, places[parent]); });
-    if ((latest_place = team_max(latest_place)) >= 0) {
-      int latest = orders[graph * NODES + latest_place];
+    own.each_held([&](int parent) { latest_position = max(latest_position, positions[parent]); });
+    if ((latest_position = team_max(latest_position)) >= 0) {
+      int latest = orders[graph * NODES + latest_position];
       Set above = parents[latest];
       if (!(own - above - Set::of(latest)).any()) {
         Set compelled = above - reversible[latest];

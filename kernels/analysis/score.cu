@@ -30,7 +30,7 @@ score(double* log_probs, const u8* data, u64 data_network_stride, u64 data_row_s
     if (node % FACTORS == FACTORS - 1) EACH_ROW(r) total[r] += log(product[r]), product[r] = 1;
   };
   if constexpr (ONE_NETWORK) {
-    each_family(network, tile, [](int place) { return place; }, add);
+    each_family(network, tile, [](int position) { return position; }, add);
   } else {
     for (int node = 0; node < NODES; node++) {
       u32 selected[LANE_ROWS];

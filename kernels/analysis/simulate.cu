@@ -9,7 +9,7 @@
 
 constexpr u32 COARSE_DRAWS = 1 << COARSE_BITS;
 
-// The state that a whole draw gives: how many of the table row's thresholds are at or below it.
+// Returns the state that a whole draw gives: how many of the table row's thresholds are at or below it.
 __device__ __noinline__ u32 exact_state(const float* table_row, int states, u32 coarse, Stream stream, u64 row, int node) {
   u32 fine = stream.block(FINE_CELLS, row / 4, node).at(row) >> (32 - FINE_BITS), state = 0;
   double draw = (u64)coarse << FINE_BITS | fine, total = 0, sum = 0;
@@ -38,7 +38,7 @@ DEVICE void each_later_entry(const float* const (&table_row)[LANE_ROWS], int end
     for (int s = 0; s < 3; s++) EACH_ROW(r) visit(r, first + s < end ? (table_row[r] + first)[s] : padding);
 }
 
-// `cells`, with those of `others` where it has MISSING: the only byte with all its bits set.
+// Returns `cells`, with those of `others` where it has MISSING: the only byte with all its bits set.
 DEVICE Pack where_missing(u32 cells, u32 others) {
   u32 top_bits = ((cells & 0x7f7f7f7f) + 0x01010101) & cells & 0x80808080;
   return cells & (others | ~(top_bits / 128 * 255));
@@ -52,7 +52,7 @@ struct Sampler {
   const u64* factors;
   u64 tag[LANE_ROWS], salt[LANE_ROWS];
 
-  // The one that a row's fine bits and its salt come from.
+  // Returns the stream that a row's fine bits and its salt come from.
   DEVICE Stream stream_of(int r) const { return {stream.key, stream.network + tag[r]}; }
 
   DEVICE void force(Strided forced) {
@@ -152,7 +152,7 @@ simulate(u8* data, const i64* serials, const u16* orders, const u64* factors, u6
   if (FORCING) sampler.force({forced, forced_network_stride, forced_row_stride});
   if constexpr (ONE_NETWORK) {
     each_family(
-        network, tile, [&](int place) { return orders[tile.network * NODES + place]; },
+        network, tile, [&](int position) { return orders[tile.network * NODES + position]; },
         [&](const auto&... family) { sampler.settle(family...); });
   } else {
     sampler.settle_depth_first();

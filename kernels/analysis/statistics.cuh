@@ -2,7 +2,7 @@
 template <class Count>
 DEVICE void raise_to(Count& largest, int value) { largest = largest < value ? value : largest; }
 
-// The label that `node` is exchanged with, or -1 if there is no such node.
+// Returns the label that `node` is exchanged with, or -1 if there is no such node.
 DEVICE int paired_label(int node) { return node < 0 || node >= NODES ? -1 : (node ^ 1) < NODES ? node ^ 1 : node; }
 
 DEVICE Set nodes_below(int node) {

@@ -13,12 +13,12 @@ constexpr int OWNED = (NODES + TEAM - 1) / TEAM;
 
 #define EACH_OWNED(r) _Pragma("unroll") for (int r = 0; r < OWNED; r++)
 
-// The node in a lane's place `r`. All the lanes' nodes in that place lie in one word of a set.
+// Returns a lane's node at position `r`. All the lanes' nodes there lie in one word of a set.
 DEVICE int owned(int r) { return r * TEAM + lane(); }
 DEVICE int word_of(int r) { return r * TEAM / 32; }
 DEVICE u32 bit_of(int r, int owner) { return 1u << owner << r * TEAM % 32; }
 
-// The last place may be empty in some lanes. Their sets there are empty too.
+// The last position may be empty in some lanes. Their sets there are empty too.
 DEVICE bool is_node(int r) { return (r + 1) * TEAM <= NODES || owned(r) < NODES; }
 
 DEVICE bool has_owned(Set nodes, int r) { return nodes.word[word_of(r)] & bit_of(r, lane()); }
@@ -33,14 +33,14 @@ DEVICE Set from_lane(Set nodes, int owner) {
   return nodes;
 }
 
-// The nodes whose sets share a member with `nodes`.
+// Returns the nodes whose sets share a member with `nodes`.
 DEVICE Set meeting(const Set* sets, Set nodes) {
   Set met = Set::none();
   EACH_OWNED(r) met.word[word_of(r)] |= team_ballot((sets[r] & nodes).any()) << r * TEAM % 32;
   return met;
 }
 
-// How many lanes have a node in place `r`.
+// Returns how many lanes have a node at position `r`.
 DEVICE int owners(int r) { return min(TEAM, NODES - r * TEAM); }
 
 // `related` starts as each node's parents, becomes its ancestors, and ends as the descendants of its
@@ -52,13 +52,13 @@ DEVICE void measure_paths(int* found, Set* related) {
     deep = meeting(related, deep);
   }
 
-  // Warshall's algorithm.
+  // This is Warshall's algorithm.
   EACH_OWNED(r) related[r] = with_owned(related[r], r);
-  EACH_OWNED(place) {
+  EACH_OWNED(position) {
 #pragma unroll 1
-    for (int owner = 0; owner < owners(place); owner++) {
-      Set above = from_lane(related[place], owner);
-      EACH_OWNED(r) if (related[r].word[word_of(place)] & bit_of(place, owner)) related[r] = related[r] | above;
+    for (int owner = 0; owner < owners(position); owner++) {
+      Set above = from_lane(related[position], owner);
+      EACH_OWNED(r) if (related[r].word[word_of(position)] & bit_of(position, owner)) related[r] = related[r] | above;
     }
   }
   // No source descends from another, so these turns do not change which sources are in a set.
@@ -75,10 +75,10 @@ DEVICE void measure_paths(int* found, Set* related) {
 DEVICE void measure_families(int* found, Set* moral, BatchRows parents) {
   int families[OWNED] = {};
   EACH_OWNED(r) moral[r] = Set::none();
-  EACH_OWNED(place) {
-    Set own = is_node(place) ? with_owned(parents[owned(place)], place) : Set::none();
+  EACH_OWNED(position) {
+    Set own = is_node(position) ? with_owned(parents[owned(position)], position) : Set::none();
 #pragma unroll 1
-    for (int owner = 0; owner < owners(place); owner++) {
+    for (int owner = 0; owner < owners(position); owner++) {
       Set family = from_lane(own, owner);
       EACH_OWNED(r) if (has_owned(family, r)) moral[r] = moral[r] | family, families[r]++;
     }
@@ -101,7 +101,7 @@ DEVICE void measure_families(int* found, Set* moral, BatchRows parents) {
   for (int which : MAXIMA) found[which] = team_max(share[which]);
 }
 
-// A flood that starts again from a new node whenever it stops.
+// Counts components, by a flood that starts again from a new node whenever it stops.
 DEVICE int count_components(const Set* moral) {
   int components = 1;
   for (Set reached = Set::of(0); any_team((Set::all() - reached).any());) {
@@ -114,19 +114,19 @@ DEVICE int count_components(const Set* moral) {
 
 // Eliminates a node of least degree, the lowest such, until the rest cannot raise the width.
 DEVICE int induced_width(Set* moral) {
-  // A key is a set's size above its node's number, negated, so that the greatest goes next.
+  // A rank is a set's size above its node's number, negated, so that the greatest goes next.
   constexpr int SIZE_UNIT = 1 << NODE_BITS, GONE = -(1 << 30);
   int bases[OWNED], width = 0;
   EACH_OWNED(r) bases[r] = is_node(r) ? -owned(r) : GONE;
   for (int left = NODES; any_team(left - 1 > width); left--) {
-    int keys[OWNED], best = 2 * GONE;
-    EACH_OWNED(r) best = max(best, keys[r] = bases[r] - moral[r].count() * SIZE_UNIT);
+    int ranks[OWNED], best = 2 * GONE;
+    EACH_OWNED(r) best = max(best, ranks[r] = bases[r] - moral[r].count() * SIZE_UNIT);
     best = team_max(best), width = max(width, (-best >> NODE_BITS) - 1);
 
     // Its neighbours gain each other, and lose it.
     int node = -best & NODE_MASK;
     Set around = moral[0], itself = Set::of(node);
-    EACH_OWNED(r) if (keys[r] == best) around = moral[r], bases[r] = GONE;
+    EACH_OWNED(r) if (ranks[r] == best) around = moral[r], bases[r] = GONE;
     around = from_lane(around, node % TEAM);
     EACH_OWNED(r) if (has_owned(around, r)) moral[r] = (moral[r] | around) - itself;
   }

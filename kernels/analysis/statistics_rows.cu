@@ -11,7 +11,7 @@
 #include "analysis/elimination.cuh"
 #include "analysis/statistics.cuh"
 
-// A warp to each word of a graph's nodes, from `first_team` on.
+// Each warp takes one word of a graph's nodes, from `first_team` on.
 KERNEL void __launch_bounds__(BLOCK) find_children(u32* planes, const u32* parent_sets, u64 first_team) {
   u64 team = first_team + team_number(), graph = team / WORDS;
   Rows parents = rows_of(parent_sets, graph), children = rows_of(planes, 2 * graph);
@@ -71,7 +71,7 @@ DEVICE void follow_paths(i64* found, int node, Set parents, Rows related, NodeNu
   found[statistic::independent_pairs] += NODES - dependent.count();
 }
 
-// A warp to a graph. Each node has a turn to find its descendants, then one for its paths, and then,
+// Each warp takes a graph. A node has a turn to find its descendants, then one for its paths, and then,
 // if the turns go on that far, one to be eliminated. `saved` keeps the numbers between launches.
 KERNEL void __launch_bounds__(BLOCK)
 measure_in_order(i64* statistics, u32* planes, u16* saved, const u32* parent_sets, const u16* orders, u64 graphs,

@@ -2,26 +2,26 @@
 // A pair shares one memory sector, so a draw costs about one random access.
 #include "common/common.cuh"
 
-// The finaliser of SplitMix64, a bijection.
+// This is the finaliser of SplitMix64, which is a bijection.
 DEVICE u64 scramble(u64 x) {
   x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ull;
   x = (x ^ x >> 27) * 0x94D049BB133111EBull;
   return x ^ x >> 31;
 }
 
-// It is never 0, which marks an empty slot.
+// A fingerprint is never 0, which marks an empty slot.
 DEVICE u64 fingerprint_of(const u32* parent_sets) {
   u64 sum = 0;
   for (int i = 0; i < PLANE; i++) sum += scramble((u64)(i + 1) << 32 | parent_sets[i]);
   return sum + !sum;
 }
 
-// A thread per graph.
+// Each thread takes a graph.
 KERNEL void find_fingerprints(i64* fingerprints, const u32* parent_sets, u64 graphs) {
   if (thread_number() < graphs) fingerprints[thread_number()] = fingerprint_of(parent_sets + thread_number() * PLANE);
 }
 
-// A thread per graph. The table must have more slots than there are distinct graphs to come;
+// Each thread takes a graph. The table must have more slots than there are distinct graphs to come;
 // one that finds it full is dropped, which the total shows.
 KERNEL void tally(u64* slots, u64 capacity, const u32* parent_sets, u64 graphs) {
   if (thread_number() >= graphs) return;

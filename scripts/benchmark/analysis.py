@@ -73,7 +73,7 @@ def queries(bench: Bench) -> Iterator[Row]:
 
 
 def inference(bench: Bench) -> Iterator[Row]:
-    """Every marginal, with a fifth of the nodes observed."""
+    """Time every marginal with a fifth of the nodes observed, and then a wide network's rows."""
     for name, options in INFERRED.items():
         count = 2**14 // options["nodes"] * (256 if bench.on_gpu else 1)
         networks = gpubn.sample(**options, count=count, seed=1, backend=bench.backend)
@@ -85,6 +85,24 @@ def inference(bench: Bench) -> Iterator[Row]:
         network = gpubn.read(path)
         rows = (1000 if network.nodes < 100 else 50) * (256 if bench.on_gpu else 1)
         yield marginals(bench, f"Rows solved: {path.name}", network.to(bench.backend), rows)
+    yield from wide_rows(bench)
+
+
+def wide_rows(bench: Bench) -> Iterator[Row]:
+    """Ask a network that is far too wide to solve whole about rows with few missing cells."""
+    network = gpubn.sample(nodes=1000, max_parents=3, seed=1, backend=bench.backend)
+    rows = 200 * (256 if bench.on_gpu else 1)
+    evidence = network.to_numpy().simulate(rows, seed=1)
+    evidence[np.random.default_rng(1).random(evidence.shape) < 0.05] = gpubn.MISSING
+    calls: dict[str, Callable[[Any], object]] = {
+        "log_prob": network.log_prob,
+        "marginals": network.marginals,
+        "most_probable": network.most_probable,
+        "simulate": lambda given: network.simulate(1, given=given),
+    }
+    for name, call in calls.items():
+        rate = bench.repeated(partial(call, bench.timer.xp.asarray(evidence)), rows)
+        yield Row(f"Rows through {name}: 1,000 nodes, 5% of cells missing", rate)
 
 
 def marginals(bench: Bench, work: str, networks: gpubn.Networks, rows: int) -> Row:

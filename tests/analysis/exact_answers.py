@@ -93,7 +93,7 @@ def joint(batch, place, row=None, intervened=None):
 
 
 def needed_joint(batch, place, row, intervened=None, asked=()):
-    """As `joint`, over just the asked and observed nodes and their ancestors. The rest stay at 0."""
+    """As `joint`, over the asked and observed nodes and their ancestors. The rest stay at 0."""
     intervened = np.zeros(batch.nodes, bool) if intervened is None else intervened
     needed = (np.asarray(row) != MISSING) | np.isin(range(batch.nodes), asked)
     parents = batch.parent_sets[place, :, :1] >> np.arange(batch.nodes) & 1

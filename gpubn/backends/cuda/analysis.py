@@ -13,10 +13,10 @@ from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Array, slices
 from gpubn.tables.layout import NetworkArrays
 
-# What a launch may do if every graph is as hard as can be. They keep it to a fraction of a second
+# Even if every graph is as hard as can be, these limits keep a launch to a fraction of a second
 # on a small card, whose display would end a launch of two seconds.
 _SETS_IN_TURN = 2**19
-"""The sets that one team reads, each after the last."""
+"""One team reads at most this many sets, each after the last."""
 _WORDS_IN_ALL = 2**33
 
 
@@ -132,9 +132,9 @@ class CudaAnalysis:
                 kernel(name)(32 * (part.stop - part.start), *arguments, part.start, block=32)
 
         turns, saved = (2 + with_width) * nodes, xp.empty((count, nodes), np.uint16)
-        given = found, planes, saved, parent_sets, self._sort(parent_sets)[0], count
+        inputs = found, planes, saved, parent_sets, self._sort(parent_sets)[0], count
         for part in slices(turns, nodes, min(_SETS_IN_TURN, _WORDS_IN_ALL // (count * words))):
-            kernel("measure_in_order")(32 * count, *given, part.start, part.stop, turns, block=32)
+            kernel("measure_in_order")(32 * count, *inputs, part.start, part.stop, turns, block=32)
         return found
 
     def fingerprints(self, parent_sets: Array) -> Array:
@@ -179,8 +179,8 @@ class CudaAnalysis:
         if observed:
             orders = self._sort(parent_sets)[0]
             for part in slices(nodes, nodes, _SETS_IN_TURN):
-                given = *known, parent_sets, orders, *flags, part.start, part.stop
-                launch("find_links", 1, nodes * (part.stop - part.start), *given)
+                inputs = *known, parent_sets, orders, *flags, part.start, part.stop
+                launch("find_links", 1, nodes * (part.stop - part.start), *inputs)
             launch("find_arrows", nodes, 2 * nodes, found, observed, *known, parent_sets)
             launch("find_pairs", nodes * words, 32 * nodes, found, observed, *known, parent_sets)
         return found.view(np.bool_)

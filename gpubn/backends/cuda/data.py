@@ -8,14 +8,14 @@ import numpy as np
 from gpubn.backends import cell_draws
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.backends.cuda.sources import source
-from gpubn.backends.data_loops import Survey
+from gpubn.backends.data_loops import CellFindings
 from gpubn.support.arrays import Array, slices
 from gpubn.tables.layout import NetworkArrays
 
 _MOST_SHARED_BYTES = 28_000
 """Past this, so few tiles fit in shared memory that global memory is quicker."""
 _FEW_ROWS = 10
-"""Up to this many for each network, a warp is better filled with the rows of several."""
+"""With up to this many rows for each network, a warp is better filled with those of several."""
 _MOST_NODES_FOR_FEW_ROWS = 256
 """A lane then keeps a stack of nodes, a byte for each."""
 _SCRATCH_BYTES = 2**30
@@ -30,7 +30,7 @@ class Tiling(NamedTuple):
     one_network: bool
     lane_rows: int
     layers: int
-    """Two if a tile holds forced states beside the data."""
+    """There are two if a tile holds forced states beside the data."""
 
     @classmethod
     def of(cls, kernel: str, nodes: int, rows: int, forcing: bool) -> "Tiling":
@@ -44,7 +44,7 @@ class Tiling(NamedTuple):
 
     @property
     def scratch_bytes(self) -> int:
-        """For each tile; 0 if it is in shared memory."""
+        """Return the global memory that a tile takes, which is 0 if it is in shared memory."""
         size = self.layers * self.nodes * (self.slots + 4)
         return size if size > _MOST_SHARED_BYTES else 0
 
@@ -57,7 +57,7 @@ class Tiling(NamedTuple):
 def data_source(
     nodes: int, on_grid: bool, kernel: str = "simulate", rows: int = 1000, forcing: bool = False
 ) -> str:
-    """The kernel is "simulate" or "score", and `rows` are each network's."""
+    """Return the text of the kernel "simulate" or "score", for `rows` of each network."""
     tiling = Tiling.of(kernel, nodes, rows, forcing)
     return source(
         f"analysis/{kernel}.cu",
@@ -79,7 +79,7 @@ def survey_source(nodes: int) -> str:
 
 
 def _strided(cells: Array) -> tuple[Array, int, int]:
-    """With the steps between networks and between rows, which are 0 if all share one."""
+    """Return the cells, and the steps between networks and rows, which are 0 if all share one."""
     count, rows, nodes = cells.shape
     return cells, rows * nodes * (count > 1), nodes * (rows > 1)
 
@@ -108,11 +108,11 @@ class CudaData:
         self._over_tiles("score", (scores, *_strided(data)), networks, range(data.shape[1]), forced)
         return scores
 
-    def survey(self, cells: Array, limits: Array) -> Survey:
+    def survey(self, cells: Array, limits: Array) -> CellFindings:
         (count, rows, nodes), found = cells.shape, self._xp.zeros(2, np.uint32)
         threads = count * -(-rows // _SURVEYED_ROWS) * nodes
         self._gpu.kernel(survey_source(nodes), "survey")(threads, found, cells, limits, count, rows)
-        return Survey(*map(bool, found.get()))
+        return CellFindings(*map(bool, found.get()))
 
     def _over_tiles(
         self,

@@ -99,14 +99,14 @@ class CudaSolver:
             *(key, serials, draws.start, len(draws)),
         )
 
-    def plan(self, evidence: Evidence, question: Question) -> "CudaPlan":
+    def plan(self, evidence: Evidence, question: Question, most_entries: int) -> "CudaPlan":
         xp, states, rows = self._gpu.xp, self._networks.states, evidence.rows
         graphs, cases = len(self._steps), self._count * rows
         whole = Trees(xp.arange(graphs), self._steps, states[:graphs], None)
         width = cases // graphs
         if int(self._cheap.min()):
             forests = [_Forest(whole, self._entries, width, None)]
-            return CudaPlan(self._gpu, self._networks, evidence, forests, None)
+            return CudaPlan(self._gpu, self._networks, evidence, forests, None, most_entries)
 
         is_cheap = self._cheap.view(np.bool_)
         cut = self._cut(evidence, _cases_of(xp.flatnonzero(~is_cheap), width))
@@ -117,7 +117,7 @@ class CudaSolver:
         if len(cheap := xp.flatnonzero(is_cheap)):
             own_cases = _cases_of(cheap, width)
             forests.append(_Forest(whole.part(cheap), self._entries[cheap], width, own_cases))
-        return CudaPlan(self._gpu, self._networks, evidence, forests, solved)
+        return CudaPlan(self._gpu, self._networks, evidence, forests, solved, most_entries)
 
     def _cut(self, evidence: Evidence, cases: Array) -> "_Forest":
         xp, shape = self._gpu.xp, (len(cases), self._nodes)
@@ -171,17 +171,16 @@ class CudaPlan:
         evidence: Evidence,
         forests: list[_Forest],
         solved: Array | None,
+        most_entries: int,
     ) -> None:
         self._gpu, self._networks, self._evidence, self.solved = gpu, networks, evidence, solved
         self._forests = [(forest, int(forest.entries.max())) for forest in forests]
-
-    def first_too_wide(self, most_entries: int) -> int | None:
         firsts = []
         for forest, largest in self._forests:
             if largest > most_entries:
                 at = int(np.argmax((forest.entries > most_entries).get())) * forest.width
                 firsts.append(at if forest.cases is None else int(forest.cases[at]))
-        return min(firsts, default=None)
+        self.too_wide = min(firsts, default=None)
 
     def groups(self, most_entries: int) -> Iterator[CudaBuckets]:
         for forest, largest in self._forests:

@@ -1,7 +1,7 @@
-"""A batch of finished graphs as lists of arcs. A *place* is graph * nodes + node.
+"""A batch of finished graphs as lists of arcs. A *vertex* is graph * nodes + node.
 
-The batch is treated as one large graph on all the places. Work that must follow the arcs then goes
-a *level* at a time, and one NumPy call serves that level of every graph.
+The batch is treated as one large graph on all the vertices. Work that must follow the arcs then
+goes a *level* at a time, and one NumPy call serves that level of every graph.
 
 >>> fork = ArcLists(np.array([[[0b000], [0b001], [0b001]]], np.uint32))  # 1 ← 0 → 2
 >>> fork.tails, fork.heads, fork.levels
@@ -19,36 +19,36 @@ from gpubn.support.arrays import Ints, running_totals, slices, spans
 from gpubn.support.bits import NodeSets
 
 VALUES_AT_ONCE = 2**22
-"""Bounds what is gathered for arcs: a set for each would be cubic in the nodes."""
+"""This bounds what is gathered for arcs, as a set for each would be cubic in the nodes."""
 
 _LONG = 2**11
 """A list that gathers this many values repays NumPy calls of its own."""
 
 
 class Lists(NamedTuple):
-    """A list of places for each place, end to end."""
+    """A list of vertices for each vertex, end to end."""
 
     counts: Ints
     starts: Ints
-    places: Ints
+    vertices: Ints
 
     @classmethod
-    def of(cls, owners: Ints, places: Ints, size: int) -> "Lists":
-        """`places` must be grouped by `owners`, in order."""
+    def of(cls, owners: Ints, vertices: Ints, size: int) -> "Lists":
+        """Make the lists from `vertices`, which must be grouped by `owners`, in order."""
         counts = np.bincount(owners, minlength=size)
-        return cls(counts, running_totals(np, counts), places)
+        return cls(counts, running_totals(np, counts), vertices)
 
     def of_owner(self, owner: int) -> Ints:
-        return self.places[self.starts[owner] : self.starts[owner + 1]]
+        return self.vertices[self.starts[owner] : self.starts[owner + 1]]
 
     def are_long(self, values: NDArray[Any]) -> bool:
-        """Whether a loop over the owners is the quicker way to gather these values."""
-        return len(self.places) * values[0].size >= _LONG * len(self.counts)
+        """Say whether a loop over the owners is the quicker way to gather these values."""
+        return len(self.vertices) * values[0].size >= _LONG * len(self.counts)
 
     def reduce(
         self, operation: np.ufunc, values: NDArray[Any], owners: Ints
     ) -> tuple[Ints, NDArray[Any]]:
-        """Those of `owners` whose lists are not empty, and their listed values combined."""
+        """Return the `owners` whose lists are not empty, and their listed values combined."""
         owners = owners[self.counts.take(owners) > 0]
         combined = np.empty((len(owners), *values.shape[1:]), values.dtype)
         if self.are_long(values):
@@ -58,7 +58,7 @@ class Lists(NamedTuple):
         longest = self.counts.take(owners).max(initial=0)
         for part in slices(len(owners), longest * values[0].size, VALUES_AT_ONCE):
             counts = self.counts.take(owners[part])
-            listed = self.places.take(spans(self.starts.take(owners[part]), counts))
+            listed = self.vertices.take(spans(self.starts.take(owners[part]), counts))
             combined[part] = operation.reduceat(
                 values.take(listed, axis=0), counts.cumsum() - counts
             )
@@ -70,7 +70,7 @@ class ArcLists:
         self.count, self.nodes, words = parent_sets.shape
         self.size = self.count * self.nodes
         self.sets = parent_sets.reshape(self.size, words)
-        """Each place's parent set."""
+        """Each vertex has its parent set here."""
         self.heads, self.tail_nodes = bits.arcs_of(parent_sets)
         self.tails = self.heads // self.nodes * self.nodes + self.tail_nodes
         self.parents = Lists.of(self.heads, self.tails, self.size)
@@ -83,13 +83,13 @@ class ArcLists:
 
     @cached_property
     def selves(self) -> NodeSets:
-        """Each place's set of just itself."""
+        """Return each vertex's set of just itself."""
         return np.tile(bits.singles(self.nodes), (self.count, 1))
 
     @cached_property
     def levels(self) -> list[Ints]:
-        """Places by their longest path to a sink, longest first, less any that lead to a cycle."""
-        # Kahn's algorithm, from the sinks up: a place waits until all its children have a level.
+        """Group the vertices by their longest path, longest first, unless they lead to a cycle."""
+        # Kahn's algorithm, from the sinks up: a vertex waits until all its children have a level.
         waiting = np.bincount(self.tails, minlength=self.size)
         levels, level, latest = [], np.flatnonzero(waiting == 0), np.empty(self.size, np.int64)
         while len(level):
@@ -99,19 +99,19 @@ class ArcLists:
             )
             np.subtract.at(waiting, above, 1)
             freed = above[waiting.take(above) == 0]
-            # A place is listed once for each child that freed it. Keep the last, without sorting.
+            # A vertex is listed once for each child that freed it. Keep the last, without sorting.
             latest[freed] = turn = np.arange(len(freed))
             level = freed[latest.take(freed) == turn]
         return levels[::-1]
 
     @cached_property
     def heights(self) -> Ints:
-        """(graphs, nodes): the longest path from each node, or -1 if `levels` leaves it out."""
+        """Return (graphs, nodes): the longest path from each node, or -1 if it is in no level."""
         heights = np.full(self.size, -1)
         for height, level in enumerate(reversed(self.levels)):
             heights[level] = height
         return heights.reshape(self.count, self.nodes)
 
     def orders(self) -> Ints:
-        """(graphs, nodes): a topological order of each graph's nodes."""
+        """Return (graphs, nodes), with a topological order of each graph's nodes."""
         return np.argsort(-self.heights.astype(np.int16), axis=1, kind="stable")

@@ -127,8 +127,8 @@ class NumpyBuckets:
 
     @staticmethod
     def _leave_out(tables: dict[int, Doubles], kept: Bools, one: float) -> None:
-        ever = kept.any(axis=1).tolist()
-        for node in (~kept.all(axis=1)).nonzero()[0].tolist():
+        ever = np.asarray(kept.any(axis=1)).tolist()
+        for node in np.flatnonzero(~kept.all(axis=1)).tolist():
             if ever[node]:
                 tables[node] = np.where(kept[node], tables[node], one)
             else:
@@ -166,10 +166,12 @@ class NumpyBuckets:
             if product is None:
                 continue
             weights, totals, factors[nodes + step] = _remove_node(product, arithmetic)
-            if self._goes_back and only is None:
+            if not self._goes_back:
+                continue
+            if only is None:
                 self._weights.append(weights)
                 self._totals.append(totals)
-            elif self._goes_back:
+            else:
                 self._weights[step] = np.where(only, weights, self._weights[step])
                 self._totals[step] = np.where(only, totals, self._totals[step])
 

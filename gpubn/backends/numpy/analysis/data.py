@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
 from gpubn.backends.cell_draws import COARSE_BITS, FINE_BITS, CellDraws
-from gpubn.backends.data_loops import Survey
+from gpubn.backends.data_loops import CellFindings
 from gpubn.backends.numpy.analysis.families import Cells, Families, Group, groups
 from gpubn.support.arrays import Floats, Ints, aligned_empty, slices
 from gpubn.tables.layout import NetworkArrays
@@ -22,7 +22,7 @@ from gpubn.tables.prior import GRID
 _ENTRIES_AT_ONCE = 2**18
 _MOST_LOGARITHMS = 2**24
 _NEVER = 2**COARSE_BITS
-"""A bound that no coarse draw reaches."""
+"""No coarse draw reaches this bound."""
 
 
 def simulate(
@@ -41,7 +41,7 @@ def simulate(
 
 
 def _thresholds(probabilities: Floats, first_entries: Ints, widths: Ints | Cells) -> Ints:
-    """(states, table rows). Past a row's own states they stay at 2^40, which no draw reaches."""
+    """Return (states, table rows). Past a row's states they stay at 2^40, which no draw reaches."""
     states = np.arange(int(widths.max()))[:, None]
     entries = probabilities.take(first_entries + states, mode="clip") * (states < widths)
     sums = entries.cumsum(axis=0, dtype=np.float64)
@@ -49,7 +49,7 @@ def _thresholds(probabilities: Floats, first_entries: Ints, widths: Ints | Cells
 
 
 def _coarse_bounds(group: Group) -> NDArray[np.uint16]:
-    """For each entry, the coarse bits of the largest draw that gives its state or a lower one."""
+    """Return the coarse bits of the largest draw that gives each entry's state or a lower one."""
     probabilities = group.probabilities
     bounds = np.empty(len(probabilities), np.uint16)
     if group.on_grid and probabilities.min() > 0:
@@ -76,7 +76,7 @@ def _coarse_bounds(group: Group) -> NDArray[np.uint16]:
 
 
 class _Sampler:
-    """It draws a level of the graphs at a time. A draw's coarse bits settle nearly every cell."""
+    """A sampler for a level of the graphs at a time. Coarse bits settle nearly every cell."""
 
     def __init__(self, group: Group, rows: int, rows_at_once: int) -> None:
         self._probabilities, self._most_states = group.probabilities, int(group.states.max())
@@ -86,28 +86,28 @@ class _Sampler:
         self._bounds = _coarse_bounds(group) if 8 * read > len(group.probabilities) else None
 
     def draw(self, draws: CellDraws, forced: Cells | None) -> Cells:
-        """(places, rows), and `forced` is (places, rows or 1)."""
+        """Return the states as (vertices, rows). `forced` is (vertices, rows or 1)."""
         families = self._families
-        coarse = draws.coarse(families.places)
+        coarse = draws.coarse(families.vertices)
         values = np.empty(coarse.shape, np.uint8)
         for step in families.steps:
-            places, widths = families.places[step], families.states[step]
+            vertices, widths = families.vertices[step], families.states[step]
             entries = families.first_entries(values, step)
             drawn, unsure = self._by_bounds(coarse[step], entries, widths)
             for part in slices(len(unsure), self._most_states, _ENTRIES_AT_ONCE):
                 which, row = cells = np.divmod(unsure[part], coarse.shape[1])
-                whole = draws.whole(coarse[step][cells], places[which], row)
+                whole = draws.whole(coarse[step][cells], vertices[which], row)
                 thresholds = _thresholds(self._probabilities, entries[cells], widths[which])
                 drawn[cells] = (thresholds <= whole).sum(axis=0)
-            if forced is not None and (is_forced := forced[places] != MISSING).any():
-                np.copyto(drawn, forced[places], where=is_forced)
-            values[places] = drawn
+            if forced is not None and (is_forced := forced[vertices] != MISSING).any():
+                np.copyto(drawn, forced[vertices], where=is_forced)
+            values[vertices] = drawn
         return values
 
     def _by_bounds(
         self, coarse: NDArray[np.uint16], entries: Ints, widths: Cells
     ) -> tuple[Cells, Ints]:
-        """The states that the coarse bits give, and the cells that those leave open."""
+        """Return the states that the coarse bits give, and the cells that those leave open."""
         if self._bounds is None:
             return np.empty(coarse.shape, np.uint8), np.arange(coarse.size)
         bound = self._bounds.take(entries)
@@ -136,13 +136,15 @@ def log_prob(networks: NetworkArrays, data: Cells, forced: Cells | None) -> NDAr
             )
             held = None if forced is None else group.values_of(group.cells_of(forced, stretch))
             for step in families.steps:
-                places = by_node[step]
-                chosen = lookup.take(families.first_entries(values, step) + values[places])
+                vertices = by_node[step]
+                chosen = lookup.take(families.first_entries(values, step) + values[vertices])
                 terms = chosen if few_entries else _log(chosen)
                 if held is not None:
-                    is_forced = held[places] != MISSING
+                    is_forced = held[vertices] != MISSING
                     np.copyto(terms, 0, where=is_forced)
-                    np.copyto(terms, -np.inf, where=is_forced & (held[places] != values[places]))
+                    np.copyto(
+                        terms, -np.inf, where=is_forced & (held[vertices] != values[vertices])
+                    )
                 for of_node in terms.reshape(-1, *totals.shape):  # in turn, however steps are cut
                     totals += of_node
     return scores
@@ -153,6 +155,6 @@ def _log(probabilities: NDArray[Any]) -> NDArray[Any]:
         return np.log(probabilities, dtype=np.float64)
 
 
-def survey(cells: Cells, limits: Cells) -> Survey:
+def survey(cells: Cells, limits: Cells) -> CellFindings:
     wrong = cells + np.uint8(1) > limits[:, None]  # MISSING + 1 wraps round to 0
-    return Survey(any_missing=cells.max() == MISSING, any_wrong=bool(wrong.any()))
+    return CellFindings(any_missing=cells.max() == MISSING, any_wrong=bool(wrong.any()))

@@ -1,6 +1,6 @@
 """Finding the table rows that data selects, for many nodes in one operation.
 
-A *place* is network * nodes + node, and *values* are data held as (places, rows).
+A *vertex* is network * nodes + node, and *values* are data held as (vertices, rows).
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from gpubn.tables.layout import NetworkArrays, table_starts
 Cells = NDArray[np.uint8]
 
 _LINE = 200_000
-"""Cells in one operation: enough to hide the cost of a call, and few enough for the cache.
+"""One operation takes this many cells, which hide the cost of a call and fit in the cache.
 It is no power of two, as lines that far apart would evict each other."""
 _MOST_CELLS = 2**24
 _MOST_ENTRIES = 2**22
@@ -34,18 +34,18 @@ class Group:
         self.starts = starts - starts[0]
 
     def cells_of(self, cells: Cells, rows: slice) -> Cells:
-        """Its share of (networks or 1, rows or 1, nodes). An axis of 1 stays as it is."""
+        """Return the group's share of (networks or 1, rows or 1, nodes). An axis of 1 stays."""
         whole = slice(None)
         return cells[self.part if len(cells) > 1 else whole, rows if cells.shape[1] > 1 else whole]
 
     def values_of(self, cells: Cells) -> Cells:
-        """From what `cells_of` gives."""
+        """Turn what `cells_of` gives into (vertices, rows)."""
         each = np.broadcast_to(cells, (self.arcs.count, *cells.shape[1:]))
         return np.ascontiguousarray(each.swapaxes(1, 2)).reshape(self.arcs.size, -1)
 
 
 def groups(networks: NetworkArrays, rows: int) -> Iterator[tuple[Group, list[slice]]]:
-    """Groups of networks, each with the stretches of rows to take at a time."""
+    """Yield groups of networks, each with the stretches of rows to take at a time."""
     count, nodes = networks.states.shape
     line = min(_LINE, _MOST_CELLS // nodes)
     entries_each = len(networks.tables.probabilities) / count
@@ -54,26 +54,26 @@ def groups(networks: NetworkArrays, rows: int) -> Iterator[tuple[Group, list[sli
 
 
 class Families:
-    """A group's places in the order they are worked on, and cut into *steps*: one operation each.
+    """A group's vertices in the order they are worked on, cut into *steps* of one operation.
 
     Each parent has a *stride*: how many entries further on the table row is for each of its states.
-    Short lists of parents are padded with any places, whose strides are 0.
+    Short lists of parents are padded with any vertices, whose strides are 0.
     """
 
     def __init__(self, group: Group, stages: list[Ints], rows: int, unit: int = 1) -> None:
-        """A step stays within one of the `stages`, and has a multiple of `unit` places."""
-        self.places = np.concatenate(stages)
-        self.states = group.states.take(self.places)
-        self._starts = group.starts.take(self.places)[:, None]
+        """A step stays within one of the `stages`, and has a multiple of `unit` vertices."""
+        self.vertices = np.concatenate(stages)
+        self.states = group.states.take(self.vertices)
+        self._starts = group.starts.take(self.vertices)[:, None]
 
         lists = group.arcs.parents
-        counts, ends = lists.counts.take(self.places), lists.starts.take(self.places + 1)
+        counts, ends = lists.counts.take(self.vertices), lists.starts.take(self.vertices + 1)
         narrow = np.min_scalar_type(np.diff(group.starts).max())
         self._parents = np.empty((counts.max(), len(counts)), np.int64)
         self._strides = np.empty((*self._parents.shape, 1), narrow)
         stride = self.states.astype(narrow)
         for rank, parents in enumerate(self._parents):  # from the last, which varies fastest
-            parents[:] = lists.places.take(ends - 1 - rank, mode="clip")
+            parents[:] = lists.vertices.take(ends - 1 - rank, mode="clip")
             self._strides[rank, :, 0] = stride = stride * (rank < counts)
             stride *= group.states.take(parents)
 
@@ -87,7 +87,7 @@ class Families:
         self._most_parents = dict(zip(begins, np.maximum.reduceat(counts, begins), strict=True))
 
     def first_entries(self, values: Cells, step: slice) -> Ints:
-        """(places of the step, rows): where the table row starts that the parents select."""
+        """Return (vertices of the step, rows): where the table row that is selected starts."""
         most = self._most_parents[step.start]
         moves = values.take(self._parents[:most, step], axis=0) * self._strides[:most, step]
         return np.add.reduce(moves, axis=0, dtype=moves.dtype) + self._starts[step]

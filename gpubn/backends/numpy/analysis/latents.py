@@ -27,14 +27,14 @@ def mags(parent_sets: NodeSets, hidden: Bools, observed: int) -> Bools:
 
 
 def _among(matrices: Bools, nodes: Ints) -> Bools:
-    """Each matrix's rows and columns for these nodes, in this order."""
+    """Return each matrix's rows and columns for these nodes, in this order."""
     graphs = np.arange(len(nodes))[:, None]
     columns = matrices[graphs, nodes].swapaxes(1, 2)[graphs, nodes]
     return np.ascontiguousarray(columns.swapaxes(1, 2))
 
 
 def _edges(arcs: Bools, observed: Bools) -> Bools:
-    """The MAGs of DAGs in topological order. The hidden nodes' rows and columns mean nothing."""
+    """Return the MAGs of DAGs in topological order. Hidden nodes' rows and columns mean nothing."""
     count, nodes = observed.shape
     out_of_hidden = arcs & ~observed[:, :, None]
     if not out_of_hidden.any():
@@ -68,16 +68,16 @@ def _hand_to_parents(arcs: Bools, sets: NodeSets, onwards: bool) -> NodeSets:
 
 
 class _Links:
-    """The links of a batch, each listed both ways, between *places*: graph * nodes + node."""
+    """The links of a batch, each listed both ways, between *vertices*: graph * nodes + node."""
 
     def __init__(self, links: Bools) -> None:
         nodes = links.shape[1]
         both_ways = links | links.swapaxes(1, 2)
         self.at_node = both_ways.any(axis=2)
-        """bool (graphs, nodes): whether each has a link."""
+        """bool (graphs, nodes) flags the nodes that have a link."""
         cells = np.flatnonzero(both_ways)
         heads, tails = cells // nodes, cells // nodes**2 * nodes + cells % nodes
-        # Every place takes its first link in one turn, its second in the next, and so on.
+        # Every vertex takes its first link in one turn, its second in the next, and so on.
         turns = np.arange(len(heads)) - np.searchsorted(heads, heads)
         order = np.argsort(turns)
         starts = np.searchsorted(turns[order], np.arange(nodes + 1)).tolist()
@@ -100,7 +100,7 @@ class _Links:
 
 
 def _linked_pairs(links: _Links, pairs: NodeSets, descendants: NodeSets) -> Bools:
-    """bool (graphs, i, j): the pairs that links among their ancestors join.
+    """Return bool (graphs, i, j), which flags the pairs that links among their ancestors join.
 
     `pairs` has the set of j to try for each i.
     """

@@ -39,7 +39,7 @@ def draw_forward(
 ) -> None:
     """Complete `drawn`, (cases, draws, nodes), where `dropped`, (cases, nodes), has a flag."""
     rows, listed = len(drawn) // len(graph.places), drawn.reshape(-1, drawn.shape[2])
-    ever = dropped.any(axis=0).tolist()
+    ever = np.asarray(dropped.any(axis=0)).tolist()
     nodes = [node for node in reversed(graph.lists.children_first) if ever[node]]
     for part in slices(len(listed), len(nodes), CELLS_AT_ONCE) if nodes else ():
         cases, numbers = divmod(np.arange(part.start, part.stop), len(draws))

@@ -54,7 +54,7 @@ def d_separated(parent_sets: NodeSets, queries: NodeSets) -> Bools:
 
 
 def _d_separated(parent_sets: NodeSets, start: NodeSets, goal: NodeSets, given: NodeSets) -> Bools:
-    """The three sets of each query are (words, graphs).
+    """Test some queries, whose three sets are each (words, graphs).
 
     Two sets are d-separated if, in the moral graph of the query's ancestors, every path between
     them meets what is given (Lauritzen and others 1990, "Independence properties of directed Markov
@@ -83,7 +83,7 @@ def _keep_ancestors(families: NodeSets, ancestors: NodeSets) -> None:
     shifts = np.arange(32, dtype=np.uint32)[:, None, None]
 
     def included(word: int) -> NodeSets:
-        """For each node of this word, all ones if it is an ancestor, and else all zeros."""
+        """Return all ones for each node of this word that is an ancestor, and else all zeros."""
         return -(ancestors[word] >> shifts[: len(by_word[word])] & 1)
 
     visited = np.zeros_like(ancestors)
@@ -96,7 +96,7 @@ def _keep_ancestors(families: NodeSets, ancestors: NodeSets) -> None:
 
 
 def blankets(parent_sets: NodeSets, node: int) -> NodeSets:
-    """A node's parents, its children, and their other parents."""
+    """Return the set of a node's parents, its children, and their other parents."""
     singles = bits.singles(parent_sets.shape[1])
     graphs, children = np.nonzero(parent_sets[:, :, node // 32] >> node % 32 & 1)
     found = parent_sets[:, node].copy()
@@ -105,7 +105,7 @@ def blankets(parent_sets: NodeSets, node: int) -> NodeSets:
 
 
 def reversible(parent_sets: NodeSets) -> NodeSets:
-    """The parents whose arcs point the other way in some graph with the same independences."""
+    """Return the parents whose arcs are reversed in some graph with the same independences."""
     found = np.empty_like(parent_sets)
     for part in _parts(parent_sets):
         found[part] = _reversible(ArcLists(parent_sets[part])).reshape(-1, *found.shape[1:])
@@ -113,21 +113,23 @@ def reversible(parent_sets: NodeSets) -> NodeSets:
 
 
 def _reversible(arcs: ArcLists) -> NodeSets:
-    """As in Chickering (1995, "A transformational characterization of equivalent Bayesian network
-    structures"), a level at a time. An arc that is not reversible is *compelled*.
+    """Label the arcs a level at a time. An arc that is not reversible is *compelled*.
+
+    The rules are Chickering's (1995, "A transformational characterization of equivalent Bayesian
+    network structures").
 
     All of a node's arcs are settled by comparing it with its latest parent.
     """
     parents, loose = arcs.sets, np.zeros_like(arcs.sets)
-    # It grows along a topological order, and its remainder is the place.
+    # It grows along a topological order, and its remainder is the vertex.
     lateness = np.arange(arcs.size) - arcs.heights.ravel() * arcs.size
     for level in arcs.levels:
-        places, latest = arcs.parents.reduce(np.maximum, lateness, level)
+        vertices, latest = arcs.parents.reduce(np.maximum, lateness, level)
         latest %= arcs.size
-        own, compelled = parents[places], parents[latest] & ~loose[latest]
+        own, compelled = parents[vertices], parents[latest] & ~loose[latest]
         # Either of these compels all its arcs. Otherwise just those from `compelled` are.
         skips_a_compelled = compelled & ~own
         makes_a_v_structure = own & ~(parents[latest] | arcs.selves[latest])
         all_compelled = occupied(skips_a_compelled | makes_a_v_structure)
-        loose[places] = (own & ~compelled) * ~all_compelled[:, None]
+        loose[vertices] = (own & ~compelled) * ~all_compelled[:, None]
     return loose

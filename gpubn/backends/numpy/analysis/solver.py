@@ -50,8 +50,8 @@ class NumpySolver:
             found[cases] = graph.lists.ancestors(listed[cases], stops)
         return found.reshape(nodes.shape)
 
-    def plan(self, evidence: Evidence, question: Question) -> "NumpyPlan":
-        return NumpyPlan(self._graphs, self._networks.states, evidence, question)
+    def plan(self, evidence: Evidence, question: Question, most_entries: int) -> "NumpyPlan":
+        return NumpyPlan(self._graphs, self._networks.states, evidence, question, most_entries)
 
     def draw_forward(
         self, drawn: Cells, dropped: Bools, key: int, serials: Ints, draws: range
@@ -74,7 +74,12 @@ class _Alike(NamedTuple):
 
 class NumpyPlan:
     def __init__(
-        self, graphs: list[SharedGraph], states: Cells, evidence: Evidence, question: Question
+        self,
+        graphs: list[SharedGraph],
+        states: Cells,
+        evidence: Evidence,
+        question: Question,
+        most_entries: int,
     ) -> None:
         self._evidence, self._question, self._states = evidence, question, states
         self._shape = len(states), evidence.rows, states.shape[1]
@@ -90,14 +95,16 @@ class NumpyPlan:
             else:
                 cut.append((graph, cases))
         if cut:
-            self._cut(cut)
+            self._cut(cut, most_entries)
+        wide = (alike.cases[0] for alike in self._alike if alike.order.entries > most_entries)
+        self.too_wide = min(wide, default=None)
 
     def _by_case(self, flags: Bools) -> Bools:
         listed = np.empty(self._shape, bool)
         listed[...] = flags
         return listed.reshape(-1, self._shape[2])
 
-    def _cut(self, cut: list[tuple[SharedGraph, range]]) -> None:
+    def _cut(self, cut: list[tuple[SharedGraph, range]], most_entries: int) -> None:
         evidence = self._evidence
         free = self._by_case((evidence.cells == MISSING) & (self._states[:, None] > 1))
         kept = self._by_case(evidence.kept)
@@ -117,12 +124,8 @@ class NumpyPlan:
                 if len(same) > 1:
                     solved[same] = solved[first]
                 self._alike.append(_Alike(graph, same, order := graph.order_for(scopes), scopes))
-                if order.entries > orders.MOST_ENTRIES:  # it is sure to be refused
+                if order.entries > most_entries:  # the refusal should not wait for the rest
                     return
-
-    def first_too_wide(self, most_entries: int) -> int | None:
-        wide = (alike.cases[0] for alike in self._alike if alike.order.entries > most_entries)
-        return min(wide, default=None)
 
     def groups(self, most_entries: int) -> Iterator[NumpyBuckets]:
         rows, tables = self._evidence.rows, None
@@ -181,7 +184,7 @@ class NumpyPlan:
         # must not depend on the other cases of a group.
         if self._question != Question.PROBABILITY:
             free &= cells.max(axis=1) == MISSING
-            wanted = kept.any(axis=1).tolist()
+            wanted = np.asarray(kept.any(axis=1)).tolist()
         is_free = free.tolist()
         scopes = {
             node: [member for member in family if is_free[member]]

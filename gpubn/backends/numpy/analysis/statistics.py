@@ -19,7 +19,7 @@ _WORDS_AT_ONCE = 2**19
 
 
 def measure(parent_sets: NodeSets, with_width: bool) -> Ints:
-    """(statistics, graphs), in the order of `RAW_STATISTICS`."""
+    """Return (statistics, graphs), in the order of `RAW_STATISTICS`."""
     found = np.empty((len(RAW_STATISTICS), len(parent_sets)), np.int64)
     for part in _parts(parent_sets):
         arcs = ArcLists(parent_sets[part])
@@ -30,7 +30,7 @@ def measure(parent_sets: NodeSets, with_width: bool) -> Ints:
 
 
 def measure_widths(parent_sets: NodeSets) -> Ints:
-    """The induced widths alone."""
+    """Return the induced widths alone."""
     parts = (ArcLists(parent_sets[part]) for part in _parts(parent_sets))
     return np.concatenate([induced_widths(_moral_graphs(arcs)) for arcs in parts])
 
@@ -77,17 +77,17 @@ def _of_paths(arcs: ArcLists) -> dict[str, Ints]:
 
 
 def _of_labels(arcs: ArcLists) -> dict[str, Ints]:
-    """See `gpubn.graphs.statistics.LABEL_CONTRASTS`."""
+    """Return the statistics that `gpubn.graphs.statistics.LABEL_CONTRASTS` describes."""
     labels, singles = np.arange(arcs.nodes), bits.singles(arcs.nodes)
     paired = np.minimum(labels ^ 1, arcs.nodes - 1)
 
     def arcs_from(chosen: NodeSets) -> Ints:
-        """How many arcs come to a node from the set that is chosen for its label."""
+        """Count the arcs that come to a node from the set that is chosen for its label."""
         among = arcs.sets.reshape(arcs.count, *chosen.shape) & chosen
         return np.einsum("ijk->i", np.bitwise_count(among), dtype=np.int64)
 
     def next_arcs(renamed: Ints) -> Ints:
-        """How many arcs join consecutive labels, once some have been exchanged."""
+        """Count the arcs that join consecutive labels, once some have been exchanged."""
         in_order = np.pad(singles[renamed], ((1, 1), (0, 0)))
         return arcs_from((in_order[:-2] | in_order[2:])[renamed])
 
@@ -116,7 +116,7 @@ def _of_families(arcs: ArcLists, with_width: bool) -> dict[str, Ints]:
 
 
 def _triangles(arcs: ArcLists) -> Ints:
-    """An arc is in one for each parent that its two ends share."""
+    """Count the triangles. An arc is in one for each parent that its two ends share."""
     sets, parents = _in_wide_words(arcs.sets), arcs.parents
     if parents.are_long(sets):
         shared = (sets.take(parents.of_owner(at), axis=0) & own for at, own in enumerate(sets))
@@ -130,12 +130,12 @@ def _triangles(arcs: ArcLists) -> Ints:
 
 
 def _in_wide_words(sets: NodeSets) -> Sets:
-    """NumPy counts the bits of a 64-bit word as quickly as those of a shorter one."""
+    """View sets as 64-bit words if possible, whose bits NumPy counts as quickly as shorter ones."""
     return sets if sets.shape[-1] % 2 else sets.view(np.uint64)
 
 
 def _moral_graphs(arcs: ArcLists) -> NodeSets:
-    """(graphs, nodes, words). A node's set is its own family, with those of its children."""
+    """Return (graphs, nodes, words), where a node's set is its family and its children's."""
     moral = arcs.sets | arcs.selves
     tails, of_children = arcs.children.reduce(np.bitwise_or, moral, np.arange(arcs.size))
     moral[tails] |= of_children
@@ -143,9 +143,9 @@ def _moral_graphs(arcs: ArcLists) -> NodeSets:
 
 
 def _component_roots(arcs: ArcLists) -> Ints:
-    """The lowest place in each place's component."""
+    """Return the lowest vertex in each vertex's component."""
     roots, one, two = np.arange(arcs.size), arcs.tails, arcs.heads
-    # One arc for each place, from its lowest parent, does most of a dense graph's work.
+    # One arc for each vertex, from its lowest parent, does most of a dense graph's work.
     firsts = arcs.parents.starts[:-1][arcs.parents.counts > 0]
     hooked = one.take(firsts), two.take(firsts)
     while len(one):

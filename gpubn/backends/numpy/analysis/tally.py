@@ -1,7 +1,7 @@
 """Counting how often each graph is seen. It mirrors kernels/analysis/tally.cu.
 
-A graph is known by its *fingerprint*, a 64-bit hash. Each of its words is tagged with its place and
-scrambled, by the finaliser of SplitMix64, and the results are summed.
+A graph is known by its *fingerprint*, a 64-bit hash. Each of its words is tagged with its position
+and scrambled, by the finaliser of SplitMix64, and the results are summed.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ Fingerprints = NDArray[np.uint64]
 
 
 def find_fingerprints(parent_sets: NDArray[np.uint32]) -> Fingerprints:
-    """Never 0, which marks an empty slot on a GPU."""
+    """Return each graph's fingerprint. It is never 0, which marks an empty slot on a GPU."""
     words = parent_sets.reshape(len(parent_sets), -1)
     x = words | np.arange(1, words.shape[1] + 1, dtype=np.uint64) << 32
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9
@@ -22,7 +22,7 @@ def find_fingerprints(parent_sets: NDArray[np.uint32]) -> Fingerprints:
 
 
 class NumpyTally:
-    """Sorted runs, merged whenever the new ones outgrow the first."""
+    """A tally kept as sorted runs, which are merged whenever the new ones outgrow the first."""
 
     def __init__(self) -> None:
         self._runs: list[tuple[Fingerprints, Ints]] = []
@@ -36,7 +36,7 @@ class NumpyTally:
             self.entries()
 
     def entries(self) -> tuple[Fingerprints, Ints]:
-        """Merge the runs: each distinct fingerprint, ascending, and how often it was seen."""
+        """Merge the runs, and return each distinct fingerprint in order, and its count."""
         fingerprints, counts = map(np.concatenate, zip(*self._runs, strict=True))
         order = fingerprints.argsort(kind="stable")
         fingerprints = fingerprints[order]
