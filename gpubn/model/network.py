@@ -213,11 +213,11 @@ class Network:
         return Networks(self.batch.to(backend))
 
     def write(self, path: PathName, format: str | None = None, overwrite: bool = False) -> None:
-        """Save as xmlbif, bif, net, uai, dot, modelstring or csv.
+        """Save as xmlbif, bif, net, xdsl, uai, dot, modelstring or csv.
 
         Without `format`, the path's ending decides. XMLBIF's is .bifxml.
         """
-        from gpubn.formats.writing import write_network
+        from gpubn.formats.writer import write_network
 
         write_network(self, user_path(path), format, overwrite)
 
