@@ -106,7 +106,7 @@ DIGESTS = {
     "do": "b6424125ee2f2e19",
     "do by row": "9cb47b858d0225b4",
     "posterior": "d84dbc4a0c3ea013",
-    "wide posterior": "7a78eba1fdf61e62",
+    "wide posterior": "0ec44903195757e4",
 }
 
 

@@ -260,7 +260,7 @@ def _product(
         if spread:
             factor = factor[spread]
         if product is None:
-            product = factor
+            product = factor[...]  # as a view it is never overwritten, and a message must not be
         elif product.size < _LARGE:
             product = times(product, factor, order="C")
         else:
