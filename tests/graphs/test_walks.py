@@ -115,6 +115,10 @@ def test_the_windows_leave_out_next_to_nothing(limits):
     assert left_out(limits, 130, whole=True) < LEFT_OUT
 
 
+def test_they_follow_forests_of_paths_whose_sources_are_few():
+    assert left_out(NodeLimits(2, 1, 2, connected=False), 900) < LEFT_OUT
+
+
 def test_control_narrower_windows_leave_out_more(monkeypatch):
     monkeypatch.setattr(walk_windows, "_RARE", 0.1)
     monkeypatch.setattr(walk_windows, "_path", walk_windows._path.__wrapped__)
@@ -209,6 +213,8 @@ def test_what_auto_takes(options, method):
         ({"max_degree": 4, "arcs": 2000}, "few meet the limit on arcs"),
         ({"max_degree": 3, "kind": "polytree"}, "are trees"),
         ({"max_parents": 3, "max_children": 100}, "table would be too large"),
+        ({"max_parents": 1, "max_children": 170, "nodes": 180}, "table would be too large"),
+        ({"max_parents": 4, "kind": "polytree"}, "are trees"),
         ({"max_degree": 4, "nodes": 1201}, "stops at 1,200"),
     ],
     ids=str,

@@ -27,7 +27,7 @@ from gpubn.studies.verdict import Study
 from gpubn.support import bits
 from gpubn.support.progress import no_progress
 from scripts.calibration import transitions
-from scripts.calibration.forgetting import total_distances
+from scripts.calibration.relaxation import total_distances
 from tests.brute_force import P_PASS, fit, graphs_in, longest_paths, obeys, widths
 from tests.helpers import draw, graph_plan, histogram_p_value, worst_error
 from tests.strategies import is_legal, options_with_a_width
@@ -267,6 +267,8 @@ def test_a_loose_limit_is_served_on_any_number_of_nodes():
         {"nodes": 200, "max_parents": 2, "max_width": 55},
         {"nodes": 200, "max_parents": 2, "max_width": 43},
         {"nodes": 200, "max_children": 2, "max_width": 100},
+        {"nodes": 200, "max_parents": 2, "max_children": 2, "arcs": 397, "max_width": 10},
+        {"nodes": 600, "kind": "dag", "max_arcs": 400, "max_width": 4},
         {"nodes": 20, "max_degree": 4, "max_width": 5, "method": "exact"},
     ],
     ids=str,

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.backends.numpy.exact.attempts import rounds_of_attempts
 from gpubn.graphs.exact import Doubles, recipe_for
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import MAX_NODES, Space
@@ -27,11 +28,11 @@ from gpubn.support.bits import NodeSets
 _FIRST_PARENT = MAX_NODES
 _NODES_AT_ONCE = 2**22
 _BLOCKS_AT_ONCE = 2**13
-_FEWEST_AT_ONCE, MOST_AT_ONCE = 2**9, 2**13
+_ATTEMPTS_AT_ONCE = 2**13
 
 
 class Arcs(NamedTuple):
-    """The arcs of several graphs, with nodes numbered in the order that they were placed."""
+    """These are the arcs of several graphs, whose nodes are numbered in the order of placing."""
 
     graphs: Ints
     parents: Ints
@@ -62,24 +63,17 @@ def draw_by_walks(plan: GraphPlan, networks: Ints) -> NodeSets:
 
 def _first_kept(plan: GraphPlan, networks: Ints) -> Iterator[Arcs]:
     """Yield every network's arcs, a few networks at a time."""
-    waiting, made = np.arange(len(networks)), np.zeros(len(networks), np.int64)
-    while len(waiting):
-        # Attempts after a success are wasted, but so is a round with few attempts in it.
-        each = max(1, int(plan.attempts / 4), _FEWEST_AT_ONCE // len(waiting))
-        each = min(each, MOST_AT_ONCE, int(8 * plan.attempts))
-        trying = waiting[: MOST_AT_ONCE // each]
-        owners, attempts = np.repeat(trying, each), (made[trying, None] + np.arange(each)).ravel()
-        made[trying] += each
-
+    waiting = np.ones(len(networks), bool)
+    for owners, attempts in rounds_of_attempts(waiting, plan.attempts, _ATTEMPTS_AT_ONCE):
         kept, arcs = attempt(plan.space, plan.key, networks[owners], attempts)
         firsts = np.diff(owners[kept], prepend=-1) > 0
         done, arcs = owners[kept[firsts]], arcs.of(firsts)
         yield arcs._replace(graphs=done.take(arcs.graphs))
-        waiting = waiting[~np.isin(waiting, done, kind="table")]
+        waiting[done] = False
 
 
 def attempt(space: Space, key: int, networks: Ints, attempts: Ints) -> tuple[Ints, Arcs]:
-    """Make some attempts. Return the places of those that are in the space, and their arcs."""
+    """Make some attempts. Return the indices of those that are in the space, and their arcs."""
     kept, ends, totals = _walk(
         walk_table(NodeLimits.of(space), space.nodes), key, networks, attempts
     )
@@ -130,7 +124,7 @@ def _walk(
 
 
 def _words(key: int, networks: Ints, attempts: Ints, nodes: Ints, each: int) -> NDArray[np.uint32]:
-    """(nodes, words, attempts). A node's first word chooses its kind, and the rest its parents."""
+    """Draw words as (nodes, words, attempts): one for a kind, and the rest for parents."""
     parts = 2 * nodes[:, None, None] + np.arange(-(-each // 4))[:, None]
     blocks = philox.blocks(key, networks, Purpose.WALK_STEPS, attempts, parts)
     return blocks.transpose(1, 2, 0, 3).reshape(len(nodes), -1, len(attempts))[:, :each]
@@ -184,7 +178,7 @@ def _take_parents(
 
 
 def _connected(arcs: Arcs, count: int, nodes: int) -> Bools:
-    """Merge groups of nodes along the arcs. A group is named by one of its nodes."""
+    """Say whether each graph is connected, by merging groups of nodes along its arcs."""
     groups = np.arange(count * nodes)
     lower, higher = arcs.graphs * nodes + arcs.parents, arcs.graphs * nodes + arcs.children
     while len(lower):

@@ -1,34 +1,38 @@
-"""Measuring how fast chains forget, by following their statistics to twice the default steps.
+"""How fast chains forget their start, and how to fit `gpubn.graphs.regimes` to that.
 
-The second half of that run is taken as settled. It gives each statistic's true mean, and the rate
-at which the statistic loses its memory. The first half shows the bias on the way there.
+Chains are followed to twice the default steps. The second half of that run is taken as settled. It
+gives each statistic's true mean, and the rate at which the statistic loses its memory. The first
+half shows the bias on the way there.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import optimize
 
-from gpubn.graphs.regimes import mixing_of
+from gpubn.graphs.regimes import REGIMES, Regime, mixing_of
 from gpubn.graphs.schedule import chain_schedule
 from gpubn.graphs.space import Space
-from gpubn.graphs.statistics import LABEL_FREE
+from gpubn.graphs.statistics import LABEL_FREE, RAW_STATISTICS
 from gpubn.runs.options import sample_run
 from gpubn.studies.convergence import follow
 from gpubn.support import bits
 from gpubn.support.arrays import Array, Ints, slices, to_host
 from gpubn.support.progress import no_progress
 
+BY_NAME = {type(regime).__name__: regime for regime in REGIMES}
+
 STAGES = 16
-"""Checkpoints in a default run."""
+"""A default run has this many checkpoints."""
 MOST_CHAINS = 2**17
 """Every chain's statistics at every checkpoint are held on the host."""
 
 
 def total_distances(parent_sets: NDArray[np.uint32]) -> Ints:
-    """The lengths of the shortest paths between all connected pairs, ignoring directions."""
+    """Sum the lengths of the shortest paths between all connected pairs, ignoring directions."""
     count, nodes, _ = parent_sets.shape
     totals = np.zeros(count, np.int64)
     for part in slices(count, nodes**2, 2**20):
@@ -44,14 +48,14 @@ def total_distances(parent_sets: NDArray[np.uint32]) -> Ints:
 
 
 @dataclass(frozen=True)
-class Forgetting:
+class Trajectories:
     space: Space
     steps: int
     scores: NDArray[np.float64]
-    """(statistic, checkpoint, chain), in standard deviations from the settled mean."""
+    """Entry [statistic, checkpoint, chain] is in standard deviations from the settled mean."""
 
     @classmethod
-    def measure(cls, options: dict[str, Any], effort: float, backend: str) -> "Forgetting":
+    def measure(cls, options: dict[str, Any], effort: float, backend: str) -> "Trajectories":
         space = Space.of(**options)
         steps = chain_schedule(space).steps
         chains = min(max(128, int(effort / steps / math.sqrt(space.nodes))), MOST_CHAINS)
@@ -59,7 +63,8 @@ class Forgetting:
         checkpoints = [steps * at // STAGES for at in range(2 * STAGES + 1)]
 
         def measure(parent_sets: Array) -> Ints:
-            raw = to_host(run.backend.analysis.statistics(parent_sets, False))[: len(LABEL_FREE)]
+            raw = to_host(run.backend.analysis.statistics(parent_sets, False))
+            raw = raw[[RAW_STATISTICS.index(name) for name in LABEL_FREE]]
             if space.max_width is None:
                 return raw
             # A narrow graph is slowest to forget its overall shape, and its hubs. The statistics
@@ -77,16 +82,16 @@ class Forgetting:
 
     @property
     def noise(self) -> float:
-        """Three standard errors of a mean."""
+        """Return three standard errors of a mean."""
         return 3 / math.sqrt(self.chains)
 
     def bias_at(self, share: float) -> float:
-        """The worst error in a mean, after this share of the default steps."""
+        """Return the worst error in a mean, after this share of the default steps."""
         return float(abs(self.scores[:, round(share * STAGES)].mean(axis=1)).max())
 
     @property
     def projected_bias(self) -> float:
-        """At the default steps: the last bias that is clear of the noise, carried forward."""
+        """Carry the last bias that is clear of the noise forward to the default steps."""
         worst = 0.0
         for scores in self.scores:
             biases = abs(scores[: STAGES + 1].mean(axis=1))
@@ -97,13 +102,13 @@ class Forgetting:
 
     @property
     def relaxation(self) -> float:
-        """The rounds in which the slowest statistic's memory falls by a factor e."""
+        """Return the rounds in which the slowest statistic's memory falls by a factor e."""
         kept = max(map(self._kept_per_stage, self.scores))
         steps_a_round = self.space.nodes * len(mixing_of(self.space).cycle)
         return -self.steps / STAGES / steps_a_round / math.log(kept)
 
     def _kept_per_stage(self, scores: NDArray[np.float64]) -> float:
-        """The share of its memory that a statistic keeps over a stage; 0 if it hardly varies."""
+        """Return the share of its memory that a statistic keeps over a stage, or 0 if flat."""
         settled = scores[STAGES + 1 :]
         lags = range(STAGES // 2)
         memory = np.array([(settled[: STAGES - lag] * settled[lag:]).mean() for lag in lags])
@@ -112,3 +117,22 @@ class Forgetting:
         # Memory fades fastest at first, so take the rate from the longest lags that still show it.
         lag = max(1, int(np.cumprod(memory > max(0.1, self.noise / 2)).sum()) - 1)
         return float((max(memory[lag], 0.02) / memory[lag // 2]) ** (1 / (lag - lag // 2)))
+
+
+def table_with(name: str, **constants: Any) -> tuple[Regime, ...]:
+    """Return the table, with some constants of one regime changed."""
+    changed = replace(BY_NAME[name], **constants)
+    return tuple(changed if regime is BY_NAME[name] else regime for regime in REGIMES)
+
+
+def least_rounds(name: str, space: Space, measured: float) -> float:
+    """Find the least value of a regime's `rounds` at which the table allows for that relaxation.
+
+    It is 0 if the other regimes already do, or if this one adds nothing in that space.
+    """
+
+    def margin(rounds: float) -> float:
+        return mixing_of(space, table_with(name, rounds=rounds)).relaxation - measured
+
+    ample = 1000 * BY_NAME[name].rounds
+    return float(optimize.brentq(margin, 0, ample)) if margin(0) < 0 < margin(ample) else 0.0
