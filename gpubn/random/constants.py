@@ -12,7 +12,8 @@ changes only which method `auto` takes. These constants stay beside the logic th
 - the exact samplers' tables: `widest_layer` in gpubn/graphs/exact.py, and all the constants of
   gpubn/graphs/weight_search.py, gpubn/graphs/walks.py and gpubn/graphs/walk_windows.py;
 - probabilities: `GRID` in gpubn/tables/prior.py, `STRENGTH_GRID` in gpubn/tables/layout.py, and the
-  rounds of gpubn/tables/tries.py.
+  rounds of gpubn/tables/tries.py;
+- data: gpubn/backends/cell_draws.py, and for posterior draws all of gpubn/backends/orders.py.
 
 The rest is tuning, and changes no network. That includes every constant whose name ends in
 `_AT_ONCE`, and every size or threshold by which a backend or a kernel divides up its work.

@@ -1,6 +1,7 @@
 import pytest
 
 from gpubn.backends import orders
+from gpubn.backends.numpy.analysis import buckets
 
 
 @pytest.fixture(params=["whole", "mostly cut"])
@@ -9,3 +10,4 @@ def cutting(request, monkeypatch):
     if request.param != "whole":
         monkeypatch.setattr(orders, "CHEAP_ENTRIES", 9)
         monkeypatch.setattr(orders, "COSTLY_ENTRIES", 20)
+        monkeypatch.setattr(buckets, "_LARGE", 4)  # so that products are overwritten too

@@ -73,9 +73,9 @@ def test_a_row_depends_only_on_its_own_intervention(backend, first_row, monkeypa
 )
 def test_every_form_gives_what_the_dict_does(do, backend):
     nets = sprinkler().to(backend)
-    data = to_host(nets.simulate(40, seed=1, do={1: 1}))
+    data = to_host(nets.simulate(40, seed=1, do={1: "FALSE"}))
     assert np.array_equal(to_host(nets.simulate(40, seed=1, do=do)), data)
-    assert np.array_equal(log_prob(nets, data, do), log_prob(nets, data, {1: 1}))
+    assert np.array_equal(log_prob(nets, data, do), log_prob(nets, data, {1: "FALSE"}))
 
 
 @pytest.mark.parametrize("missing", [0, 0.3])
@@ -114,8 +114,8 @@ def test_evidence_goes_with_one_intervention_for_all():
     ("do", "message"),
     [
         (np.zeros((4, 4)), "`do` has 4 rows, and the data has 5"),
-        (np.zeros((2, 5, 4)), r"`do` must have shape \(3, rows, 4\)"),
-        ([0, 1], "`do` must be a dict.* all 4 nodes"),
+        (np.zeros((2, 5, 4)), r"`do` .*must have shape \(3, rows, 4\)"),
+        ([0, 1], r"`do` must be a dict.* not \(2,\)"),
         (np.uint8([[M, M, 3, M]]), "row 0 of `do` gives node 2 the value 3"),
         ([[-1, -2, -1, -1]], "node 1 the value -2"),
         ([[-1, -1, -1, 511]], "node 3 the value 511"),
