@@ -134,35 +134,39 @@ class NumpyBuckets:
             else:
                 tables.pop(node, None)
 
-    def _evidence_factors(self, arithmetic: Arithmetic) -> dict[int, Doubles]:
-        """Return a factor of shape (states, cases) for each bucket whose node has evidence."""
-        evidence, states, cells, found = self._evidence, self._graph.states, self._cells, {}
-        if self._kept is not None:
-            observed = (cells.min(axis=1) != MISSING).tolist()
-            for node in filter(observed.__getitem__, self._tree.order):
-                own = cells[node]
-                allowed = ((own == np.arange(states[node])[:, None]) | (own == MISSING)) * 1.0
-                found[node] = allowed if arithmetic == Arithmetic.PLAIN else np.log(allowed)
-        if evidence.soft_nodes:
-            weights = evidence.pick(evidence.log_weights, self.cases).transpose(1, 2, 0)
-            weights = np.where(cells[list(evidence.soft_nodes), None] == MISSING, weights, 0)
-            if arithmetic == Arithmetic.PLAIN:
-                weights = np.exp(weights)
-            elif arithmetic == Arithmetic.BEST:
-                weights = np.rint(weights * (SCORE_UNIT / math.log(2)))
-            times = _times(arithmetic)
-            for node, own in zip(evidence.soft_nodes, weights, strict=True):
-                found[node] = times(own[: states[node]], found.get(node, times.identity))
-        return found
+    def _soft_factors(self, arithmetic: Arithmetic) -> dict[int, Doubles]:
+        """Return a factor of shape (states, cases) for each node that has soft evidence."""
+        evidence, nodes = self._evidence, list(self._evidence.soft_nodes)
+        if not nodes:
+            return {}
+        weights = evidence.pick(evidence.log_weights, self.cases).transpose(1, 2, 0)
+        weights = np.where(self._cells[nodes, None] == MISSING, weights, 0)
+        if arithmetic == Arithmetic.PLAIN:
+            weights = np.exp(weights)
+        elif arithmetic == Arithmetic.BEST:
+            weights = np.rint(weights * (SCORE_UNIT / math.log(2)))
+        return {node: weights[at, : self._graph.states[node]] for at, node in enumerate(nodes)}
+
+    def _allowed(self, node: int, arithmetic: Arithmetic) -> Doubles:
+        """Return the evidence on a node as a factor of ones and zeros, (states, cases)."""
+        cells, states = self._cells[node], np.arange(self._graph.states[node], dtype=np.uint8)
+        allowed = ((cells == states[:, None]) | (cells == MISSING)).astype(np.float64)
+        return allowed if arithmetic == Arithmetic.PLAIN else np.log(allowed)
 
     @np.errstate(divide="ignore", under="ignore")  # the logarithm of 0 is -inf
     def eliminate(self, arithmetic: Arithmetic, only: Bools | None = None) -> Doubles:
         times, (nodes, cases) = _times(arithmetic), self._cells.shape
         if only is None or only.all():
             self._weights, self._totals, only = [], [], None
-        factors, on_nodes = self._cut_tables(arithmetic), self._evidence_factors(arithmetic)
+        factors, soft = self._cut_tables(arithmetic), self._soft_factors(arithmetic)
+        # In a cut case, no node that has a bucket is observed.
+        observed = self._kept is not None and (self._cells.min(axis=1) != MISSING).tolist()
         for step, bucket in enumerate(self._tree.buckets):
-            product = _product(bucket, factors, on_nodes.get(bucket[0]), times)
+            on_node = soft.get(node := bucket[0])
+            if observed and observed[node]:
+                allowed = self._allowed(node, arithmetic)
+                on_node = allowed if on_node is None else times(allowed, on_node)
+            product = _product(bucket, factors, on_node, times)
             if product is None:
                 continue
             weights, totals, factors[nodes + step] = _remove_node(product, arithmetic)
