@@ -22,9 +22,11 @@ from gpubn.backends.numpy.analysis.shared_graph import Encodings, SharedGraph
 from gpubn.support.arrays import Bools, Ints
 from gpubn.tables.layout import NetworkArrays
 
-_ENTRIES_AT_ONCE = 2**22
+_ENTRIES_AT_ONCE = 2**21
 _FEWEST_CASES = 32
 """Groups of about that many entries stay in the cache, but NumPy is slow on a short last axis."""
+
+_MOST_ENTRIES_AT_ONCE = 2**24
 
 
 class NumpySolver:
@@ -158,7 +160,7 @@ class NumpyPlan:
         entries, tables = alike.order.entries + len(graph.states), graph.table_starts[-1]
         if alike.scopes is None or len(graph.places) > 1:
             entries += tables
-        most_entries = min(most_entries, 4 * _ENTRIES_AT_ONCE)
+        most_entries = min(most_entries, _MOST_ENTRIES_AT_ONCE)
         at_once = min(max(_ENTRIES_AT_ONCE // entries, _FEWEST_CASES), most_entries // entries)
         if alike.order.entries > orders.CHEAP_ENTRIES * len(graph.states):
             at_once = 1  # one case fills the cache
