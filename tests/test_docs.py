@@ -91,7 +91,8 @@ def test_every_public_call_has_a_docstring_of_its_own_and_plain_types():
         for whole_name, each in (calls | {name: public}).items():
             call = getattr(each, "fget", getattr(each, "func", each))
             if inspect.isfunction(call) or inspect.isclass(call):
-                if not call.__doc__ or re.match(r"(As|See) `Networks", call.__doc__):
+                doc = inspect.getdoc(getattr(public, whole_name.partition(".")[2], call))
+                if not doc or re.match(r"(As|See) `Networks", doc):
                     faults.append(f"{whole_name} has no docstring")
                 if inspect.isfunction(call) and "SupportsFloat" in str(inspect.signature(call)):
                     faults.append(f"{whole_name} has an obscure type")

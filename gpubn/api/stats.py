@@ -28,7 +28,7 @@ from gpubn.studies.results import Statistics, StatisticsBySize
 from gpubn.studies.sizes import size_list
 from gpubn.studies.summary import summarise
 from gpubn.support.progress import progress_bar
-from gpubn.support.values import Number, flag, given, one_of, seed_or_fresh
+from gpubn.support.values import Number, flag, one_of, seed_or_fresh, without_none
 
 _SMALL_TABLES = 2**16
 _NO_RISK = 1e-12
@@ -62,7 +62,7 @@ def stats(
         nodes: The size of a run's graphs; by default 10. Given a list of sizes, the result has the
             statistics of each.
     """
-    options = given({"nodes": nodes, **keywords})
+    options = without_none({"nodes": nodes, **keywords})
     measures, progress = Measures.of(statistics, extra), flag("progress", progress)
     if source is not None:
         return _of_source(source, measures, options, scheduler, workers, progress)
@@ -115,7 +115,7 @@ def _of_source(
     progress: bool,
 ) -> Statistics:
     backend = one_of("backend", options.pop("backend", "auto"), BACKENDS)
-    for name in given(options, *TABLE_OPTIONS):
+    for name in without_none(options, *TABLE_OPTIONS):
         raise ValueError(f"`{name}` describes a new run, so it cannot go with networks that exist")
     held = open_source(source, with_tables=bool(measures.extra))
     if isinstance(held, HeldNetworks):

@@ -9,7 +9,7 @@ import click
 import gpubn
 from gpubn.cli.report import print_result, wants_progress
 from gpubn.cli.study import study_options
-from gpubn.support.values import given
+from gpubn.support.values import without_none
 
 
 @click.command(short_help="Describe graphs by their statistics.")
@@ -39,7 +39,7 @@ def stats(
         check_picture_path(user_path(plot), overwrite)
     with warnings.catch_warnings(action="ignore", category=gpubn.BiasWarning):  # the report has it
         found = gpubn.stats(
-            words[0] if words else None, **given(options), progress=wants_progress()
+            words[0] if words else None, **without_none(options), progress=wants_progress()
         )
     print_result(found, as_json)
     if plot:

@@ -69,8 +69,10 @@ def to_bif(network: Network) -> Iterator[str]:
             continue
         yield f"probability ( {name} | {', '.join([names[parent] for parent in parents])} ) {{\n"
         # Labelled table rows, because bnlearn rejects `table` for a node with parents.
-        for given, row in zip(product(*[labels[parent] for parent in parents]), rows, strict=True):
-            yield f"  ({', '.join(given)}) {row};\n"
+        for labelled, row in zip(
+            product(*[labels[parent] for parent in parents]), rows, strict=True
+        ):
+            yield f"  ({', '.join(labelled)}) {row};\n"
         yield "}\n"
 
 
@@ -288,8 +290,8 @@ def _statement_for_each_row(
     size = outline.rows(node)
 
     def refuse(row: int, fault: str) -> ValueError:
-        given = row_name(outline.names, outline.states, parents, row)
-        return ValueError(f"{outline.table_name(node)}{given} {fault}")
+        setting = row_name(outline.names, outline.states, parents, row)
+        return ValueError(f"{outline.table_name(node)}{setting} {fault}")
 
     if len(statements) < size and "default" not in heads:
         missing = next(row for row in count() if row not in statements)

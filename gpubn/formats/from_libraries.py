@@ -1,21 +1,21 @@
 """A network from another library's object. `converters` goes the other way."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from gpubn.inputs import libraries
 from gpubn.inputs.node_items import node_names
+from gpubn.model.keywords import LawOptions, spelled_out
 from gpubn.model.network import Network
 from gpubn.model.user_graphs import from_adjacency
 from gpubn.model.user_networks import check_node_count, network_from
 from gpubn.support.reports import optional_library
-from gpubn.support.values import Number, flag
-from gpubn.tables.prior import States, table_law
+from gpubn.support.values import flag
 
 
 def from_pgmpy(model: Any) -> Network:
-    """The network in a pgmpy `DiscreteBayesianNetwork`, with a `TabularCPD` for every node.
+    """Take the network in a pgmpy `DiscreteBayesianNetwork`, with a `TabularCPD` for every node.
 
     Nodes keep the model's order, and the names of nodes and states become text.
 
@@ -30,7 +30,7 @@ def from_pgmpy(model: Any) -> Network:
 
 
 def from_pyagrum(bn: Any) -> Network:
-    """The network in a `pyagrum.BayesNet`. Nodes are in the order of their ids.
+    """Take the network in a `pyagrum.BayesNet`. Nodes are in the order of their ids.
 
     >>> import pyagrum
     >>> net = from_pyagrum(pyagrum.fastBN("rain{no|yes}->wet[3]"))
@@ -47,6 +47,7 @@ def _network(described: libraries.Description) -> Network:
     return network_from(names, states, parents, tables)
 
 
+@spelled_out
 def from_networkx(
     digraph: Any,
     *,
@@ -54,17 +55,14 @@ def from_networkx(
     node_states: Any = None,
     state_names: Any = None,
     tables: Any = None,
-    states: States | None = None,
-    alpha: Number | None = None,
-    min_probability: Number | None = None,
-    min_strength: Number | None = None,
-    zeros: Number | None = None,
+    states: int | Sequence[int] | None = None,
     cpts: bool = True,
-    seed: Number | None = None,
-    first: Number = 0,
+    seed: int | None = None,
+    first: int = 0,
     backend: str | None = None,
+    **law: Unpack[LawOptions],
 ) -> Network:
-    """A network on a `networkx.DiGraph`. Nodes keep the graph's order, and its labels as names.
+    """Make a network on a `networkx.DiGraph`. Nodes keep its order, and its labels as names.
 
     The keywords are those of `from_adjacency`, and a dict may have the graph's labels as its keys.
     The nodes' attributes `states` and `cpt`, as `Network.to_networkx` writes them, are kept unless
@@ -79,7 +77,7 @@ def from_networkx(
     _check_kind(digraph, optional_library("networkx", "from_networkx()").DiGraph, "from_networkx")
     check_node_count(len(digraph))
     labels, arcs = libraries.networkx_arcs(digraph)
-    law, named = table_law(locals()), node_names(names)
+    named = node_names(names)
     renamed = labels if named is None else list(named.nodes)
     if states is None and node_states is None:
         same_tables = tables is None and not law and flag("cpts", cpts)

@@ -53,8 +53,8 @@ def to_net(network: Network) -> Iterator[str]:
     for name, labels in zip(names, spelled_states(network, _in_quotes), strict=True):
         yield f"node {name}\n{{\n  states = ({labels});\n}}\n"
     for node, parents in enumerate(network.all_parents):
-        given = " |" * bool(parents) + "".join(f" {names[parent]}" for parent in parents)
-        yield f"potential ( {names[node]}{given} )\n{{\n  data = "
+        listed = " |" * bool(parents) + "".join(f" {names[parent]}" for parent in parents)
+        yield f"potential ( {names[node]}{listed} )\n{{\n  data = "
         # Each parent adds a level of brackets, around this many table rows at a time.
         spans = list(accumulate((states[parent] for parent in parents[::-1]), mul, initial=1))
         depth = len(spans)
@@ -145,11 +145,11 @@ def _outline(text: str) -> Outline[str]:
         elif heading["net"]:
             title = " ".join(_labels(attributes.get("name", "")))
         elif "data" in attributes:
-            own, _bar, given = (heading["family"] or "").partition("|")
+            own, _bar, listed = (heading["family"] or "").partition("|")
             node, *others = _members(own) or [""]
             if others:
                 raise ValueError(f"node {node!r} shares a joint potential, which is not supported")
-            declared.add_table(node, _members(given), attributes["data"])
+            declared.add_table(node, _members(listed), attributes["data"])
     else:
         raise too_many_blocks()
     if other := _OTHER_NODE.match(text, at):

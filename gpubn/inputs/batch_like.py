@@ -8,7 +8,7 @@ from gpubn.support.arrays import Array, Ids
 
 
 class BatchLike(Protocol):
-    """The part of a `gpubn.model.batch.Batch` that gives input its meaning."""
+    """This is the part of a `gpubn.model.batch.Batch` that gives input its meaning."""
 
     @property
     def names(self) -> Names: ...

@@ -1,5 +1,6 @@
 """Graphs as users give them: arrays, sparse matrices, frames, other libraries' graphs, networks."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from gpubn.graphs.space import MAX_NODES
 from gpubn.inputs import frames, libraries
 from gpubn.inputs.arc_frames import adjacency_of, order_of
 from gpubn.inputs.names import Names
+from gpubn.inputs.table_files import frames_in, naming
 from gpubn.support import bits
 from gpubn.support.arrays import (
     Array,
@@ -29,21 +31,21 @@ _CELLS_AT_ONCE = 2**26
 
 
 class Item(NamedTuple):
-    """One thing that a user gave, and the way to any states and tables that it has."""
+    """An item is one thing that a user brought, with the way to any states and tables in it."""
 
     matrices: Array
-    """(count, n, n), with the nodes in the order of the names."""
+    """These are (count, n, n), with the nodes in the order of the names."""
     order: Ints | None = None
-    """Where each node stands in `batch` or in the description, unless it is in the same place."""
+    """This says where each node stands in `batch` or in the description, if that differs."""
     batch: Any = None
-    """Its `gpubn.model.batch.Batch`, if it is gpubn's own."""
+    """If the item is gpubn's own, this is its `gpubn.model.batch.Batch`."""
     describe: Callable[[bool], libraries.Description | None] | None = None
-    """If it is another library's. It is told whether tables are wanted."""
+    """This describes another library's item. It is told whether tables are wanted."""
 
 
 class Graphs(NamedTuple):
     matrices: Array
-    """(count, n, n), still to go through `checked_parent_sets`."""
+    """These are (count, n, n), and are still to go through `checked_parent_sets`."""
     names: Names
     items: list[Item]
 
@@ -101,7 +103,11 @@ def _item_of(graph: Any, names: Names | None) -> tuple[Item, Names | None]:
         _check_shape((len(labels), len(labels)))
         matrix = libraries.matrix_of(labels, arcs)[None]
         return _in_order(Item(matrix, describe=partial(library.describe, graph)), labels, names)
-    if frames.has_labels(graph):
+    if isinstance(graph, str | os.PathLike):
+        with naming(graph):
+            [frame] = frames_in(graph, names, whole=True)
+            graph, names = adjacency_of(frame, None, names)
+    elif frames.has_labels(graph):
         index = list(graph.index) if hasattr(graph, "iloc") else None
         graph, names = adjacency_of(frames.frame_of(graph), index, names)
     elif hasattr(graph, "toarray"):
@@ -129,7 +135,7 @@ def _in_order(item: Item, labels: Sequence[Any], names: Names | None) -> tuple[I
 
 def _is_plain(item: Any) -> bool:
     """Tell whether it is an array, a list or a number, with no labels or structure of its own."""
-    if frames.has_labels(item) or hasattr(item, "toarray"):
+    if frames.has_labels(item) or hasattr(item, "toarray") or isinstance(item, str):
         return False
     return isinstance(item, Sequence | int | float) or hasattr(item, "__array__") or is_on_gpu(item)
 

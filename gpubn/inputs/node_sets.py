@@ -11,7 +11,7 @@ from gpubn.inputs.names import Names, Node
 from gpubn.support.arrays import Array, as_array, is_on_gpu, off_gpu, to_host
 
 Nodes: TypeAlias = Node | Iterable[Node] | Array
-"""One node, several, or a mask with a flag for each."""
+"""This stands for one node, several, or a mask with a flag for each."""
 
 
 def node_mask(batch: BatchLike, nodes: Nodes, keyword: str) -> Array:

@@ -20,7 +20,7 @@ from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError
 
 
 def checked_table_ends(backend: Backend, graphs: Batch) -> tuple[Array, Array, int]:
-    """`Backend.table_ends`, each network's offset, and the number of entries in all."""
+    """Return `Backend.table_ends`, each network's offset, and the number of entries in all."""
     ends = backend.table_ends(graphs.parent_sets, graphs.states)
     offsets = running_totals(backend.xp, ends[:, -1])
     total = int(offsets[-1])
@@ -74,7 +74,7 @@ def redrawn_origin(
     seed: Number | None,
     nodes: tuple[int, ...] | None,
 ) -> Redrawn:
-    """It takes in the earlier origin, so that redrawing with the same seed still changes tables."""
+    """Build an origin on the earlier one, so that redrawing with one seed changes tables."""
     states = earlier.origin.prior.fewest_states, earlier.origin.prior.most_states
     return Redrawn(
         nodes=earlier.nodes,
@@ -87,7 +87,7 @@ def redrawn_origin(
 
 
 def redraw(earlier: Batch, origin: Redrawn) -> Batch:
-    """The same networks, with the fresh tables that `origin` calls for."""
+    """Give the same networks the fresh tables that `origin` calls for."""
     relabelled, nodes = replace(earlier, origin=origin), origin.redrawn_nodes
     if not len(earlier):
         xp = earlier.xp

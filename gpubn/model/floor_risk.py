@@ -24,7 +24,7 @@ a floor is nearly always met or nearly never, and more parents do not change whi
 
 
 def failure_chance(prior: TablePrior, shape: Shape) -> float:
-    """Roughly, that a table of this shape is given up on."""
+    """Estimate the chance that a table of this shape is given up on."""
     *parents, states = shape
     if not parents:
         return 0
@@ -37,7 +37,7 @@ def failure_chance(prior: TablePrior, shape: Shape) -> float:
 
 
 def extreme_shapes(prior: TablePrior, parents: int) -> set[Shape]:
-    """Among which is the hardest with that many parents.
+    """Return a few shapes, among which is the hardest with that many parents.
 
     A parent with more states has more pairs of table rows to choose from, so it is stronger. The
     node's own states can help or hinder.
@@ -59,7 +59,7 @@ def _failure_chance(prior: TablePrior, shape: Shape) -> float:
 
 
 def _count_strong(prior: TablePrior, shape: Shape, count: int, key: int) -> int:
-    """Of `count` tables for the last node of a graph in which all the others are its parents."""
+    """Draw `count` tables of one shape, and count the strong ones."""
     backend, child, size = choose_backend("numpy"), len(shape) - 1, math.prod(shape)
     parent_sets = bits.sets_from_arcs(1, len(shape), np.full(child, child), np.arange(child))
     states, entries = np.array([shape], np.uint8), count * size

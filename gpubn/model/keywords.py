@@ -76,7 +76,7 @@ class StudyOptions(LimitOptions, TableOptions, RunOptions, total=False):
 
 _DEFAULTS = {"method": "auto", "first": 0, "backend": "auto"} | {
     name: parameter.default
-    for maker in (Space.of, TablePrior.of)
+    for maker in (Space.of, TablePrior.of, TablePrior.for_states)
     for name, parameter in signature(maker).parameters.items()
 }
 
@@ -88,9 +88,13 @@ def spelled_out(call: Callable[Arguments, Result]) -> Callable[Arguments, Result
     """
     *own, options = signature(call).parameters.values()
     [group] = get_args(options.annotation)
+    # A call that takes the law alone has networks already, and by default keeps their law.
+    defaults = {} if group is LawOptions else _DEFAULTS
     shared = [
-        Parameter(name, Parameter.KEYWORD_ONLY, default=_DEFAULTS.get(name), annotation=annotation)
-        for name, annotation in group.__annotations__.items()
+        Parameter(name, Parameter.KEYWORD_ONLY, default=defaults[name], annotation=kind)
+        if defaults.get(name) is not None
+        else Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind | None)
+        for name, kind in group.__annotations__.items()
     ]
     whole = signature(call).replace(parameters=[*own, *shared])
 

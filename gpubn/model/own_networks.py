@@ -17,17 +17,17 @@ _WAY_OUT = "take them one at a time, or pass their adjacency matrices alone"
 
 
 class Contents(NamedTuple):
-    """What graphs bring besides their arcs, with the nodes in the order of the graphs' names."""
+    """This is what graphs bring besides their arcs, with nodes in the order of their names."""
 
     names: Names
     states: Array | None = None
-    """uint8 (count, nodes), on the host."""
+    """This uint8 (count, nodes) is on the host."""
     networks: Batch | None = None
-    """If they bring tables. Its origin, names and ids are still those of its parts."""
+    """If they bring tables, this has them, still under its parts' origin, names and ids."""
 
 
 def contents_of(graphs: Graphs, with_tables: bool) -> Contents:
-    """Unless `with_tables`, tables are ignored, and so are states whose names do not agree."""
+    """Gather what graphs bring. Unless `with_tables`, ignore tables, and states that clash."""
     parts = [_contents_of_item(item, graphs.names, with_tables) for item in graphs.items]
     batches = [part.networks for part in parts if part.networks is not None]
     if 0 < len(batches) < len(parts):

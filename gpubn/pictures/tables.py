@@ -23,13 +23,13 @@ def shows_tables(network: Network) -> bool:
 def table_lines(network: Network, node: int, shown: Callable[[str], str]) -> list[str]:
     """Lay out a title, a header and the rows, at a fixed width. `shown` spells a name."""
     family, names, state_names = (*network.parents(node), node), network.names, network.state_names
-    *given, name = (shown(names[member]) for member in family)
+    *parents, name = (shown(names[member]) for member in family)
     *parent_states, own = (list(map(shown, state_names[member])) for member in family)
     rows = network.cpt(node).reshape(-1, len(own)).tolist()
-    left = _aligned([given, *product(*parent_states)])
+    left = _aligned([parents, *product(*parent_states)])
     right = _aligned([own, *(list(map(_rounded, row)) for row in rows)])
-    title = f"P({name} | {', '.join(given)})" if given else f"P({name})"
-    divider = " │ " * bool(given)
+    title = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
+    divider = " │ " * bool(parents)
     return [title, *(divider.join(halves) for halves in zip(left, right, strict=True))]
 
 

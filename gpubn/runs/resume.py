@@ -15,7 +15,7 @@ from gpubn.store.manifest import Manifest, part_path
 from gpubn.store.part import is_sound
 from gpubn.store.reader import find_manifest
 from gpubn.store.replacement import claimed_store, write_manifest
-from gpubn.support.values import given, seed_or_fresh
+from gpubn.support.values import seed_or_fresh, without_none
 from gpubn.tables.prior import LAW_OPTIONS, TablePrior, table_law
 
 _ADVICE = "pass `resume` alone to finish it, or choose another folder"
@@ -25,12 +25,16 @@ def resumed_run(folder: Path, stored: Manifest, asked: dict[str, Any]) -> Run[Pl
     """Return the stored run, if `asked` contradicts none of it."""
     # What auto picks depends on `chains`, which is free to change.
     if str(asked.get("method")).strip().lower() == "auto":
-        asked = given(asked, "method")
+        asked = without_none(asked, "method")
     theirs = _options(stored.origin.settings(), stored.networks)
     if not stored.describes_a_run or ("structure" in asked and stored.structure is None):
         raise ValueError(f"{folder} holds other networks than these options draw: {_ADVICE}")
     try:
-        run = _redraws(stored, asked) if stored.structure else run_from(**given(theirs) | asked)
+        run = (
+            _redraws(stored, asked)
+            if stored.structure
+            else run_from(**without_none(theirs) | asked)
+        )
     except ValueError as error:
         typed = {"min_arcs" if name == "arcs" else name: value for name, value in asked.items()}
         clashes = "".join(
@@ -57,7 +61,7 @@ def _redraws(stored: Manifest, asked: dict[str, Any]) -> Run[Plan]:
     states = origin.prior.fewest_states, origin.prior.most_states
     prior = TablePrior.for_states(*states, **table_law(options))
     origin = replace(origin, prior=prior, seed=seed_or_fresh(options.pop("seed")))
-    return run_of(RedrawPlan(structure, origin), **given(options, *LAW_OPTIONS))
+    return run_of(RedrawPlan(structure, origin), **without_none(options, *LAW_OPTIONS))
 
 
 def check_same_run(

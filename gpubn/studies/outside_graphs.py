@@ -16,7 +16,7 @@ from gpubn.runs.sources import Source
 from gpubn.studies.correlation import thinning_needed
 from gpubn.support.arrays import to_host
 from gpubn.support.progress import Progress
-from gpubn.support.values import given, one_of, seed_or_fresh
+from gpubn.support.values import one_of, seed_or_fresh, without_none
 from gpubn.tables.prior import TablePrior
 
 OUTSIDE = "given"
@@ -48,12 +48,12 @@ class OutsideGraphs(SamplePlan):
 
 def run_over(source: Source, options: dict[str, Any]) -> Run[SamplePlan]:
     """Build a run over a source, in the space of `options` or else in the source's own."""
-    for name in given(options, *SPACE_OPTIONS, *TABLE_OPTIONS, "seed", "backend"):
+    for name in without_none(options, *SPACE_OPTIONS, *TABLE_OPTIONS, "seed", "backend"):
         raise ValueError(f"`{name}` describes a new run, so it cannot go with graphs that exist")
     limits = {name: options[name] for name in SPACE_OPTIONS if name in options}
     origin, nodes = source.origin, source.origin.nodes
     if isinstance(origin, Drawn) and limits.keys() <= {"nodes"}:
-        limits = given(asdict(origin.space)) | limits
+        limits = without_none(asdict(origin.space)) | limits
     if isinstance(origin, Redrawn) and not limits:
         raise ValueError("redrawn networks do not record their space: give `kind` and its limits")
     space = Space.of(limits.pop("nodes", nodes), **limits)

@@ -18,34 +18,34 @@ from gpubn.support.memory import GpuFullError
 Item = TypeVar("Item")
 
 Array: TypeAlias = Any
-"""A NumPy or a CuPy array."""
+"""This stands for a NumPy or a CuPy array."""
 
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.float32]
 
 Ids: TypeAlias = range | NDArray[np.int64]
-"""Networks' numbers: a range, unless they were picked out of one."""
+"""Networks' numbers are a range, unless they were picked out of one."""
 
 Serials: TypeAlias = range | Array
-"""What tells networks apart in random counters (see `gpubn.random.keys`); int64 if an array."""
+"""Serials tell networks apart in random counters; see `gpubn.random.keys`."""
 
 
 _DLPACK_GPU_MEMORY = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
 
 _UPLOADED_AT_ONCE = 2**24
-"""In bytes. CuPy uploads through page-locked memory of up to twice the size, and then keeps it."""
+"""CuPy uploads through page-locked memory of up to twice this many bytes, and keeps it."""
 
 
 def is_on_gpu(array: Any) -> bool:
-    """Whether it is an array in a GPU's memory, from CuPy, PyTorch, JAX or any other library."""
+    """Say whether it is an array in a GPU's memory, from CuPy, PyTorch, JAX or any library."""
     if hasattr(array, "__dlpack_device__"):
         return array.__dlpack_device__()[0] in _DLPACK_GPU_MEMORY
     return hasattr(array, "__cuda_array_interface__")
 
 
 def has_masked_cells(array: Any) -> bool:
-    """`np.asarray` drops masks, even those of a list's items, and shows what lay under them."""
+    """Look for masks, even in a list's items, since `np.asarray` would drop them."""
     masked = sys.modules.get("numpy.ma")  # it is slow to import, and the user has if it matters
     if masked and isinstance(array, list | tuple):
         return any(map(has_masked_cells, array))
@@ -57,7 +57,7 @@ def module_of(array: Array) -> ModuleType:
 
 
 def protected(array: Array) -> Array:
-    """What a user may be handed: a read-only view or, as CuPy has no such thing, a copy."""
+    """Return what a user may be handed: a read-only view or, as CuPy has none, a copy."""
     if not isinstance(array, np.ndarray):
         with device_of(array):
             return array.copy()
@@ -67,7 +67,7 @@ def protected(array: Array) -> Array:
 
 
 def as_array(array: Any) -> Array:
-    """A CuPy array if it is on a GPU, and else a NumPy array. It shares the memory it is given."""
+    """View it as a CuPy array if it is on a GPU, and else as a NumPy array."""
     if has_masked_cells(array):
         raise ValueError("the array has masked cells: fill them in first, as with array.filled(0)")
     if isinstance(array, list | tuple):
@@ -92,7 +92,7 @@ def as_array(array: Any) -> Array:
 
 
 def _borrowed(cupy: ModuleType, view: Array, owner: object) -> Array:
-    """The view, made to hold on to another library's array until our kernels have finished.
+    """Make a view hold on to another library's array until our kernels have finished.
 
     That library knows nothing of CuPy's stream, and would hand the memory out again at once.
     """
@@ -118,7 +118,7 @@ def off_gpu(value: Any) -> Any:
 
 
 def to_device(xp: ModuleType, array: Any) -> Array:
-    """On the host if `xp` is NumPy, and else on CuPy's current device; copied only if elsewhere."""
+    """Bring an array to the host if `xp` is NumPy, and else to CuPy's current device."""
     if xp is np:
         return to_host(array)
     array = as_array(array)
@@ -138,7 +138,7 @@ def to_device(xp: ModuleType, array: Any) -> Array:
 
 @contextmanager
 def on_gpu(cupy: ModuleType, device: object) -> Iterator[None]:
-    """Inside it, CuPy works on that device, and running out of memory raises GpuFullError."""
+    """Make CuPy work on a device, and raise GpuFullError if that runs out of memory."""
     with cupy.cuda.Device(device):
         try:
             yield
@@ -151,14 +151,14 @@ def on_gpu(cupy: ModuleType, device: object) -> Iterator[None]:
 
 
 def device_of(array: Array) -> AbstractContextManager[object]:
-    """Inside it, CuPy works on the GPU that holds the array, if one does."""
+    """Make CuPy work on the GPU that holds an array, if one does."""
     if isinstance(array, np.ndarray):
         return nullcontext()
     return on_gpu(importlib.import_module("cupy"), array.device)
 
 
 def aligned_empty(xp: ModuleType, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
-    """On a 64-byte boundary, which JAX needs in order to share an array instead of copying it."""
+    """Allocate on a 64-byte boundary, which JAX needs to share an array and not copy it."""
     if xp is not np:
         return xp.empty(shape, dtype)
     size = math.prod(shape) * np.dtype(dtype).itemsize
@@ -173,7 +173,7 @@ def aligned_copy(xp: ModuleType, array: Array) -> Array:
 
 
 def running_totals(xp: ModuleType, sizes: Array) -> Array:
-    """Where each item starts when all are laid end to end, then where the last one ends."""
+    """Return where each item starts when all are laid end to end, and where the last ends."""
     totals = xp.zeros(sizes.size + 1, np.int64)
     totals[1:] = sizes.reshape(-1)
     for part in slices(sizes.size, 1, 2**30):  # CuPy's scan counts in 32 bits
@@ -183,14 +183,14 @@ def running_totals(xp: ModuleType, sizes: Array) -> Array:
 
 
 def numbers(ids: Ids, xp: ModuleType = np) -> Array:
-    """As int64, made on the device. Unlike `np.arange`, exact for any 64-bit range."""
+    """Make int64 on the device. Unlike `np.arange`, this is exact for any 64-bit range."""
     if not isinstance(ids, range):
         return to_device(xp, ids)
     return xp.arange(len(ids), dtype=np.int64) * ids.step + ids.start
 
 
 def spans(begins: NDArray[Any], lengths: NDArray[Any], step: int = 1) -> NDArray[np.int64]:
-    """The ranges of these beginnings and lengths, end to end."""
+    """Lay the ranges of these beginnings and lengths end to end."""
     earlier = lengths.cumsum() - lengths
     return np.repeat(begins - earlier * step, lengths) + np.arange(0, lengths.sum() * step, step)
 
@@ -202,7 +202,7 @@ def slices(count: int, item_size: float, most: float) -> list[slice]:
 
 
 def end_within(xp: ModuleType, totals: Array, begin: int, most: int) -> int:
-    """Where a run of items from `begin` ends, if it takes at most `most` or holds one item.
+    """Find where a run of items from `begin` ends, if it takes at most `most` or holds one.
 
     `totals` are the `running_totals` of what the items take.
 
@@ -216,7 +216,7 @@ def end_within(xp: ModuleType, totals: Array, begin: int, most: int) -> int:
 def gathered(
     items: Iterable[Item], size_of: Callable[[Item], int], enough: int
 ) -> Iterator[list[Item]]:
-    """The items in order, in lists that each end once their sizes add up to `enough`.
+    """Yield the items in order, in lists that each end once their sizes add up to `enough`.
 
     >>> list(gathered(["ab", "c", "defg", "h"], len, enough=3))
     [['ab', 'c'], ['defg'], ['h']]

@@ -59,21 +59,21 @@ def real_number(name: str, value: Number, lowest: float, highest: float) -> floa
 
 
 def flag(name: str, value: object) -> bool:
-    """Python would take "False", or a list of tables, for true."""
+    """Check a flag, since Python would take "False", or a list of tables, for true."""
     if isinstance(value, Sized) or value not in (False, True):
         raise ValueError(f"`{name}` must be True or False, not {reprlib.repr(value)}")
     return bool(value)
 
 
-def given(keywords: Mapping[str, Any], *less: str) -> dict[str, Any]:
-    """The keywords that are not None, less the named ones."""
+def without_none(keywords: Mapping[str, Any], *less: str) -> dict[str, Any]:
+    """Return the keywords that are not None, less the named ones."""
     return {
         name: value for name, value in keywords.items() if value is not None and name not in less
     }
 
 
 def name_list(names: str | Iterable[str] | None) -> list[str] | None:
-    """From a list, or from text such as "arcs, sources"."""
+    """Read names from a list, or from text such as "arcs, sources"."""
     if names is None:
         return None
     is_list = isinstance(names, Iterable) and not isinstance(names, str)

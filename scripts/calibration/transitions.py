@@ -25,7 +25,7 @@ from gpubn.graphs.schedule import chain_schedule, schedule_within
 from gpubn.graphs.small_graphs import SmallGraphs
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import typical_graph
-from gpubn.support.values import given
+from gpubn.support.values import without_none
 
 MAX_NODES = 6
 Floats = NDArray[np.float64]
@@ -303,7 +303,7 @@ def all_spaces(nodes: int) -> list[Space]:
 def all_spaces_under_a_width(nodes: int) -> list[Space]:
     """List every space with a limit on width that is not empty, once."""
     limited = (
-        Space.of(**given(asdict(space)), max_width=width)
+        Space.of(**without_none(asdict(space)), max_width=width)
         for space in all_spaces(nodes)
         for width in range(space.max_parents, nodes - 2)
     )

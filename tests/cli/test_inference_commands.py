@@ -125,3 +125,17 @@ def test_answers_do_not_outlive_their_models(cli):
     cli(f"{RUN} --seed 2 --overwrite")
     cli("export run --format uai -o bench --overwrite")
     assert [path.suffix for path in Path("bench").glob("[!.]*")] == [".uai"] * 4
+
+
+@pytest.mark.parametrize("layout", ["1 1 1", "1\n1 1 1\n"])
+def test_evidence_in_a_uai_file_holds_positions(cli, layout):
+    tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
+    numbered = {"tables": tables, "state_names": [["1", "2"], ["1", "2"]]}
+    gpubn.from_adjacency([[0, 1], [0, 0]], **numbered)[0].write("net.bif")
+    Path("net.evid").write_text(layout)
+    printed = cli("infer net.bif --evidence net.evid").stdout
+    assert "node1=2" in printed and "-0.69897" in printed and "0.600000" in printed
+    assert "only one" in cli("infer net.bif --evidence net.evid --given node0=1", code=2).stderr
+    for text, cause in (("1 2 0", "observes node 2"), ("1 1 2", "the state 2")):
+        Path("net.evid").write_text(text)
+        assert cause in cli("infer net.bif --evidence net.evid", code=2).stderr

@@ -52,7 +52,7 @@ def test_inference_heeds_ulimit(tmp_path, resource):
     nets = gpubn.sample(**run)
     nets[nets.statistics()["induced_width"] == 26][0].write(tmp_path / "wide.bif")
     capped = f"""
-import resource, psutil, gpubn.studies.inferring
+import resource, psutil, gpubn.api.infer
 used = getattr(psutil.Process().memory_info(), "{"vms" if resource == "AS" else "data"}")
 resource.setrlimit(resource.RLIMIT_{resource}, (used + 3 * 10**8,) * 2)
 """

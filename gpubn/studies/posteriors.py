@@ -1,28 +1,32 @@
-"""`infer`: one network's exact marginals, as a table for people."""
+"""What `infer` gives: one case's marginals as a table for people, or many cases' as a file."""
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
 from decimal import Decimal
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
-from gpubn.inputs.cases import Given, evidence_from
+from gpubn.formats.posterior_files import Posteriors, write_posteriors
+from gpubn.inputs.cases import evidence_in_parts
 from gpubn.model import questions
+from gpubn.model.batch import Batch
 from gpubn.model.network import Network
-from gpubn.runs.sources import SourceLike, chosen_places, network_at, open_source, stem_of
-from gpubn.support.arrays import to_host
-from gpubn.support.reports import aligned, optional_library, printable
-from gpubn.support.values import Number
+from gpubn.support.arrays import Array, slices, to_host
+from gpubn.support.files import Inputs
+from gpubn.support.progress import progress_bar
+from gpubn.support.reports import Report, aligned, optional_library, printable
 
+_PROBABILITIES_AT_ONCE = 2**22
 _BAR_WIDTH = 20
 
 
 class Posterior:
-    """The outcome of `infer`. It prints as `gpubn infer` does."""
+    """This is the outcome of `infer`. It prints as `gpubn infer` does."""
 
     def __init__(
         self,
@@ -39,17 +43,17 @@ class Posterior:
             for (name, states), state in zip(nodes, evidence, strict=True)
             if state != MISSING
         }
-        """The evidence, by name."""
+        """This is the evidence, by name."""
         self.log_probability = log_probability
-        """Of the evidence."""
+        """This is the natural logarithm of the evidence's probability."""
         self.marginals = {
             name: dict(zip(states, row[: len(states)], strict=True))
             for (name, states), row in zip(nodes, marginals.tolist(), strict=True)
         }
-        """For each node, each state's probability."""
+        """This has each state's probability, for each node."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What `gpubn infer --json` prints."""
+        """Return what `gpubn infer --json` prints."""
         return {
             "network": self.name,
             "id": self.network.id,
@@ -60,7 +64,7 @@ class Posterior:
         }
 
     def to_pandas(self) -> Any:
-        """A `pandas.DataFrame` with the columns node, state and probability."""
+        """Return a `pandas.DataFrame` with the columns node, state and probability."""
         rows = [(node, *each) for node, states in self.marginals.items() for each in states.items()]
         return optional_library("pandas", "to_pandas()").DataFrame(
             rows, columns=["node", "state", "probability"]
@@ -72,6 +76,7 @@ class Posterior:
             "given": ", ".join(f"{node}={state}" for node, state in self.given.items())
             or "nothing",
             "P(given)": f"{Decimal(self.log_probability).exp():.6g}",  # a float could underflow
+            "log10 P": f"{self.log_probability / math.log(10):.6g}",
         }
         states = chain.from_iterable(self.marginals.values())
         node_width = max(len(printable(node)) for node in ["node", *self.marginals])
@@ -89,31 +94,42 @@ class Posterior:
         return "\n".join(lines)
 
 
-def infer(
-    source: SourceLike, given: Given | None = None, *, index: Number = 0, backend: str = "auto"
-) -> Posterior:
-    """Every node's exact marginal in one network, by name, and the probability of the evidence.
+def infer_cases(
+    network: Network,
+    batch: Batch,
+    cases: Any,
+    output: Path,
+    overwrite: bool,
+    inputs: Inputs,
+    progress: bool,
+) -> Report:
+    """Answer many cases into a file. `batch` is the network, on the backend that solves it."""
+    counts = {"cases": 0, "impossible": 0}
+    parts = evidence_in_parts(network.batch, cases, "cases")
+    first = next(parts)  # so that a file which cannot be read is refused before any is written
 
-    `source` is a network, a batch, a store or a network's file; `index` is the network's place.
-    `given` is a dict, or one row of an array or a frame.
+    def pieces() -> Iterator[Posteriors]:
+        with progress_bar(progress, np.inf, "cases") as advance:
+            for [rows] in chain([first], parts):
+                each = network.nodes * int(network.states.max())
+                for some in slices(len(rows), each, _PROBABILITIES_AT_ONCE):
+                    piece = _posteriors(network, batch, rows[some])
+                    counts["cases"] += len(piece.log_probs)
+                    counts["impossible"] += int(np.isinf(piece.log_probs).sum())
+                    advance(len(piece.log_probs))
+                    yield piece
 
-    >>> import gpubn
-    >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
-    >>> nets = gpubn.from_adjacency([[0, 1], [0, 0]], names=["rain", "wet"], tables=tables)
-    >>> round(infer(nets, {"wet": 1}).marginals["rain"]["state1"], 6)
-    0.6
-    """
-    held = open_source(source)
-    network = network_at(held, chosen_places(held, index)[0])
-    [rows] = evidence_from(network.batch, given).states
-    if len(rows) != 1:
-        raise ValueError(
-            f"`given` must be one row, not {len(rows):,}: `marginals` takes any number"
-        )
-    evidence, batch, stem = rows[0], network.batch.to(backend), stem_of(held)
-    if stem:  # errors name it as the table does; inside, many files call theirs "unknown"
-        batch = replace(batch, names=replace(batch.names, title=stem))
-    marginals = to_host(questions.marginals(batch, evidence, None))[0]
-    observed = (evidence != MISSING).any()
-    log_probability = to_host(questions.log_prob(batch, evidence[None])).item() if observed else 0.0
-    return Posterior(network, stem or network.name, evidence, log_probability, marginals)
+    write_posteriors(pieces(), network, output, overwrite, inputs)
+    facts = {"network": batch.names.title or network.name, **counts, "output": str(output)}
+    return Report(facts)
+
+
+def _posteriors(network: Network, batch: Batch, rows: Array) -> Posteriors:
+    with batch.selected():
+        [log_probs] = to_host(questions.log_prob(batch, rows))
+        possible = log_probs > -np.inf
+        [marginals] = to_host(questions.marginals(batch, rows[possible], None))
+    exists = np.arange(marginals.shape[-1]) < network.states[:, None]
+    probabilities = np.zeros((exists.sum(), len(rows)), np.float32)
+    probabilities[:, possible] = marginals[:, exists].T
+    return Posteriors(probabilities, log_probs + 0.0)  # which turns -0 into 0
