@@ -189,14 +189,18 @@ class NumpyBuckets:
     def marginals(self, out: Floats, nodes: Sequence[int] | None) -> None:
         (first_message, cases), buckets = self._cells.shape, self._tree.buckets
         known = self._known_states if nodes is None else self._known_states[list(nodes)]
-        found = (known[:, None] == np.arange(out.shape[2], dtype=np.uint8)[:, None]).astype(float)
+        found = np.zeros((len(known), out.shape[2], cases))
+        if len(buckets) < first_message:  # or else no node is cut out
+            found[...] = known[:, None] == np.arange(out.shape[2], dtype=np.uint8)[:, None]
         columns = dict(zip(range(first_message) if nodes is None else nodes, count()))
         wanted = self._steps_towards(nodes)
         posteriors = dict.fromkeys(self._tree.constants, np.ones(cases))
         for own in reversed(wanted):
             node, _, factors = buckets[step := own - first_message]
             # Where a total is 0, so is the separator's posterior.
-            shares = posteriors.pop(own) / np.maximum(self._totals[step], _TINIEST)
+            above, totals = posteriors.pop(own), self._totals[step]
+            np.maximum(totals, _TINIEST, out=totals)
+            shares = np.divide(above, totals, out=totals if totals.shape == above.shape else None)
             joint = _combined(np.multiply, self._weights[step], shares)
             del self._weights[step:], self._totals[step:]
             smallest = joint  # every message has the node's axis, so any gives its marginal

@@ -22,7 +22,7 @@ from gpubn.backends.numpy.analysis.shared_graph import Encodings, SharedGraph
 from gpubn.support.arrays import Bools, Ints
 from gpubn.tables.layout import NetworkArrays
 
-_ENTRIES_AT_ONCE = 2**21
+_ENTRIES_AT_ONCE = 2**22
 _FEWEST_CASES = 32
 """Groups of about that many entries stay in the cache, but NumPy is slow on a short last axis."""
 
