@@ -20,12 +20,12 @@ array([[False,  True],
 
 import numpy as np
 
-from gpubn.analysis.pieces import for_piece, over_graphs
+from gpubn.analysis.batch_parts import for_part, over_graphs
 from gpubn.support.arrays import Array, module_of, to_host
 
 
 def mag(parent_sets: Array, hidden: Array) -> Array:
-    """bool (graphs, observed, observed), like an adjacency matrix, with i ↔ j set both ways.
+    """Return bool (graphs, observed, observed): adjacency matrices, with i ↔ j set both ways.
 
     `hidden` is bool (graphs or 1, nodes), with as many hidden in each graph.
     """
@@ -34,6 +34,6 @@ def mag(parent_sets: Array, hidden: Array) -> Array:
     observed = nodes - np.count_nonzero(to_host(hidden[0]))
     return over_graphs(
         parent_sets,
-        lambda analysis, some, part: analysis.mags(some, for_piece(hidden, part), observed),
+        lambda analysis, some, part: analysis.mags(some, for_part(hidden, part), observed),
         scratch_bytes=16 * nodes * (nodes + 8),
     )

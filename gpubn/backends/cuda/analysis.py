@@ -8,15 +8,15 @@ import numpy as np
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.data import CudaData
 from gpubn.backends.cuda.gpu import Gpu
-from gpubn.backends.cuda.inference import CudaBucketTrees
+from gpubn.backends.cuda.solver import CudaSolver
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Array, slices
 from gpubn.tables.layout import NetworkArrays
 
-# What a launch may do if every graph is as hard as can be. They keep it to a fraction of a second
+# Even if every graph is as hard as can be, these limits keep a launch to a fraction of a second
 # on a small card, whose display would end a launch of two seconds.
 _SETS_IN_TURN = 2**19
-"""The sets that one team reads, each after the last."""
+"""One team reads at most this many sets, each after the last."""
 _WORDS_IN_ALL = 2**33
 
 
@@ -58,9 +58,11 @@ class CudaTally:
 
 
 class CudaAnalysis:
+    cells_to_plan = 2**28
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu, self._xp = gpu, gpu.xp
-        self.data = CudaData(gpu, lambda parent_sets: self._sort(parent_sets)[0])
+        self.data = CudaData(gpu, self._orders)
 
     def _per_graph(self, name: str, parent_sets: Array, *arguments: Array | int) -> None:
         count, nodes, _ = parent_sets.shape
@@ -75,6 +77,9 @@ class CudaAnalysis:
         )
         self._per_graph("sort_nodes", rows, orders, acyclic, rows, len(rows))
         return orders, acyclic.view(np.bool_)
+
+    def _orders(self, parent_sets: Array) -> Array:
+        return self._sort(parent_sets)[0]
 
     def acyclic(self, parent_sets: Array) -> Array:
         return self._sort(parent_sets)[1]
@@ -127,9 +132,9 @@ class CudaAnalysis:
                 kernel(name)(32 * (part.stop - part.start), *arguments, part.start, block=32)
 
         turns, saved = (2 + with_width) * nodes, xp.empty((count, nodes), np.uint16)
-        given = found, planes, saved, parent_sets, self._sort(parent_sets)[0], count
+        inputs = found, planes, saved, parent_sets, self._sort(parent_sets)[0], count
         for part in slices(turns, nodes, min(_SETS_IN_TURN, _WORDS_IN_ALL // (count * words))):
-            kernel("measure_in_order")(32 * count, *given, part.start, part.stop, turns, block=32)
+            kernel("measure_in_order")(32 * count, *inputs, part.start, part.stop, turns, block=32)
         return found
 
     def fingerprints(self, parent_sets: Array) -> Array:
@@ -174,14 +179,14 @@ class CudaAnalysis:
         if observed:
             orders = self._sort(parent_sets)[0]
             for part in slices(nodes, nodes, _SETS_IN_TURN):
-                given = *known, parent_sets, orders, *flags, part.start, part.stop
-                launch("find_links", 1, nodes * (part.stop - part.start), *given)
+                inputs = *known, parent_sets, orders, *flags, part.start, part.stop
+                launch("find_links", 1, nodes * (part.stop - part.start), *inputs)
             launch("find_arrows", nodes, 2 * nodes, found, observed, *known, parent_sets)
             launch("find_pairs", nodes * words, 32 * nodes, found, observed, *known, parent_sets)
         return found.view(np.bool_)
 
-    def bucket_trees(self, networks: NetworkArrays) -> CudaBucketTrees:
-        return CudaBucketTrees(self._gpu, networks)
+    def solver(self, networks: NetworkArrays) -> CudaSolver:
+        return CudaSolver(self._gpu, networks, self._orders)
 
     def new_tally(self, most_graphs: int) -> CudaTally:
         return CudaTally(self._gpu, most_graphs)
