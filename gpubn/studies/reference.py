@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpubn.backends.numpy.analysis.statistics import measure
+from gpubn.backends import choose_backend
 from gpubn.graphs import enumeration
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.start import starts
@@ -75,7 +75,8 @@ def reference_statistics(
     if not reference.runs:
         parent_sets, orders = enumeration.rising_graphs(run.plan.graphs.space)
         weights = reference.draws / orders.astype(float) / np.sum(1 / orders)
-        measured = zip(RAW_STATISTICS, measure(parent_sets, with_width=False), strict=True)
+        raw = choose_backend("numpy").analysis.statistics(parent_sets, False)
+        measured = zip(RAW_STATISTICS, raw, strict=True)
         return {name: Histogram.weighted(values, weights) for name, values in measured}
     surveys = [
         survey_run(part, Questions(part.networks), workers, progress) for part in reference.runs

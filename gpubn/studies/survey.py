@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpubn.analysis.queries import raw_statistics
 from gpubn.backends.base import Tally
-from gpubn.backends.numpy.analysis.tally import NumpyTally
+from gpubn.backends.tally import NumpyTally
 from gpubn.model.batch import Batch, concatenate, graph_bytes, network_range
 from gpubn.runs import costs
 from gpubn.runs.plans import SamplePlan

@@ -6,6 +6,7 @@
 #include "common/common.cuh"
 #include "common/team.cuh"
 #include "common/node_set.cuh"
+#include "common/elimination.cuh"
 #include "analysis/dag.cuh"
 #include "analysis/statistics.cuh"
 
@@ -114,22 +115,9 @@ DEVICE int count_components(const Set* moral) {
 
 // Eliminates a node of least degree, the lowest such, until the rest cannot raise the width.
 DEVICE int induced_width(Set* moral) {
-  // A rank is a set's size above its node's number, negated, so that the greatest goes next.
-  constexpr int SIZE_UNIT = 1 << NODE_BITS, GONE = -(1 << 30);
-  int bases[OWNED], width = 0;
-  EACH_OWNED(r) bases[r] = is_node(r) ? -owned(r) : GONE;
-  for (int left = NODES; any_team(left - 1 > width); left--) {
-    int ranks[OWNED], best = 2 * GONE;
-    EACH_OWNED(r) best = max(best, ranks[r] = bases[r] - moral[r].count() * SIZE_UNIT);
-    best = team_max(best), width = max(width, (-best >> NODE_BITS) - 1);
-
-    // Its neighbours gain each other, and lose it.
-    int node = -best & NODE_MASK;
-    Set around = moral[0], itself = Set::of(node);
-    EACH_OWNED(r) if (ranks[r] == best) around = moral[r], bases[r] = GONE;
-    around = from_lane(around, node % TEAM);
-    EACH_OWNED(r) if (has_owned(around, r)) moral[r] = (moral[r] | around) - itself;
-  }
+  Elimination elimination;
+  int width = 0;
+  for (int left = NODES; any_team(left - 1 > width); left--) width = max(width, Elimination::neighbours(elimination.take(moral)));
   return width;
 }
 

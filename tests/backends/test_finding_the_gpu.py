@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import gpubn
-from gpubn.backends.cuda import sources
+from gpubn.backends.cuda import probe, sources
 from gpubn.backends.cuda.probe import find_gpu
 from tests.helpers import assert_same, joined
 
@@ -24,6 +24,10 @@ def test_a_working_gpu_is_taken(cli, cuda):
 
 def test_without_cupy_auto_says_why_and_cuda_fails(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setattr(probe, "_has_driver", lambda: False)
+    for command in ("sample", "info"):
+        assert "no NVIDIA driver" in cli(command).stdout and "CuPy" not in cli(command).stdout
+    monkeypatch.setattr(probe, "_has_driver", lambda: True)
     assert "no GPU: CuPy is not installed" in cli("sample").stdout
     assert ".[cuda13]" in cli("info").stdout
     assert ".[cuda13]" in cli("sample --backend cuda", code=2).stderr

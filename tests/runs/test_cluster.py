@@ -144,7 +144,7 @@ def test_gpus_are_dealt_out_in_turn(emulate, monkeypatch):
 def test_without_a_gpu_workers_are_dealt_cores_unless_cuda_is_asked_for(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     assert connection.worker_environments(3, "auto") == [{}] * 3
-    with pytest.raises(ValueError, match="CuPy is not installed"):
+    with pytest.raises(ValueError, match="the GPU cannot be used"):
         connection.worker_environments(3, "cuda")
 
 

@@ -1,7 +1,9 @@
 """The search for a GPU that works, and the reason if there is none."""
 
+import ctypes
 import importlib
 import re
+import sys
 from functools import cache
 from types import ModuleType
 
@@ -21,6 +23,10 @@ _INSTALL = (
     'or `pip install -e ".[cuda12]"` for a driver older than 580 or a GPU older than Turing'
 )
 _REINSTALL = f"uninstall every cupy package, then {_INSTALL}"
+_NO_DRIVER = (
+    "no NVIDIA driver is installed",
+    "install one (525 or newer), or start the container with GPU access",
+)
 
 
 class GpuUnavailableError(ValueError):
@@ -59,8 +65,18 @@ def _import_cupy() -> ModuleType:
         return importlib.import_module("cupy")
     except ImportError as error:
         if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
-            raise GpuUnavailableError("CuPy is not installed", _INSTALL) from None
+            lacking = ("CuPy is not installed", _INSTALL) if _has_driver() else _NO_DRIVER
+            raise GpuUnavailableError(*lacking) from None
         raise GpuUnavailableError(f"CuPy fails to import ({_gist(error)})", _REINSTALL) from error
+
+
+@cache
+def _has_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
 
 
 @cache
@@ -86,10 +102,7 @@ def _diagnose(cupy: ModuleType, error: Exception) -> GpuUnavailableError:
     if "cudaErrorInsufficientDriver" in message:
         version = cupy.cuda.runtime.driverGetVersion()
         if not version:
-            return GpuUnavailableError(
-                "no NVIDIA driver is installed",
-                "install one (525 or newer), or start the container with GPU access",
-            )
+            return GpuUnavailableError(*_NO_DRIVER)
         supported = f"{version // 1000}.{version % 1000 // 10}"
         return GpuUnavailableError(
             f"the driver supports CUDA {supported}, too old for this CuPy",

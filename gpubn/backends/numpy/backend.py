@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from gpubn.backends.data_loops import DataLoops
 from gpubn.backends.numpy.analysis import data, latents, queries, statistics
 from gpubn.backends.numpy.analysis.solver import NumpySolver
-from gpubn.backends.numpy.analysis.tally import NumpyTally, find_fingerprints
 from gpubn.backends.numpy.chain.chains import NumpyChains, group_size
 from gpubn.backends.numpy.common import gather
 from gpubn.backends.numpy.exact import draws
 from gpubn.backends.numpy.tables import batches, strengths
+from gpubn.backends.tally import NumpyTally, find_fingerprints
 from gpubn.graphs.plan import GraphPlan
 from gpubn.support.host_memory import free_host_bytes
 

@@ -22,7 +22,10 @@ def find_fingerprints(parent_sets: NDArray[np.uint32]) -> Fingerprints:
 
 
 class NumpyTally:
-    """A tally kept as sorted runs, which are merged whenever the new ones outgrow the first."""
+    """This tally on the host also merges those of workers, whichever backend they have.
+
+    It is kept as sorted runs, which are merged whenever the new ones outgrow the first.
+    """
 
     def __init__(self) -> None:
         self._runs: list[tuple[Fingerprints, Ints]] = []
