@@ -85,6 +85,12 @@ def _all_spelled(names: tuple[str, ...]) -> list[str]:
 # `*+`, `++` and `(?>...)` never give back what they have matched, which keeps the time linear.
 # A group keeps a record of each repeat, so the bounds on those keep the memory small.
 _STRING_OR_COMMENT = re.compile(r'"[^"\n]*+"|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_ROWS_SKIPPED = 32
+_ROWS_STRING_OR_COMMENT = re.compile(
+    rf"""(?=\()(?>(?>(?:[^"/;{{}}]++|"[^"\n]*+"|/(?![/*])){{1,99}});){{{_ROWS_SKIPPED}}}|"""
+    + _STRING_OR_COMMENT.pattern,
+    re.DOTALL,
+)
 # Some programs leave out a property's semicolon, so it also ends where the next statement begins.
 _PROPERTY = r"""(?i:property)\b(?>(?:[^;\n]++|\n\s*+(?!
     [(}] | (?i:type|table|default|property)\b | (?i:variable\s[^\n{};]*+\s*+\{|probability\s*+\()
@@ -112,6 +118,7 @@ _OTHER_TYPE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _MOST_COMMENTS = 2**22
+_MANY_QUOTES = 2**20
 _SPARE_STATEMENTS = 256
 """A `probability` block may have this many beyond what its table needs, such as properties."""
 _MASK = "\0"
@@ -133,10 +140,14 @@ class _Body(NamedTuple):
 def read_bif(contents: bytes) -> Network:
     text = text_of(contents)
     if '"' in text or "/" in text:
-        if text.count('"') > 2 * MOST_LISTED * (text.count(";") + MOST_BLOCKS):
+        if (quotes := text.count('"')) > 2 * MOST_LISTED * (text.count(";") + MOST_BLOCKS):
             raise ValueError("it has more names in quotes than its statements can hold")
         if len(text) > _MOST_COMMENTS and text.count("//") + text.count("/*") > _MOST_COMMENTS:
             raise ValueError(f"it is past the limit of {_MOST_COMMENTS:,} comments")
+        if quotes > _MANY_QUOTES:  # they are slow to mask, so surplus rows are looked for first
+            bare = _outline(_ROWS_STRING_OR_COMMENT.sub(_emptied, text))
+            for node in range(len(bare.tables)):
+                _check_length(bare, node)
         text = _STRING_OR_COMMENT.sub(_masked, text)
     outline = _outline(text)
     numbers = (re.sub(r"\([^()]*\)", "", block["body"][:9999]) for block in outline.tables)
@@ -153,6 +164,12 @@ def _masked(match: re.Match[str]) -> str:
     if found[1] == "*" and not found.endswith("*/", 2):
         raise ValueError(f"line {line_number(match.string, match.start())}: a comment never ends")
     return "\n" * found.count("\n") or " "
+
+
+def _emptied(match: re.Match[str]) -> str:
+    """Of a run of table rows, only the semicolons and the line breaks stay."""
+    found = match[0]
+    return ";" * _ROWS_SKIPPED + "\n" * found.count("\n") if found[0] == "(" else _masked(match)
 
 
 def _unmasked(words: str) -> str:
@@ -226,13 +243,19 @@ def _blocks(text: str) -> Iterator[re.Match[str]]:
     raise too_many_blocks()
 
 
-def _body(outline: _Outline, node: int) -> _Body:
+def _check_length(outline: _Outline, node: int) -> None:
     block = outline.tables[node]
-    body = block["body"]
+    body = block.string[block.end("family") : block.end()]
     if len(body) > 4 * _SPARE_STATEMENTS:
         most = 2 * outline.rows(node) + _SPARE_STATEMENTS
         if body.count(";") > most or body.count("property") > most:
             raise outline.too_long(node)
+
+
+def _body(outline: _Outline, node: int) -> _Body:
+    _check_length(outline, node)
+    block = outline.tables[node]
+    body = block["body"]
     statements = _STATEMENT.findall(body)
     heads, numbers, strays = zip(*statements, strict=True) if statements else ((), (), ())
     if any(strays):

@@ -329,6 +329,17 @@ def test_a_surplus_is_refused_in_little_memory(ending, mark, surplus, message, m
     assert peak < 10 * len(text)
 
 
+def test_surplus_rows_are_refused_before_their_quotes_are_read(monkeypatch):
+    monkeypatch.setattr(bif, "_MANY_QUOTES", 0)
+    states = [f"a; (b) {{{state}}} //" for state in range(70)]
+    net = gpubn.from_adjacency([[0, 1], [0, 0]], state_names=[states, ["x", "y"]], seed=1)[0]
+    text = "".join(bif.to_bif(net))
+    assert_same(bif.read_bif(text.encode()), net)
+    monkeypatch.delattr(bif, "_body")
+    with pytest.raises(ValueError, match="'node1' goes on past its 140"):
+        bif.read_bif(text.replace("  (", '("x y") 0, 1;\n' * 999 + "(", 1).encode())
+
+
 def test_a_lack_of_memory_is_a_refusal(tmp_path):
     (tmp_path / "a.bif").write_text(BIF)
     with pytest.raises(ValueError, match=r"a\.bif: there is not enough memory"):
