@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.inputs.frames import Frame
+from gpubn.inputs.frames import Column, Frame, column_of
 from gpubn.inputs.names import Names, default_node_names
 from gpubn.inputs.vocabulary import is_blank, number_in, quoted, spelling
 from gpubn.support.arrays import Ints
@@ -15,12 +15,10 @@ from gpubn.support.arrays import Ints
 _BLANK, _OTHER = -1, -2
 
 
-def adjacency_of(
-    frame: Frame, index: Sequence[Any] | None, names: Names | None
-) -> tuple[NDArray[np.bool_], Names]:
+def adjacency_of(frame: Frame, names: Names | None) -> tuple[NDArray[np.bool_], Names]:
     """Return the matrix in the order of `names`, or else of the frame's own, and those names.
 
-    The rows' labels are in a first column, or else in `index`. Rows with no labels, or that are
+    The rows' labels are in a first column, or else in the index. Rows with no labels, or that are
     merely numbered in turn, are in the order of the frame's columns.
     """
     columns = frame.columns
@@ -31,17 +29,30 @@ def adjacency_of(
     filled = cells != _BLANK
     kept = [at for at, column in enumerate(columns) if column.has_label or filled[at].any()]
     rows = np.flatnonzero(filled.any(axis=0)).tolist()
-    first = columns[kept.pop(0)] if len(kept) == len(rows) + 1 else None
+    has_spare = len(kept) == len(rows) + 1
+    if has_spare and all(_cell(columns[at].label) >= 0 for at in kept):
+        # A file with no header, whose first row was taken for one, is a plain array.
+        plain = np.array([[_cell(columns[at].label), *cells[at, rows]] for at in kept]).T
+        if (plain >= 0).all():
+            return plain == 1, names or Names.default(len(plain))
+    # A labelled column of nothing but 0 and 1 is a node's, so then a row is lacking.
+    if has_spare and columns[kept[0]].has_label and (cells[kept[0], rows] >= 0).all():
+        has_spare = False
+    first = columns[kept.pop(0)] if has_spare else None
     if frame.row_name is None or not kept or len(kept) != len(rows):
         raise ValueError("a frame of arcs must have a row and a column for each node")
 
     labels = [columns[at].label for at in kept]
+    index = None
     if first is not None:
-        index = _row_names([first.values[code] for code in first.codes[rows]], labels)
-    elif index is not None:
-        index = [index[row] for row in rows]
+        index = _row_names(_values(first, rows), labels)
+    elif frame.row_labels:
+        index = _values(column_of(*frame.row_labels[-1]), rows)
         # pandas numbers rows that have no labels, unless the columns have those very numbers.
-        index = None if index == rows and set(index) != set(labels) else index
+        if index != rows:
+            index = _row_names(index, labels)
+        elif set(index) != set(labels):
+            index = None
     known_as = _names_behind(labels, names)
     column_order = _order(labels, known_as, "column")
     row_order = column_order if index is None else _order(index, known_as, "row")
@@ -59,6 +70,10 @@ def adjacency_of(
 def _cell(value: Any) -> int:
     number = number_in(value)
     return int(number == 1) if number in (0, 1) else _BLANK if is_blank(value) else _OTHER
+
+
+def _values(column: Column, rows: list[int]) -> list[Any]:
+    return [column.values[code] for code in column.codes[rows]]
 
 
 def _row_names(values: list[Any], labels: list[Any]) -> list[Any] | None:

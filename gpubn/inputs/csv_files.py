@@ -9,6 +9,7 @@ import gzip
 import io
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -34,6 +35,8 @@ class _Layout(NamedTuple):
     """There is one for each cell of a row. It is blank where the header has none."""
     lines: int
     """There are this many lines up to the end of the header."""
+    is_numbered: bool
+    """If rows have numbers, even a case with nothing observed has one, so it is no empty row."""
 
 
 def frames_in_csv(path: Path, is_label: Callable[[str], bool], block_size: int) -> Iterator[Frame]:
@@ -55,28 +58,29 @@ def frames_in_csv(path: Path, is_label: Callable[[str], bool], block_size: int) 
 
 
 def _telling_sample(file: IO[bytes]) -> bytes:
-    """Return the first stretch that is not ASCII, ending on a whole character, or else nothing."""
+    """Return the first stretch that is not ASCII text, ending on a whole character, or nothing."""
     parts = iter(partial(file.read, _SAMPLE_BYTES), b"")
-    sample = next((part for part in parts if not part.isascii()), b"")
+    sample = next((part for part in parts if not part.isascii() or b"\0" in part), b"")
     while sample and (len(sample) % 2 or sample[-1] > 127) and (more := file.read(1)):
         sample += more
     return sample
 
 
 def _layout_of(head: list[str], is_label: Callable[[str], bool]) -> _Layout:
-    """The header is the row with the most labels. Failing that, it is the first full row."""
     choices = []
     for separator in _SEPARATORS:
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
         rows = [(cells, reader.line_num) for cells in reader if any(map(str.strip, cells))]
         if rows:
             found = [sum(map(is_label, set(cells))) for cells, _ in rows]
-            at = found.index(max(found)) if any(found) else _first_full([row for row, _ in rows])
+            at = _header_among([cells for cells, _ in rows], found)
             choices.append(((found[at], _filled(rows[at][0])), separator, rows[at:]))
     _, separator, ((labels, lines), *later) = max(choices, key=lambda choice: choice[0])
     header = "".join(head[:lines])
     labels = [label if f'"{label}"' in header else label.strip() for label in labels]
-    return _Layout(separator, _label_for_each_cell(labels, [cells for cells, _ in later]), lines)
+    labels = _label_for_each_cell(labels, [cells for cells, _ in later])
+    is_numbered = not labels[0] and all(cells[0].strip() for cells, _ in later)
+    return _Layout(separator, labels, lines, is_numbered)
 
 
 def _filled(cells: list[str]) -> int:
@@ -84,8 +88,18 @@ def _filled(cells: list[str]) -> int:
     return 1 + sum(bool(cell.strip()) for cell in cells[1:])
 
 
-def _first_full(rows: list[list[str]]) -> int:
-    """Return the position of the first row that is no title: a wide one, or one of numbers."""
+def _header_among(rows: list[list[str]], labels_in: list[int]) -> int:
+    """Return the position of the first row that is no title.
+
+    If any row has labels, it is the first with a label that is as wide as the one with the most.
+    That one may be a case, since states can be named as nodes are. With no labels to go by, it is
+    a wide row, or one of numbers.
+    """
+    if any(labels_in):
+        width = _filled(rows[labels_in.index(max(labels_in))])
+        return next(
+            at for at, cells in enumerate(rows) if labels_in[at] and _filled(cells) >= width
+        )
     widest = max(map(_filled, rows))
     enough = widest - 1 if widest > 2 else widest  # R may put no cell above the rows' names
     return next(
@@ -96,12 +110,12 @@ def _first_full(rows: list[list[str]]) -> int:
 
 
 def _label_for_each_cell(labels: list[str], rows: list[list[str]]) -> list[str]:
-    labels = _trimmed(labels, 0)
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     # R's write.table puts no cell above the rows' names, which never repeat.
-    has_row_names = labels[0].strip() and width == len(labels) + 1 and all(row[-1] for row in rows)
+    has_row_names = labels[0].strip() and width == len(labels) + 1 and any(row[-1] for row in rows)
     if has_row_names and len({row[0] for row in rows}) == len(rows):
         return ["", *labels]
+    labels = _trimmed(labels, 0)
     return labels + [""] * (width - len(labels))
 
 
@@ -133,9 +147,11 @@ def _blocks(file: TextIO, waiting: str, separator: str, size: int) -> Iterator[s
 
 
 def _frame_of(block: str, layout: _Layout, first_line: int) -> Frame:
-    try:
-        table = _parsed(block, layout)
-    except pa.ArrowInvalid:  # some rows have too many cells, or too few
+    table = None
+    if not _is_beyond_arrow(block, layout):
+        with suppress(pa.ArrowInvalid):  # some rows have too many cells, or too few
+            table = _parsed(block, layout)
+    if table is None:
         even = io.StringIO()
         csv.writer(even, delimiter=layout.separator).writerows(
             cells for _, cells in _numbered_rows(block, layout, first_line)
@@ -149,6 +165,14 @@ def _frame_of(block: str, layout: _Layout, first_line: int) -> Frame:
     pairs = zip(layout.labels, table.columns, strict=True)
     columns = [Column(label, *values_and_codes(cells)) for label, cells in pairs]
     return Frame(columns, table.num_rows, row_name)
+
+
+def _is_beyond_arrow(block: str, layout: _Layout) -> bool:
+    """Tell whether it has a blank before a quote, or an empty row that lacks its number."""
+    if '"' in block and f'{layout.separator} "' in block:
+        return True
+    empty_row = layout.separator * (len(layout.labels) - 1)
+    return layout.is_numbered and (block.startswith(empty_row) or f"\n{empty_row}" in block)
 
 
 def _parsed(block: str, layout: _Layout) -> pa.Table:
@@ -167,11 +191,12 @@ def _parsed(block: str, layout: _Layout) -> pa.Table:
 
 def _numbered_rows(block: str, layout: _Layout, first_line: int) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with its line's number, and with exactly one cell for each label."""
-    reader = csv.reader(io.StringIO(block, newline=""), delimiter=layout.separator)
+    text, spaced = io.StringIO(block, newline=""), f'{layout.separator} "' in block
+    reader = csv.reader(text, delimiter=layout.separator, skipinitialspace=spaced)
     width, needed = len(layout.labels), len(_trimmed(list(layout.labels), 0))
     for cells in reader:
         line = first_line + reader.line_num - 1
-        if len(cells) < needed and not any(map(str.strip, cells)):
+        if (len(cells) < needed or layout.is_numbered) and not any(map(str.strip, cells)):
             continue
         if not needed <= len(_trimmed(cells, width)) <= width:
             raise ValueError(

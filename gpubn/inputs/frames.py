@@ -1,8 +1,8 @@
 """Every labelled container, as one kind of frame.
 
-A pandas, polars or Arrow table, a dict of columns, a structured array, a dict or a Series of single
-values, and a list of those all become a `Frame`. It keeps the values as they were given, and says
-nothing of what they mean.
+A pandas, polars or Arrow table, a dict of columns, a structured array, a dict, a Series or a named
+tuple of single values, and a list of those all become a `Frame`. It keeps the values as they were
+given, and says nothing of what they mean.
 """
 
 import re
@@ -19,7 +19,7 @@ from gpubn.support.arrays import off_gpu
 RowName: TypeAlias = Callable[[int], str]
 """It tells a user where a row is, such as "row 3" or "line 5"."""
 
-_NO_LABEL = re.compile(r"\s*|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
+_NO_LABEL = re.compile(r"\s*|Unnamed: \d+|\.\.\.\d+")
 """A column with no label has one like this, in a file or once pandas or R has read that."""
 
 
@@ -60,6 +60,8 @@ class Frame(NamedTuple):
     rows: int
     row_name: RowName | None = "row {}".format
     """It is None for a record, which has no axis of rows."""
+    row_labels: Sequence[tuple[Any, Any]] = ()
+    """These are the levels of a pandas index, each with its name and its cells."""
 
 
 def is_record(data: Any) -> bool:
@@ -83,16 +85,18 @@ def has_labels(data: Any) -> bool:
 
 
 def _field_names(data: Any) -> tuple[str, ...]:
+    if isinstance(data, tuple):
+        return getattr(data, "_fields", ())
     return (data.dtype.names or ()) if isinstance(data, np.ndarray | np.void) else ()
 
 
 def _has_fields(data: Any) -> bool:
-    return bool(_field_names(data)) and data.ndim > 0
+    return bool(_field_names(data)) and getattr(data, "ndim", 0) > 0
 
 
 def _labelled_items(data: Any) -> Iterable[tuple[Any, Any]]:
-    if hasattr(data, "column_names"):
-        return zip(data.column_names, data.columns, strict=True)
+    if isinstance(data, tuple):
+        return zip(_field_names(data), data, strict=True)
     if hasattr(data, "items"):
         return data.items()
     return ((label, data[label]) for label in _field_names(data) or data.columns)
@@ -108,11 +112,54 @@ def frame_of(data: Any) -> Frame:
     """Return the frame in anything that `has_labels`."""
     if is_record(data):
         return record_of(_labelled_items(data))
-    columns = [column_of(label, cells) for label, cells in _labelled_items(data)]
+    if hasattr(data, "column_names"):
+        return frame_of_arrow(data, 0, len(data))
+    items = list(_labelled_items(data))
+    columns = [column_of(label, cells) for label, cells in items]
     lengths = {len(column.codes) for column in columns}
     if len(lengths) > 1:
         raise ValueError("the columns differ in length")
-    return Frame(columns, lengths.pop() if lengths else len(data))
+    rows = lengths.pop() if lengths else len(data)
+    return Frame(columns, rows, row_labels=_shared_index([cells for _, cells in items] or [data]))
+
+
+def _shared_index(columns: list[Any]) -> list[tuple[Any, Any]]:
+    """Return the levels of the index of those columns that are pandas'."""
+    indexes = [cells.index for cells in columns if hasattr(cells, "iloc")]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise ValueError(
+            "the columns label their rows differently: put them in one DataFrame to match rows "
+            "by label, or pass their values to match them by order"
+        )
+    return [
+        (name, index.get_level_values(level))
+        for index in indexes[:1]
+        for level, name in enumerate(index.names)
+    ]
+
+
+def frame_of_arrow(table: Any, first: int, total: int) -> Frame:
+    """Return the frame in an Arrow table, which holds some of `total` rows, from `first` on.
+
+    If the table came from pandas, its metadata tells the index from the columns.
+    """
+    about = table.schema.pandas_metadata or {}
+    levels = about.get("index_columns", ())
+    numbered = [level.get("numpy_type") for level in about.get("column_indexes", ())] == ["int64"]
+    columns, row_labels = [], []
+    for label, cells in zip(table.schema.names, table.columns, strict=True):
+        if label in levels or label.startswith("__index_level_"):
+            row_labels.append((label, cells))
+        else:
+            columns.append(
+                column_of(int(label) if numbered and label.isdecimal() else label, cells)
+            )
+    for level in levels:
+        if isinstance(level, dict):  # a range is not stored, and goes stale if rows are taken out
+            counted = range(level["start"], level["stop"], level["step"])
+            if len(counted) == total:
+                row_labels.append((level["name"], counted[first : first + len(table)]))
+    return Frame(columns, len(table), lambda row: f"row {first + row}", row_labels)
 
 
 def frame_of_records(records: Sequence[Any]) -> Frame:

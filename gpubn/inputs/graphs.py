@@ -106,10 +106,9 @@ def _item_of(graph: Any, names: Names | None) -> tuple[Item, Names | None]:
     if isinstance(graph, str | os.PathLike):
         with naming(graph):
             [frame] = frames_in(graph, names, whole=True)
-            graph, names = adjacency_of(frame, None, names)
+            graph, names = adjacency_of(frame, names)
     elif frames.has_labels(graph):
-        index = list(graph.index) if hasattr(graph, "iloc") else None
-        graph, names = adjacency_of(frames.frame_of(graph), index, names)
+        graph, names = adjacency_of(frames.frame_of(graph), names)
     elif hasattr(graph, "toarray"):
         _check_shape(graph.shape)
         graph = graph.toarray()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
-from gpubn.inputs.frames import Column, Frame, RowName
+from gpubn.inputs.frames import Column, Frame, RowName, column_of
 from gpubn.inputs.names import Names
 from gpubn.inputs.vocabulary import (
     AmbiguousValueError,
@@ -46,7 +46,13 @@ def rows_of(frame: Frame, names: Names, keyword: str) -> Rows:
     by_node = np.full((len(names.nodes), frame.rows), MISSING, np.uint8)
     seen: set[int] = set()
     others: dict[str, Column] = {}
-    for column in frame.columns:
+    indexed = [
+        column_of(label, cells)
+        for label, cells in frame.row_labels
+        if label is not None
+        and (_heading_of(label, frame, names) or names.find_node(label) is not None)
+    ]
+    for column in (*frame.columns, *indexed):
         heading = _heading_of(column.label, frame, names)
         if heading is not None:
             if others.setdefault(heading, column) is not column:
@@ -84,8 +90,7 @@ def _is_margin(column: Column, frame: Frame, comes_first: bool) -> bool:
     """Tell whether it numbers the rows, as R and pandas do, or is a spreadsheet's empty column."""
     if column.has_label or frame.row_name is None:
         return False
-    is_index = comes_first or column.label.startswith("__index")
-    return is_index or bool(column.translated(is_blank, np.bool_, None).all())
+    return comes_first or bool(column.translated(is_blank, np.bool_, None).all())
 
 
 def _no_node(column: Column, frame: Frame, names: Names) -> str:

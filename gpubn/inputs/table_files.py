@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpubn.inputs.frames import Frame, column_of
+from gpubn.inputs.frames import Frame, frame_of_arrow
 from gpubn.inputs.names import Names
 from gpubn.inputs.vocabulary import Vocabulary, number_in
 from gpubn.support.files import PathName, user_path
@@ -66,12 +66,7 @@ def _frames_in_parquet(path: Path, cells_at_once: int) -> Iterator[Frame]:
                 max(1, cells_at_once // max(1, len(schema))), use_threads=False
             )
             for batch in batches if file.metadata.num_rows else [schema.empty_table()]:
-                columns = list(map(column_of, schema.names, batch.columns))
-                yield Frame(columns, batch.num_rows, partial(_row_after, done))
+                yield frame_of_arrow(batch, done, file.metadata.num_rows)
                 done += batch.num_rows
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it is damaged or cut short, or is not Parquet ({error})") from None
-
-
-def _row_after(done: int, row: int) -> str:
-    return f"row {done + row}"

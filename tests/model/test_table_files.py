@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import gpubn
@@ -36,6 +37,9 @@ SAVED = {
     "tabs": lambda text: text.replace(",", "\t"),
     "spaces": lambda text: text.replace(",", " , "),
     "quotes": lambda text: each_line(text, lambda _, line: f'"{line}"'.replace(",", '","')),
+    "spaces and quotes": lambda text: each_line(
+        text, lambda _, line: f'"{line}"'.replace(",", '", "')
+    ),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "no last line break": str.rstrip,
@@ -50,6 +54,12 @@ SAVED = {
     "empty columns": lambda text: each_line(text + ",,", lambda _, line: f",{line},,"),
     "uneven ends": lambda text: each_line(text, lambda at, line: line + "," * at),
     "pandas": lambda text: each_line(text, lambda at, line: f"{at - 1 if at else ''},{line}"),
+    "numbers and empty rows": lambda text: each_line(
+        text, lambda at, line: f"{at or ''},{line}\n,,,"
+    ),
+    "write.table with blanks": lambda text: each_line(
+        text, lambda at, line: f'"{at}",' * bool(at) + line
+    ),
     "write.csv": lambda text: each_line(text, lambda at, line: f'"{at or ""}",{line}'),
     "write.table": lambda text: each_line(
         re.sub(",(?=\n)", ",NA", text), lambda at, line: f'"{at}",' * bool(at) + line
@@ -81,6 +91,59 @@ def test_a_graph_as_people_save_it(form):
 
 def test_a_graphs_rows_may_have_names_in_any_order():
     assert NET.compare(saved(",ok,pain,Größe\npain,0,0,0\nGröße,0,1,0\nok,0,1,0\n"))["shd"] == 0
+
+
+@pytest.mark.parametrize("matrix", [[[0, 1], [0, 0]], [[0, 1, 0], [0, 0, 0], [1, 0, 0]]])
+def test_a_matrix_with_no_header_is_a_plain_array(matrix):
+    np.savetxt("a.csv", matrix, delimiter=",")
+    assert gpubn.from_adjacency("a.csv").adjacency().tolist() == [matrix]
+
+
+def test_a_matrix_that_lacks_a_row_is_refused():
+    with pytest.raises(ValueError, match="a row and a column for each node"):
+        gpubn.from_adjacency(saved("a,b,c\n0,0,1\n1,0,0\n"))
+
+
+def test_a_case_is_not_taken_for_a_header_that_has_a_typo():
+    net = from_arcs(3, [(0, 1)], names=list("ABC"), state_names=[list("abc")] * 3, seed=1)[0]
+    with pytest.raises(ValueError, match="'Bb' names no node"):
+        net.log_prob(saved("A,Bb,C\na,a,a\na,b,c\nb,b,b\n"))
+
+
+def test_utf_16_without_its_mark_is_named():
+    with pytest.raises(ValueError, match="byte-order mark"):
+        NET.log_prob(saved("pain,ok\nNone,TRUE\n".encode("utf-16-le")))
+
+
+def containers_of(frame):
+    frame.to_parquet("a.parquet")
+    return [frame, frame.to_dict("series"), pa.Table.from_pandas(frame), "a.parquet"]
+
+
+@pytest.mark.parametrize("labels", [NAMES, range(3)])
+def test_a_graphs_index_counts_in_every_container(labels):
+    frame = pd.DataFrame([[0, 0, 0], [1, 0, 0], [1, 0, 0]], labels, labels)
+    for moved in (frame[::-1], frame.iloc[[1, 2, 0]], frame.iloc[:, [1, 2, 0]]):
+        for graph in containers_of(moved):
+            assert gpubn.from_adjacency(graph, names=NAMES)[0].arcs() == NET.arcs()
+
+
+@pytest.mark.parametrize("index", ["id", "Größe", ["ok", "id"]])
+def test_an_index_is_read_if_it_names_a_node(index, monkeypatch):
+    monkeypatch.setattr(table_files, "_CELLS_AT_ONCE", 1)
+    frame = pd.DataFrame({"Größe": [1, 2], "ok": [False, True], "id": [7, 5]}).set_index(index)
+    for cases in containers_of(frame.drop(columns="id", errors="ignore")):
+        assert np.array_equal(NET.log_prob(cases), NET.log_prob([[M, 1, 0], [M, 0, 1]]))
+
+
+def test_columns_whose_rows_have_different_labels_are_refused():
+    with pytest.raises(ValueError, match="label their rows differently"):
+        NET.log_prob({"ok": pd.Series([True, False]), "Größe": pd.Series([1, 2], [1, 0])})
+
+
+def test_named_tuples_are_records():
+    rows = list(pd.DataFrame({"Größe": [1], "ok": [False], "pain": [0]}).itertuples(index=False))
+    assert NET.log_prob(rows)[0] == NET.log_prob(rows[0]) == NET.log_prob([0, 1, 0])
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
