@@ -13,6 +13,8 @@ _OTHER_FILES = ".gz .h5 .json .npy .npz .pdf .pkl .png .svg .txt .xdsl .zip"
 
 def inputs_of(source: object) -> Inputs:
     """List what a source is read from, which no output may touch. One in memory has nothing."""
+    if isinstance(source, list | tuple):
+        return [path for item in source for path in inputs_of(item)]
     if isinstance(source, Store):
         source = source.path
     if not isinstance(source, str | os.PathLike):

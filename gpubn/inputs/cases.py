@@ -120,7 +120,7 @@ def _numbers(batch: BatchLike, data: Any, keyword: str) -> _Numbers:
     if not any(map(frames.has_labels, items)):
         array = numbers_of(batch, data, keyword)
         return _Numbers(array[(None,) * (3 - array.ndim)], has_rows=array.ndim > 1)
-    if all(map(frames.is_record, items)):
+    if frames.are_records(items):
         return _labelled([frames.frame_of_records(items)], names, batch.ids, keyword)
     if not all(map(frames.has_labels, items)) or any(map(frames.is_record, items)):
         raise ValueError("a list of data must hold all frames, all records, or all plain arrays")

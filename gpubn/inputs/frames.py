@@ -71,6 +71,10 @@ def is_record(data: Any) -> bool:
     return all(_is_one_value(value) for _, value in _labelled_items(data))
 
 
+def are_records(data: Any) -> bool:
+    return isinstance(data, list | tuple) and bool(data) and all(map(is_record, data))
+
+
 def _is_one_value(value: Any) -> bool:
     if isinstance(value, str | bytes) or not isinstance(value, Sized):
         return True
@@ -168,9 +172,9 @@ def frame_of_records(records: Sequence[Any]) -> Frame:
         record if isinstance(record, dict) else dict(_labelled_items(record)) for record in records
     ]
     labels = dict.fromkeys(label for row in rows for label in row)
-    return Frame(
-        [column_of(label, [row.get(label) for row in rows]) for label in labels], len(rows)
-    )
+    columns = [column_of(label, [row.get(label) for row in rows]) for label in labels]
+    names = [record.name if hasattr(record, "iloc") else None for record in records]
+    return Frame(columns, len(rows), row_labels=() if None in names else [(None, names)])
 
 
 def column_of(label: Any, cells: Any) -> Column:

@@ -81,6 +81,8 @@ def _one_by_one(adjacency: Any, with_tables: bool) -> Iterator[Any]:
             yield networks if with_tables else networks.without_tables()
     elif isinstance(adjacency, Iterator):
         yield from _one_by_one(list(adjacency), with_tables)
+    elif frames.are_records(adjacency):
+        yield adjacency
     elif isinstance(adjacency, list | tuple) and not _stacks_as_it_is(adjacency):
         for item in adjacency:
             yield from _one_by_one(item, with_tables)
@@ -107,6 +109,8 @@ def _item_of(graph: Any, names: Names | None) -> tuple[Item, Names | None]:
         with naming(graph):
             [frame] = frames_in(graph, names, whole=True)
             graph, names = adjacency_of(frame, names)
+    elif frames.are_records(graph):
+        graph, names = adjacency_of(frames.frame_of_records(graph), names)
     elif frames.has_labels(graph):
         graph, names = adjacency_of(frames.frame_of(graph), names)
     elif hasattr(graph, "toarray"):

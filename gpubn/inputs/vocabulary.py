@@ -47,11 +47,13 @@ class Vocabulary:
         for position, name in enumerate(names):
             self._spelled[spelling(name)].append(position)
         self._has_numbers = any(isinstance(spelled, Decimal) for spelled in self._spelled)
-        self.denies_one = len(names) > 1 and loosely(names[1]) in ("no", "false")
+        pair = tuple(map(loosely, names[:2]))
+        self.denies_one = pair[1:] in (("no",), ("false",)) or pair in (("y", "n"), ("t", "f"))
         """This is true if position 1 says no, where data coded 0 and 1 would mean yes."""
         # Among other names, such as on and off, nothing says which of them True would be.
-        self._takes_booleans = tuple(names) == default_state_names(len(names)) or (
-            list(map(loosely, names[:2])) == ["no", "yes"]
+        self._takes_booleans = tuple(names) == default_state_names(len(names)) or pair == (
+            "no",
+            "yes",
         )
 
     def find(self, value: object) -> int | None:

@@ -176,6 +176,12 @@ def test_an_open_store_is_an_input_too():
         )
 
 
+def test_a_file_in_a_list_is_an_input_too():
+    sprinkler().write("a.csv")
+    with pytest.raises(FileExistsError, match="the source"):
+        gpubn.export(["a.csv"], "a.csv", overwrite=True)
+
+
 def test_a_file_named_like_a_part_is_not_the_stores(cli):
     Path("run/parts/part-20240101.parquet").write_text("mine")
     assert_refused(cli, "sample -o run --overwrite", "part-20240101.parquet")

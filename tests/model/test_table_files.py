@@ -124,8 +124,19 @@ def containers_of(frame):
 def test_a_graphs_index_counts_in_every_container(labels):
     frame = pd.DataFrame([[0, 0, 0], [1, 0, 0], [1, 0, 0]], labels, labels)
     for moved in (frame[::-1], frame.iloc[[1, 2, 0]], frame.iloc[:, [1, 2, 0]]):
-        for graph in containers_of(moved):
+        for graph in (*containers_of(moved), [row for _, row in moved.iterrows()]):
             assert gpubn.from_adjacency(graph, names=NAMES)[0].arcs() == NET.arcs()
+
+
+def test_a_graph_may_be_records():
+    assert NET.compare(pd.read_csv(saved(GRAPH)).to_dict("records"))["shd"] == 0
+
+
+@pytest.mark.parametrize("states", [["Y", "N"], ["t", "f"]])
+def test_one_is_not_taken_for_an_abbreviated_no(states):
+    net = gpubn.from_adjacency([[0]], names=["a"], state_names=[states], seed=1)[0]
+    with pytest.raises(ValueError, match="not taken for a position"):
+        net.log_prob(saved("a\n1\n"))
 
 
 @pytest.mark.parametrize("index", ["id", "Größe", ["ok", "id"]])
@@ -238,7 +249,7 @@ def test_infer_takes_a_frame_and_writes_names_as_text():
         ("--cases absent.csv -o out.csv", "absent.csv"),
         ("--cases a.csv -o out.txt", "must end in .csv or .parquet"),
         ("--cases a.csv -o a.csv --overwrite", "is the source"),
-        ("--cases a.csv -o out.csv --given rain=TRUE", "--given cannot go with --cases"),
+        ("--cases a.csv -o out.csv --given rain=TRUE", "--cases cannot go with --given"),
         (
             "--cases a.csv -o out.csv",
             "no state 'sodden': it has 'dry', 'damp', 'soaked' (line 101)",
