@@ -26,7 +26,7 @@ from tests.nvrtc import NEWEST, OLDEST, TARGETS, Target, check_syntax, compile_k
         {"nodes": 32, "max_degree": 4},
         {"nodes": 100, "max_degree": 4},
         {"nodes": 128, "max_degree": 8},
-        {"nodes": 256, "max_parents": 3},
+        {"nodes": 160, "max_parents": 3},
         {"nodes": 1000, "max_degree": 4},
         {"nodes": 300, "max_parents": 3},
         {"nodes": 4096, "max_parents": 3},

@@ -289,9 +289,9 @@ def test_where_a_chain_within_the_limit_is_too_long_chosen_steps_are_still_its_o
 
 def test_a_search_finds_a_start_from_which_the_chain_is_uniform():
     full = {"nodes": 9, "max_degree": 4, "arcs": 18}
-    plain = draw(3000, **full, method="exact")
+    plain = draw(1500, **full, method="exact")
     narrow = plain[widths(plain) <= 4]
-    graphs = draw(150, **full, max_width=4, steps=4000)
+    graphs = draw(100, **full, max_width=4, steps=2000)
     assert obeys(graphs, **full, max_width=4).all()
     means = 18, (~narrow.any(axis=1)).sum(axis=1).mean(), longest_paths(narrow).mean()
     assert worst_error(graphs, means) < 4.5

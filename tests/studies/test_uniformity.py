@@ -95,7 +95,8 @@ def test_a_tally_too_large_to_move_is_read_on_the_device(backend, monkeypatch):
 
 def test_a_tally_too_large_for_memory_takes_the_first_draws(monkeypatch):
     run = sample_run(nodes=6, count=9000, seed=1, cpts=False, backend="numpy")
-    monkeypatch.setattr(run.backend, "free_bytes", lambda *_: run.backend.batch_bytes + 96 * 5000)
+    free = run.backend.batch_bytes + 96 * 5000
+    monkeypatch.setattr(run.backend, "free_bytes", lambda *_: free)
     assert [
         test.draws for test in Study.of(run, "numpy").carry_out(ThisProcess(), no_progress).tests
     ] == [5000, 9000, 9000]
