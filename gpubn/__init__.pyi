@@ -1,6 +1,7 @@
 from .analysis.inference import ImpossibleEvidenceError as ImpossibleEvidenceError
 from .analysis.inference import TooWideError as TooWideError
 from .api.chains import Chains as Chains
+from .api.concatenate import concatenate as concatenate
 from .api.count import count as count
 from .api.export import export as export
 from .api.infer import infer as infer

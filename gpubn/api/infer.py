@@ -1,23 +1,26 @@
 """`infer`: one network's exact marginals, for one case or for a file of them."""
 
-from dataclasses import replace
+import math
 from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.analysis.inference import TooWideError
 from gpubn.backends.base import MISSING
 from gpubn.formats.destination import inputs_of
 from gpubn.formats.uai import read_evidence
 from gpubn.inputs.cases import Given, evidence_from
+from gpubn.inputs.node_sets import Nodes, asked_nodes
 from gpubn.model import questions
+from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.runs.sources import SourceLike, chosen_places, network_at, open_source, stem_of
 from gpubn.studies.posteriors import Posterior, infer_cases
 from gpubn.support.arrays import to_host
 from gpubn.support.files import PathName, user_path
 from gpubn.support.reports import Report
-from gpubn.support.values import flag
+from gpubn.support.values import flag, name_list
 
 
 @overload
@@ -26,6 +29,7 @@ def infer(
     given: Given | None = None,
     *,
     evidence: PathName | None = None,
+    nodes: Nodes | None = None,
     index: int = 0,
     backend: str = "auto",
 ) -> Posterior: ...
@@ -35,6 +39,7 @@ def infer(
     *,
     cases: Given,
     path: PathName,
+    nodes: Nodes | None = None,
     index: int = 0,
     backend: str = "auto",
     overwrite: bool = False,
@@ -47,6 +52,7 @@ def infer(
     evidence: PathName | None = None,
     cases: Given | None = None,
     path: PathName | None = None,
+    nodes: Nodes | None = None,
     index: int = 0,
     backend: str = "auto",
     overwrite: bool = False,
@@ -56,7 +62,8 @@ def infer(
 
     `source` is a network, a batch, a store or a network's file; `index` is the network's place.
     `given` is a dict, or one row of an array or a frame. In its place, `evidence` may be the path
-    of a file in the UAI competitions' format.
+    of a file in the UAI competitions' format. `nodes`, a list or text such as "HR,BP", asks for
+    only those marginals, and does only the work that they need.
 
     `cases` is a frame or the path of a CSV or Parquet file, of any length. Then `path` gets a row
     for each case, with a column NODE=STATE for each probability and one for `log_prob`. An
@@ -72,10 +79,9 @@ def infer(
         raise ValueError("`cases` and path (-o) go together: the answers to cases go to a file")
     held = open_source(source)
     network = network_at(held, chosen_places(held, index)[0])
-    batch, stem = network.batch.to(backend), stem_of(held)
-    if stem:  # errors name it as the table does; inside, many files call theirs "unknown"
-        batch = replace(batch, names=replace(batch.names, title=stem))
-    [rows] = evidence_from(network.batch, given).states
+    host = network.batch.titled(stem_of(held))
+    batch, asked = host.to(backend), _asked(host, nodes)
+    [rows] = evidence_from(host, given).states
     if evidence is not None:
         if (rows != MISSING).any():
             raise ValueError("`given` and `evidence` both say what is observed: pass only one")
@@ -85,14 +91,30 @@ def infer(
             raise ValueError("`cases` cannot go with `given` or `evidence`: add a column for them")
         output, inputs = user_path(path), [*inputs_of(source), *inputs_of(cases)]
         return infer_cases(
-            network, batch, cases, output, overwrite, inputs, flag("progress", progress)
+            network, batch, asked, cases, output, overwrite, inputs, flag("progress", progress)
         )
     if len(rows) != 1:
         raise ValueError(f"`given` must be one row, not {len(rows):,}: `cases` takes any number")
-    marginals = to_host(questions.marginals(batch, rows[0], None))[0]
-    observed = (rows != MISSING).any()
-    log_probability = to_host(questions.log_prob(batch, rows)).item() if observed else 0.0
-    return Posterior(network, stem or network.name, rows[0], log_probability, marginals)
+    with batch.selected():
+        [marginals] = to_host(questions.marginals(batch, rows[0], nodes=asked))
+        log_probability = _log_probability(batch, rows[0])
+    name = host.names.title or network.name
+    return Posterior(network, name, rows[0], log_probability, marginals, asked)
+
+
+def _asked(batch: Batch, nodes: Nodes | None) -> list[int] | None:
+    """Commas part the nodes in a text, unless it is all one node's name."""
+    if isinstance(nodes, str) and nodes not in batch.names.nodes:
+        nodes = name_list(nodes)
+    return None if nodes is None else asked_nodes(batch, nodes)
+
+
+def _log_probability(batch: Batch, row: NDArray[np.uint8]) -> float:
+    """It needs all the ancestors of the evidence, which the asked nodes may not."""
+    try:
+        return to_host(questions.log_prob(batch, row)).item() if (row != MISSING).any() else 0.0
+    except TooWideError:
+        return math.nan
 
 
 def _row_from_file(network: Network, path: PathName) -> NDArray[np.uint8]:

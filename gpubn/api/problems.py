@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubn.backends import choose_backend
 from gpubn.backends.base import MISSING
@@ -59,11 +60,11 @@ def problems(
     def pieces() -> Iterator[Batch]:
         for batch in held.read(places):
             for part in slices(len(batch), nodes, _NODES_AT_ONCE):
-                yield batch[part].to(chosen.name)
+                yield batch[part].to(chosen.name).titled(stem)
 
     # If any network cannot be solved, no partial benchmark is left.
     for piece in pieces():
-        questions.check_width(piece)
+        questions.check_width(piece, _evidence(piece, seen, seed))
     # A run takes a folder of its own. Networks from files have their own names, and may share one.
     if stem is None:
         delivery = delivery_of(held, places, _UAI)
@@ -84,12 +85,16 @@ def problems(
     return Report(facts | {"output": str(folder)})
 
 
-def _pose(batch: Batch, seen: int, seed: int) -> Iterator[tuple[Network, Problem]]:
+def _evidence(batch: Batch, seen: int, seed: int) -> NDArray[np.uint8]:
     rows = to_host(questions.simulate(batch, 1, derive_key("evidence", seed), None, 0))
     serials = to_host(numbers(batch.serials(), batch.xp))
     # The nodes that come first in a random order are the observed ones.
     ranks = draw_labels(derive_key("observed", seed, batch.origin.key), serials, batch.nodes)
-    evidence = np.where(ranks[:, None] < seen, rows, np.uint8(MISSING))
+    return np.where(ranks[:, None] < seen, rows, np.uint8(MISSING))
+
+
+def _pose(batch: Batch, seen: int, seed: int) -> Iterator[tuple[Network, Problem]]:
+    evidence = _evidence(batch, seen, seed)
     log_probabilities = to_host(questions.log_prob(batch, evidence))[:, 0] * (seen > 0)
     marginals = to_host(questions.marginals(batch, evidence, None))[:, 0]
     most_probable = to_host(questions.most_probable(batch, evidence, None))[:, 0]

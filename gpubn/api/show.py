@@ -1,7 +1,7 @@
 """`show`: a network's picture, in a file."""
 
 from gpubn.pictures.network import check_drawable, draw_network
-from gpubn.runs.sources import SourceLike, chosen_places, network_at, open_source
+from gpubn.runs.sources import SourceLike, chosen_places, network_at, open_source, stem_of
 from gpubn.support.figures import check_picture_path, save_figure
 from gpubn.support.files import PathName, user_path
 from gpubn.support.reports import Report
@@ -21,7 +21,7 @@ def show(source: SourceLike, path: PathName, *, index: int = 0, overwrite: bool 
     check_drawable(network)
     check_picture_path(output, overwrite)
     save_figure(draw_network(network), output, overwrite)
+    name = stem_of(held) or network.batch.names.title or str(network.id)
     return Report(
-        {"id": network.id, "output": str(output)},
-        {"network": str(network.id), "output": str(output)},
+        {"id": network.id, "output": str(output)}, {"network": name, "output": str(output)}
     )

@@ -13,6 +13,7 @@ from gpubn.cli.report import print_result, wants_progress
 @shared.source_argument
 @shared.given_option
 @click.option("--evidence", metavar="FILE", help="Observations in the UAI competitions' format.")
+@click.option("--nodes", metavar="NODE,...", help="Only these nodes' marginals, such as HR,BP.")
 @click.option("--cases", metavar="FILE", help="A CSV or Parquet file, with a row for each case.")
 @click.option(
     "-o", "--output", metavar="FILE", help="A .csv or .parquet file for the answers to --cases."

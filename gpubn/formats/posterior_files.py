@@ -21,20 +21,25 @@ from gpubn.support.files import Inputs
 
 class Posteriors(NamedTuple):
     probabilities: Floats
-    """The shape is (states of all the nodes, cases)."""
+    """The shape is (states of all the nodes that are written, cases)."""
     log_probs: NDArray[np.float64]
     """A case that has -inf is left blank."""
 
 
 def write_posteriors(
-    pieces: Iterable[Posteriors], network: Network, path: Path, overwrite: bool, inputs: Inputs
+    pieces: Iterable[Posteriors],
+    network: Network,
+    nodes: list[int],
+    path: Path,
+    overwrite: bool,
+    inputs: Inputs,
 ) -> None:
-    """Write a column NODE=STATE for each probability, and then one named log_prob."""
+    """Write a column NODE=STATE for each state of `nodes`, and then one named log_prob."""
     ending = path.suffix.lower()
     if ending not in (".csv", ".parquet"):
         raise ValueError(f"the output's name must end in .csv or .parquet, and {path} does not")
-    nodes = zip(network.names, network.state_names, strict=True)
-    headings = [f"{node}={state}" for node, states in nodes for state in states]
+    names, state_names = network.names, network.state_names
+    headings = [f"{names[node]}={state}" for node in nodes for state in state_names[node]]
     [(commonest, uses)] = Counter(headings).most_common(1)
     if uses > 1:
         raise ValueError(f"two columns would be named {commonest!r}: rename a node or a state")

@@ -16,6 +16,7 @@ from gpubn.inputs import frames
 from gpubn.inputs.assignments import record_of_texts
 from gpubn.inputs.batch_like import BatchLike
 from gpubn.inputs.labelled_cases import INTERVENED_COLUMN, by_network, rows_of
+from gpubn.inputs.likelihoods import check_for_weights
 from gpubn.inputs.lost_names import check_for_lost_names
 from gpubn.inputs.names import Names, State
 from gpubn.inputs.plain_cases import as_bytes, numbers_of
@@ -114,7 +115,12 @@ def _numbers(batch: BatchLike, data: Any, keyword: str) -> _Numbers:
         with naming(data):
             return _labelled(frames_in(data, names), names, batch.ids, keyword)
     if frames.has_labels(data):
-        return _labelled([_frame_of(data, names)], names, batch.ids, keyword)
+        try:
+            return _labelled([_frame_of(data, names)], names, batch.ids, keyword)
+        except ValueError:
+            if keyword in ("given", "data"):
+                check_for_weights(data, names, keyword)
+            raise
     if all(isinstance(item, str) for item in items):
         return _labelled([record_of_texts(items, names, keyword)], names, batch.ids, keyword)
     if not any(map(frames.has_labels, items)):
@@ -181,7 +187,7 @@ def _checked_case(batch: BatchLike, data: Array, keyword: str) -> NDArray[np.uin
             state = int(states[node])
             [lacking] = first_true(backend_of(batch.states), batch.states[:, node] <= state)
             raise ValueError(
-                f"`{keyword}`: node {batch.names.shown(node)} of network {batch.ids[lacking]} "
+                f"`{keyword}`: node {batch.names.shown(node)} of {batch.shown(lacking)} "
                 f"has no state {state}"
             )
     return states
@@ -202,7 +208,7 @@ def _checked_rows(batch: BatchLike, data: Array, keyword: str) -> tuple[Array, b
 
     no_state = first_true(backend, (cells >= limits[:, None]) & (cells != MISSING))
     wrong = min(found for found in (no_state, altered) if found)
-    whose = "every network" if len(data) < len(batch) else f"network {batch.ids[wrong[0]]}"
+    whose = "every network" if len(data) < len(batch) else batch.shown(wrong[0])
     raise ValueError(
         f"row {wrong[1]}{' of `do`' * (keyword == 'do')} gives node {batch.names.shown(wrong[2])} "
         f"the value {to_host(data[wrong])}, which is not one of its states in {whose}"

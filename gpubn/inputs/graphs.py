@@ -11,7 +11,7 @@ from gpubn.analysis import queries
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import Backend
 from gpubn.graphs.space import MAX_NODES
-from gpubn.inputs import frames, libraries
+from gpubn.inputs import frames, libraries, pyagrum_graphs
 from gpubn.inputs.arc_frames import adjacency_of, order_of
 from gpubn.inputs.names import Names
 from gpubn.inputs.table_files import frames_in, naming
@@ -103,6 +103,10 @@ def _item_of(graph: Any, names: Names | None) -> tuple[Item, Names | None]:
         _check_shape((len(labels), len(labels)))
         matrix = libraries.matrix_of(labels, arcs)[None]
         return _in_order(Item(matrix, describe=partial(library.describe, graph)), labels, names)
+    if pyagrum_graphs.is_graph(graph):
+        _check_shape((graph.size(), graph.size()))
+        item, named = Item(pyagrum_graphs.matrix_of(graph)[None]), pyagrum_graphs.names_of(graph)
+        return (item, names) if named is None else _in_order(item, named, names)
     if isinstance(graph, str | os.PathLike):
         with naming(graph):
             [frame] = frames_in(graph, names, whole=True)

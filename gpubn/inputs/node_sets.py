@@ -1,5 +1,6 @@
 """Sets of nodes as users give them: one node, several, or a mask."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -16,6 +17,15 @@ Nodes: TypeAlias = Node | Iterable[Node]
 
 def node_mask(batch: BatchLike, nodes: Nodes, keyword: str) -> Array:
     """Return bool (1, nodes) or, from a mask for each network, (count, nodes), on any device."""
+    found = _mask_or_positions(batch, nodes, keyword)
+    if not isinstance(found, list):
+        return found
+    mask = np.zeros((1, batch.nodes), bool)
+    mask[0, found] = True
+    return mask
+
+
+def _mask_or_positions(batch: BatchLike, nodes: Nodes, keyword: str) -> Array | list[int]:
     listed: Any
     if frames.has_labels(nodes):
         listed = _nodes_in_series(nodes, batch.names, keyword)
@@ -39,10 +49,7 @@ def node_mask(batch: BatchLike, nodes: Nodes, keyword: str) -> Array:
         raise ValueError(
             f"`{keyword}` looks like a mask of 0 and 1: a mask must hold True and False"
         )
-    mask = np.zeros((1, batch.nodes), bool)
-    for node in listed:
-        mask[0, batch.names.node_number(node)] = True
-    return mask
+    return list(map(batch.names.node_number, listed))
 
 
 def _nodes_in_series(series: Any, names: Names, keyword: str) -> list[Any]:
@@ -64,7 +71,25 @@ def chosen_nodes(batch: BatchLike, nodes: Nodes | None) -> tuple[int, ...] | Non
     """Return their positions in ascending order, or None for all of them."""
     if nodes is None:
         return None
-    mask = to_host(node_mask(batch, nodes, "nodes"))
+    chosen = _in_mask(node_mask(batch, nodes, "nodes"))
+    return None if len(chosen) == batch.nodes else tuple(chosen)
+
+
+def asked_nodes(batch: BatchLike, nodes: Nodes) -> list[int]:
+    """Return the positions of one or more distinct nodes, in the order of the answer's axes."""
+    if isinstance(nodes, set | frozenset) and len(nodes) > 1:
+        raise ValueError("`nodes` gives the answer its order, and a set has none: pass a list")
+    found = _mask_or_positions(batch, nodes, "nodes")
+    asked = found if isinstance(found, list) else _in_mask(found)
+    if not asked:
+        raise ValueError("`nodes` must have at least one node")
+    if len(set(asked)) < len(asked):
+        [(twice, _)] = Counter(asked).most_common(1)
+        raise ValueError(f"`nodes` has node {batch.names.shown(twice)} twice")
+    return asked
+
+
+def _in_mask(mask: Array) -> list[int]:
     if len(mask) != 1:
         raise ValueError("`nodes` must be the same for every network")
-    return None if mask.all() else tuple(np.flatnonzero(mask).tolist())
+    return np.flatnonzero(to_host(mask)).tolist()

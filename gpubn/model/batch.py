@@ -73,8 +73,15 @@ class Batch:
 
     def shown(self, place: int) -> str:
         """Name a network as messages refer to it."""
-        title = self.names.title
-        return f"network {title!r}" if title and len(self) == 1 else f"network {self.ids[place]}"
+        if len(self) == 1 and self.names.title:
+            return f"network {self.names.title!r}"
+        if len(self) == 1 and self.ids[0] == 0 and self.origin.seed is None:
+            return "the network"  # it was brought alone, so its number says nothing
+        return f"network {self.ids[place]}"
+
+    def titled(self, stem: str | None) -> "Batch":
+        """Name a file's network after the file, if any. Inside, many call theirs "unknown"."""
+        return replace(self, names=replace(self.names, title=stem)) if stem else self
 
     def selected(self) -> AbstractContextManager[object]:
         """Make CuPy work on the GPU that holds the batch, whichever was its current one."""

@@ -22,10 +22,10 @@ def mag(batch: Batch, hidden: Nodes) -> Array:
     return latents.mag(batch.parent_sets, mask)
 
 
-def compare(batch: Batch, learned: Any) -> dict[str, Array]:
+def compare(batch: Batch, learned: Any, against: str) -> dict[str, Array]:
     matrices = graphs_from(learned, batch.names, "the true graph").matrices
     if len(matrices) not in (1, len(batch)):
         raise ValueError(f"there are {len(batch):,} networks, and {len(matrices):,} learned graphs")
     matrices = to_host(matrices) if batch.xp is np else matrices
     checked = checked_parent_sets(backend_of(batch.states), matrices, batch.names)
-    return scores.compare(batch.parent_sets, queries.adjacency(checked))
+    return scores.compare(batch.parent_sets, queries.adjacency(checked), against)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gpubn.analysis import queries, strengths
 from gpubn.backends import choose_backend
 from gpubn.inputs.cases import Assignment, Given
+from gpubn.inputs.likelihoods import Weights
 from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, chosen_nodes
 from gpubn.model import drawn_tables, graph_questions, questions
@@ -151,17 +152,27 @@ class Network:
         """Return the maximal ancestral graph over the nodes that are not hidden."""
         return graph_questions.mag(self.batch, hidden)[0]
 
-    def compare(self, learned: Any) -> dict[str, int | float]:
-        """Score a learned DAG or CPDAG against this network.
+    def compare(self, learned: Any, against: str = "cpdag") -> dict[str, int | float]:
+        """Score a learned DAG or CPDAG against this network's "cpdag", or against its "dag".
 
         `Networks.compare` names the scores.
         """
-        scores = graph_questions.compare(self.batch, learned)
+        scores = graph_questions.compare(self.batch, learned, against)
         return {name: values[0].item() for name, values in scores.items()}
 
     def arc_strengths(self) -> Floats:
         """Return a matrix of how far each parent moves its child, from 0 to 1."""
         return strengths.arc_strengths(self.batch.arrays())[0]
+
+    def padded_tables(
+        self, max_parents: int | None = None, max_states: int | None = None
+    ) -> tuple[Ints, Floats]:
+        """Return the parents, as (nodes, P), and the tables, as (nodes, *[K] * P, K).
+
+        They are padded with -1 and with 0, to `max_parents` and `max_states` if those are given.
+        """
+        parents, tables = questions.padded_tables(self.batch, max_parents, max_states)
+        return parents[0], tables[0]
 
     def simulate(
         self,
@@ -170,33 +181,70 @@ class Network:
         do: Given | None = None,
         first_row: int = 0,
         given: Given | None = None,
+        *,
+        likelihoods: Weights | None = None,
+        impossible: str = "raise",
     ) -> NDArray[np.uint8]:
         """Draw data, as uint8 (rows, nodes).
 
-        `do` forces nodes, and `given` draws from the posterior. The rows are those that
-        `Networks.simulate` gives this network in any batch.
+        `do` forces nodes, and `given` or `likelihoods` draws from the posterior. The rows are those
+        that `Networks.simulate` gives this network in any batch.
         """
-        return questions.simulate(self.batch, rows, seed, do, first_row, given)[0]
+        return questions.simulate(
+            self.batch, rows, seed, do, first_row, given, likelihoods, impossible
+        )[0]
 
-    def log_prob(self, data: Any, do: Given | None = None) -> NDArray[np.float64]:
+    def log_prob(
+        self, data: Any = None, do: Given | None = None, *, likelihoods: Weights | None = None
+    ) -> NDArray[np.float64]:
         """Return each row's joint log-probability, with missing cells summed out.
 
         `data` is an array, a data frame, a file's path, or a dict of nodes and states.
         """
-        return questions.log_prob(self.batch, data, do)[0]
+        return questions.log_prob(self.batch, data, do, likelihoods)[0]
 
-    def marginals(self, given: Given | None = None, *, do: Assignment | None = None) -> Floats:
+    def marginals(
+        self,
+        given: Given | None = None,
+        *,
+        do: Assignment | None = None,
+        nodes: Nodes | None = None,
+        likelihoods: Weights | None = None,
+        impossible: str = "raise",
+    ) -> Floats:
         """Return each node's exact distribution, as float32 (nodes, most states).
 
         `given` is a dict of nodes and states. An array or a frame adds a first axis of rows.
+        `nodes` picks some nodes, and `likelihoods` gives nodes a weight for each state. With
+        impossible="nan", impossible evidence gets NaN, and raises no error.
         """
-        return questions.marginals(self.batch, given, do)[0]
+        return questions.marginals(self.batch, given, do, nodes, likelihoods, impossible)[0]
+
+    def joint(
+        self,
+        nodes: Nodes,
+        given: Given | None = None,
+        *,
+        do: Assignment | None = None,
+        likelihoods: Weights | None = None,
+        impossible: str = "raise",
+    ) -> Floats:
+        """Return the exact joint distribution of some nodes, with an axis for each in turn.
+
+        The other arguments are as in `marginals`.
+        """
+        return questions.joint(self.batch, nodes, given, do, likelihoods, impossible)[0]
 
     def most_probable(
-        self, given: Given | None = None, *, do: Assignment | None = None
+        self,
+        given: Given | None = None,
+        *,
+        do: Assignment | None = None,
+        likelihoods: Weights | None = None,
+        impossible: str = "raise",
     ) -> NDArray[np.uint8]:
         """Return the most probable state of all the nodes together, given the evidence."""
-        return questions.most_probable(self.batch, given, do)[0]
+        return questions.most_probable(self.batch, given, do, likelihoods, impossible)[0]
 
     @spelled_out
     def redraw(

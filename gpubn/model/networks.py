@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gpubn.analysis import queries, strengths
 from gpubn.inputs.cases import Assignment, Given
+from gpubn.inputs.likelihoods import Weights
 from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, chosen_nodes
 from gpubn.model import drawn_tables, graph_questions, questions
@@ -170,20 +171,25 @@ class Networks:
         with self.batch.selected():
             return graph_questions.mag(self.batch, hidden)
 
-    def compare(self, learned: Any) -> dict[str, Array]:
-        """Score learned DAGs or CPDAGs against each network's CPDAG, as arrays of shape (count,).
+    def compare(self, learned: Any, against: str = "cpdag") -> dict[str, Array]:
+        """Score learned DAGs or CPDAGs against the true graphs, as arrays of shape (count,).
 
-        They are "shd", the skeleton's "precision" and "recall", "direction_precision" and
-        "direction_recall"; docs/learning.md defines them. `learned` has one graph, or one for
-        each network, in any form that `gpubn.from_adjacency` takes.
+        They are "shd"; the skeleton's "precision", "recall" and "f1"; and "direction_precision",
+        "direction_recall" and "direction_f1". docs/learning.md defines them. `learned` has one
+        graph, or one for each network, in any form that `gpubn.from_adjacency` takes.
+
+        Against "cpdag", equivalent DAGs score the same, which suits observational data. Against
+        "dag", every direction counts, which suits a learner that has interventions.
 
         >>> import gpubn
         >>> chain = gpubn.from_adjacency([[0, 1, 0], [0, 0, 1], [0, 0, 0]])
         >>> chain.compare([[0, 0, 0], [1, 0, 0], [0, 1, 0]])["shd"].tolist()
         [0]
+        >>> chain.compare([[0, 0, 0], [1, 0, 0], [0, 1, 0]], against="dag")["shd"].tolist()
+        [2]
         """
         with self.batch.selected():
-            return graph_questions.compare(self.batch, learned)
+            return graph_questions.compare(self.batch, learned, against)
 
     def arc_strengths(self) -> Array:
         """Measure how far each parent moves its child, from 0 to 1, shaped like `adjacency()`.
@@ -199,6 +205,24 @@ class Networks:
         with self.batch.selected():
             return strengths.arc_strengths(self.batch.arrays())
 
+    def padded_tables(
+        self, max_parents: int | None = None, max_states: int | None = None
+    ) -> tuple[Array, Array]:
+        """Return every node's parents and table, as two arrays of fixed shape.
+
+        The parents are int64 (count, nodes, P), ascending and padded with -1. The tables are
+        float32 (count, nodes, *[K] * P, K), padded with 0: a node with fewer than P parents has its
+        table at index 0 of the later parents' axes. P and K are the batch's most parents and
+        states, unless `max_parents` and `max_states` fix them, so that every batch has one shape.
+
+        >>> import gpubn
+        >>> nets = gpubn.sample(nodes=5, max_parents=2, states=(2, 3), count=10, seed=1)
+        >>> [array.shape for array in nets.padded_tables(max_parents=2, max_states=4)]
+        [(10, 5, 2), (10, 5, 4, 4, 4)]
+        """
+        with self.batch.selected():
+            return questions.padded_tables(self.batch, max_parents, max_states)
+
     def simulate(
         self,
         rows: int,
@@ -206,6 +230,9 @@ class Networks:
         do: Given | None = None,
         first_row: int = 0,
         given: Given | None = None,
+        *,
+        likelihoods: Weights | None = None,
+        impossible: str = "raise",
     ) -> Array:
         """Draw data, as uint8 (count, rows, nodes), with the nodes in `do` held at their states.
 
@@ -214,7 +241,8 @@ class Networks:
         A row depends only on its network, where that came from, the seed, `do` and the row's
         number. So batching changes nothing, and `first_row` continues a data set.
 
-        With `given`, as in `marginals`, the rows are exact, independent draws from the posterior.
+        With `given` or `likelihoods`, as in `marginals`, the rows are exact, independent draws from
+        the posterior. With impossible="nan", impossible evidence gets rows of `gpubn.MISSING`.
 
         >>> import gpubn
         >>> data = gpubn.sample(nodes=4, count=3).simulate(1000, do={"node2": 1})
@@ -222,16 +250,21 @@ class Networks:
         ((3, 1000, 4), 1)
         """
         with self.batch.selected():
-            return questions.simulate(self.batch, rows, seed, do, first_row, given)
+            return questions.simulate(
+                self.batch, rows, seed, do, first_row, given, likelihoods, impossible
+            )
 
-    def log_prob(self, data: Any, do: Given | None = None) -> Array:
+    def log_prob(
+        self, data: Any = None, do: Given | None = None, *, likelihoods: Weights | None = None
+    ) -> Array:
         """Return each row's joint log-probability under its network, as float64 (count, rows).
 
         `data` is (count, rows, nodes), or (rows, nodes) to score the same rows under every network.
         It may be a data frame or the path of a CSV or Parquet file, which are matched by name.
         Missing cells (`gpubn.MISSING`, -1, NaN or masked) are summed out by exact inference.
         A dict of nodes and states, as `marginals` takes, gives (count,).
-        `do` is as in `simulate`, and the cells that it forces add nothing.
+        `do` is as in `simulate`, and the cells that it forces add nothing. `likelihoods` is as in
+        `marginals`, and multiplies each assignment's probability by its weights as they stand.
 
         >>> import gpubn
         >>> coin = gpubn.from_adjacency([[0]], names=["toss"], tables=[[0.5, 0.5]])
@@ -239,28 +272,77 @@ class Networks:
         array([[-0.693, -0.693]])
         """
         with self.batch.selected():
-            return questions.log_prob(self.batch, data, do)
+            return questions.log_prob(self.batch, data, do, likelihoods)
 
-    def marginals(self, given: Given | None = None, *, do: Assignment | None = None) -> Array:
+    def marginals(
+        self,
+        given: Given | None = None,
+        *,
+        do: Assignment | None = None,
+        nodes: Nodes | None = None,
+        likelihoods: Weights | None = None,
+        impossible: str = "raise",
+    ) -> Array:
         """Return each node's exact distribution, as float32 (count, nodes, most states).
 
-        It is 0 past a node's own states. `given` is a dict of nodes and states; or an array or a
-        frame like data, with `gpubn.MISSING` where nothing is observed, which adds an axis of rows
-        after the first. Raises ValueError for impossible evidence, or a network too wide to solve.
+        It is 0 past a node's own states. With `nodes`, it has only those, in that order, and does
+        only the work that they need. `do` is a dict of interventions.
+
+        `given` is a dict of nodes and states; or an array or a frame like data, with
+        `gpubn.MISSING` where nothing is observed, which adds an axis of rows after the first.
+
+        `likelihoods` is soft evidence: a dict that gives nodes a weight for each state, as a list
+        or as a dict by state. An array (rows, states) or (count, rows, states) has rows too.
+
+        Impossible evidence raises ImpossibleEvidenceError or, with impossible="nan", gets NaN.
+        A question that does not fit in memory raises TooWideError.
 
         >>> import gpubn
         >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
         >>> nets = gpubn.from_adjacency([[0, 1], [0, 0]], names=["rain", "wet"], tables=tables)
         >>> nets.marginals({"wet": 1})[0, 0].round(3)
         array([0.4, 0.6], dtype=float32)
+        >>> nets.marginals(nodes=["rain"], likelihoods={"wet": [1, 6]}).round(3)
+        array([[[0.6, 0.4]]], dtype=float32)
         """
         with self.batch.selected():
-            return questions.marginals(self.batch, given, do)
+            return questions.marginals(self.batch, given, do, nodes, likelihoods, impossible)
 
-    def most_probable(self, given: Given | None = None, *, do: Assignment | None = None) -> Array:
+    def joint(
+        self,
+        nodes: Nodes,
+        given: Given | None = None,
+        *,
+        do: Assignment | None = None,
+        likelihoods: Weights | None = None,
+        impossible: str = "raise",
+    ) -> Array:
+        """Return the exact joint distribution of some nodes, as float32 (count, *their states).
+
+        Each node has an axis, in the order of `nodes`, which is as long as its most states in the
+        batch, with 0 past its own. The other arguments are as in `marginals`.
+
+        >>> import gpubn
+        >>> tables = [[0.5, 0.5], [[1, 0], [0.25, 0.75]]]
+        >>> nets = gpubn.from_adjacency([[0, 1], [0, 0]], names=["rain", "wet"], tables=tables)
+        >>> nets.joint(["wet", "rain"]).tolist()
+        [[[0.5, 0.125], [0.0, 0.375]]]
+        """
+        with self.batch.selected():
+            return questions.joint(self.batch, nodes, given, do, likelihoods, impossible)
+
+    def most_probable(
+        self,
+        given: Given | None = None,
+        *,
+        do: Assignment | None = None,
+        likelihoods: Weights | None = None,
+        impossible: str = "raise",
+    ) -> Array:
         """Return the most probable states that agree with the evidence, as uint8 (count, nodes).
 
-        `given` is as in `marginals`.
+        The arguments are as in `marginals`. With impossible="nan", impossible evidence gets
+        `gpubn.MISSING` for every node.
 
         >>> import gpubn
         >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
@@ -269,7 +351,7 @@ class Networks:
         ([[0, 0]], [[1, 1]])
         """
         with self.batch.selected():
-            return questions.most_probable(self.batch, given, do)
+            return questions.most_probable(self.batch, given, do, likelihoods, impossible)
 
     @spelled_out
     def redraw(

@@ -3,15 +3,15 @@
 `Network` and `Networks` both answer through these. Call them inside `batch.selected()`.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.analysis import inference, queries, simulation
+from gpubn.analysis import inference, padding, queries, simulation
+from gpubn.analysis.inference import Likelihoods
 from gpubn.analysis.intervention_groups import intervention_groups
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import MISSING
@@ -24,12 +24,18 @@ from gpubn.inputs.cases import (
     evidence_from,
     forced_cells,
 )
+from gpubn.inputs.likelihoods import Weights, soft_evidence_from
 from gpubn.inputs.names import Node
-from gpubn.inputs.node_sets import Nodes, node_mask
+from gpubn.inputs.node_sets import Nodes, asked_nodes, node_mask
 from gpubn.model.batch import Batch
+from gpubn.model.refusals import explained
 from gpubn.random.keys import derive_key
-from gpubn.support.arrays import Array, Bools, numbers, to_device, to_host
-from gpubn.support.values import Number, format_bytes, seed_or_fresh, whole_number
+from gpubn.support.arrays import Array, numbers, to_device, to_host
+from gpubn.support.values import Number, one_of, seed_or_fresh, whole_number
+from gpubn.tables.prior import MAX_STATES
+
+_MOST_JOINT_NODES = padding.MOST_PARENTS + 1
+"""A joint may have as many axes as a padded table."""
 
 
 def d_separated(batch: Batch, one: Nodes, other: Nodes, given: Nodes | None) -> Array:
@@ -54,6 +60,16 @@ def markov_blanket(batch: Batch, node: Node) -> Array:
     return queries.markov_blanket(batch.parent_sets, batch.names.node_number(node))
 
 
+def padded_tables(
+    batch: Batch, max_parents: Number | None, max_states: Number | None
+) -> tuple[Array, Array]:
+    if max_parents is not None:
+        max_parents = whole_number("max_parents", max_parents, 0, padding.MOST_PARENTS)
+    if max_states is not None:
+        max_states = whole_number("max_states", max_states, 1, MAX_STATES)
+    return padding.padded_tables(batch.arrays(), max_parents, max_states)
+
+
 def simulate(
     batch: Batch,
     rows: Number,
@@ -61,128 +77,174 @@ def simulate(
     do: Given | None,
     first_row: Number,
     given: Given | None = None,
+    likelihoods: Weights | None = None,
+    impossible: str = "raise",
 ) -> Array:
     first = whole_number("first_row", first_row, 0, simulation.MAX_ROWS)
     count = whole_number("rows", rows, 0, min(simulation.MAX_ROWS - first, 2**31))
+    impossible = one_of("impossible", impossible, inference.IMPOSSIBLE_CHOICES)
     networks, forced = batch.arrays(), forced_cells(batch, do, count)
     serials, wanted = numbers(batch.serials(), batch.xp), range(first, first + count)
     # Other networks get independent data from the same seed.
     key = derive_key("data", seed_or_fresh(seed), batch.origin.key)
-    cases = None if given is None else evidence_from(batch, given)
-    if cases is None or not (cases.has_rows or (to_host(cases.states) != MISSING).any()):
+    if given is None and likelihoods is None:
+        return simulation.simulate(networks, key, serials, wanted, forced)
+    cases, soft = _evidence(batch, given, likelihoods)
+    if not (soft or cases.has_rows or (to_host(cases.states) != MISSING).any()):
         return simulation.simulate(networks, key, serials, wanted, forced)
 
     if forced is not None and forced.shape[:2] != (1, 1):
-        raise ValueError("with `given`, `do` must be the same for every row and every network")
+        raise ValueError("with evidence, `do` must be the same for every row and every network")
     fixed = assigned_states(batch, None, "do") if forced is None else to_host(forced)[0, 0]
     key = derive_key(key, fixed.tobytes().hex())  # and so does another intervention
-
-    def draw(evidence: Array, intervened: Bools | None) -> Array:
-        return inference.posterior_draws(networks, evidence, key, serials, wanted, intervened)
-
-    return _infer(batch, cases, fixed, draw, (count, batch.nodes), np.uint8)
+    draw = partial(inference.posterior_draws, networks, key=key, serials=serials, draws=wanted)
+    return _infer(batch, cases, soft, fixed, impossible, draw, (count, batch.nodes), np.uint8)
 
 
-def log_prob(batch: Batch, data: Any, do: Given | None = None) -> Array:
-    cases = data_from(batch, data)
+def log_prob(
+    batch: Batch, data: Any, do: Given | None = None, likelihoods: Weights | None = None
+) -> Array:
+    cases = data_from(batch, {} if data is None and likelihoods is not None else data)
+    cases, soft = _with_weights(batch, cases, likelihoods, "data")
     if cases.forced is None:
         forced = forced_cells(batch, do, cases.states.shape[1])
     else:  # `do` holds in every row, as it does in the file that `simulate_to` writes
         held = batch.xp.asarray(assigned_states(batch, do, "do"))
         forced = batch.xp.where(held == MISSING, cases.forced, held)
-    scores = _log_prob(batch, cases, forced)
+    scores = _log_prob(batch, cases, forced, soft)
     return scores if cases.has_rows else scores[:, 0]
 
 
-def _log_prob(batch: Batch, data: Cases, forced: Array | None) -> Array:
-    cells = data.states
-    if data.complete:
+def _log_prob(batch: Batch, data: Cases, forced: Array | None, soft: Likelihoods | None) -> Array:
+    xp, cells = batch.xp, data.states
+    if (data.complete and not soft) or not (len(batch) and cells.size):
         return simulation.log_prob(batch.arrays(), cells, forced)
     if forced is None:
-        return _log_evidence(batch, cells, None)
+        with explained(batch, data.has_rows):
+            return inference.log_evidence(batch.arrays(), cells, likelihoods=soft)
 
     # Rows that `do` completes need no inference. The others get a stand-in score for now.
-    xp = batch.xp
     cells = xp.where(cells == MISSING, forced, cells)
     unknown = cells == MISSING
     scores = simulation.log_prob(batch.arrays(), xp.ascontiguousarray(cells * ~unknown), forced)
     contradicted = to_host(((forced != MISSING) & (forced != cells)).max(axis=2))
-    wanted = np.broadcast_to(to_host(unknown.max(axis=2)) & ~contradicted, scores.shape)
-    cells = xp.broadcast_to(cells, (*scores.shape, batch.nodes))
-    for intervened, networks, rows in intervention_groups(to_host(forced != MISSING), wanted):
-        cases = to_device(xp, networks[:, None]), to_device(xp, rows)
-        some = batch if len(networks) == len(batch) else batch[networks]
-        scores[cases] = _log_evidence(some, xp.ascontiguousarray(cells[cases]), intervened)
+    unfinished = to_host(unknown.max(axis=2)) | bool(soft)
+    wanted = np.broadcast_to(unfinished & ~contradicted, scores.shape)
+
+    def picked(array: Array, cases: tuple[Array, Array]) -> Array:
+        return xp.ascontiguousarray(xp.broadcast_to(array, scores.shape + array.shape[2:])[cases])
+
+    for intervened, places, rows in intervention_groups(to_host(forced != MISSING), wanted):
+        cases = to_device(xp, places[:, None]), to_device(xp, rows)
+        some = batch if len(places) == len(batch) else batch[places]
+        own = soft._replace(weights=picked(soft.weights, cases)) if soft else None
+        with explained(batch, data.has_rows, places, rows):
+            scores[cases] = inference.log_evidence(
+                some.arrays(), picked(cells, cases), intervened, likelihoods=own
+            )
     return scores
 
 
-def _log_evidence(batch: Batch, cells: Array, intervened: Bools | None) -> Array:
-    with _explained(batch, has_rows=True):
-        return inference.log_evidence(batch.arrays(), cells, intervened)
-
-
-def marginals(batch: Batch, given: Given | None, do: Assignment | None) -> Array:
-    networks = batch.arrays()
+def marginals(
+    batch: Batch,
+    given: Given | None,
+    do: Assignment | None = None,
+    nodes: Nodes | None = None,
+    likelihoods: Weights | None = None,
+    impossible: str = "raise",
+) -> Array:
+    asked = None if nodes is None else asked_nodes(batch, nodes)
     most = int(batch.states.max()) if len(batch) else batch.origin.prior.most_states
-
-    def work(evidence: Array, intervened: Bools | None) -> Array:
-        return inference.marginals(networks, evidence, most, intervened)
-
-    fixed = assigned_states(batch, do, "do")
-    return _infer(batch, evidence_from(batch, given), fixed, work, (batch.nodes, most), np.float32)
+    work = partial(inference.marginals, batch.arrays(), most_states=most, nodes=asked)
+    shape, fixed = (len(asked) if asked else batch.nodes, most), assigned_states(batch, do, "do")
+    cases, soft = _evidence(batch, given, likelihoods)
+    return _infer(batch, cases, soft, fixed, impossible, work, shape, np.float32)
 
 
-def most_probable(batch: Batch, given: Given | None, do: Assignment | None) -> Array:
+def joint(
+    batch: Batch,
+    nodes: Nodes,
+    given: Given | None,
+    do: Assignment | None,
+    likelihoods: Weights | None,
+    impossible: str,
+) -> Array:
+    asked = asked_nodes(batch, nodes)
+    if len(asked) > _MOST_JOINT_NODES:
+        raise ValueError(f"a joint is of {_MOST_JOINT_NODES} nodes at most, not {len(asked):,}")
+    work, usual = partial(inference.joint, batch.arrays(), nodes=asked), batch.origin.prior
+    most = to_host(batch.states.max(axis=0)) if len(batch) else [usual.most_states] * batch.nodes
+    shape, fixed = tuple(int(most[node]) for node in asked), assigned_states(batch, do, "do")
+    cases, soft = _evidence(batch, given, likelihoods)
+    return _infer(batch, cases, soft, fixed, impossible, work, shape, np.float32)
+
+
+def most_probable(
+    batch: Batch,
+    given: Given | None,
+    do: Assignment | None = None,
+    likelihoods: Weights | None = None,
+    impossible: str = "raise",
+) -> Array:
     work, fixed = partial(inference.most_probable, batch.arrays()), assigned_states(batch, do, "do")
-    return _infer(batch, evidence_from(batch, given), fixed, work, (batch.nodes,), np.uint8)
+    cases, soft = _evidence(batch, given, likelihoods)
+    return _infer(batch, cases, soft, fixed, impossible, work, (batch.nodes,), np.uint8)
 
 
-def check_width(batch: Batch) -> None:
-    """Raises ValueError if a network is too wide for exact inference."""
-    with _explained(batch, has_rows=False):
-        inference.check_width(batch.arrays())
+def check_width(batch: Batch, given: Given) -> None:
+    """Raise TooWideError if any question with this evidence would, without answering one."""
+    with explained(batch, has_rows=False):
+        inference.check_width(batch.arrays(), evidence_from(batch, given).states)
+
+
+def _evidence(
+    batch: Batch, given: Given | None, likelihoods: Weights | None
+) -> tuple[Cases, Likelihoods | None]:
+    return _with_weights(batch, evidence_from(batch, given), likelihoods, "given")
+
+
+def _with_weights(
+    batch: Batch, cases: Cases, likelihoods: Weights | None, keyword: str
+) -> tuple[Cases, Likelihoods | None]:
+    """Return the cases, with a row for each row of soft evidence, and that evidence."""
+    if (soft := soft_evidence_from(batch, likelihoods)) is None:
+        return cases, None
+    (count, rows, nodes), wanted = cases.states.shape, soft.likelihoods.weights.shape[1]
+    if wanted not in (1, rows):
+        if rows != 1:
+            raise ValueError(
+                f"`likelihoods` has {wanted:,} rows, and `{keyword}` has {rows:,}: "
+                "give it one for each, or one for all"
+            )
+        repeated = batch.xp.broadcast_to(cases.states, (count, wanted, nodes))
+        cases = cases._replace(states=batch.xp.ascontiguousarray(repeated))
+    return cases._replace(has_rows=cases.has_rows or soft.has_rows), soft.likelihoods
 
 
 def _infer(
     batch: Batch,
     given: Cases,
+    soft: Likelihoods | None,
     fixed: NDArray[np.uint8],
-    work: Callable[[Array, Bools | None], Array],
+    impossible: str,
+    work: Callable[..., Array],
     shape_each: tuple[int, ...],
     dtype: type[np.generic],
 ) -> Array:
     """Run a query of `gpubn.analysis.inference`. One row's answer has that shape and type."""
-    evidence, has_rows, backend = given.states, given.has_rows, backend_of(batch.states)
+    impossible = one_of("impossible", impossible, inference.IMPOSSIBLE_CHOICES)
+    evidence, intervened = given.states, fixed != MISSING if fixed.min() < MISSING else None
     shape = (len(batch), evidence.shape[1], *shape_each)
-    intervened = fixed != MISSING
-    if intervened.any():
+    if intervened is not None:
         forced, states = batch.xp.asarray(intervened), batch.xp.asarray(fixed)
-        if clash := first_true(backend, forced & (evidence != MISSING) & (evidence != states)):
+        clashes = forced & (evidence != MISSING) & (evidence != states)
+        if clash := first_true(backend_of(clashes), clashes):
             raise ValueError(f"`do` and `given` disagree about node {batch.names.shown(clash[2])}")
         evidence = evidence & states  # MISSING has every bit set
-    with _explained(batch, has_rows):
+    with explained(batch, given.has_rows):
         answer = (
-            work(evidence, intervened if intervened.any() else None)
+            work(evidence, intervened=intervened, likelihoods=soft, impossible=impossible)
             if all(shape)
             else batch.xp.zeros(shape, dtype)
         )
-    return answer if has_rows else answer[:, 0]
-
-
-@contextmanager
-def _explained(batch: Batch, has_rows: bool) -> Iterator[None]:
-    """Turns the errors of inference, which know only places, into messages for the user."""
-    try:
-        yield
-    except inference.ImpossibleEvidenceError as error:
-        raise ValueError(
-            f"the evidence{f' in row {error.row}' * has_rows} is impossible in "
-            f"{batch.shown(error.network)}: its probability is 0"
-        ) from None
-    except inference.TooWideError as error:
-        raise ValueError(
-            f"{batch.shown(error.network)} is too wide for exact inference: at width "
-            f"{error.width:,} it needs {format_bytes(error.needed_bytes)}, and "
-            f"{format_bytes(error.free_bytes)} can be used; draw narrower networks with "
-            "max_width (--max-width)"
-        ) from None
+    return answer if given.has_rows else answer[:, 0]

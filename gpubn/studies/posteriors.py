@@ -16,7 +16,8 @@ from gpubn.inputs.cases import evidence_in_parts
 from gpubn.model import questions
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
-from gpubn.support.arrays import Array, slices, to_host
+from gpubn.model.refusals import explained
+from gpubn.support.arrays import Array, Ints, slices, to_host
 from gpubn.support.files import Inputs
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report, aligned, optional_library, printable
@@ -35,8 +36,10 @@ class Posterior:
         evidence: NDArray[np.uint8],
         log_probability: float,
         marginals: NDArray[np.float32],
+        asked: list[int] | None = None,
     ) -> None:
         nodes = list(zip(network.names, network.state_names, strict=True))
+        answered = nodes if asked is None else [nodes[node] for node in asked]
         self.network, self.name = network, name
         self.given = {
             name: states[state]
@@ -45,21 +48,25 @@ class Posterior:
         }
         """This is the evidence, by name."""
         self.log_probability = log_probability
-        """This is the natural logarithm of the evidence's probability."""
+        """This is the natural logarithm of the evidence's probability.
+
+        It is NaN if it alone is too costly to find, as it can be when `nodes` is given.
+        """
         self.marginals = {
             name: dict(zip(states, row[: len(states)], strict=True))
-            for (name, states), row in zip(nodes, marginals.tolist(), strict=True)
+            for (name, states), row in zip(answered, marginals.tolist(), strict=True)
         }
-        """This has each state's probability, for each node."""
+        """This has each state's probability, for each node that was asked for."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `gpubn infer --json` prints."""
+        known = not math.isnan(self.log_probability)
         return {
             "network": self.name,
             "id": self.network.id,
             "given": self.given,
-            "probability": math.exp(self.log_probability),
-            "log_probability": self.log_probability,
+            "probability": math.exp(self.log_probability) if known else None,
+            "log_probability": self.log_probability if known else None,
             "marginals": self.marginals,
         }
 
@@ -78,6 +85,8 @@ class Posterior:
             "P(given)": f"{Decimal(self.log_probability).exp():.6g}",  # a float could underflow
             "log10 P": f"{self.log_probability / math.log(10):.6g}",
         }
+        if math.isnan(self.log_probability):
+            head["P(given)"] = head["log10 P"] = "too costly to find"
         states = chain.from_iterable(self.marginals.values())
         node_width = max(len(printable(node)) for node in ["node", *self.marginals])
         state_width = max(len(printable(state)) for state in ["state", *states])
@@ -97,6 +106,7 @@ class Posterior:
 def infer_cases(
     network: Network,
     batch: Batch,
+    asked: list[int] | None,
     cases: Any,
     output: Path,
     overwrite: bool,
@@ -105,31 +115,32 @@ def infer_cases(
 ) -> Report:
     """Answer many cases into a file. `batch` is the network, on the backend that solves it."""
     counts = {"cases": 0, "impossible": 0}
-    parts = evidence_in_parts(network.batch, cases, "cases")
+    nodes = list(range(network.nodes)) if asked is None else asked
+    each = len(nodes) * int(network.states.max())
+    parts = evidence_in_parts(network.batch.titled(batch.names.title), cases, "cases")
     first = next(parts)  # so that a file which cannot be read is refused before any is written
 
     def pieces() -> Iterator[Posteriors]:
         with progress_bar(progress, np.inf, "cases") as advance:
             for [rows] in chain([first], parts):
-                each = network.nodes * int(network.states.max())
                 for some in slices(len(rows), each, _PROBABILITIES_AT_ONCE):
-                    piece = _posteriors(network, batch, rows[some])
+                    numbers = counts["cases"] + np.arange(some.stop - some.start)[None]
+                    with batch.selected(), explained(batch, has_rows=True, rows=numbers):
+                        piece = _posteriors(batch, asked, network.states[nodes], rows[some])
                     counts["cases"] += len(piece.log_probs)
                     counts["impossible"] += int(np.isinf(piece.log_probs).sum())
                     advance(len(piece.log_probs))
                     yield piece
 
-    write_posteriors(pieces(), network, output, overwrite, inputs)
+    write_posteriors(pieces(), network, nodes, output, overwrite, inputs)
     facts = {"network": batch.names.title or network.name, **counts, "output": str(output)}
     return Report(facts)
 
 
-def _posteriors(network: Network, batch: Batch, rows: Array) -> Posteriors:
-    with batch.selected():
-        [log_probs] = to_host(questions.log_prob(batch, rows))
-        possible = log_probs > -np.inf
-        [marginals] = to_host(questions.marginals(batch, rows[possible], None))
-    exists = np.arange(marginals.shape[-1]) < network.states[:, None]
-    probabilities = np.zeros((exists.sum(), len(rows)), np.float32)
-    probabilities[:, possible] = marginals[:, exists].T
+def _posteriors(batch: Batch, asked: list[int] | None, states: Ints, rows: Array) -> Posteriors:
+    """`states` has the number of states of each node that is answered."""
+    [log_probs] = to_host(questions.log_prob(batch, rows))
+    [marginals] = to_host(questions.marginals(batch, rows, nodes=asked, impossible="nan"))
+    exists = np.arange(marginals.shape[-1]) < states[:, None]
+    probabilities = np.ascontiguousarray(marginals[:, exists].T)
     return Posteriors(probabilities, log_probs + 0.0)  # which turns -0 into 0
