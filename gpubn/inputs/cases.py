@@ -20,6 +20,7 @@ from gpubn.inputs.likelihoods import check_for_weights
 from gpubn.inputs.lost_names import check_for_lost_names
 from gpubn.inputs.names import Names, State
 from gpubn.inputs.plain_cases import as_bytes, numbers_of
+from gpubn.inputs.simple_records import simple_record
 from gpubn.inputs.table_files import frames_in, is_path, naming
 from gpubn.support.arrays import Array, Ids, to_device, to_host
 
@@ -75,6 +76,8 @@ def evidence_in_parts(batch: BatchLike, given: Given, keyword: str) -> Iterator[
 
 def assigned_states(batch: BatchLike, assignment: Given | None, keyword: str) -> NDArray[np.uint8]:
     """Return each node's state, or MISSING, on the host. It must be the same for every row."""
+    if assignment is None:
+        return np.full(batch.nodes, MISSING, np.uint8)
     found = _evidence(batch, assignment, keyword)
     if found.has_rows:
         raise ValueError(f"here `{keyword}` must be a dict, the same for every row")
@@ -97,7 +100,7 @@ def forced_cells(batch: BatchLike, do: Given | None, rows: int) -> Array | None:
 
 
 def _evidence(batch: BatchLike, given: Given | None, keyword: str) -> _Numbers:
-    return _unforced(_numbers(batch, () if given is None else given, keyword), keyword)
+    return _unforced(_numbers(batch, {} if given is None else given, keyword), keyword)
 
 
 def _unforced(found: _Numbers, keyword: str) -> _Numbers:
@@ -111,6 +114,8 @@ def _unforced(found: _Numbers, keyword: str) -> _Numbers:
 def _numbers(batch: BatchLike, data: Any, keyword: str) -> _Numbers:
     """This is the one place that asks what kind of container the cases are in."""
     names, items = batch.names, data if isinstance(data, list | tuple) else [data]
+    if (cells := simple_record(data, names)) is not None:
+        return _Numbers(cells, has_rows=False)
     if is_path(data):
         with naming(data):
             return _labelled(frames_in(data, names), names, batch.ids, keyword)

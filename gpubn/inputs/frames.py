@@ -66,7 +66,7 @@ def is_record(data: Any) -> bool:
     """Tell whether it holds one value for each label, as a dict or a pandas Series may."""
     if hasattr(data, "columns") or _has_fields(data) or not has_labels(data):
         return False
-    return all(_is_one_value(value) for _, value in labelled_items(data))
+    return all(_is_one_value(value) for _, value in _labelled_items(data))
 
 
 def _is_one_value(value: Any) -> bool:
@@ -90,7 +90,7 @@ def _has_fields(data: Any) -> bool:
     return bool(_field_names(data)) and data.ndim > 0
 
 
-def labelled_items(data: Any) -> Iterable[tuple[Any, Any]]:
+def _labelled_items(data: Any) -> Iterable[tuple[Any, Any]]:
     if hasattr(data, "column_names"):
         return zip(data.column_names, data.columns, strict=True)
     if hasattr(data, "items"):
@@ -107,8 +107,8 @@ def record_of(pairs: Iterable[tuple[Any, Any]]) -> Frame:
 def frame_of(data: Any) -> Frame:
     """Return the frame in anything that `has_labels`."""
     if is_record(data):
-        return record_of(labelled_items(data))
-    columns = [column_of(label, cells) for label, cells in labelled_items(data)]
+        return record_of(_labelled_items(data))
+    columns = [column_of(label, cells) for label, cells in _labelled_items(data)]
     lengths = {len(column.codes) for column in columns}
     if len(lengths) > 1:
         raise ValueError("the columns differ in length")
@@ -118,7 +118,7 @@ def frame_of(data: Any) -> Frame:
 def frame_of_records(records: Sequence[Any]) -> Frame:
     """Return a frame with a row for each record. A label that a record lacks is None there."""
     rows = [
-        record if isinstance(record, dict) else dict(labelled_items(record)) for record in records
+        record if isinstance(record, dict) else dict(_labelled_items(record)) for record in records
     ]
     labels = dict.fromkeys(label for row in rows for label in row)
     return Frame(

@@ -94,8 +94,12 @@ def _checked(weights: Any, states: tuple[str, ...], count: int) -> NDArray[np.fl
 
 
 def _by_state(weights: Any, states: tuple[str, ...]) -> NDArray[np.float64]:
+    try:
+        frame = frames.frame_of(weights)
+    except ValueError as fault:
+        raise ValueError(f"needs a weight, or a column of them, for each state: {fault}") from None
     columns: dict[int, NDArray[np.float64]] = {}
-    for label, column in frames.labelled_items(weights):
+    for label, values, codes in frame.columns:
         try:
             state = vocabulary_of(states).find(plain_value(label))
         except AmbiguousValueError as doubt:
@@ -104,12 +108,11 @@ def _by_state(weights: Any, states: tuple[str, ...]) -> NDArray[np.float64]:
             raise ValueError(f"has no state {quoted(label)}: it has {listed(states)}")
         if state in columns:
             raise ValueError(f"has two weights for the state {states[state]!r}")
-        columns[state] = _numbers(column)
+        columns[state] = _numbers(values).take(codes)
     for state in sorted(set(range(len(states))).difference(columns))[:1]:
         raise ValueError(f"has no weight for the state {states[state]!r}: 0 rules a state out")
-    if len({column.shape for column in columns.values()} - {()}) > 1:
-        raise ValueError("has more weights for some states than for others")
-    return np.stack(np.broadcast_arrays(*(columns[state] for state in sorted(columns))), axis=-1)
+    array = np.stack([columns[state] for state in range(len(states))], axis=-1)
+    return array if frame.row_name else array[0]
 
 
 def _numbers(weights: Any) -> NDArray[np.float64]:

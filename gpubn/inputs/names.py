@@ -127,6 +127,11 @@ class Names:
         return None if self.are_default else fields
 
     @cached_property
+    def known_pairs(self) -> dict[tuple[Any, Any], tuple[int, int]]:
+        """This keeps the node and the state that each label and value have been found to mean."""
+        return {}
+
+    @cached_property
     def _node_vocabulary(self) -> Vocabulary:
         return Vocabulary(self.nodes)
 

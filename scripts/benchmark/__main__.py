@@ -16,6 +16,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     for section in (
         *(drawing.chains, drawing.widths, drawing.paper, drawing.exact, drawing.tables),
         *(analysis.data, analysis.queries, analysis.inference),
+        *(analysis.questions, analysis.batches),
         *(output.files, output.store, output.commands),
     )
 }

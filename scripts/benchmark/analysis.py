@@ -55,6 +55,7 @@ def queries(bench: Bench) -> Iterator[Row]:
     peer = bench.peer(peers.pyagrum_queries, bench.timer, list(networks[:32]), query)
     rate = bench.repeated(partial(networks.d_separated, *query), len(networks))
     yield Row("Graphs through d_separated", rate, "pyAgrum", peer)
+    learned = bench.batch(seed=2).adjacency()
     calls: dict[str, Callable[[], object]] = {
         "adjacency": networks.adjacency,
         "markov_blanket": partial(networks.markov_blanket, 5),
@@ -62,7 +63,8 @@ def queries(bench: Bench) -> Iterator[Row]:
         "cpdag": networks.cpdag,
         "statistics": networks.statistics,
         "class_size": partial(networks.statistics, ["class_size"]),
-        "compare": partial(networks.compare, bench.batch(seed=2).adjacency()),
+        "compare": partial(networks.compare, learned),
+        "compare, against the DAG": partial(networks.compare, learned, against="dag"),
         "mag, 10 nodes hidden": partial(networks.mag, range(10)),
         "arc_strengths": networks.arc_strengths,
     }
@@ -81,19 +83,89 @@ def inference(bench: Bench) -> Iterator[Row]:
         if "states" in options:
             rows = 1000 * (256 if bench.on_gpu else 1)
             yield marginals(bench, "Rows solved in one of those", networks[:1], rows)
-    for path in bench.files:
-        network = gpubn.read(path)
+    for name, network in bench.real_networks().items():
         rows = (1000 if network.nodes < 100 else 50) * (256 if bench.on_gpu else 1)
-        yield marginals(bench, f"Rows solved: {path.name}", network.to(bench.backend), rows)
+        yield marginals(bench, f"Rows solved: {name}", network.to(bench.backend), rows)
     yield from wide_rows(bench)
+
+
+def questions(bench: Bench) -> Iterator[Row]:
+    """Time the narrower questions, with a fifth of the nodes observed."""
+    drawn = gpubn.sample(**INFERRED["37 nodes, 46 arcs, 2-4 states"], seed=1)[0]
+    for name, network in {"37 nodes": drawn, **bench.real_networks()}.items():
+        yield one_node(bench, name, network)
+    rows, one = 1000 * (256 if bench.on_gpu else 1), drawn.to(bench.backend)
+    evidence = bench.timer.xp.asarray(observations(one, rows, 0.2))
+    rng = np.random.default_rng(1)
+    weights = {node: rng.random((rows, drawn.states[node])) for node in range(5)}
+    calls: dict[str, Callable[[Any], object]] = {
+        "marginals of one node": partial(one.marginals, nodes=[0]),
+        "the joint of two nodes": partial(one.joint, range(2)),
+        "the joint of five nodes": partial(one.joint, range(5)),
+        "marginals, with likelihoods on five nodes": partial(one.marginals, likelihoods=weights),
+    }
+    for name, call in calls.items():
+        yield Row(f"Rows through {name}: 37 nodes", bench.repeated(partial(call, evidence), rows))
+
+    cases, rows = bench.folder / "cases.csv", 10 * rows
+    gpubn.simulate_to(drawn, cases, rows=rows, missing=0.8, seed=1, overwrite=True)
+    rate = bench.repeated(partial(one.log_prob, cases), rows)
+    yield Row("Cases of a CSV file through log_prob: 37 nodes", rate)
+    answer = partial(gpubn.infer, drawn, cases=cases, backend=bench.backend, overwrite=True)
+    for name, nodes in {"every node": None, "two nodes": [0, 1]}.items():
+        rate = bench.repeated(partial(answer, path=bench.folder / "answers.csv", nodes=nodes), rows)
+        yield Row(f"Cases of a CSV file answered into another: {name} of 37", rate)
+
+
+def one_node(bench: Bench, name: str, network: gpubn.Network) -> Row:
+    """Each call asks about another node, with another dict of evidence."""
+    rng, names, states = np.random.default_rng(2), network.names, network.state_names
+    asked = [
+        (
+            {names[node]: states[node][row[node]] for node in np.flatnonzero(row != gpubn.MISSING)},
+            names[rng.choice(np.flatnonzero(row == gpubn.MISSING))],
+        )
+        for row in observations(network.to("numpy"), 20, 0.2)[0]
+    ]
+    one = network.to(bench.backend)
+    rate = bench.repeated(
+        lambda: [one.marginals(given, nodes=[node]) for given, node in asked], len(asked)
+    )
+    peer = bench.peer(peers.pyagrum_one_node, bench.timer, network, asked)
+    return Row(f"Calls for one node's marginal: {name}", rate, "pyAgrum", peer)
+
+
+def batches(bench: Bench) -> Iterator[Row]:
+    """Time what a training loop does to a batch, beside drawing that batch."""
+    for name, states in {"2 states": 2, "2-4 states": (2, 4)}.items():
+        networks = bench.batch(states=states)
+        drawing = bench.repeated(partial(bench.batch, states=states), len(networks))
+        rate = bench.repeated(networks.padded_tables, len(networks))
+        yield Row(f"Networks through padded_tables: {name}", rate, "sample", drawing)
+    networks, others = bench.batch(), bench.batch(seed=2)
+    backwards = gpubn.from_adjacency(others[0], names=others.names[::-1])
+    joins: dict[str, list[Any]] = {
+        "two batches": [networks, others],
+        "single networks": list(networks[:1024]),
+        "nodes in another order": [backwards, networks],
+    }
+    for name, parts in joins.items():
+        join = partial(gpubn.concatenate, parts)
+        yield Row(f"Networks through concatenate: {name}", bench.repeated(join, len(join())))
+
+
+def observations(networks: gpubn.Networks, rows: int, share: float) -> Any:
+    """Return rows that the networks gave, on the host, with that share of their cells observed."""
+    evidence = networks.to_numpy().simulate(rows, seed=1)
+    evidence[np.random.default_rng(1).random(evidence.shape) > share] = gpubn.MISSING
+    return evidence
 
 
 def wide_rows(bench: Bench) -> Iterator[Row]:
     """Ask a network that is far too wide to solve whole about rows with few missing cells."""
     network = gpubn.sample(nodes=1000, max_parents=3, seed=1, backend=bench.backend)
     rows = 200 * (256 if bench.on_gpu else 1)
-    evidence = network.to_numpy().simulate(rows, seed=1)
-    evidence[np.random.default_rng(1).random(evidence.shape) < 0.05] = gpubn.MISSING
+    evidence = observations(network, rows, 0.95)
     calls: dict[str, Callable[[Any], object]] = {
         "log_prob": network.log_prob,
         "marginals": network.marginals,
@@ -106,8 +178,7 @@ def wide_rows(bench: Bench) -> Iterator[Row]:
 
 
 def marginals(bench: Bench, work: str, networks: gpubn.Networks, rows: int) -> Row:
-    evidence = networks.to_numpy().simulate(rows, seed=1)
-    evidence[np.random.default_rng(1).random(evidence.shape) > 0.2] = gpubn.MISSING
+    evidence = observations(networks, rows, 0.2)
     solve = partial(networks.marginals, bench.timer.xp.asarray(evidence))
     peer = bench.peer(peers.pyagrum_marginals, bench.timer, list(networks[:32]), evidence)
     return Row(work, bench.repeated(solve, len(networks) * rows), "pyAgrum", peer)

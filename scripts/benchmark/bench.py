@@ -32,6 +32,9 @@ class Bench:
     def on_gpu(self) -> bool:
         return self.backend == "cuda"
 
+    def real_networks(self) -> dict[str, gpubn.Network]:
+        return {path.name: gpubn.read(path) for path in self.files}
+
     def peer(self, measure: Callable[..., float | None], *arguments: Any) -> float | None:
         return measure(*arguments) if self.with_peers else None
 

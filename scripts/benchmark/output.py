@@ -35,8 +35,8 @@ COMMANDS = (
 
 
 def files(bench: Bench) -> Iterator[Row]:
-    networks = {"drawn": bench.batch()[0]} | {path.name: gpubn.read(path) for path in bench.files}
-    for (name, network), ending in product(networks.items(), ("bifxml", "bif")):
+    networks = {"drawn": bench.batch()[0]} | bench.real_networks()
+    for (name, network), ending in product(networks.items(), ("bifxml", "bif", "xdsl")):
         path = bench.folder / f"network.{ending}"
         peer = bench.peer(peers.pyagrum_files, bench.timer, network, path)
         rate = bench.repeated(partial(network.write, path, overwrite=True), 1)

@@ -106,3 +106,23 @@ def pyagrum_marginals(timer: Timer, networks: list[Network], evidence: Any) -> f
 
     engines = (pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference)
     return max(timer.rate(partial(solve, engine)) for engine in engines)
+
+
+def pyagrum_one_node(
+    timer: Timer, network: Network, asked: list[tuple[dict[str, str], str]]
+) -> float | None:
+    """Questions a second by variable elimination, on one thread, with the engine made once."""
+    if not importlib.util.find_spec("pyagrum"):
+        return None
+    import pyagrum
+
+    pyagrum.setNumberOfThreads(1)
+    model = network.to_pyagrum()
+    engine = pyagrum.VariableElimination(model)
+
+    def solve(times: int) -> None:
+        for given, node in asked * times:
+            engine.setEvidence(given)
+            engine.posterior(node)
+
+    return len(asked) * timer.rate(solve)

@@ -71,7 +71,11 @@ def test_weights_mean_the_same_in_any_container():
     expected = np.array([0.1, 0.21, 0.2]) / 0.51
     for weights in ([0.2, 0.7, 1], np.array([2, 7, 10, 0]), by_name, pd.Series(by_name)):
         assert net.joint("rain", likelihoods={"rain": weights}) == pytest.approx(expected)
-    for rows in ([by_name] * 2, pd.DataFrame([by_name] * 2), by_name | {"much": [1, 1]}):
+    for rows in (
+        [by_name] * 2,
+        pd.DataFrame([by_name] * 2),
+        pd.DataFrame([by_name] * 2).to_dict("list"),
+    ):
         assert net.joint("rain", likelihoods={0: rows}) == pytest.approx(np.stack([expected] * 2))
     assert net.log_prob(likelihoods={"rain": by_name}) == pytest.approx(np.log(0.51))
 
@@ -203,3 +207,12 @@ def test_pyagrums_graphs_are_scored_as_they_are():
     assert (scores["shd"], scores["f1"], scores["direction_f1"]) == (1, 1, pytest.approx(6 / 7))
     with pytest.raises(ValueError, match="`against` must be one of"):
         truth.compare(model, against="pag")
+
+
+def test_a_remembered_value_does_not_stand_for_an_equal_one_of_another_type():
+    net = gpubn.from_adjacency([[0]], state_names=[["off", "on"]], seed=1)[0]
+    assert net.most_probable({0: 1}) == net.most_probable({0: 1}) == 1
+    with pytest.raises(ValueError, match="no state True"):
+        net.most_probable({0: True})
+    with pytest.raises(ValueError, match="two different states"):
+        net.most_probable({0: 1, "node0": "off"})
