@@ -34,7 +34,7 @@ run_stage() {
     layouts) "$PYTHON" -m scripts.check_layouts ;;
     sanitizer) sanitize ;;
     time-graphs) benchmark chains widths paper exact tables ;;
-    time-analysis) benchmark data queries inference ;;
+    time-analysis) benchmark data queries inference questions batches ;;
     time-output) benchmark files store commands ;;
     histogram) "$PYTHON" -m gpubn uniformity --nodes 7 --count 1e10 --seed 1 --backend cuda ;;
   esac

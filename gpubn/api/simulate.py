@@ -9,7 +9,7 @@ from gpubn.formats.destination import inputs_of
 from gpubn.inputs.cases import Assignment
 from gpubn.model.batch import Batch
 from gpubn.runs.experiments import Experiment
-from gpubn.runs.sources import SourceLike, chosen_places, is_one_network, open_source
+from gpubn.runs.sources import SourceLike, chosen_places, is_one_network, open_source, stem_of
 from gpubn.support.arrays import slices
 from gpubn.support.files import PathName, user_path
 from gpubn.support.progress import progress_bar
@@ -60,7 +60,7 @@ def simulate_to(
     pieces = (
         piece
         for batch in held.read(places)
-        for piece in _in_pieces(batch.to(chosen), each, experiment)
+        for piece in _in_pieces(batch.to(chosen).titled(stem_of(held)), each, experiment)
     )
     with progress_bar(flag("progress", progress), len(places) * each, "rows") as advance:
         columns = experiment.columns(held.names)

@@ -53,6 +53,8 @@ def _without_nulls(data: NDArray[np.object_]) -> NDArray[Any]:
 
 
 def _check_booleans(data: Any, names: Names, keyword: str) -> None:
+    if isinstance(data, np.ndarray) and data.dtype.kind in "iuf":  # it is slow to ask every node
+        return
     own = range(len(names.states or ()))
     inverted = [node for node in own if names.state_vocabulary(node).denies_one]
     for node in sorted(_booleans_among(data, inverted))[:1] if inverted else ():

@@ -149,7 +149,13 @@ def test_infer_answers_some_nodes_of_a_network_that_is_too_wide_to_solve(cli):
     net = gpubn.sample(nodes=200, max_parents=3, seed=1, backend="numpy")[0]
     net.write("wide.bif")
     root, child = net.topological_order()[:2]
+    leaf, *leaves = np.flatnonzero(~net.adjacency().any(axis=1)).tolist()
+    deep = [f"{node}=0" for node in leaves]
     assert "network 'wide' is too wide" in cli("infer wide.bif", code=2).stderr
+    assert (
+        "'wide'"
+        in cli("simulate wide.bif --rows 1 -o x.csv --given " + ",".join(deep), code=2).stderr
+    )
     found = json.loads(cli(f"infer wide.bif --json --nodes node{child},{root}").stdout)
     assert list(found["marginals"]) == [f"node{child}", f"node{root}"]
     assert list(found["marginals"][f"node{root}"].values()) == pytest.approx(net.cpt(root))
@@ -157,7 +163,6 @@ def test_infer_answers_some_nodes_of_a_network_that_is_too_wide_to_solve(cli):
     assert gpubn.problems("wide.bif", "bench", observed=0.9, seed=1)["networks"] == 1
 
     # A leaf with observed parents is cheap, however costly the probability of the evidence is.
-    leaf, *leaves = np.flatnonzero(~net.adjacency().any(axis=1)).tolist()
     posterior = gpubn.infer(net, dict.fromkeys([*leaves, *net.parents(leaf)], 0), nodes=[leaf])
     [marginal] = posterior.marginals.values()
     assert list(marginal.values()) == pytest.approx(net.cpt(leaf).ravel()[:2])
