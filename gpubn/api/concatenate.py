@@ -34,8 +34,8 @@ def concatenate(networks: Iterable[Networks | Network]) -> Networks:
     >>> sparse, dense = (gpubn.sample(nodes=6, arcs=arcs, count=3, seed=1) for arcs in (5, 12))
     >>> concatenate([sparse, dense[0]]).statistics()["arcs"].tolist()
     [5, 5, 5, 12]
-    >>> concatenate([dense[2:], dense[0]]).ids.tolist()
-    [2, 0]
+    >>> concatenate([dense[1], dense[2:]]).ids
+    range(1, 3)
     """
     parts = _batches_in(networks)
     for at, part in enumerate(parts):

@@ -16,7 +16,7 @@ from gpubn.inputs import frames
 from gpubn.inputs.assignments import record_of_texts
 from gpubn.inputs.batch_like import BatchLike
 from gpubn.inputs.labelled_cases import INTERVENED_COLUMN, by_network, rows_of
-from gpubn.inputs.likelihoods import check_for_weights
+from gpubn.inputs.likelihoods import looks_like_weights
 from gpubn.inputs.lost_names import check_for_lost_names
 from gpubn.inputs.names import Names, State
 from gpubn.inputs.plain_cases import as_bytes, numbers_of
@@ -122,10 +122,13 @@ def _numbers(batch: BatchLike, data: Any, keyword: str) -> _Numbers:
     if frames.has_labels(data):
         try:
             return _labelled([_frame_of(data, names)], names, batch.ids, keyword)
-        except ValueError:
-            if keyword in ("given", "data"):
-                check_for_weights(data, names, keyword)
-            raise
+        except ValueError as fault:
+            if keyword == "do" or not looks_like_weights(data, names):
+                raise
+            raise ValueError(
+                f"{fault}. A list of fractions is soft evidence, which goes in `likelihoods`, as "
+                "in marginals(likelihoods={node: weights})"
+            ) from None
     if all(isinstance(item, str) for item in items):
         return _labelled([record_of_texts(items, names, keyword)], names, batch.ids, keyword)
     if not any(map(frames.has_labels, items)):

@@ -122,8 +122,8 @@ def _numbers(weights: Any) -> NDArray[np.float64]:
     raise ValueError(f"needs an array of numbers as its weights, not {reprlib.repr(weights)}")
 
 
-def check_for_weights(given: Any, names: Names, keyword: str) -> None:
-    """Point to `likelihoods`, if a dict that cannot be read as states has a list of fractions."""
+def looks_like_weights(given: Any, names: Names) -> bool:
+    """Tell whether a dict gives some node a list of fractions that are none of its states."""
     for label, values in given.items() if isinstance(given, Mapping) else ():
         try:
             weights = _numbers(list(values.values()) if isinstance(values, Mapping) else values)
@@ -132,7 +132,5 @@ def check_for_weights(given: Any, names: Names, keyword: str) -> None:
             continue
         fractions = weights[np.isfinite(weights) & (weights != weights.round())]
         if weights.ndim and any(vocabulary.named_by(value) is None for value in fractions):
-            raise ValueError(
-                f"`{keyword}` has fractions for {quoted(label)}, and takes only states: soft "
-                "evidence goes in `likelihoods`, as in marginals(likelihoods={node: weights})"
-            ) from None
+            return True
+    return False

@@ -94,7 +94,8 @@ def simulate(
         return simulation.simulate(networks, key, serials, wanted, forced)
 
     if forced is not None and forced.shape[:2] != (1, 1):
-        raise ValueError("with evidence, `do` must be the same for every row and every network")
+        keyword = "given" if given is not None else "likelihoods"
+        raise ValueError(f"with `{keyword}`, `do` must be the same for every row and every network")
     fixed = assigned_states(batch, None, "do") if forced is None else to_host(forced)[0, 0]
     key = derive_key(key, fixed.tobytes().hex())  # and so does another intervention
     draw = partial(inference.posterior_draws, networks, key=key, serials=serials, draws=wanted)

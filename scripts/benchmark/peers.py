@@ -118,7 +118,7 @@ def pyagrum_one_node(
 
     pyagrum.setNumberOfThreads(1)
     model = network.to_pyagrum()
-    engine = pyagrum.VariableElimination(model)
+    engine = pyagrum.VariableElimination(model)  # type: ignore[no-untyped-call]
 
     def solve(times: int) -> None:
         for given, node in asked * times:
