@@ -16,9 +16,11 @@ from gpubn.inputs import frames
 from gpubn.inputs.assignments import record_of_texts
 from gpubn.inputs.batch_like import BatchLike
 from gpubn.inputs.labelled_cases import INTERVENED_COLUMN, by_network, rows_of
+from gpubn.inputs.likelihoods import looks_like_weights
 from gpubn.inputs.lost_names import check_for_lost_names
 from gpubn.inputs.names import Names, State
 from gpubn.inputs.plain_cases import as_bytes, numbers_of
+from gpubn.inputs.simple_records import simple_record
 from gpubn.inputs.table_files import frames_in, is_path, naming
 from gpubn.support.arrays import Array, Ids, to_device, to_host
 
@@ -74,6 +76,8 @@ def evidence_in_parts(batch: BatchLike, given: Given, keyword: str) -> Iterator[
 
 def assigned_states(batch: BatchLike, assignment: Given | None, keyword: str) -> NDArray[np.uint8]:
     """Return each node's state, or MISSING, on the host. It must be the same for every row."""
+    if assignment is None:
+        return np.full(batch.nodes, MISSING, np.uint8)
     found = _evidence(batch, assignment, keyword)
     if found.has_rows:
         raise ValueError(f"here `{keyword}` must be a dict, the same for every row")
@@ -96,7 +100,7 @@ def forced_cells(batch: BatchLike, do: Given | None, rows: int) -> Array | None:
 
 
 def _evidence(batch: BatchLike, given: Given | None, keyword: str) -> _Numbers:
-    return _unforced(_numbers(batch, () if given is None else given, keyword), keyword)
+    return _unforced(_numbers(batch, {} if given is None else given, keyword), keyword)
 
 
 def _unforced(found: _Numbers, keyword: str) -> _Numbers:
@@ -110,11 +114,21 @@ def _unforced(found: _Numbers, keyword: str) -> _Numbers:
 def _numbers(batch: BatchLike, data: Any, keyword: str) -> _Numbers:
     """This is the one place that asks what kind of container the cases are in."""
     names, items = batch.names, data if isinstance(data, list | tuple) else [data]
+    if (cells := simple_record(data, names)) is not None:
+        return _Numbers(cells, has_rows=False)
     if is_path(data):
         with naming(data):
             return _labelled(frames_in(data, names), names, batch.ids, keyword)
     if frames.has_labels(data):
-        return _labelled([_frame_of(data, names)], names, batch.ids, keyword)
+        try:
+            return _labelled([_frame_of(data, names)], names, batch.ids, keyword)
+        except ValueError as fault:
+            if keyword == "do" or not looks_like_weights(data, names):
+                raise
+            raise ValueError(
+                f"{fault}. A list of fractions is soft evidence, which goes in `likelihoods`, as "
+                "in marginals(likelihoods={node: weights})"
+            ) from None
     if all(isinstance(item, str) for item in items):
         return _labelled([record_of_texts(items, names, keyword)], names, batch.ids, keyword)
     if not any(map(frames.has_labels, items)):
@@ -181,7 +195,7 @@ def _checked_case(batch: BatchLike, data: Array, keyword: str) -> NDArray[np.uin
             state = int(states[node])
             [lacking] = first_true(backend_of(batch.states), batch.states[:, node] <= state)
             raise ValueError(
-                f"`{keyword}`: node {batch.names.shown(node)} of network {batch.ids[lacking]} "
+                f"`{keyword}`: node {batch.names.shown(node)} of {batch.shown(lacking)} "
                 f"has no state {state}"
             )
     return states
@@ -202,7 +216,7 @@ def _checked_rows(batch: BatchLike, data: Array, keyword: str) -> tuple[Array, b
 
     no_state = first_true(backend, (cells >= limits[:, None]) & (cells != MISSING))
     wrong = min(found for found in (no_state, altered) if found)
-    whose = "every network" if len(data) < len(batch) else f"network {batch.ids[wrong[0]]}"
+    whose = "every network" if len(data) < len(batch) else batch.shown(wrong[0])
     raise ValueError(
         f"row {wrong[1]}{' of `do`' * (keyword == 'do')} gives node {batch.names.shown(wrong[2])} "
         f"the value {to_host(data[wrong])}, which is not one of its states in {whose}"
