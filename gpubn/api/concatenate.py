@@ -13,8 +13,8 @@ from gpubn.model import batch as batches
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
+from gpubn.model.node_order import reordered
 from gpubn.model.origins import Brought
-from gpubn.model.reordering import reordered
 from gpubn.random.keys import digest
 from gpubn.support.arrays import numbers
 from gpubn.support.memory import check_room

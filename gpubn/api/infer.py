@@ -89,7 +89,10 @@ def infer(
     if path is not None:
         if (rows != MISSING).any():
             raise ValueError("`cases` cannot go with `given` or `evidence`: add a column for them")
-        output, inputs = user_path(path), [*inputs_of(source), *inputs_of(cases)]
+        output, inputs = (
+            user_path(path),
+            [*inputs_of(source), *inputs_of(cases), *inputs_of(evidence)],
+        )
         return infer_cases(
             network, batch, asked, cases, output, overwrite, inputs, flag("progress", progress)
         )

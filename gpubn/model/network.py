@@ -18,7 +18,7 @@ from gpubn.inputs.node_sets import Nodes, chosen_nodes
 from gpubn.model import drawn_tables, graph_questions, questions
 from gpubn.model.batch import Batch, graph_bytes, network_range
 from gpubn.model.keywords import LawOptions, spelled_out
-from gpubn.model.origins import Origin
+from gpubn.model.origins import Origin, WithOrigin
 from gpubn.model.structure import Structure, origin_of_copies
 from gpubn.support import bits
 from gpubn.support.arrays import Bools, Floats, Ints, protected, running_totals
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from gpubn.store.reader import Store
 
 
-class Network:
+class Network(WithOrigin):
     """This is one network, on the host. It cannot be changed: its arrays are read-only.
 
     A node is given by its number or its name, and so is a state. Each query of `Networks` works
@@ -62,11 +62,6 @@ class Network:
         return self.batch.names.title or f"network{self.id}"
 
     @property
-    def nodes(self) -> int:
-        """The network has this many nodes."""
-        return self.batch.nodes
-
-    @property
     def names(self) -> list[str]:
         """These are the nodes' names: node0, node1, … unless they have their own."""
         return list(self.batch.names.nodes)
@@ -81,16 +76,6 @@ class Network:
     def origin(self) -> Origin:
         """This says where the network came from: it was `Drawn`, `Redrawn` or `Brought`."""
         return self.batch.origin
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """These keywords, with the seed, draw the networks of its run."""
-        return self.origin.settings()
-
-    @property
-    def seed(self) -> int | None:
-        """It was drawn with this seed, which is None if nothing about it was drawn."""
-        return self.origin.seed
 
     @cached_property
     def states(self) -> Ints:

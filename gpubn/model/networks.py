@@ -16,7 +16,7 @@ from gpubn.model import drawn_tables, graph_questions, questions
 from gpubn.model.batch import Batch, positions
 from gpubn.model.keywords import LawOptions, spelled_out
 from gpubn.model.network import Network
-from gpubn.model.origins import Origin
+from gpubn.model.origins import Origin, WithOrigin
 from gpubn.support.arrays import Array, Ids, position, protected, to_host
 from gpubn.support.files import PathName
 from gpubn.support.values import name_list
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from gpubn.store.reader import Store
 
 
-class Networks:
+class Networks(WithOrigin):
     """This is a batch of networks. Its arrays and answers stay on the backend that made them.
 
     It cannot be changed. A node is given by its number or its name, and so is a state.
@@ -39,11 +39,6 @@ class Networks:
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
-
-    @property
-    def nodes(self) -> int:
-        """Each network has this many nodes."""
-        return self.batch.nodes
 
     @property
     def names(self) -> list[str]:
@@ -63,16 +58,6 @@ class Networks:
     def origin(self) -> Origin:
         """This says where the networks came from: they were `Drawn`, `Redrawn` or `Brought`."""
         return self.batch.origin
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """These keywords, with the seed, draw the networks of their run."""
-        return self.origin.settings()
-
-    @property
-    def seed(self) -> int | None:
-        """They were drawn with this seed, which is None if nothing about them was drawn."""
-        return self.origin.seed
 
     @property
     def ids(self) -> Ids:

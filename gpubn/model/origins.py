@@ -5,6 +5,7 @@ whatever a later release would make of its settings. It also gives the keys of e
 about its networks, which is what keeps two runs with one seed independent.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -159,3 +160,27 @@ def origin_from(record: dict[str, Any], settings: dict[str, Any], stream: int) -
         known["redrawn_nodes"] = tuple(known["redrawn_nodes"])
     kinds: dict[str, type[Origin]] = {"brought": Brought, "redrawn": Redrawn}
     return kinds[record["kind"]](**known)
+
+
+class WithOrigin(ABC):
+    """These attributes are the same for a network, a batch and a store."""
+
+    @property
+    @abstractmethod
+    def origin(self) -> Origin:
+        """This says where the networks came from: they were `Drawn`, `Redrawn` or `Brought`."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """These keywords, with the seed, draw the networks of the same run."""
+        return self.origin.settings()
+
+    @property
+    def seed(self) -> int | None:
+        """This is the seed that they were drawn with, or None if nothing was drawn."""
+        return self.origin.seed
+
+    @property
+    def nodes(self) -> int:
+        """Each network has this many nodes."""
+        return self.origin.nodes

@@ -8,9 +8,9 @@ import numpy as np
 from gpubn.inputs.graphs import Graphs, Item
 from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch, concatenate
-from gpubn.model.network import Network
+from gpubn.model.node_order import reordered
 from gpubn.model.user_networks import network_from
-from gpubn.support.arrays import Array, Ints, to_host
+from gpubn.support.arrays import Array, to_host
 from gpubn.tables.prior import TablePrior
 
 _WAY_OUT = "take them one at a time, or pass their adjacency matrices alone"
@@ -74,17 +74,4 @@ def _contents_of_item(item: Item, names: Names, with_tables: bool) -> Contents:
     assert own.states is not None
     state_names = own.names.states and tuple(own.names.states[node] for node in item.order)
     moved = replace(names, states=state_names, title=own.names.title)
-    return Contents(
-        moved, own.states[:, item.order], batch and _reordered(batch, item.order, moved)
-    )
-
-
-def _reordered(batch: Batch, order: Ints, names: Names) -> Batch:
-    """Return the same networks, with node `order[i]` as node i."""
-    host, new_number, each = batch.to("numpy"), np.argsort(order).tolist(), []
-    for at in range(len(host)):
-        network = Network(host[at : at + 1])
-        parents = [[new_number[parent] for parent in network.parents(node)] for node in order]
-        states, tables = network.states[order].tolist(), map(network.cpt, order)
-        each.append(network_from(names, states, parents, tables).batch)
-    return concatenate(each)
+    return Contents(moved, own.states[:, item.order], batch and reordered(batch, moved, item.order))

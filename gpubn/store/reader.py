@@ -17,7 +17,7 @@ from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch, concatenate, graph_bytes, positions
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks, picks_several
-from gpubn.model.origins import Origin
+from gpubn.model.origins import Origin, WithOrigin
 from gpubn.store.manifest import (
     MANIFEST,
     Manifest,
@@ -127,7 +127,7 @@ class StoredNetworks:
         return StoredNetworks, (self.folder, self.manifest)
 
 
-class Store:
+class Store(WithOrigin):
     """A store is a folder of networks, read as they are asked for. Index 0 is its first.
 
     >>> import gpubn
@@ -148,21 +148,6 @@ class Store:
     def origin(self) -> Origin:
         """This says where the networks came from: they were `Drawn`, `Redrawn` or `Brought`."""
         return self.source.origin
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """These keywords, with the seed, draw the networks of the store's run."""
-        return self.origin.settings()
-
-    @property
-    def seed(self) -> int | None:
-        """Its networks were drawn with this seed. It is None if they are the user's own."""
-        return self.origin.seed
-
-    @property
-    def nodes(self) -> int:
-        """Each network has this many nodes."""
-        return self.origin.nodes
 
     @property
     def names(self) -> list[str]:

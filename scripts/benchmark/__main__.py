@@ -7,14 +7,14 @@ from pathlib import Path
 import click
 
 from gpubn.backends import choose_backend
-from scripts.benchmark import analysis, drawing, output
+from scripts.benchmark import analysis, output, samplers
 from scripts.benchmark.bench import Bench, Row
 from scripts.benchmark.timing import Timer, short
 
 SECTIONS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     section.__name__: section
     for section in (
-        *(drawing.chains, drawing.widths, drawing.paper, drawing.exact, drawing.tables),
+        *(samplers.chains, samplers.widths, samplers.paper, samplers.exact, samplers.tables),
         *(analysis.data, analysis.queries, analysis.inference),
         *(analysis.questions, analysis.batches),
         *(output.files, output.store, output.commands),

@@ -13,10 +13,13 @@ from gpubn.tables.prior import MAX_STATES
 _ENTRIES_AT_ONCE = 2**20
 
 
-def reordered(batch: Batch, names: Names) -> Batch:
-    """Return the networks on the host, under `names`, which has their own names in any order."""
+def reordered(batch: Batch, names: Names, order: Ints | None = None) -> Batch:
+    """Return the networks on the host, under `names`, with node `order[i]` as node i.
+
+    Without an order, nodes are matched by name. States always are.
+    """
     host, number = batch.to("numpy"), {name: at for at, name in enumerate(batch.names.nodes)}
-    order = np.array([number[name] for name in names.nodes])
+    order = np.array([number[name] for name in names.nodes]) if order is None else order
     old_states = np.tile(np.arange(MAX_STATES), (batch.nodes, 1))
     if names.states and batch.names.states:
         for node, states in zip(order, names.states, strict=True):
