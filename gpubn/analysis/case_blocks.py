@@ -78,12 +78,12 @@ class Block(NamedTuple):
         evidence, xp = self.reduction.evidence, self.backend.xp
         if self.plan.solved is None:
             return None
+        counted = evidence.kept if evidence.essential is None else evidence.essential
+        if self.backend.find_first(closed := counted & ~self.plan.solved) is None:
+            return None
         # Other questions need only know whether a score is -inf, which takes an entry of 0.
         probabilities = self.networks.tables.probabilities
         if self.question != Question.PROBABILITY and float(probabilities.min()) > 0:
-            return None
-        counted = evidence.kept if evidence.essential is None else evidence.essential
-        if self.backend.find_first(closed := counted & ~self.plan.solved) is None:
             return None
         cells = xp.ascontiguousarray(evidence.cells * (evidence.cells != MISSING))
         # A cell that is forced to its own state adds nothing to the score.

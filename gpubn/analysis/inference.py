@@ -51,6 +51,9 @@ IMPOSSIBLE_CHOICES = ("raise", "nan")
 
 _CELLS_AT_ONCE = 2**22
 
+_SURELY_FREE = 2**25
+"""A lone case asks what is free only if it needs more bytes, as asking can outlast solving it."""
+
 
 def log_evidence(
     networks: NetworkArrays,
@@ -263,9 +266,10 @@ def _answers(
     """Return an answer of that shape for each case. `fill` writes a block's, and gives its logs."""
     backend, count, rows = backend_of(networks.states), len(networks.states), query.cells.shape[1]
     size = count * rows * math.prod(shape) * np.dtype(dtype).itemsize
-    free = check_room(
-        backend.free_bytes, size, "the answer needs", "take fewer networks or rows at a time"
-    )
+    free = _SURELY_FREE
+    if count * rows > 1 or size > _SURELY_FREE // 16:
+        remedy = "take fewer networks or rows at a time"
+        free = check_room(backend.free_bytes, size, "the answer needs", remedy)
     answers = aligned_empty(backend.xp, (count * rows, *shape), dtype)
     for block in blocks(backend, networks, query, free, size):
         logs = fill(block, out := answers[block.cases])

@@ -19,7 +19,7 @@ from gpubn.backends.base import MISSING
 from gpubn.backends.inference_loops import Evidence, Likelihoods, Question, Solver
 from gpubn.support import bits
 from gpubn.support.arrays import Array, Bools, module_of, slices
-from gpubn.tables.layout import NetworkArrays, table_starts
+from gpubn.tables.layout import NetworkArrays, remembered, table_starts
 
 _ENTRIES_AT_ONCE = 2**24
 
@@ -94,6 +94,7 @@ def _asked_tables(networks: NetworkArrays, query: Query, asked: Array) -> Array:
     return (asked | (asked_parents.max(axis=2) != 0))[:, None]
 
 
+@remembered
 def _tables_with_zeros(networks: NetworkArrays) -> Array:
     """Return bool (networks, nodes)."""
     xp, entries = module_of(networks.states), networks.tables.probabilities

@@ -109,6 +109,7 @@ class CasePlan(Protocol):
     solved: Array | None
     """bool (networks, rows, nodes) flags the tables that the groups multiply.
 
+    With MARGINALS, it may also flag essential ones that were shown to leave the evidence possible.
     A cut case leaves out the components that are not essential, and may leave out any table with no
     free node. If no case is cut, this is None, and the groups multiply every kept table.
     """

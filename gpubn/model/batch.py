@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
 
@@ -86,6 +86,14 @@ class Batch:
         return self.tables
 
     def arrays(self) -> NetworkArrays:
+        # One network often gets many questions. Keeping a large batch's would cost memory.
+        return self._kept_arrays if len(self) == 1 else self._new_arrays()
+
+    @cached_property
+    def _kept_arrays(self) -> NetworkArrays:
+        return self._new_arrays()
+
+    def _new_arrays(self) -> NetworkArrays:
         tables, states = self.require_tables(), self.states
         ends = backend_of(states).table_ends(self.parent_sets, states) if len(self) else states
         return NetworkArrays(self.parent_sets, states, tables, ends)

@@ -2,14 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import wraps
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from gpubn.support.arrays import Array, module_of
 
 STRENGTH_GRID = 2**29
 """Arcs are measured on entries rounded to multiples of 1 / STRENGTH_GRID. It is the finest grid on
 which the differences between two table rows sum to less than 2^31."""
+
+_NETWORKS_REMEMBERED = 8
+
+_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +73,28 @@ class NetworkArrays(NamedTuple):
     tables: Tables
     table_ends: Array
     """These are as `Backend.table_ends` gives them."""
+
+
+def remembered(find: Callable[[NetworkArrays], _Found]) -> Callable[[NetworkArrays], _Found]:
+    """Keep what is found for a few batches of one network, each for as long as it lives.
+
+    What is found must not refer to the batch's `Tables`, which would then live on.
+    """
+    known: WeakKeyDictionary[Tables, tuple[Array, Array, _Found]] = WeakKeyDictionary()
+
+    @wraps(find)
+    def recall(networks: NetworkArrays) -> _Found:
+        parent_sets, states, tables, _ = networks
+        if len(states) != 1:
+            return find(networks)
+        if (last := known.get(tables)) and last[0] is parent_sets and last[1] is states:
+            return last[2]
+        if len(known) >= _NETWORKS_REMEMBERED:
+            known.clear()
+        known[tables] = parent_sets, states, (found := find(networks))
+        return found
+
+    return recall
 
 
 class ListedTables(NamedTuple):

@@ -44,6 +44,8 @@ _EVERY_STATE = slice(None)
 
 def _total(weights: Doubles) -> Doubles:
     """Add state by state, as `np.sum` would round differently for different numbers of cases."""
+    if 2 < len(weights) < weights.size and weights.flags.c_contiguous:
+        return np.add.reduce(weights)  # along the slowest of several axes, this does the same
     total = weights[0] + weights[1]
     for state in range(2, len(weights)):
         total += weights[state]

@@ -40,17 +40,31 @@ class FamilyLists:
                     order.append(parent)
         return order
 
+    @cached_property
+    def depths(self) -> list[int]:
+        """Number the nodes so that each is after its parents."""
+        depths: list[int] = np.argsort(self.children_first[::-1]).tolist()
+        return depths
+
     def ancestors(self, nodes: Bools, intervened: list[bool]) -> Bools:
         """Add their ancestors to the nodes that are flagged in (cases, nodes)."""
-        # Each node has a Python integer with a bit for each case, so one pass serves them all.
+        if len(nodes) == 1:
+            flags = bytes(self._spread_upwards(list(nodes.tobytes()), intervened))
+            return np.frombuffer(flags, bool)[None]
         packed, size = np.packbits(nodes.T.copy(), axis=1).tobytes(), -(-len(nodes) // 8)
         cases = [int.from_bytes(packed[at : at + size]) for at in range(0, len(packed), size)]
-        for node in self.children_first:
-            if (own := cases[node]) and not intervened[node]:
-                for member in self.families[node]:
-                    cases[member] |= own
+        cases = self._spread_upwards(cases, intervened)
         found = np.frombuffer(b"".join([own.to_bytes(size) for own in cases]), np.uint8)
         return np.unpackbits(found.reshape(-1, size), axis=1, count=len(nodes)).T.view(bool)
+
+    def _spread_upwards(self, cases: list[int], intervened: list[bool]) -> list[int]:
+        """Each node has an integer with a bit for each case, so one pass serves them all."""
+        families = self.families
+        for node in self.children_first:
+            if (own := cases[node]) and not intervened[node]:
+                for member in families[node]:
+                    cases[member] |= own
+        return cases
 
     def components(self, free: set[int], kept: bytes, essential: Iterable[int] | None) -> Scopes:
         """Return the essential tables and their components, or else all that have a free node."""

@@ -18,9 +18,9 @@ from gpubn.backends.numpy.analysis import bucket_tree, posterior_draws
 from gpubn.backends.numpy.analysis.bucket_tree import BucketTree, Scopes
 from gpubn.backends.numpy.analysis.buckets import CaseGroup, NumpyBuckets
 from gpubn.backends.numpy.analysis.families import Cells
-from gpubn.backends.numpy.analysis.shared_graph import Encodings, SharedGraph
+from gpubn.backends.numpy.analysis.shared_graph import SharedGraph
 from gpubn.support.arrays import Bools, Ints
-from gpubn.tables.layout import NetworkArrays
+from gpubn.tables.layout import NetworkArrays, remembered
 
 _ENTRIES_AT_ONCE = 2**22
 _FEWEST_CASES = 32
@@ -29,16 +29,21 @@ _FEWEST_CASES = 32
 _MOST_ENTRIES_AT_ONCE = 2**24
 
 
+@remembered
+def _shared_graphs(networks: NetworkArrays) -> list[SharedGraph]:
+    parent_sets, states, *_ = networks
+    if len(states) == 1:
+        (graph := SharedGraph(networks, range(1))).keep_encodings()
+        return [graph]
+    differs = (parent_sets[1:] != parent_sets[:-1]).any(axis=(1, 2))
+    differs |= (states[1:] != states[:-1]).any(axis=1)
+    runs = pairwise([0, *(differs.nonzero()[0] + 1).tolist(), len(states)])
+    return [SharedGraph(networks, range(*run)) for run in runs]
+
+
 class NumpySolver:
     def __init__(self, networks: NetworkArrays) -> None:
-        self._networks, (parent_sets, states, *_) = networks, networks
-        changes: list[int] = []
-        if len(states) > 1:
-            differs = (parent_sets[1:] != parent_sets[:-1]).any(axis=(1, 2))
-            differs |= (states[1:] != states[:-1]).any(axis=1)
-            changes = (differs.nonzero()[0] + 1).tolist()
-        runs = pairwise([0, *changes, len(states)])
-        self._graphs = [SharedGraph(networks, range(*run)) for run in runs]
+        self._networks, self._graphs = networks, _shared_graphs(networks)
 
     def cheap(self) -> Bools:
         flags = [graph.cheap_order is not None for graph in self._graphs]
@@ -117,26 +122,46 @@ class NumpyPlan:
             solved[cases.start : cases.stop] = False
             for same in _equal_rows(cases, free, kept, essential):
                 first = same[0]
-                scopes = graph.lists.components(
-                    set(free[first].nonzero()[0].tolist()),
-                    kept[first].tobytes(),
-                    None if essential is None else essential[first].nonzero()[0].tolist(),
-                )
+                own_free, own_kept = set(free[first].nonzero()[0].tolist()), kept[first].tobytes()
+                starts = None if essential is None else essential[first].nonzero()[0].tolist()
+                cleared: list[int] = []
+                if starts is not None and len(same) == 1 and self._seeks_witnesses():
+                    scopes, cleared = self._unwitnessed(graph, first, own_free, own_kept, starts)
+                else:
+                    scopes = graph.lists.components(own_free, own_kept, starts)
                 solved[first].put(list(scopes), True)
                 if len(same) > 1:
                     solved[same] = solved[first]
                 self._alike.append(_Alike(graph, same, order := graph.order_for(scopes), scopes))
                 if order.entries > most_entries:  # the refusal should not wait for the rest
                     return
+                if cleared:
+                    solved[first].put(cleared, True)
+
+    def _seeks_witnesses(self) -> bool:
+        """The search knows nothing of soft evidence, and repays its start only on a lone network."""
+        marginals = self._question == Question.MARGINALS
+        return marginals and len(self._states) == 1 and not self._evidence.soft_nodes
+
+    def _unwitnessed(
+        self, graph: SharedGraph, case: int, free: set[int], kept: bytes, essential: list[int]
+    ) -> tuple[Scopes, list[int]]:
+        """Return the components that are asked about or doubtful, and the other essential tables."""
+        scopes = graph.lists.components(free, kept, free.intersection(essential))
+        if others := [table for table in essential if table not in scopes]:
+            cells = self._evidence.pick(self._evidence.cells, slice(case, case + 1)).tobytes()
+            if doubtful := graph.witnesses.doubtful(others, free, cells):
+                scopes |= graph.lists.components(free, kept, doubtful)
+        return scopes, others
 
     def groups(self, most_entries: int) -> Iterator[NumpyBuckets]:
-        rows, tables = self._evidence.rows, None
+        rows, encoded = self._evidence.rows, None
         for alike in self._alike:
             graph, tree = alike.graph, None
             for cases in self._parts(alike, most_entries):
                 networks = _networks_of(graph, cases, rows)
-                if tables is None or tables.graph is not graph or tables.networks != networks:
-                    tables = Encodings(graph, networks)
+                if encoded != (graph, networks):
+                    encoded, tables = (graph, networks), graph.encodings(networks)
                 listed = _as_index(cases)
                 cells = np.ascontiguousarray(self._evidence.pick(self._evidence.cells, listed).T)
                 kept = None
