@@ -9,21 +9,19 @@ giving small total state space"), each taking next the node of least score, and 
 An order settles ties for the most probable assignment, and which draws a seed gives. So it is the
 same on both backends, and neither the rules nor the constants here can change without changing
 seeds.
-
-A set of nodes is a Python integer, with a bit for each.
 """
 
-import heapq
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
+from heapq import heappop, heappush
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.graphs.space import NODE_BITS
-from gpubn.graphs.widths import members
+from gpubn.graphs.widths import members, min_degree_steps
 
 MOST_ENTRIES = 2**32 - 1
 """An order is given up beyond this, so a kernel can index any table in 32 bits."""
@@ -41,6 +39,7 @@ for a refusal.
 MOST_SCORED = 32
 """A node with more neighbours is too costly to take, so only their number is worth finding."""
 
+_NODE_MASK = 2**NODE_BITS - 1
 _UNSCORED = 2**11
 _ASTRONOMICAL = 10**299
 
@@ -57,20 +56,20 @@ def families_of(parent_sets: NDArray[np.uint32]) -> list[list[int]]:
 class MoralGraph(NamedTuple):
     states: list[int]
     """Every node of the network has its number of states here."""
-    neighbours: dict[int, int]
-    """Each node that is to be eliminated has its set of neighbours here."""
+    around: dict[int, set[int]]
+    """Each node that is to be eliminated has a set here, of its neighbours and itself."""
 
     @classmethod
     def of(cls, states: list[int], scopes: Iterable[list[int]]) -> "MoralGraph":
         """Join the nodes of each scope. A *scope* lists the nodes that a factor is over."""
-        neighbours: dict[int, int] = {}
+        around: dict[int, set[int]] = {}
         for scope in scopes:
-            together = 0
             for node in scope:
-                together |= 1 << node
-            for node in scope:
-                neighbours[node] = neighbours.get(node, 0) | together ^ 1 << node
-        return cls(states, neighbours)
+                if node in around:
+                    around[node].update(scope)
+                else:
+                    around[node] = set(scope)
+        return cls(states, around)
 
 
 class Order(NamedTuple):
@@ -81,28 +80,27 @@ class Order(NamedTuple):
 
 _NO_ORDER = Order([], MOST_ENTRIES + 1)
 
-Rule: TypeAlias = Callable[[int, MoralGraph], int]
+Rule: TypeAlias = Callable[[int, MoralGraph], int] | None
 """A rule gives a node its score, in what is left of the graph."""
 
-
-def _degree(node: int, graph: MoralGraph) -> int:
-    return graph.neighbours[node].bit_count()
+_DEGREE: Rule = None
+"""The score is the number of neighbours. It is wanted so often that a call would be felt."""
 
 
 def _table_size(node: int, graph: MoralGraph) -> int:
     """Return the logarithm of the table that the node leaves, in quarters of a bit."""
-    states, around = graph.states, graph.neighbours[node]
-    if around.bit_count() > MOST_SCORED:
-        return _UNSCORED + around.bit_count()
-    return sum([(states[other] ** 4 - 1).bit_length() for other in members(around)])
+    states, own = graph.states, graph.around[node]
+    if len(own) - 1 > MOST_SCORED:
+        return _UNSCORED + len(own) - 1
+    return sum([(states[other] ** 4 - 1).bit_length() for other in own if other != node])
 
 
 def _fill(node: int, graph: MoralGraph) -> int:
     """Return twice the number of edges that eliminating the node adds."""
-    neighbours, around = graph.neighbours, graph.neighbours[node]
-    if around.bit_count() > MOST_SCORED:
-        return _UNSCORED + around.bit_count()
-    return sum([(around & ~neighbours[other]).bit_count() - 1 for other in members(around)])
+    around, own = graph.around, graph.around[node]
+    if len(own) - 1 > MOST_SCORED:
+        return _UNSCORED + len(own) - 1
+    return sum([len(own - around[other]) for other in own])
 
 
 def _step_in(steps: dict[int, int], node: int, _: MoralGraph) -> int:
@@ -111,15 +109,15 @@ def _step_in(steps: dict[int, int], node: int, _: MoralGraph) -> int:
 
 def cheap_order(graph: MoralGraph) -> Order | None:
     """Return the min-degree order if it makes the graph cheap. `choose` then gives the same."""
-    return _order_within(graph, _degree, CHEAP_ENTRIES * len(graph.neighbours))
+    return _order_within(graph, _DEGREE, CHEAP_ENTRIES * len(graph.around))
 
 
 def choose(graph: MoralGraph) -> Order:
     """Return the best order. Min-degree comes first, so that `induced_width` bounds the cost."""
     best = _NO_ORDER
-    for rule in (_degree, _table_size, _fill):
+    for rule in (_DEGREE, _table_size, _fill):
         best = _order_within(graph, rule, best.entries - 1) or best
-        if best.entries <= CHEAP_ENTRIES * len(graph.neighbours):
+        if best.entries <= CHEAP_ENTRIES * len(graph.around):
             break
     return best
 
@@ -135,17 +133,20 @@ def choose_for_part(graph: MoralGraph, whole_order: Callable[[], Order]) -> Orde
 
 def difficulty(graph: MoralGraph) -> tuple[int, int]:
     """Return the min-degree width, and the best order's entries, however hopeless the graph is."""
-    width = entries = 0
-    for step, (node, others) in enumerate(_eliminate(graph, _degree)):
+    nodes, width, entries = sorted(graph.around), 0, 0
+    states, bits = [graph.states[node] for node in nodes], {n: 1 << at for at, n in enumerate(nodes)}
+    # Once a node has hundreds of neighbours, sets are far quicker as integers.
+    moral = [sum(map(bits.__getitem__, graph.around[node])) for node in nodes]
+    for step, (node, others) in enumerate(min_degree_steps(moral)):
         width = max(width, len(others))
-        if step + len(others) + 1 == len(graph.neighbours):  # the rest all touch, so go by label
+        if step + len(others) + 1 == len(nodes):  # the rest all touch, so go by label
             for at, last in enumerate([node, *others]):
-                entries += _entries(graph.states, last, others[at:])
+                entries += _entries(states, last, others[at:])
                 if entries > _ASTRONOMICAL:
                     break
             break
         if entries <= _ASTRONOMICAL:
-            entries += _entries(graph.states, node, others)
+            entries += _entries(states, node, others)
     best = choose(graph).entries
     return width, best if best <= MOST_ENTRIES else min(entries, _ASTRONOMICAL)
 
@@ -155,33 +156,34 @@ def _entries(states: list[int], node: int, others: list[int]) -> int:
 
 
 def _order_within(graph: MoralGraph, rule: Rule, most_entries: int) -> Order | None:
-    nodes, entries = [], 0
-    for node, others in _eliminate(graph, rule):
-        nodes.append(node)
-        entries += _entries(graph.states, node, others)
-        if entries > most_entries:
-            return None
-    return Order(nodes, entries)
+    """Return the rule's order, or None as soon as that is known to need more entries.
 
-
-def _eliminate(graph: MoralGraph, rule: Rule) -> Iterator[tuple[int, list[int]]]:
-    """Yield each node in turn, with its neighbours at the time.
-
-    Only those neighbours are scored again, though the fill of others may have dropped too.
+    Only a node's neighbours are scored again when it goes, though the fill of others may drop too.
     """
-    left = MoralGraph(graph.states, neighbours := dict(graph.neighbours))
-    ranks = {node: rule(node, left) << NODE_BITS | node for node in neighbours}
+    states, around = graph.states, {node: own.copy() for node, own in graph.around.items()}
+    left, nodes, entries = MoralGraph(states, around), [], 0
+    ranks = {
+        node: (rule(node, left) if rule else len(own)) << NODE_BITS | node
+        for node, own in around.items()
+    }
     waiting = sorted(ranks.values())  # a heap, in which a node's old ranks linger
-    while waiting:
-        rank = heapq.heappop(waiting)
-        node = rank % 2**NODE_BITS
-        if rank != ranks[node]:
+    while len(nodes) < len(around):
+        rank = heappop(waiting)
+        if rank != ranks[node := rank & _NODE_MASK]:
             continue
-        ranks[node], around = -1, neighbours[node]
-        yield node, (others := members(around))
+        nodes.append(node)
+        ranks[node], others, size = -1, around[node], states[node] + 1
+        others.remove(node)
         for other in others:
-            neighbours[other] = (neighbours[other] | around) ^ (1 << other | 1 << node)
+            size *= states[other]
+            own = around[other]
+            own |= others
+            own.remove(node)
+        if (entries := entries + size) > most_entries:
+            return None
         for other in others:
-            if (rank := rule(other, left) << NODE_BITS | other) != ranks[other]:
+            rank = (rule(other, left) if rule else len(around[other])) << NODE_BITS | other
+            if rank != ranks[other]:
                 ranks[other] = rank
-                heapq.heappush(waiting, rank)
+                heappush(waiting, rank)
+    return Order(nodes, entries)

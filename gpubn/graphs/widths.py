@@ -38,8 +38,8 @@ def eliminate(moral: list[int], limit: int | None = None) -> int:
     With a `limit`, all that the result tells is whether the width is within it.
     """
     width, later = limit or 0, len(moral) - 1
-    for size in elimination_sizes(moral):
-        width, later = max(width, size), later - 1
+    for _, others in min_degree_steps(moral):
+        width, later = max(width, len(others)), later - 1
         if later <= width or (limit is not None and width > limit):
             break  # too few are left to raise the width, or it is too large already
     return width
@@ -47,13 +47,18 @@ def eliminate(moral: list[int], limit: int | None = None) -> int:
 
 def elimination_sizes(moral: list[int]) -> Iterator[int]:
     """Eliminate the nodes of a moral graph, and yield how many neighbours each goes with."""
+    return (len(others) for _, others in min_degree_steps(moral))
+
+
+def min_degree_steps(moral: list[int]) -> Iterator[tuple[int, list[int]]]:
+    """Eliminate the nodes of a moral graph, and yield each with its neighbours at the time."""
     sizes = [around.bit_count() for around in moral]
     for _ in moral:
-        node = sizes.index(size := min(sizes))
-        yield size - 1
+        node = sizes.index(min(sizes))
         itself, sizes[node] = 1 << node, len(moral) + 1
         around = moral[node] ^ itself
-        for other in members(around):
+        yield node, (others := members(around))
+        for other in others:
             moral[other] = joined = (moral[other] ^ itself) | around
             sizes[other] = joined.bit_count()
 

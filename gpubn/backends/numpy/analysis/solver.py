@@ -28,6 +28,9 @@ _FEWEST_CASES = 32
 
 _MOST_ENTRIES_AT_ONCE = 2**24
 
+_MOST_ENTRIES_RESERVED = 2**22 - 2**12
+"""glibc learns nothing from a block of 32 MiB or more."""
+
 
 @remembered
 def _shared_graphs(networks: NetworkArrays) -> list[SharedGraph]:
@@ -162,6 +165,7 @@ class NumpyPlan:
                 networks = _networks_of(graph, cases, rows)
                 if encoded != (graph, networks):
                     encoded, tables = (graph, networks), graph.encodings(networks)
+                _keep_pages(alike.order.entries * len(cases))
                 listed = _as_index(cases)
                 cells = np.ascontiguousarray(self._evidence.pick(self._evidence.cells, listed).T)
                 kept = None
@@ -225,6 +229,15 @@ class NumpyPlan:
             fresh = graph.order_for(scopes)  # with nodes cut out, it is often several times cheaper
             order = fresh.nodes if fresh.entries < alike.order.entries else order
         return bucket_tree.build(scopes, order, len(cells))
+
+
+def _keep_pages(entries: int) -> None:
+    """Reserve a group's memory as one block, and free it untouched.
+
+    glibc keeps twice the largest block that it has seen freed, and returns the rest to the system.
+    A group's many small arrays would so be faulted in afresh each time, which can halve the rate.
+    """
+    np.empty(min(entries, _MOST_ENTRIES_RESERVED))
 
 
 def _equal_rows(cases: range, *arrays: Bools | None) -> Iterable[range | list[int]]:

@@ -24,7 +24,7 @@ def _as_set(flags: Bools) -> int:
     return int.from_bytes(np.packbits(flags).tobytes())
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def _slices(shape: tuple[int, ...]) -> list[list[int]]:
     """Return the set of entries for each state of each axis."""
     grids = zip(np.indices(shape), shape, strict=True)
