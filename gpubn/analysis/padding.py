@@ -19,7 +19,7 @@ from gpubn.tables.layout import NetworkArrays
 MOST_PARENTS = 22
 """With more, the tables would have more axes than CuPy allows."""
 
-_CELLS_AT_ONCE = {"numpy": 2**18, "cuda": 2**26}
+_CELLS_AT_ONCE = {"numpy": 2**20, "cuda": 2**26}
 """NumPy's share stays in the cache, and a GPU's keeps it busy."""
 
 
@@ -42,33 +42,57 @@ def padded_tables(
     cells = radix ** (slots + 1)
     check_room(
         backend.free_bytes,
-        count * nodes * (4 * cells + 8 * slots),
+        count * nodes * (4 * cells + 8 * slots) + 16 * cells,  # the last is for `_real_cells`
         "the padded tables need",
         "take fewer networks at a time, or networks with fewer parents or states",
     )
 
     parents = aligned_empty(xp, (count, nodes, slots), np.int64)
     padded = aligned_empty(xp, (count, nodes, *[radix] * slots, radix), np.float32)
-    parent_counts, first_arc = parent_counts.astype(np.uint8).reshape(count, nodes), 0
+    by_count, first_arc = xp.arange(slots + 1)[:, None] > xp.arange(slots), 0
     for part in slices(count, nodes * cells, _CELLS_AT_ONCE[backend.name]):
-        own_states = states[part].ravel()
-        filled = _below(parent_counts[part].ravel(), slots).swapaxes(0, 1).ravel()
-        own_parents, own_tables = parents[part].reshape(-1), padded[part].reshape(-1)
+        own_counts = parent_counts[part.start * nodes : part.stop * nodes]
+        end_arc, own_parents = first_arc + int(own_counts.sum()), parents[part].reshape(-1)
         own_parents[...] = -1
-        end_arc = first_arc + int(parent_counts[part].sum())
-        own_parents[filled], first_arc = listed[first_arc:end_arc], end_arc
+        own_parents[by_count.take(own_counts, axis=0).ravel()] = listed[first_arc:end_arc]
+        first_arc = end_arc
 
         # Padding keeps the entries in their order, so they go to the real cells in turn.
-        real = _below(own_states, radix)
-        firsts = xp.arange(len(own_states)) // nodes * nodes
-        for slot in reversed(range(slots)):
-            parent = own_parents[slot::slots]
-            sizes = xp.where(parent < 0, np.uint8(1), own_states.take(firsts + parent))
-            real = (_below(sizes, radix)[:, None] & real).reshape(-1, len(own_states))
-        own_tables[...] = 0
+        corners = _corners(parents[part], states[part], radix)
+        own_tables = padded[part].reshape(-1)
+        own_tables.view(np.uint8)[...] = 0  # bytes are cleared several times as fast
         begin, end = int(tables.offsets[part.start]), int(tables.offsets[part.stop])
-        own_tables[real.swapaxes(0, 1).ravel()] = tables.probabilities[begin:end]
+        own_tables[_real_cells(backend, corners, slots + 1, radix)] = tables.probabilities[
+            begin:end
+        ]
     return parents, padded
+
+
+def _corners(parents: Array, states: Array, radix: int) -> Array:
+    """Return int64 (count * nodes,): each padded table's last real cell, which tells its shape."""
+    xp, (count, nodes, slots) = module_of(states), parents.shape
+    # Each network's last states come after a 0, which is what a parent of -1 finds.
+    lasts = xp.zeros((count, nodes + 1), np.int64)
+    lasts[:, 1:] = states - 1
+    firsts, corners = xp.arange(count)[:, None] * (nodes + 1) + 1, xp.zeros(states.shape, np.int64)
+    for slot in range(slots):
+        corners += lasts.take(parents[:, :, slot] + firsts)
+        corners *= radix
+    corners += lasts[:, 1:]
+    return corners.ravel()
+
+
+def _real_cells(backend: Backend, corners: Array, axes: int, radix: int) -> Array:
+    """Flag the cells that are not padding. Many tables share a shape, which is worked out once."""
+    xp = backend.xp
+    distinct = xp.flatnonzero(backend.count_values(corners, 0, radix**axes))
+    real = xp.ones((len(distinct), 1), bool)
+    for axis in range(axes):
+        within = xp.arange(radix) <= (distinct // radix**axis % radix)[:, None]
+        real = (within[:, :, None] & real[:, None]).reshape(len(distinct), -1)
+    kinds = xp.empty(radix**axes, np.int64)
+    kinds[distinct] = xp.arange(len(distinct))
+    return real.take(kinds.take(corners), axis=0).ravel()
 
 
 def _list_parents(backend: Backend, parent_sets: Array) -> tuple[Array, Array]:
@@ -89,8 +113,3 @@ def _size(keyword: str, wanted: int | None, values: Array, noun: str) -> int:
     if wanted is not None and wanted < most:
         raise ValueError(f"`{keyword}` is {wanted:,}, but a node has {most:,} {noun}")
     return most if wanted is None else wanted
-
-
-def _below(sizes: Array, length: int) -> Array:
-    """Return bool (length, sizes). NumPy is quickest with the long axis last."""
-    return module_of(sizes).arange(length, dtype=np.min_scalar_type(length))[:, None] < sizes

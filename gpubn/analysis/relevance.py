@@ -7,7 +7,8 @@ little, so that such a table cannot move the answer to a question that it has no
 
 What is left is cut at the evidence, and falls into components. One that holds no asked node can
 only scale the answer, unless it makes the evidence impossible. For that it needs an observed node
-whose table has a zero, so the other components are not solved at all.
+whose table has a zero, so the other components are not solved at all. NumPy often spares even
+those: see `gpubn.backends.numpy.analysis.witnesses`.
 """
 
 from collections.abc import Sequence

@@ -134,7 +134,10 @@ def choose_for_part(graph: MoralGraph, whole_order: Callable[[], Order]) -> Orde
 def difficulty(graph: MoralGraph) -> tuple[int, int]:
     """Return the min-degree width, and the best order's entries, however hopeless the graph is."""
     nodes, width, entries = sorted(graph.around), 0, 0
-    states, bits = [graph.states[node] for node in nodes], {n: 1 << at for at, n in enumerate(nodes)}
+    states, bits = (
+        [graph.states[node] for node in nodes],
+        {n: 1 << at for at, n in enumerate(nodes)},
+    )
     # Once a node has hundreds of neighbours, sets are far quicker as integers.
     moral = [sum(map(bits.__getitem__, graph.around[node])) for node in nodes]
     for step, (node, others) in enumerate(min_degree_steps(moral)):
@@ -161,7 +164,8 @@ def _order_within(graph: MoralGraph, rule: Rule, most_entries: int) -> Order | N
     Only a node's neighbours are scored again when it goes, though the fill of others may drop too.
     """
     states, around = graph.states, {node: own.copy() for node, own in graph.around.items()}
-    left, nodes, entries = MoralGraph(states, around), [], 0
+    left, entries = MoralGraph(states, around), 0
+    nodes: list[int] = []
     ranks = {
         node: (rule(node, left) if rule else len(own)) << NODE_BITS | node
         for node, own in around.items()

@@ -47,6 +47,9 @@ class BucketTree(NamedTuple):
 
 _scope_of = itemgetter(2)
 
+_SNUG: Fit = None, None, ()
+"""This is how a factor fits if it has all of the bucket's axes, in order."""
+
 
 @lru_cache(maxsize=2**14)
 def _fit(own: Axes, axes: int) -> Fit:
@@ -75,14 +78,20 @@ def build(scopes: Scopes, order: list[int], nodes: int) -> BucketTree:
 
     for number, node, held in zip(count(nodes), order, waiting):
         held.sort()
-        axes = held[-1][2]
+        length, last, axes = held[-1]
         if len(held) > 1 and held[-2][0] > 1:  # or else the last factor has every axis
-            axes = list(set().union(*map(_scope_of, held)))
-        axes = sorted(axes, key=step_of)
-        length, factors = len(axes), []
+            axes = sorted(set().union(*map(_scope_of, held)), key=step_of)
+            length = len(axes)
+        elif last < nodes:  # a message's axes are in order already
+            axes = sorted(axes, key=step_of)
+        factors = []
         for size, own, scope in held:
-            among = (0,) if size == 1 else tuple(map(axes.index, scope))
-            factors.append((own, _fit(among, length)))
+            if size == length and (own >= nodes or size == 1):
+                factors.append((own, _SNUG))
+            elif size == 1:
+                factors.append((own, _fit((0,), length)))
+            else:
+                factors.append((own, _fit(tuple(map(axes.index, scope)), length)))
         buckets.append((node, separator := axes[1:], factors))
         if separator:
             waiting[step_of(separator[0])].append((length - 1, number, separator))

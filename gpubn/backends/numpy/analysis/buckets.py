@@ -61,9 +61,7 @@ def _combined(times: np.ufunc, product: Doubles, factor: Doubles) -> Doubles:
 
 
 def _remove_node(product: Doubles, arithmetic: Arithmetic) -> tuple[Doubles, Doubles, Doubles]:
-    """Return the bucket's weights, which are never logarithms, their totals, and its message."""
-    if arithmetic == Arithmetic.PLAIN:
-        return product, (totals := _total(product)), totals
+    """From a product in logarithms, return weights that are not, their totals, and the message."""
     top = product.max(axis=0)
     if arithmetic == Arithmetic.BEST:
         return (weights := (product == top).astype(np.float64)), _total(weights), top
@@ -163,6 +161,7 @@ class NumpyBuckets:
         factors, soft = self._cut_tables(arithmetic), self._soft_factors(arithmetic)
         # In a cut case, no node that has a bucket is observed.
         observed = self._kept is not None and (self._cells.min(axis=1) != MISSING).tolist()
+        plain = arithmetic == Arithmetic.PLAIN
         for step, bucket in enumerate(self._tree.buckets):
             on_node = soft.get(node := bucket[0])
             if observed and observed[node]:
@@ -171,7 +170,11 @@ class NumpyBuckets:
             product = _product(bucket, factors, on_node, times)
             if product is None:
                 continue
-            weights, totals, factors[nodes + step] = _remove_node(product, arithmetic)
+            if plain:
+                weights = product
+                totals = factors[nodes + step] = _total(product)
+            else:
+                weights, totals, factors[nodes + step] = _remove_node(product, arithmetic)
             if not self._goes_back:
                 continue
             if only is None:
@@ -185,7 +188,7 @@ class NumpyBuckets:
         for number in self._tree.constants:
             if number in factors:
                 times(whole, factors[number], whole)
-        return np.log(whole) if arithmetic == Arithmetic.PLAIN else whole
+        return np.log(whole) if plain else whole
 
     @np.errstate(all="ignore")  # an impossible case divides by 0
     def marginals(self, out: Floats, nodes: Sequence[int] | None) -> None:

@@ -142,14 +142,14 @@ class NumpyPlan:
                     solved[first].put(cleared, True)
 
     def _seeks_witnesses(self) -> bool:
-        """The search knows nothing of soft evidence, and repays its start only on a lone network."""
+        """The search ignores soft evidence, and repays its start only on a lone network."""
         marginals = self._question == Question.MARGINALS
         return marginals and len(self._states) == 1 and not self._evidence.soft_nodes
 
     def _unwitnessed(
         self, graph: SharedGraph, case: int, free: set[int], kept: bytes, essential: list[int]
     ) -> tuple[Scopes, list[int]]:
-        """Return the components that are asked about or doubtful, and the other essential tables."""
+        """Return the asked and the doubtful components, and the essential tables not asked."""
         scopes = graph.lists.components(free, kept, free.intersection(essential))
         if others := [table for table in essential if table not in scopes]:
             cells = self._evidence.pick(self._evidence.cells, slice(case, case + 1)).tobytes()

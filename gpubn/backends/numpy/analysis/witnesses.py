@@ -2,7 +2,7 @@
 
 A component that holds no asked node is solved only in case it makes the evidence impossible. It
 does not if it has a *witness*: a state for each free node, with which none of its tables is 0.
-Finding one is NP-hard, but one greedy pass usually does, and in a fifth of the time of solving.
+Finding one is NP-hard, but one greedy pass usually does, in a fraction of the time of solving.
 Where it fails, nothing is concluded, and the component is solved after all.
 
 A set of a table's entries is a Python integer, with a bit for each.
