@@ -117,10 +117,12 @@ class NumpyBuckets:
                 table = table.transpose(*map(family.index, scope + others), -1)
                 chosen = table[..., *known[others], 0 if owners is None else owners]
                 found[node] = np.ascontiguousarray(chosen)
-            elif owners is None or (self._evidence.rows == 1 and len(owners) == table.shape[-1]):
-                found[node] = table[tuple(map(cut_of, family))]
-            else:
-                found[node] = table[tuple(map(cut_of, family))].take(owners, axis=-1)
+                continue
+            if len(scope) < len(family):
+                table = table[tuple(map(cut_of, family))]
+            if owners is not None and (self._evidence.rows > 1 or len(owners) < table.shape[-1]):
+                table = table.take(owners, axis=-1)
+            found[node] = table
         if self._kept is not None:
             self._leave_out(found, self._kept, float(arithmetic == Arithmetic.PLAIN))
         return found

@@ -79,7 +79,9 @@ class FamilyLists:
         for node in waiting:
             for table in tables_with[node]:
                 if kept[table] and table not in scopes:
-                    scopes[table] = scope = [member for member in families[table] if member in free]
+                    if not free.issuperset(scope := families[table]):
+                        scope = [member for member in scope if member in free]
+                    scopes[table] = scope
                     if unreached and (fresh := unreached.intersection(scope)):
                         unreached -= fresh
                         waiting += fresh
