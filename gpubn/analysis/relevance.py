@@ -7,7 +7,8 @@ little, so that such a table cannot move the answer to a question that it has no
 
 What is left is cut at the evidence, and falls into components. One that holds no asked node can
 only scale the answer, unless it makes the evidence impossible. For that it needs an observed node
-whose table has a zero, so the other components are not solved at all.
+whose table has a zero, so the other components are not solved at all. NumPy often spares even
+those: see `gpubn.backends.numpy.analysis.witnesses`.
 """
 
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from gpubn.backends.base import MISSING
 from gpubn.backends.inference_loops import Evidence, Likelihoods, Question, Solver
 from gpubn.support import bits
 from gpubn.support.arrays import Array, Bools, module_of, slices
-from gpubn.tables.layout import NetworkArrays, table_starts
+from gpubn.tables.layout import NetworkArrays, remembered, table_starts
 
 _ENTRIES_AT_ONCE = 2**24
 
@@ -94,6 +95,7 @@ def _asked_tables(networks: NetworkArrays, query: Query, asked: Array) -> Array:
     return (asked | (asked_parents.max(axis=2) != 0))[:, None]
 
 
+@remembered
 def _tables_with_zeros(networks: NetworkArrays) -> Array:
     """Return bool (networks, nodes)."""
     xp, entries = module_of(networks.states), networks.tables.probabilities

@@ -44,6 +44,8 @@ _EVERY_STATE = slice(None)
 
 def _total(weights: Doubles) -> Doubles:
     """Add state by state, as `np.sum` would round differently for different numbers of cases."""
+    if 2 < len(weights) < weights.size and weights.flags.c_contiguous:
+        return np.add.reduce(weights)  # along the slowest of several axes, this does the same
     total = weights[0] + weights[1]
     for state in range(2, len(weights)):
         total += weights[state]
@@ -59,9 +61,7 @@ def _combined(times: np.ufunc, product: Doubles, factor: Doubles) -> Doubles:
 
 
 def _remove_node(product: Doubles, arithmetic: Arithmetic) -> tuple[Doubles, Doubles, Doubles]:
-    """Return the bucket's weights, which are never logarithms, their totals, and its message."""
-    if arithmetic == Arithmetic.PLAIN:
-        return product, (totals := _total(product)), totals
+    """From a product in logarithms, return weights that are not, their totals, and the message."""
     top = product.max(axis=0)
     if arithmetic == Arithmetic.BEST:
         return (weights := (product == top).astype(np.float64)), _total(weights), top
@@ -117,10 +117,12 @@ class NumpyBuckets:
                 table = table.transpose(*map(family.index, scope + others), -1)
                 chosen = table[..., *known[others], 0 if owners is None else owners]
                 found[node] = np.ascontiguousarray(chosen)
-            elif owners is None or (self._evidence.rows == 1 and len(owners) == table.shape[-1]):
-                found[node] = table[tuple(map(cut_of, family))]
-            else:
-                found[node] = table[tuple(map(cut_of, family))].take(owners, axis=-1)
+                continue
+            if len(scope) < len(family):
+                table = table[tuple(map(cut_of, family))]
+            if owners is not None and (self._evidence.rows > 1 or len(owners) < table.shape[-1]):
+                table = table.take(owners, axis=-1)
+            found[node] = table
         if self._kept is not None:
             self._leave_out(found, self._kept, float(arithmetic == Arithmetic.PLAIN))
         return found
@@ -161,6 +163,7 @@ class NumpyBuckets:
         factors, soft = self._cut_tables(arithmetic), self._soft_factors(arithmetic)
         # In a cut case, no node that has a bucket is observed.
         observed = self._kept is not None and (self._cells.min(axis=1) != MISSING).tolist()
+        plain = arithmetic == Arithmetic.PLAIN
         for step, bucket in enumerate(self._tree.buckets):
             on_node = soft.get(node := bucket[0])
             if observed and observed[node]:
@@ -169,7 +172,11 @@ class NumpyBuckets:
             product = _product(bucket, factors, on_node, times)
             if product is None:
                 continue
-            weights, totals, factors[nodes + step] = _remove_node(product, arithmetic)
+            if plain:
+                weights = product
+                totals = factors[nodes + step] = _total(product)
+            else:
+                weights, totals, factors[nodes + step] = _remove_node(product, arithmetic)
             if not self._goes_back:
                 continue
             if only is None:
@@ -183,7 +190,7 @@ class NumpyBuckets:
         for number in self._tree.constants:
             if number in factors:
                 times(whole, factors[number], whole)
-        return np.log(whole) if arithmetic == Arithmetic.PLAIN else whole
+        return np.log(whole) if plain else whole
 
     @np.errstate(all="ignore")  # an impossible case divides by 0
     def marginals(self, out: Floats, nodes: Sequence[int] | None) -> None:
