@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.analysis import inference, padded_tables, queries, simulation
+from gpubn.analysis import inference, padding, queries, simulation
 from gpubn.analysis.inference import Likelihoods
 from gpubn.analysis.intervention_groups import intervention_groups
 from gpubn.backends import backend_of, first_true
@@ -34,7 +34,7 @@ from gpubn.support.arrays import Array, numbers, to_device, to_host
 from gpubn.support.values import Number, one_of, seed_or_fresh, whole_number
 from gpubn.tables.prior import MAX_STATES
 
-_MOST_JOINT_NODES = padded_tables.MOST_PARENTS + 1
+_MOST_JOINT_NODES = padding.MOST_PARENTS + 1
 """A joint may have as many axes as a padded table."""
 
 
@@ -64,10 +64,10 @@ def padded_tables(
     batch: Batch, max_parents: Number | None, max_states: Number | None
 ) -> tuple[Array, Array]:
     if max_parents is not None:
-        max_parents = whole_number("max_parents", max_parents, 0, padded_tables.MOST_PARENTS)
+        max_parents = whole_number("max_parents", max_parents, 0, padding.MOST_PARENTS)
     if max_states is not None:
         max_states = whole_number("max_states", max_states, 1, MAX_STATES)
-    return padded_tables.padded_tables(batch.arrays(), max_parents, max_states)
+    return padding.padded_tables(batch.arrays(), max_parents, max_states)
 
 
 def simulate(

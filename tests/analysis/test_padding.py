@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import gpubn
-from gpubn.analysis import padded_tables
-from gpubn.analysis.padded_tables import padded_tables
+from gpubn.analysis import padding
+from gpubn.analysis.padding import padded_tables
 from gpubn.support.arrays import to_host
 
 
@@ -18,7 +18,7 @@ def sample(**options):
 
 @pytest.mark.parametrize("sizes", [(None, None), (4, 5)], ids=str)
 def test_every_table_is_in_its_corner(backend, monkeypatch, sizes):
-    monkeypatch.setitem(padded_tables._CELLS_AT_ONCE, backend, 4000)  # so that the batch is cut up
+    monkeypatch.setitem(padding._CELLS_AT_ONCE, backend, 4000)  # so that the batch is cut up
     nets = sample()
     (parents, tables), slots, radix = padded(nets, backend, *sizes), sizes[0] or 3, sizes[1] or 4
     assert parents.shape == (5, 6, slots) and tables.shape == (5, 6, *[radix] * (slots + 1))
