@@ -1,5 +1,5 @@
-from .analysis.inference import ImpossibleEvidenceError as ImpossibleEvidenceError
-from .analysis.inference import TooWideError as TooWideError
+from .analysis.inference_errors import ImpossibleEvidenceError as ImpossibleEvidenceError
+from .analysis.inference_errors import TooWideError as TooWideError
 from .api.chains import Chains as Chains
 from .api.concatenate import concatenate as concatenate
 from .api.count import count as count

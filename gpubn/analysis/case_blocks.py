@@ -4,7 +4,7 @@ All of a block's cases are planned, and refused if one is too wide, before any o
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -43,35 +43,51 @@ class Block(NamedTuple):
     cases: slice
     """This is where they are among the batch's cases."""
     networks: NetworkArrays
-    question: Question
+    query: Query
     solver: Solver
     reduction: Reduction
     plan: CasePlan
     most_entries: int
 
-    def solve(self, go_back: Callable[[Buckets], None] | None = None) -> Array:
-        """Return float64 for each case, which is -inf just if it is impossible.
+    def solve(self, out: Array) -> Array:
+        """Fill `out` with each case's answer, and return float64 that is -inf if it is impossible.
 
-        For PROBABILITY that is the answer. `go_back` is called on each group after its elimination.
+        For PROBABILITY those are the answers, and `out` is left alone.
         """
         logs = self.backend.xp.empty(self.cases.stop - self.cases.start, np.float64)
         for buckets in self.plan.groups(self.most_entries):
             logs[buckets.cases] = self._eliminate(buckets)
-            if go_back:
-                go_back(buckets)
+            if self.query.question != Question.PROBABILITY:
+                self._read_off(buckets, out)
             del buckets  # its memory is the next group's
+        if self.query.draws and (dropped := self.reduction.dropped) is not None:
+            key, serials, numbers = self.query.draws
+            self.solver.draw_forward(out, dropped, key, serials[self.cases], numbers)
         for term in (self._looked_up(), self.reduction.log_scale):
             if term is not None:
                 logs += term.ravel()
         return logs
 
     def _eliminate(self, buckets: Buckets) -> Array:
-        if self.question == Question.BEST:
+        if self.query.question == Question.BEST:
             return buckets.eliminate(Arithmetic.BEST)
         logs = buckets.eliminate(Arithmetic.PLAIN)
         if self.backend.find_first(faint := logs < _FAINT) is None:
             return logs
         return self.backend.xp.where(faint, buckets.eliminate(Arithmetic.LOGS, faint), logs)
+
+    def _read_off(self, buckets: Buckets, out: Array) -> None:
+        """Fill a group's share of `out`, after its elimination."""
+        own = out[buckets.cases]
+        if self.query.draws:
+            key, serials, numbers = self.query.draws
+            buckets.draw(own, key, serials[self.cases][buckets.cases], numbers)
+        elif self.query.question == Question.BEST:
+            buckets.best(own)
+        else:
+            buckets.marginals(own, self.query.asked)
+        if not isinstance(buckets.cases, slice):  # then its share was a copy
+            out[buckets.cases] = own
 
     def _looked_up(self) -> Array | None:
         """Score the tables that have no free node, as complete data is scored."""
@@ -83,7 +99,7 @@ class Block(NamedTuple):
             return None
         # Other questions need only know whether a score is -inf, which takes an entry of 0.
         probabilities = self.networks.tables.probabilities
-        if self.question != Question.PROBABILITY and float(probabilities.min()) > 0:
+        if self.query.question != Question.PROBABILITY and float(probabilities.min()) > 0:
             return None
         cells = xp.ascontiguousarray(evidence.cells * (evidence.cells != MISSING))
         # A cell that is forced to its own state adds nothing to the score.
@@ -121,9 +137,7 @@ def blocks(
                 )
             cases = slice(first, (places.stop - 1) * rows + stretch.stop)
             group_entries = free // 4 // _ENTRY_BYTES
-            yield Block(
-                backend, cases, some, query.question, solver, reduction, plan, group_entries
-            )
+            yield Block(backend, cases, some, query, solver, reduction, plan, group_entries)
 
 
 def _most_entries(free_bytes: int) -> int:

@@ -15,36 +15,21 @@ Each raises TooWideError if what the question leaves of some network does not fi
 """
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from gpubn.analysis.case_blocks import Block, blocks
+from gpubn.analysis.case_blocks import blocks
 from gpubn.analysis.inference_errors import ImpossibleEvidenceError, TooWideError
-from gpubn.analysis.relevance import Query
+from gpubn.analysis.relevance import Draws, Query
 from gpubn.analysis.simulation import MAX_ROWS
 from gpubn.backends import backend_of
 from gpubn.backends.base import MISSING, Backend
-from gpubn.backends.inference_loops import Buckets, Likelihoods, Question
+from gpubn.backends.inference_loops import Likelihoods, Question
 from gpubn.support.arrays import Array, Bools, aligned_empty, module_of, slices
 from gpubn.support.memory import check_room
 from gpubn.tables.layout import NetworkArrays
-
-__all__ = [
-    "IMPOSSIBLE_CHOICES",
-    "Impossible",
-    "ImpossibleEvidenceError",
-    "Likelihoods",
-    "TooWideError",
-    "check_width",
-    "joint",
-    "log_evidence",
-    "marginals",
-    "most_probable",
-    "posterior_draws",
-]
 
 Impossible: TypeAlias = Literal["raise", "nan"]
 IMPOSSIBLE_CHOICES = ("raise", "nan")
@@ -66,9 +51,7 @@ def log_evidence(
 
     With soft evidence, each assignment's probability is multiplied by its weights as they stand.
     """
-    return _log_probabilities(
-        networks, Query(Question.PROBABILITY, evidence, intervened, likelihoods)
-    )
+    return _answers(networks, Query(Question.PROBABILITY, evidence, intervened, likelihoods))
 
 
 def marginals(
@@ -86,13 +69,9 @@ def marginals(
     `nodes` lists those that are wanted, each once and in any order. It is not empty, and by default
     all are wanted.
     """
-
-    def fill(block: Block, out: Array) -> Array:
-        return _go_back(block, out, lambda buckets, own: buckets.marginals(own, nodes))
-
     query = Query(Question.MARGINALS, evidence, intervened, likelihoods, nodes)
     shape = (evidence.shape[2] if nodes is None else len(nodes), most_states)
-    return _answers(networks, query, shape, np.float32, fill, impossible)
+    return _answers(networks, query, shape, np.float32, impossible)
 
 
 def joint(
@@ -135,9 +114,7 @@ def joint(
         if soft and soft.weights.shape[1] > 1:
             soft = soft._replace(weights=soft.weights.take(own_rows, axis=1))
         try:
-            found = _log_probabilities(
-                networks, Query(Question.PROBABILITY, cells, intervened, soft, nodes)
-            )
+            found = _answers(networks, Query(Question.PROBABILITY, cells, intervened, soft, nodes))
         except TooWideError as error:
             row, sizes = (part.start + error.row) // settings, error.args[2:]
             raise TooWideError(error.network, row, *sizes) from None
@@ -162,9 +139,8 @@ def most_probable(
     impossible: Impossible = "raise",
 ) -> Array:
     """Return uint8 (networks, rows, nodes): the most probable assignment that agrees with a row."""
-    fill = partial(_go_back, fill_group=lambda buckets, own: buckets.best(own))
     query = Query(Question.BEST, evidence, intervened, likelihoods)
-    return _answers(networks, query, evidence.shape[2:], np.uint8, fill, impossible)
+    return _answers(networks, query, evidence.shape[2:], np.uint8, impossible)
 
 
 def posterior_draws(
@@ -181,17 +157,9 @@ def posterior_draws(
     """Return uint8 (networks, rows, draws, nodes). `draws` are neighbouring numbers."""
     if draws.step != 1 or draws.start < 0 or draws.stop > MAX_ROWS:
         raise ValueError(f"draws are numbered in turn, from 0 to {MAX_ROWS - 1:,}, not {draws}")
-    case_serials = _case_serials(serials, evidence, likelihoods)
-
-    def fill(block: Block, out: Array) -> Array:
-        own = case_serials[block.cases]
-        logs = _go_back(block, out, lambda each, to: each.draw(to, key, own[each.cases], draws))
-        if block.reduction.dropped is not None:
-            block.solver.draw_forward(out, block.reduction.dropped, key, own, draws)
-        return logs
-
-    query = Query(Question.DRAWS, evidence, intervened, likelihoods)
-    return _answers(networks, query, (len(draws), evidence.shape[2]), np.uint8, fill, impossible)
+    own = Draws(key, _case_serials(serials, evidence, likelihoods), draws)
+    query = Query(Question.DRAWS, evidence, intervened, likelihoods, draws=own)
+    return _answers(networks, query, (len(draws), evidence.shape[2]), np.uint8, impossible)
 
 
 def check_width(networks: NetworkArrays, evidence: Array | None = None) -> None:
@@ -237,33 +205,14 @@ def _hashes(values: Array, factors: Array) -> Array:
     return hashes.reshape(values.shape[:2])
 
 
-def _log_probabilities(networks: NetworkArrays, query: Query) -> Array:
-    def fill(block: Block, out: Array) -> None:
-        out[...] = block.solve()
-
-    return _answers(networks, query, (), np.float64, fill, None)
-
-
-def _go_back(block: Block, out: Array, fill_group: Callable[[Buckets, Array], None]) -> Array:
-    """Solve a block, and have each group fill its share of `out`. Return what `solve` does."""
-
-    def go_back(buckets: Buckets) -> None:
-        fill_group(buckets, own := out[buckets.cases])
-        if not isinstance(buckets.cases, slice):  # then its share was a copy
-            out[buckets.cases] = own
-
-    return block.solve(go_back)
-
-
 def _answers(
     networks: NetworkArrays,
     query: Query,
-    shape: tuple[int, ...],
-    dtype: type[np.generic],
-    fill: Callable[[Block, Array], Array],
-    impossible: Impossible | None,
+    shape: tuple[int, ...] = (),
+    dtype: type[np.generic] = np.float64,
+    impossible: Impossible = "raise",
 ) -> Array:
-    """Return an answer of that shape for each case. `fill` writes a block's, and gives its logs."""
+    """Return an answer of that shape for each case. For PROBABILITY, that is its logarithm."""
     backend, count, rows = backend_of(networks.states), len(networks.states), query.cells.shape[1]
     size = count * rows * math.prod(shape) * np.dtype(dtype).itemsize
     free = _SURELY_FREE
@@ -272,8 +221,10 @@ def _answers(
         free = check_room(backend.free_bytes, size, "the answer needs", remedy)
     answers = aligned_empty(backend.xp, (count * rows, *shape), dtype)
     for block in blocks(backend, networks, query, free, size):
-        logs = fill(block, out := answers[block.cases])
-        if impossible:
+        logs = block.solve(out := answers[block.cases])
+        if query.question == Question.PROBABILITY:
+            out[...] = logs
+        else:
             _mark_impossible(backend, logs, out, impossible, block.cases.start, rows)
     return answers.reshape(count, rows, *shape)
 

@@ -25,6 +25,14 @@ from gpubn.tables.layout import NetworkArrays, remembered, table_starts
 _ENTRIES_AT_ONCE = 2**24
 
 
+class Draws(NamedTuple):
+    """These settle the random words of posterior draws. Each case of the batch has a serial."""
+
+    key: int
+    serials: Array
+    numbers: range
+
+
 class Query(NamedTuple):
     """A question with its evidence, as `gpubn.analysis.inference` describes them."""
 
@@ -34,6 +42,7 @@ class Query(NamedTuple):
     likelihoods: Likelihoods | None
     asked: Sequence[int] | None = None
     """MARGINALS is of these nodes alone. PROBABILITY omits a factor that they cannot change."""
+    draws: Draws | None = None
 
 
 class Reduction(NamedTuple):

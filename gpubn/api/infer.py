@@ -6,7 +6,7 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.analysis.inference import TooWideError
+from gpubn.analysis.inference_errors import TooWideError
 from gpubn.backends.base import MISSING
 from gpubn.formats.destination import inputs_of
 from gpubn.formats.uai import read_evidence

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.analysis import inference, padding, queries, simulation
-from gpubn.analysis.inference import Likelihoods
 from gpubn.analysis.intervention_groups import intervention_groups
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import MISSING
+from gpubn.backends.inference_loops import Likelihoods
 from gpubn.inputs.cases import (
     Assignment,
     Cases,

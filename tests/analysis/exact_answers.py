@@ -6,6 +6,7 @@ import numpy as np
 
 from gpubn.analysis import inference
 from gpubn.backends.base import MISSING
+from gpubn.backends.inference_loops import Likelihoods
 from gpubn.inputs.names import Names
 from gpubn.model.user_networks import network_from
 from gpubn.support.arrays import to_host
@@ -49,7 +50,7 @@ class Asker:
         """`soft` is some nodes and their weights."""
         self.backend, self.batch, self.intervened = backend, batch, intervened
         self.given = batch.to(backend).arrays(), on(backend, np.asarray(evidence, np.uint8))
-        self.soft = soft and inference.Likelihoods(soft[0], on(backend, np.array(soft[1], float)))
+        self.soft = soft and Likelihoods(soft[0], on(backend, np.array(soft[1], float)))
 
     def _ask(self, question, *arguments, **options):
         options["likelihoods"] = self.soft

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import gpubn
 from gpubn.analysis.case_blocks import Block
-from gpubn.analysis.inference import ImpossibleEvidenceError, TooWideError
+from gpubn.analysis.inference_errors import ImpossibleEvidenceError, TooWideError
 from gpubn.backends import choose_backend
 from gpubn.backends.base import MISSING
 from tests.analysis.exact_answers import (

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import gpubn
 from gpubn.analysis import inference
-from gpubn.analysis.inference import ImpossibleEvidenceError, TooWideError
+from gpubn.analysis.inference_errors import ImpossibleEvidenceError, TooWideError
 from gpubn.backends import choose_backend, orders
 from gpubn.backends.base import MISSING
 from tests.analysis.exact_answers import (
