@@ -14,6 +14,7 @@ from gpubn.backends import backend_of
 from gpubn.backends.base import Backend
 from gpubn.support.arrays import Array, aligned_empty, module_of, slices
 from gpubn.support.memory import check_room
+from gpubn.support.values import counted
 from gpubn.tables.layout import NetworkArrays
 
 MOST_PARENTS = 22
@@ -35,8 +36,8 @@ def padded_tables(
     parent_sets, states, tables, _ = networks
     backend, (count, nodes) = backend_of(states), states.shape
     xp, (listed, parent_counts) = backend.xp, _list_parents(backend, parent_sets)
-    slots = _size("max_parents", max_parents, parent_counts, "parents")
-    radix = _size("max_states", max_states, states, "states")
+    slots = _size("max_parents", max_parents, parent_counts, "parent")
+    radix = _size("max_states", max_states, states, "state")
     if slots > MOST_PARENTS:
         raise ValueError(f"tables can be padded for {MOST_PARENTS} parents at most, not {slots:,}")
     cells = radix ** (slots + 1)
@@ -111,5 +112,5 @@ def _list_parents(backend: Backend, parent_sets: Array) -> tuple[Array, Array]:
 def _size(keyword: str, wanted: int | None, values: Array, noun: str) -> int:
     most = int(values.max()) if values.size else 0
     if wanted is not None and wanted < most:
-        raise ValueError(f"`{keyword}` is {wanted:,}, but a node has {most:,} {noun}")
+        raise ValueError(f"`{keyword}` is {wanted:,}, but a node has {counted(most, noun)}")
     return most if wanted is None else wanted

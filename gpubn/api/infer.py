@@ -1,12 +1,10 @@
 """`infer`: one network's exact marginals, for one case or for a file of them."""
 
-import math
 from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.analysis.inference_errors import TooWideError
 from gpubn.backends.base import MISSING
 from gpubn.formats.destination import inputs_of
 from gpubn.formats.uai import read_evidence
@@ -16,7 +14,7 @@ from gpubn.model import questions
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.runs.sources import SourceLike, chosen_places, network_at, open_source, stem_of
-from gpubn.studies.posteriors import Posterior, infer_cases
+from gpubn.studies.posteriors import Posterior, affordable_log_probs, infer_cases
 from gpubn.support.arrays import to_host
 from gpubn.support.files import PathName, user_path
 from gpubn.support.reports import Report
@@ -61,13 +59,14 @@ def infer(
     """Find the exact marginals of one network, by name, and the probability of the evidence.
 
     `source` is a network, a batch, a store or a network's file; `index` is the network's place.
-    `given` is a dict, or one row of an array or a frame. In its place, `evidence` may be the path
+    `given` is a dict, or one row of an array or a frame. Instead, `evidence` may be the path
     of a file in the UAI competitions' format. `nodes`, a list or text such as "HR,BP", asks for
     only those marginals, and does only the work that they need.
 
     `cases` is a frame or the path of a CSV or Parquet file, of any length. Then `path` gets a row
     for each case, with a column NODE=STATE for each probability and one for `log_prob`. An
-    impossible case has blanks, and the report that is returned counts those.
+    impossible case has blanks, and the report that is returned counts those. With `nodes`,
+    a `log_prob` that alone is too costly to find is blank too, and is counted apart.
 
     >>> import gpubn
     >>> tables = [[0.8, 0.2], [[0.9, 0.1], [0.4, 0.6]]]
@@ -89,18 +88,17 @@ def infer(
     if path is not None:
         if (rows != MISSING).any():
             raise ValueError("`cases` cannot go with `given` or `evidence`: add a column for them")
-        output, inputs = (
-            user_path(path),
-            [*inputs_of(source), *inputs_of(cases), *inputs_of(evidence)],
-        )
+        output = user_path(path)
+        inputs = [*inputs_of(source), *inputs_of(cases), *inputs_of(evidence)]
         return infer_cases(
             network, batch, asked, cases, output, overwrite, inputs, flag("progress", progress)
         )
     if len(rows) != 1:
         raise ValueError(f"`given` must be one row, not {len(rows):,}: `cases` takes any number")
+    seen = (rows != MISSING).any()
     with batch.selected():
         [marginals] = to_host(questions.marginals(batch, rows[0], nodes=asked))
-        log_probability = _log_probability(batch, rows[0])
+        [log_probability] = affordable_log_probs(batch, rows).tolist() if seen else [0.0]
     name = host.names.title or network.name
     return Posterior(network, name, rows[0], log_probability, marginals, asked)
 
@@ -110,14 +108,6 @@ def _asked(batch: Batch, nodes: Nodes | None) -> list[int] | None:
     if isinstance(nodes, str) and nodes not in batch.names.nodes:
         nodes = name_list(nodes)
     return None if nodes is None else asked_nodes(batch, nodes)
-
-
-def _log_probability(batch: Batch, row: NDArray[np.uint8]) -> float:
-    """It needs all the ancestors of the evidence, which the asked nodes may not."""
-    try:
-        return to_host(questions.log_prob(batch, row)).item() if (row != MISSING).any() else 0.0
-    except TooWideError:
-        return math.nan
 
 
 def _row_from_file(network: Network, path: PathName) -> NDArray[np.uint8]:

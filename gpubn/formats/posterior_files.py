@@ -23,7 +23,7 @@ class Posteriors(NamedTuple):
     probabilities: Floats
     """The shape is (states of all the nodes that are written, cases)."""
     log_probs: NDArray[np.float64]
-    """A case that has -inf is left blank."""
+    """A case that has -inf is left blank, and so is a NaN here."""
 
 
 def write_posteriors(
@@ -53,9 +53,11 @@ def write_posteriors(
             writer = pyarrow.parquet.ParquetWriter(file, schema)
         with writer:
             for probabilities, log_probs in pieces:
-                possible = log_probs > -np.inf
+                possible = log_probs != -np.inf
                 arrays = [
-                    as_arrow(kind, len(possible), cells, valid=possible)
-                    for kind, cells in zip(schema.types, [*probabilities, log_probs], strict=True)
+                    as_arrow(pa.float32(), len(cells), cells, valid=possible)
+                    for cells in probabilities
                 ]
+                known = np.isfinite(log_probs)
+                arrays.append(as_arrow(pa.float64(), len(known), log_probs, valid=known))
                 writer.write_batch(pa.RecordBatch.from_arrays(arrays, schema=schema))

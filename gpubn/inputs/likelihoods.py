@@ -50,12 +50,14 @@ def soft_evidence_from(batch: BatchLike, likelihoods: Weights | None) -> SoftEvi
         node = batch.names.labelled(label)
         if node in by_node:
             raise ValueError(f"`likelihoods` has node {batch.names.shown(node)} twice")
-        if most_states is not None:  # an empty batch has no states to check weights against
-            states = batch.names.of_states(node, int(most_states[node]))
-            try:
+        try:
+            if most_states is None:  # an empty batch has no states to check weights against
+                by_node[node] = np.ones((*_rows_of(weights), 1))
+            else:
+                states = batch.names.of_states(node, int(most_states[node]))
                 by_node[node] = _checked(weights, states, len(batch))
-            except ValueError as fault:
-                raise ValueError(f"`likelihoods`: node {batch.names.shown(node)} {fault}") from None
+        except ValueError as fault:
+            raise ValueError(f"`likelihoods`: node {batch.names.shown(node)} {fault}") from None
     if not by_node:
         return None
 
@@ -72,10 +74,21 @@ def soft_evidence_from(batch: BatchLike, likelihoods: Weights | None) -> SoftEvi
     return SoftEvidence(Likelihoods(list(by_node), to_device(batch.xp, padded)), has_rows)
 
 
+def _rows_of(weights: Any) -> tuple[int, ...]:
+    """Return the length of one node's axis of rows, if it has one."""
+    if frames.has_labels(weights):
+        frame = frames.frame_of(weights)
+        return tuple(len(column.codes) for column in frame.columns[:1] if frame.row_name)
+    return (len(weights),) if _are_records(weights) else _numbers(weights).shape[-2:-1]
+
+
+def _are_records(weights: Any) -> bool:
+    return isinstance(weights, list | tuple) and any(map(frames.has_labels, weights))
+
+
 def _checked(weights: Any, states: tuple[str, ...], count: int) -> NDArray[np.float64]:
     """Return one node's weights. A message continues a sentence that names the node."""
-    is_records = isinstance(weights, list | tuple) and any(map(frames.has_labels, weights))
-    if is_records:
+    if _are_records(weights):
         weights = [_by_state(row, states) if frames.has_labels(row) else row for row in weights]
     array = _by_state(weights, states) if frames.has_labels(weights) else _numbers(weights)
     if not array.ndim:

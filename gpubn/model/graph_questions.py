@@ -3,6 +3,7 @@
 Call them inside `batch.selected()`.
 """
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,17 @@ def mag(batch: Batch, hidden: Nodes) -> Array:
 
 
 def compare(batch: Batch, learned: Any, against: str) -> dict[str, Array]:
+    if not len(batch) and _is_empty(learned):
+        learned = np.zeros((batch.nodes, batch.nodes), bool)
     matrices = graphs_from(learned, batch.names, "the true graph").matrices
     if len(matrices) not in (1, len(batch)):
         raise ValueError(f"there are {len(batch):,} networks, and {len(matrices):,} learned graphs")
     matrices = to_host(matrices) if batch.xp is np else matrices
     checked = checked_parent_sets(backend_of(batch.states), matrices, batch.names)
     return scores.compare(batch.parent_sets, queries.adjacency(checked), against)
+
+
+def _is_empty(graphs: Any) -> bool:
+    if hasattr(graphs, "shape"):  # a sparse matrix refuses `len`
+        return 0 in graphs.shape
+    return isinstance(graphs, Sized) and not len(graphs)

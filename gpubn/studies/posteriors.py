@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.analysis.inference_errors import TooWideError
 from gpubn.backends.base import MISSING
 from gpubn.formats.posterior_files import Posteriors, write_posteriors
 from gpubn.inputs.cases import evidence_in_parts
@@ -129,6 +130,8 @@ def infer_cases(
                         piece = _posteriors(batch, asked, network.states[nodes], rows[some])
                     counts["cases"] += len(piece.log_probs)
                     counts["impossible"] += int(np.isinf(piece.log_probs).sum())
+                    if costly := int(np.isnan(piece.log_probs).sum()):
+                        counts["without_log_prob"] = counts.get("without_log_prob", 0) + costly
                     advance(len(piece.log_probs))
                     yield piece
 
@@ -139,8 +142,21 @@ def infer_cases(
 
 def _posteriors(batch: Batch, asked: list[int] | None, states: Ints, rows: Array) -> Posteriors:
     """`states` has the number of states of each node that is answered."""
-    [log_probs] = to_host(questions.log_prob(batch, rows))
     [marginals] = to_host(questions.marginals(batch, rows, nodes=asked, impossible="nan"))
+    log_probs = np.where(np.isnan(marginals[:, 0, 0]), -np.inf, affordable_log_probs(batch, rows))
     exists = np.arange(marginals.shape[-1]) < states[:, None]
     probabilities = np.ascontiguousarray(marginals[:, exists].T)
     return Posteriors(probabilities, log_probs + 0.0)  # which turns -0 into 0
+
+
+def affordable_log_probs(batch: Batch, rows: Array) -> NDArray[np.float64]:
+    """Return each row's log-probability under one network, or NaN if that is too costly to find.
+
+    It needs all the ancestors of the evidence, which the marginals of some nodes may not.
+    """
+    try:
+        return to_host(questions.log_prob(batch, rows))[0]
+    except TooWideError:
+        if len(rows) == 1:
+            return np.array([np.nan])
+    return np.concatenate([affordable_log_probs(batch, row[None]) for row in rows])

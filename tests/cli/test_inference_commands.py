@@ -139,3 +139,22 @@ def test_evidence_in_a_uai_file_holds_positions(cli, layout):
     for text, cause in (("1 2 0", "observes node 2"), ("1 1 2", "the state 2")):
         Path("net.evid").write_text(text)
         assert cause in cli("infer net.bif --evidence net.evid", code=2).stderr
+
+
+def test_cases_get_their_marginals_where_only_log_prob_is_too_costly(cli):
+    wide = gpubn.sample(nodes=200, max_parents=3, seed=1)[0]
+    wide.save("wide")
+    root, sinks = int(wide.topological_order()[0]), ~wide.adjacency().any(axis=1)
+    whole = wide.simulate(2, seed=1)
+    rows = np.where([sinks | wide.markov_blanket(root), np.ones(200, bool)], whole, gpubn.MISSING)
+    report = gpubn.infer("wide", cases=rows, path="answers.csv", nodes=[root])
+    assert (report["impossible"], report["without_log_prob"]) == (0, 1)
+    answers = np.genfromtxt("answers.csv", delimiter=",", skip_header=1)
+    assert np.allclose(answers[:, :2], wide.marginals(rows, nodes=[root])[:, 0])
+    assert np.allclose(answers[:, 2], [np.nan, wide.log_prob(whole)[1]], equal_nan=True)
+
+
+def test_nodes_may_be_repeated_as_given_may(cli):
+    sprinkler().write("garden.bif")
+    facts = json.loads(cli("infer garden.bif --nodes wet --nodes rain --json").stdout)
+    assert list(facts["marginals"]) == ["wet", "rain"]

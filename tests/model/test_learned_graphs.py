@@ -74,3 +74,11 @@ def test_hidden_nodes_by_name_or_by_a_mask_for_each_network(backend):
         nets.mag(np.array([0, 0, 1, 0, 1]))
     with pytest.raises(ValueError, match="same number"):
         nets.mag(np.tri(3, 5, dtype=bool))
+
+
+def test_an_empty_batch_is_compared_with_no_graphs(backend):
+    nets = gpubn.sample(nodes=4, count=2, seed=1, backend=backend)
+    for learned in ([], nets[:0], nets[:0].adjacency()):
+        assert nets[:0].compare(learned, against="dag")["f1"].shape == (0,)
+        with pytest.raises(ValueError, match="shape"):
+            nets.compare(learned)

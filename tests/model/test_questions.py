@@ -221,3 +221,23 @@ def test_a_remembered_value_does_not_stand_for_an_equal_one_of_another_type():
         net.most_probable({0: True})
     with pytest.raises(ValueError, match="two different states"):
         net.most_probable({0: 1, "node0": "off"})
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        [1, 2],
+        [[1, 2]] * 3,
+        {"dry": 1, "damp": 2},
+        {"dry": [1] * 3, "damp": [2] * 3},
+        [{0: 1, 1: 2}],
+    ],
+)
+def test_an_empty_batch_keeps_the_rows_of_soft_evidence(backend, weights):
+    nets = weather().to(backend)
+    for call, arguments in (("marginals", ()), ("log_prob", ()), ("simulate", (2,))):
+        full, empty = (
+            getattr(some, call)(*arguments, likelihoods={"wet": weights})
+            for some in (nets, nets[:0])
+        )
+        assert empty.shape == (0, *full.shape[1:])
