@@ -37,7 +37,7 @@ An underflow loses under 2^-1022, and all that it is later multiplied by sums to
 
 
 class Block(NamedTuple):
-    """Cases that are ready to be solved. Within a block, they are numbered from 0."""
+    """A block holds cases that are ready to be solved. Within it, they are numbered from 0."""
 
     backend: Backend
     cases: slice

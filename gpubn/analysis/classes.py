@@ -30,7 +30,7 @@ _SHAPE_NODES = 11
 
 
 class _Components(NamedTuple):
-    """Some components, with their edges laid end to end and directed as in the DAG."""
+    """These components have their edges laid end to end, and directed as in the DAG."""
 
     roots: Array
     """Each component has one source, and this is its vertex."""

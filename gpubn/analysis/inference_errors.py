@@ -2,7 +2,10 @@
 
 
 class ImpossibleEvidenceError(ValueError):
-    """A row of evidence has probability 0 in the network at the place `network` of its batch."""
+    """A row of evidence has probability 0.
+
+    `network` is the network's place in its batch, and `row` is the row's number.
+    """
 
     def __init__(self, network: int, row: int, message: str | None = None) -> None:
         super().__init__(network, row, message)

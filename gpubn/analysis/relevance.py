@@ -34,7 +34,7 @@ class Draws(NamedTuple):
 
 
 class Query(NamedTuple):
-    """A question with its evidence, as `gpubn.analysis.inference` describes them."""
+    """A query is a question with its evidence, as `gpubn.analysis.inference` describes them."""
 
     question: Question
     cells: Array
@@ -46,7 +46,7 @@ class Query(NamedTuple):
 
 
 class Reduction(NamedTuple):
-    """What a solver is told, and what it leaves to its caller."""
+    """A reduction holds what a solver is told, and what it leaves to its caller."""
 
     evidence: Evidence
     dropped: Array | None

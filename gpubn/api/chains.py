@@ -48,7 +48,7 @@ class Chains:
 
     @property
     def default_steps(self) -> int:
-        """It takes this many steps for the graphs to be uniform."""
+        """The graphs are uniform after this many steps."""
         return schedule_for(self._plan.space, self._plan.method, self._plan.rejects).steps
 
     @property

@@ -37,7 +37,7 @@ class Tally(Protocol):
 
 
 class Analysis(Protocol):
-    """Work on finished graphs. The callers check the arguments, and pass no empty batch."""
+    """These loops work on finished graphs. Callers check the arguments, and pass no empty batch."""
 
     cells_to_plan: int
     """A solver is given about this many cells of evidence at a time."""

@@ -37,7 +37,7 @@ def factors(nodes: int) -> NDArray[np.uint64]:
 
 
 class CellDraws:
-    """The draws of some networks and rows. A *vertex* is network * nodes + node."""
+    """These are the draws of some networks and rows. A *vertex* is network * nodes + node."""
 
     def __init__(
         self, key: int, serials: Ints, nodes: int, rows: range, forced: NDArray[np.uint8] | None

@@ -7,14 +7,14 @@ from gpubn.tables.layout import NetworkArrays
 
 
 class CellFindings(NamedTuple):
-    """What some cells hold besides states."""
+    """These say what some cells hold besides states."""
 
     any_missing: bool
     any_wrong: bool
 
 
 class DataLoops(Protocol):
-    """The loops over rows of data. The callers check the arguments, and pass no empty batch.
+    """These loops run over rows of data. Callers check the arguments, and pass no empty batch.
 
     `forced` is uint8 (networks or 1, rows or 1, nodes), with MISSING where a cell is left free.
     """

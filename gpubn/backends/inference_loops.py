@@ -20,11 +20,11 @@ SCORE_UNIT = 2**32
 """BEST scores are whole numbers, this many to a bit. Doubles add any network's exactly."""
 
 CaseIndex: TypeAlias = slice | Array
-"""The numbers of some cases, in ascending order. An array of them is int64."""
+"""This has the numbers of some cases, in ascending order. An array of them is int64."""
 
 
 class Arithmetic(IntEnum):
-    """How exact inference multiplies probabilities, and removes a node from their product."""
+    """This says how inference multiplies probabilities, and removes a node from their product."""
 
     PLAIN = 0
     """It takes products and sums of doubles, which are quick and may underflow."""
@@ -35,7 +35,7 @@ class Arithmetic(IntEnum):
 
 
 class Question(Enum):
-    """What an elimination is for. The last two have answers that depend on its order."""
+    """This says what an elimination is for. The last two have answers that depend on its order."""
 
     PROBABILITY = auto()
     MARGINALS = auto()
@@ -44,19 +44,19 @@ class Question(Enum):
 
 
 class Likelihoods(NamedTuple):
-    """Soft evidence: each of some nodes has a factor with a weight for each of its states."""
+    """In soft evidence, each of some nodes has a factor with a weight for each of its states."""
 
     nodes: Sequence[int]
     """No node is listed twice."""
     weights: Array
-    """float64 (networks or 1, rows or 1, listed nodes, states), finite and not negative.
+    """These float64 (networks or 1, rows or 1, listed nodes, states) are finite and at least 0.
 
     The last axis is long enough for each listed node, and is padded with 0.
     """
 
 
 class Evidence(NamedTuple):
-    """What a solver is told. Each array starts with the axes (networks or 1, rows or 1)."""
+    """This is what a solver is told. Each array has the first axes (networks or 1, rows or 1)."""
 
     rows: int
     cells: Array
@@ -80,7 +80,7 @@ class Evidence(NamedTuple):
 
 
 class Buckets(Protocol):
-    """Bucket elimination on some cases at once; see `gpubn.backends.numpy.analysis.buckets`.
+    """These solve a group of cases at once; see `gpubn.backends.numpy.analysis.buckets`.
 
     Each `out` is contiguous, with an item for each case. An impossible case's item means nothing.
     """
@@ -104,7 +104,7 @@ class Buckets(Protocol):
 
 
 class CasePlan(Protocol):
-    """Some cases, each with its order of elimination. Memory is counted in entries."""
+    """A plan gives each of some cases its order of elimination. It counts memory in entries."""
 
     solved: Array | None
     """bool (networks, rows, nodes) flags the tables that the groups multiply.
@@ -122,7 +122,7 @@ class CasePlan(Protocol):
 
 
 class Solver(Protocol):
-    """Exact inference on a batch of networks."""
+    """A solver does exact inference on a batch of networks."""
 
     def cheap(self) -> Array:
         """Return bool (networks,), which flags the cheap networks."""

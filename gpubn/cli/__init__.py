@@ -33,7 +33,7 @@ _USERS_TO_MEND = (
 
 
 def _show_warning(message: Warning | str, *_where: Any, **_how: Any) -> None:
-    """Print a warning in one line, without the place in the source that Python would add."""
+    """Print a warning in one line, without the file and line that Python would add."""
     click.echo(f"Warning: {message}", err=True)
 
 

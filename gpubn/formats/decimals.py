@@ -97,10 +97,10 @@ def _print_exactly(probabilities: NDArray[np.float32], separator: str) -> str:
     """Print each number, followed by the separator."""
     text = bytearray(f"0.{'0' * _PLACES}{separator}".encode()) * len(probabilities)
     characters = np.frombuffer(text, np.uint8).reshape(len(probabilities), -1)
-    places = characters[:, 2 : 2 + _PLACES].view(np.uint32)
+    digits = characters[:, 2 : 2 + _PLACES].view(np.uint32)
     units = (probabilities * _ONE).astype(np.uint32)
     # Long division: line g is the remainder after 4 g places. Overflow spares the bits we keep.
     remainders = ((_POWERS_OF_TEN * units) & (_ONE - 1)).astype(np.int64)
-    places[:] = _FOUR_DIGITS.take((remainders * 10**4) >> _PLACES).T
+    digits[:] = _FOUR_DIGITS.take((remainders * 10**4) >> _PLACES).T
     characters[units == _ONE, 0] = ord("1")
     return text.decode("ascii")

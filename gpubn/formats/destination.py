@@ -8,7 +8,7 @@ from gpubn.store.manifest import MANIFEST, PARTS
 from gpubn.store.reader import Store
 from gpubn.support.files import Inputs, user_path
 
-_OTHER_FILES = ".gz .h5 .json .npy .npz .pdf .pkl .png .svg .txt .xdsl .zip"
+_OTHER_FILES = ".gz .h5 .json .npy .npz .pdf .pkl .png .svg .txt .zip"
 
 
 def inputs_of(source: object) -> Inputs:

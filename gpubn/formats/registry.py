@@ -20,12 +20,12 @@ class Format:
     name: str
     endings: tuple[str, ...]
     render: Callable[[Network], Iterator[str]]
-    """It yields the file's text, in pieces of bounded size."""
+    """This yields the file's text, in pieces of bounded size."""
     read: Reader | None = None
-    """It makes a network from a file's bytes."""
+    """This makes a network from a file's bytes."""
     needs_tables: bool = True
     not_in_nodes: re.Pattern[str] | None = None
-    """It finds what a node's name may not hold."""
+    """This finds what a node's name may not hold."""
     not_in_states: re.Pattern[str] | None = None
 
     def check_tables(self, present: bool) -> None:

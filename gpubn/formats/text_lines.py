@@ -29,7 +29,7 @@ def line_number(text: str, at: int) -> int:
 
 
 def unexpected(text: str, at: int, expected: str) -> ValueError:
-    """Return the error for a place in the text that breaks the format's grammar."""
+    """Return the error for a point in the text that breaks the format's grammar."""
     rest = text[at:].lstrip()
     if not rest:
         line = line_number(text, len(text.rstrip()))

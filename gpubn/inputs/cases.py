@@ -112,7 +112,7 @@ def _unforced(found: _Numbers, keyword: str) -> _Numbers:
 
 
 def _numbers(batch: BatchLike, data: Any, keyword: str) -> _Numbers:
-    """This is the one place that asks what kind of container the cases are in."""
+    """No other function asks what kind of container the cases are in."""
     names, items = batch.names, data if isinstance(data, list | tuple) else [data]
     if (cells := simple_record(data, names)) is not None:
         return _Numbers(cells, has_rows=False)

@@ -176,14 +176,14 @@ def _is_beyond_arrow(block: str, layout: _Layout) -> bool:
 
 
 def _parsed(block: str, layout: _Layout) -> pa.Table:
-    keys, text = list(map(str, range(len(layout.labels)))), (block or "\n").encode()
-    at_once = max(2**20, 2**12 * len(keys))  # within the cache if it can be, and longer than a row
+    columns, text = list(map(str, range(len(layout.labels)))), (block or "\n").encode()
+    at_once = max(2**20, 2**12 * len(columns))  # longer than a row, and small for the cache
     return pyarrow.csv.read_csv(
         pa.py_buffer(text),
-        pyarrow.csv.ReadOptions(column_names=keys, block_size=at_once, use_threads=False),
+        pyarrow.csv.ReadOptions(column_names=columns, block_size=at_once, use_threads=False),
         pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(keys, pa.dictionary(pa.int32(), pa.string())),
+            column_types=dict.fromkeys(columns, pa.dictionary(pa.int32(), pa.string())),
             check_utf8=False,
         ),
     )

@@ -224,7 +224,7 @@ def values_and_codes(coded: Any) -> tuple[list[Any], NDArray[Any]]:
 
 
 def _coded_one_by_one(cells: Iterable[Any]) -> tuple[list[Any], NDArray[Any]]:
-    """The key has the type and the text, since True equals 1, and NaN does not equal itself."""
+    """Tell cells apart by type and text, since True equals 1, and NaN does not equal itself."""
     found: dict[tuple[type, str], tuple[int, Any]] = {}
     codes = []
     for cell in map(plain_value, cells):

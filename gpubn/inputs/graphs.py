@@ -91,7 +91,7 @@ def _one_by_one(adjacency: Any, with_tables: bool) -> Iterator[Any]:
 
 
 def _item_of(graph: Any, names: Names | None) -> tuple[Item, Names | None]:
-    """This is the one place that asks what kind of thing a graph is."""
+    """No other function asks what kind of thing a graph is."""
     if hasattr(getattr(graph, "batch", None), "parent_sets"):
         with graph.batch.selected():
             item = Item(queries.adjacency(graph.batch.parent_sets), batch=graph.batch)

@@ -125,14 +125,16 @@ def describe_networkx(digraph: Any, with_tables: bool = True) -> Description | N
     return Description(names, counts, parents, tables if with_tables else None)
 
 
-def _attribute(digraph: Any, key: str) -> list[Any] | None:
-    """Return every node's value for it, or None if no node has one."""
-    lacking = [label for label, attributes in digraph.nodes.items() if key not in attributes]
+def _attribute(digraph: Any, name: str) -> list[Any] | None:
+    """Return every node's value for an attribute, or None if no node has one."""
+    lacking = [label for label, attributes in digraph.nodes.items() if name not in attributes]
     if len(lacking) == len(digraph):
         return None
     if lacking:
-        raise ValueError(f"node {str(lacking[0])!r} lacks the attribute {key!r}, which others have")
-    return [attributes[key] for attributes in digraph.nodes.values()]
+        raise ValueError(
+            f"node {str(lacking[0])!r} lacks the attribute {name!r}, which others have"
+        )
+    return [attributes[name] for attributes in digraph.nodes.values()]
 
 
 def _networkx_parents(digraph: Any, label: Any, positions: dict[Any, int]) -> list[int]:

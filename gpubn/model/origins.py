@@ -27,7 +27,7 @@ class Origin:
     """This is None if nothing was drawn. Then `prior` tells only the range of the state counts."""
     stream: int = STREAM
     keyed_by_graph: bool = False
-    """If so, the keys leave the graphs out, and each network's serial takes in its own."""
+    """If true, the keys leave the graphs out, and each network's serial takes in its own."""
 
     @cached_property
     def key(self) -> int:
@@ -41,6 +41,7 @@ class Origin:
         return derive_key("states", replace(self, prior=prior).key)
 
     def without_tables(self) -> Self:
+        """Return the origin of the same graphs and state counts, with no tables."""
         return replace(self, prior=replace(self.prior, cpts=False))
 
     def settings(self) -> dict[str, Any]:

@@ -224,7 +224,7 @@ def _with_weights(
 
 def _infer(
     batch: Batch,
-    given: Cases,
+    cases: Cases,
     soft: Likelihoods | None,
     fixed: NDArray[np.uint8],
     impossible: str,
@@ -234,7 +234,7 @@ def _infer(
 ) -> Array:
     """Run a query of `gpubn.analysis.inference`. One row's answer has that shape and type."""
     impossible = one_of("impossible", impossible, inference.IMPOSSIBLE_CHOICES)
-    evidence, intervened = given.states, fixed != MISSING if fixed.min() < MISSING else None
+    evidence, intervened = cases.states, fixed != MISSING if fixed.min() < MISSING else None
     shape = (len(batch), evidence.shape[1], *shape_each)
     if intervened is not None:
         forced, states = batch.xp.asarray(intervened), batch.xp.asarray(fixed)
@@ -242,10 +242,10 @@ def _infer(
         if clash := first_true(backend_of(clashes), clashes):
             raise ValueError(f"`do` and `given` disagree about node {batch.names.shown(clash[2])}")
         evidence = evidence & states  # MISSING has every bit set
-    with explained(batch, given.has_rows):
+    with explained(batch, cases.has_rows):
         answer = (
             work(evidence, intervened=intervened, likelihoods=soft, impossible=impossible)
             if all(shape)
             else batch.xp.zeros(shape, dtype)
         )
-    return answer if given.has_rows else answer[:, 0]
+    return answer if cases.has_rows else answer[:, 0]

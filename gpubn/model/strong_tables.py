@@ -100,9 +100,9 @@ class _Rounds:
         lucky = xp.flatnonzero(found)
         if len(lucky):
             chosen, sizes = xp.flatnonzero(strong)[strong_before[lucky]], sizes[lucky]
-            places = _runs(xp, self._starts[owners[lucky]], sizes, step=1)
+            targets = _runs(xp, self._starts[owners[lucky]], sizes, step=1)
             probabilities = batch.require_tables().probabilities
-            probabilities[places] = fresh[_runs(xp, starts[chosen], sizes, step=1)]
+            probabilities[targets] = fresh[_runs(xp, starts[chosen], sizes, step=1)]
         return owners[xp.flatnonzero(~found)]
 
     def _draw(self, owners: Array, entries: Array, round_number: int) -> Array:

@@ -226,5 +226,5 @@ def signed(fields: dict[str, Any]) -> bytes:
 
 
 def _checksum(fields: dict[str, Any]) -> str:
-    """Without it, one flipped digit of the seed would make `resume` replace every part."""
+    """Without a checksum, one flipped digit of the seed would make `resume` replace every part."""
     return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08x}"

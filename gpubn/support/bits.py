@@ -118,6 +118,6 @@ def add_arcs(sets: NodeSets, children: NDArray[Any], parents: NDArray[Any]) -> N
 def turned_round(sets: NodeSets) -> NodeSets:
     """Reverse every arc of a batch."""
     count, nodes, _ = sets.shape
-    places, parents = arcs_of(sets)
-    children = places % nodes
-    return sets_from_arcs(count, nodes, places - children + parents, children)
+    vertices, parents = arcs_of(sets)
+    children = vertices % nodes
+    return sets_from_arcs(count, nodes, vertices - children + parents, children)

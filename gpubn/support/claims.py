@@ -1,4 +1,4 @@
-"""One writer at a time for each output, and a place of its own to build it in.
+"""One writer at a time for each output, and a folder of its own to build it in.
 
 An output is a whole folder, or a name in one. Its writer holds a hidden lock, and works in a hidden
 scratch folder of the same name. The lock goes with the process, however that ends, so scratch whose

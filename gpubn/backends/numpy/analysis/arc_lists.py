@@ -26,7 +26,7 @@ _LONG = 2**11
 
 
 class Lists(NamedTuple):
-    """A list of vertices for each vertex, end to end."""
+    """Each vertex has a list of vertices, and the lists lie end to end."""
 
     counts: Ints
     starts: Ints

@@ -18,7 +18,7 @@ Scopes: TypeAlias = dict[int, list[int]]
 """Each table that is to be multiplied, by its node, has a list of the axes that it keeps."""
 
 Fit: TypeAlias = tuple[Axes | None, Spread | None, Axes]
-"""How a factor fits its bucket.
+"""This says how a factor fits its bucket.
 
 - The order to put its axes in, with one more at the end for the cases, unless they are in order.
 - An index that then adds the bucket's axes that it lacks, with length 1, if it lacks any.
@@ -30,7 +30,7 @@ Factor: TypeAlias = tuple[int, Fit]
 
 
 Bucket: TypeAlias = tuple[int, list[int], list[Factor]]
-"""A node, its separator and its factors. A named tuple would be slow to make so many times.
+"""A bucket holds a node, its separator and its factors. A named tuple is slower to make.
 
 The separator is in the order of elimination, and the bucket's axes are the node and then those.
 Factors with fewer axes are first, so that their product grows to its full size late.

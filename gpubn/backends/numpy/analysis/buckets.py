@@ -71,7 +71,7 @@ def _remove_node(product: Doubles, arithmetic: Arithmetic) -> tuple[Doubles, Dou
 
 
 class CaseGroup(NamedTuple):
-    """Some cases whose networks share a graph."""
+    """The networks of a group's cases share a graph."""
 
     graph: SharedGraph
     cases: CaseIndex
@@ -85,7 +85,7 @@ class CaseGroup(NamedTuple):
 
 
 class NumpyBuckets:
-    """The elimination of a group, all of whose cases know the nodes that the tree cuts out."""
+    """This solves a group, all of whose cases know the nodes that the tree cuts out."""
 
     def __init__(
         self, group: CaseGroup, tree: BucketTree, evidence: Evidence, question: Question

@@ -76,7 +76,7 @@ def _coarse_bounds(group: Group) -> NDArray[np.uint16]:
 
 
 class _Sampler:
-    """A sampler for a level of the graphs at a time. Coarse bits settle nearly every cell."""
+    """This draws one level of the graphs at a time. Coarse bits settle nearly every cell."""
 
     def __init__(self, group: Group, rows: int, rows_at_once: int) -> None:
         self._probabilities, self._most_states = group.probabilities, int(group.states.max())

@@ -22,7 +22,7 @@ _MOST_ENTRIES = 2**22
 
 
 class Group:
-    """A few networks of a batch, and their tables."""
+    """A group is a few networks of a batch, with their tables."""
 
     def __init__(self, networks: NetworkArrays, part: slice) -> None:
         self.part, self.arcs = part, ArcLists(networks.parent_sets[part])
@@ -54,7 +54,7 @@ def groups(networks: NetworkArrays, rows: int) -> Iterator[tuple[Group, list[sli
 
 
 class Families:
-    """A group's vertices in the order they are worked on, cut into *steps* of one operation.
+    """These are a group's vertices in their working order, cut into *steps* of one operation.
 
     Each parent has a *stride*: how many entries further on the table row is for each of its states.
     Short lists of parents are padded with any vertices, whose strides are 0.

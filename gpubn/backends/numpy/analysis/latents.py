@@ -68,7 +68,7 @@ def _hand_to_parents(arcs: Bools, sets: NodeSets, onwards: bool) -> NodeSets:
 
 
 class _Links:
-    """The links of a batch, each listed both ways, between *vertices*: graph * nodes + node."""
+    """A batch's links are each listed both ways, between *vertices*: graph * nodes + node."""
 
     def __init__(self, links: Bools) -> None:
         nodes = links.shape[1]

@@ -20,7 +20,7 @@ _MOST_ENTRIES_KEPT = 2**19
 
 
 class SharedGraph:
-    """The graph of the networks at some places of a batch."""
+    """The networks at some places of a batch all have this graph."""
 
     def __init__(self, networks: NetworkArrays, places: range) -> None:
         self.places = places
@@ -77,7 +77,7 @@ class _Layout(NamedTuple):
 
 
 class EncodedTables(dict[int, Doubles]):
-    """The tables of some networks of one graph, by node, with a last axis for the networks."""
+    """These are the tables on one graph, by node, with a last axis for the networks."""
 
     def __init__(self, probabilities: Floats, layout: _Layout, arithmetic: Arithmetic) -> None:
         entries = probabilities.T.astype(np.float64, "C")
@@ -96,7 +96,7 @@ class EncodedTables(dict[int, Doubles]):
 
 
 class Encodings(dict[Arithmetic, EncodedTables]):
-    """The same tables for each arithmetic, made when they are first needed."""
+    """This holds the tables for each arithmetic, and makes them when they are first needed."""
 
     def __init__(self, probabilities: Floats, layout: _Layout) -> None:
         self._probabilities, self._layout = probabilities, layout

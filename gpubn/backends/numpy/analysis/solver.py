@@ -73,7 +73,7 @@ class NumpySolver:
 
 
 class _Alike(NamedTuple):
-    """Cases that share a graph and an order."""
+    """These cases share a graph and an order."""
 
     graph: SharedGraph
     cases: range | list[int]

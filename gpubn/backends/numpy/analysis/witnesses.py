@@ -53,7 +53,7 @@ class Support(NamedTuple):
 
 
 class WitnessSearch(dict[int, Support]):
-    """The search in one network. It holds the supports that have been needed so far."""
+    """This searches one network. It holds the supports that have been needed so far."""
 
     def __init__(
         self, lists: FamilyLists, states: list[int], entries: Floats, starts: list[int]
