@@ -160,6 +160,7 @@ def preview(
     progress: bool,
     announce: Callable[[Report], object],
 ) -> tuple[Report, list[Network]]:
+    """Draw a run without writing it, and return its report and its first few graphs."""
     run = run_from(**options)
     with open_workers(scheduler, workers, run.backend_name) as pool:
         start, run = starting_report(run, pool), sized(run, pool)
