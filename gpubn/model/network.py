@@ -15,7 +15,7 @@ from gpubn.inputs.cases import Assignment, Given
 from gpubn.inputs.likelihoods import Weights
 from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, chosen_nodes
-from gpubn.model import drawn_tables, graph_questions, questions
+from gpubn.model import drawn_tables, questions
 from gpubn.model.batch import Batch, graph_bytes, network_range
 from gpubn.model.keywords import LawOptions, spelled_out
 from gpubn.model.origins import Origin, WithOrigin
@@ -135,14 +135,14 @@ class Network(WithOrigin):
 
     def mag(self, hidden: Nodes) -> Bools:
         """Return the maximal ancestral graph over the nodes that are not hidden."""
-        return graph_questions.mag(self.batch, hidden)[0]
+        return questions.mag(self.batch, hidden)[0]
 
     def compare(self, learned: Any, against: str = "cpdag") -> dict[str, int | float]:
         """Score a learned DAG or CPDAG against this network's "cpdag", or against its "dag".
 
         `Networks.compare` names the scores.
         """
-        scores = graph_questions.compare(self.batch, learned, against)
+        scores = questions.compare(self.batch, learned, against)
         return {name: values[0].item() for name, values in scores.items()}
 
     def arc_strengths(self) -> Floats:

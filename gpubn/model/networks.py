@@ -12,7 +12,7 @@ from gpubn.inputs.cases import Assignment, Given
 from gpubn.inputs.likelihoods import Weights
 from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, chosen_nodes
-from gpubn.model import drawn_tables, graph_questions, questions
+from gpubn.model import drawn_tables, questions
 from gpubn.model.batch import Batch, positions
 from gpubn.model.keywords import LawOptions, spelled_out
 from gpubn.model.network import Network
@@ -154,7 +154,7 @@ class Networks(WithOrigin):
         [[[False, True], [True, False]]]
         """
         with self.batch.selected():
-            return graph_questions.mag(self.batch, hidden)
+            return questions.mag(self.batch, hidden)
 
     def compare(self, learned: Any, against: str = "cpdag") -> dict[str, Array]:
         """Score learned DAGs or CPDAGs against the true graphs, as arrays of shape (count,).
@@ -174,7 +174,7 @@ class Networks(WithOrigin):
         [2]
         """
         with self.batch.selected():
-            return graph_questions.compare(self.batch, learned, against)
+            return questions.compare(self.batch, learned, against)
 
     def arc_strengths(self) -> Array:
         """Measure how far each parent moves its child, from 0 to 1, shaped like `adjacency()`.

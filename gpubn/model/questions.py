@@ -3,14 +3,14 @@
 `Network` and `Networks` both answer through these. Call them inside `batch.selected()`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.analysis import inference, padding, queries, simulation
+from gpubn.analysis import inference, latents, padding, queries, scores, simulation
 from gpubn.analysis.intervention_groups import intervention_groups
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import MISSING
@@ -24,6 +24,7 @@ from gpubn.inputs.cases import (
     evidence_from,
     forced_cells,
 )
+from gpubn.inputs.graphs import checked_parent_sets, graphs_from
 from gpubn.inputs.likelihoods import Weights, soft_evidence_from
 from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, asked_nodes, node_mask
@@ -58,6 +59,30 @@ def d_separated(batch: Batch, one: Nodes, other: Nodes, given: Nodes | None) -> 
 
 def markov_blanket(batch: Batch, node: Node) -> Array:
     return queries.markov_blanket(batch.parent_sets, batch.names.node_number(node))
+
+
+def mag(batch: Batch, hidden: Nodes) -> Array:
+    mask = to_device(batch.xp, node_mask(batch, hidden, "hidden"))
+    if len(mask) > 1 and np.ptp(to_host(mask.sum(axis=1))):
+        raise ValueError("`hidden` must have the same number of nodes for every network")
+    return latents.mag(batch.parent_sets, mask)
+
+
+def compare(batch: Batch, learned: Any, against: str) -> dict[str, Array]:
+    if not len(batch) and _is_empty(learned):
+        learned = np.zeros((batch.nodes, batch.nodes), bool)
+    matrices = graphs_from(learned, batch.names, "the true graph").matrices
+    if len(matrices) not in (1, len(batch)):
+        raise ValueError(f"there are {len(batch):,} networks, and {len(matrices):,} learned graphs")
+    matrices = to_host(matrices) if batch.xp is np else matrices
+    checked = checked_parent_sets(backend_of(batch.states), matrices, batch.names)
+    return scores.compare(batch.parent_sets, queries.adjacency(checked), against)
+
+
+def _is_empty(graphs: Any) -> bool:
+    if hasattr(graphs, "shape"):  # a sparse matrix refuses `len`
+        return 0 in graphs.shape
+    return isinstance(graphs, Sized) and not len(graphs)
 
 
 def padded_tables(
@@ -112,8 +137,8 @@ def log_prob(
     else:  # `do` holds in every row, as it does in the file that `simulate_to` writes
         held = batch.xp.asarray(assigned_states(batch, do, "do"))
         forced = batch.xp.where(held == MISSING, cases.forced, held)
-    scores = _log_prob(batch, cases, forced, soft)
-    return scores if cases.has_rows else scores[:, 0]
+    logs = _log_prob(batch, cases, forced, soft)
+    return logs if cases.has_rows else logs[:, 0]
 
 
 def _log_prob(batch: Batch, data: Cases, forced: Array | None, soft: Likelihoods | None) -> Array:
@@ -127,23 +152,23 @@ def _log_prob(batch: Batch, data: Cases, forced: Array | None, soft: Likelihoods
     # Rows that `do` completes need no inference. The others get a stand-in score for now.
     cells = xp.where(cells == MISSING, forced, cells)
     unknown = cells == MISSING
-    scores = simulation.log_prob(batch.arrays(), xp.ascontiguousarray(cells * ~unknown), forced)
+    logs = simulation.log_prob(batch.arrays(), xp.ascontiguousarray(cells * ~unknown), forced)
     contradicted = to_host(((forced != MISSING) & (forced != cells)).max(axis=2))
     unfinished = to_host(unknown.max(axis=2)) | bool(soft)
-    wanted = np.broadcast_to(unfinished & ~contradicted, scores.shape)
+    wanted = np.broadcast_to(unfinished & ~contradicted, logs.shape)
 
     def picked(array: Array, cases: tuple[Array, Array]) -> Array:
-        return xp.ascontiguousarray(xp.broadcast_to(array, scores.shape + array.shape[2:])[cases])
+        return xp.ascontiguousarray(xp.broadcast_to(array, logs.shape + array.shape[2:])[cases])
 
     for intervened, places, rows in intervention_groups(to_host(forced != MISSING), wanted):
         cases = to_device(xp, places[:, None]), to_device(xp, rows)
         some = batch if len(places) == len(batch) else batch[places]
         own = soft._replace(weights=picked(soft.weights, cases)) if soft else None
         with explained(batch, data.has_rows, places, rows):
-            scores[cases] = inference.log_evidence(
+            logs[cases] = inference.log_evidence(
                 some.arrays(), picked(cells, cases), intervened, likelihoods=own
             )
-    return scores
+    return logs
 
 
 def marginals(
