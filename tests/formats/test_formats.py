@@ -43,7 +43,7 @@ def star(states, probabilities):
     structure = Structure(
         ((),) * (nodes - 1) + (tuple(range(nodes - 1)),), states, Names.default(nodes)
     )
-    graph = structure.repeated(np, gpubn.sample(nodes=1).origin, range(1))
+    graph = structure.repeated(np, gpubn.sample(nodes=nodes, seed=1).origin, range(1))
     return gpubn.Network(replace(graph, tables=Tables(entries, np.array([0, len(entries)]), True)))
 
 
