@@ -1,31 +1,25 @@
-"""`sample_to`, and the command `gpubn sample`: a run that goes straight to the disk, or nowhere."""
+"""`sample_to`: a run that goes straight to the disk."""
 
-import heapq
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
 from gpubn.formats.destination import format_for, inputs_of
 from gpubn.formats.registry import Format
 from gpubn.model.keywords import spelled_out
-from gpubn.model.network import Network
-from gpubn.model.networks import Networks
 from gpubn.runs.cluster import open_workers
 from gpubn.runs.options import SampleOptions, run_from, warn_of_few_steps
-from gpubn.runs.plans import Plan
 from gpubn.runs.reports import outcome, starting_report
 from gpubn.runs.resume import can_draw, restore, resumed_run
-from gpubn.runs.run import Run
 from gpubn.runs.table_checks import sized
 from gpubn.runs.to_files import write_files
 from gpubn.runs.to_store import write_store
 from gpubn.store.reader import Store, find_manifest, load, looks_like_store
 from gpubn.support.files import PathName, user_path
-from gpubn.support.progress import Progress, progress_bar
+from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
 from gpubn.support.values import Number, flag
 
@@ -148,34 +142,3 @@ def draw_to(
                 flags = {"overwrite": output.overwrite, "resume": output.resume}
                 drawn = write_store(run, path, pool, advance, **flags, begin=begin)
         return outcome(dict(start), drawn, time.perf_counter() - began, path)
-
-
-_GRAPHS_KEPT = 3
-
-
-def preview(
-    options: dict[str, Any],
-    scheduler: str | None,
-    workers: Number | None,
-    progress: bool,
-    announce: Callable[[Report], object],
-) -> tuple[Report, list[Network]]:
-    """Draw a run without writing it, and return its report and its first few graphs."""
-    run = run_from(**options)
-    with open_workers(scheduler, workers, run.backend_name) as pool:
-        start, run = starting_report(run, pool), sized(run, pool)
-        announce(start)
-        began = time.perf_counter()
-        with progress_bar(progress, len(run.networks)) as advance:
-            firsts = chain.from_iterable(pool.map(_first_few, pool.split(run), advance))
-            kept = heapq.nsmallest(_GRAPHS_KEPT, firsts, key=lambda network: network.id)
-        return outcome(dict(start), len(run.networks), time.perf_counter() - began, None), kept
-
-
-def _first_few(run: Run[Plan], progress: Progress) -> list[Network]:
-    kept: list[Network] = []
-    for batch in run.batches(progress):
-        if len(kept) < _GRAPHS_KEPT:
-            kept.extend(Networks(batch.without_tables()[: _GRAPHS_KEPT - len(kept)]))
-    run.backend.wait()  # so that the rate is true
-    return kept

@@ -71,7 +71,7 @@ def sample(
         needy = "resume" if resume else "format"
         raise ValueError(f"`{needy}` needs a place to write to: add -o PATH")
     else:
-        from gpubn.api.sample_to import preview
+        from gpubn.api.preview import preview
 
         result, shown = preview(asked, *how)
 
