@@ -84,7 +84,7 @@ def paper(bench: Bench) -> Iterator[Row]:
 def exact(bench: Bench) -> Iterator[Row]:
     for space in EXACT_SPACES:
         bench.stream(1, **space, method="exact", cpts=False)  # it makes the table, if there is one
-        rate = graph_rate(bench, 256, **space, method="exact")
+        rate = graph_rate(bench, 2048 if "max_degree" in space else 256, **space, method="exact")
         peer = bench.peer(peers.bnlearn_graphs, space) if space["nodes"] <= 100 else None
         yield Row(f"Exact: {Space.of(**space)}", rate, "bnlearn", peer)
 
