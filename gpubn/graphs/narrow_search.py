@@ -8,6 +8,7 @@ is found, so the search has a fixed key.
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.graphs.limits import caps
 from gpubn.graphs.space import Space
 from gpubn.graphs.widths import elimination_sizes, members, moral_sets
 from gpubn.random.keys import derive_key
@@ -48,9 +49,8 @@ def _moved(graph: NDArray[np.bool_], number: int) -> NDArray[np.bool_]:
 
 
 def _meets_other_limits(space: Space, graph: NDArray[np.bool_]) -> bool:
-    parents, children = graph.sum(axis=0), graph.sum(axis=1)
-    crowded = (parents > space.max_parents) | (children > space.max_children)
-    if (crowded | (parents + children > space.max_degree)).any():
+    degrees = np.array([graph.sum(axis=0), graph.sum(axis=1)])
+    if any((cap.weights @ degrees > cap.most).any() for cap in caps(space)):
         return False
     moral, reached, newest = moral_sets(graph), 0, 1
     while newest:

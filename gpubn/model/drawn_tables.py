@@ -9,13 +9,14 @@ import numpy as np
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import Backend
 from gpubn.model.batch import Batch, concatenate
+from gpubn.model.keywords import table_law
 from gpubn.model.origins import Redrawn
 from gpubn.model.strong_tables import strengthen
 from gpubn.support.arrays import Array, end_within, running_totals
 from gpubn.support.memory import check_room
 from gpubn.support.values import Number, seed_or_fresh
 from gpubn.tables.layout import Tables, table_starts
-from gpubn.tables.prior import TablePrior, table_law
+from gpubn.tables.prior import TablePrior
 from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError
 
 

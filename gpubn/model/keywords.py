@@ -4,10 +4,10 @@ A call takes a group of them as `**options: Unpack[Group]`, and is decorated wit
 `gpubn.sample` says what each one means.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from inspect import Parameter, signature
-from typing import ParamSpec, TypedDict, TypeVar, get_args
+from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
 
 from gpubn.graphs.space import Space
 from gpubn.tables.prior import TablePrior
@@ -72,6 +72,15 @@ class RunOptions(ChainOptions, total=False):
 
 class StudyOptions(LimitOptions, TableOptions, RunOptions, total=False):
     """These are all the keywords of a run, but for its number of nodes."""
+
+
+LAW_OPTIONS = tuple(LawOptions.__annotations__)
+"""These keywords shape table rows."""
+
+
+def table_law(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Pick out the keywords that shape table rows, and are not None."""
+    return {name: keywords[name] for name in LAW_OPTIONS if keywords.get(name) is not None}
 
 
 _DEFAULTS = {"method": "auto", "first": 0, "backend": "auto"} | {

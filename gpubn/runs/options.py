@@ -9,7 +9,7 @@ from gpubn.backends import BACKENDS
 from gpubn.formats.reader import read
 from gpubn.graphs.space import Space
 from gpubn.model.batch import MAX_NETWORKS, network_range
-from gpubn.model.keywords import RunOptions, SpaceOptions, TableOptions
+from gpubn.model.keywords import LAW_OPTIONS, RunOptions, SpaceOptions, TableOptions
 from gpubn.model.network import Network
 from gpubn.model.structure import origin_of_copies
 from gpubn.runs.methods import plan_graphs
@@ -17,7 +17,7 @@ from gpubn.runs.plans import Plan, RedrawPlan, SamplePlan
 from gpubn.runs.run import Run
 from gpubn.support.files import PathName
 from gpubn.support.values import Number, flag, one_of, whole_number
-from gpubn.tables.prior import LAW_OPTIONS, TablePrior
+from gpubn.tables.prior import TablePrior
 
 SomePlan = TypeVar("SomePlan", bound=Plan)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gpubn import __version__
+from gpubn.model.keywords import LAW_OPTIONS, table_law
 from gpubn.model.origins import Redrawn
 from gpubn.random import keys
 from gpubn.runs.options import refuse_graph_options, run_from, run_of
@@ -16,7 +17,7 @@ from gpubn.store.part import is_sound
 from gpubn.store.reader import find_manifest
 from gpubn.store.replacement import claimed_store, write_manifest
 from gpubn.support.values import seed_or_fresh, without_none
-from gpubn.tables.prior import LAW_OPTIONS, TablePrior, table_law
+from gpubn.tables.prior import TablePrior
 
 _ADVICE = "pass `resume` alone to finish it, or choose another folder"
 

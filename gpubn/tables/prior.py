@@ -32,15 +32,6 @@ GRID = 2**24
 States: TypeAlias = Number | Sequence[Number]
 
 
-LAW_OPTIONS = ("alpha", "min_probability", "min_strength", "zeros")
-"""These keywords shape table rows."""
-
-
-def table_law(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """Pick out the keywords that shape table rows, and are not None."""
-    return {name: keywords[name] for name in LAW_OPTIONS if keywords.get(name) is not None}
-
-
 @dataclass(frozen=True)
 class TablePrior:
     """A prior is the law of the state counts, and also of the table rows if `cpts` is true."""
