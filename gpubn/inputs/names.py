@@ -74,6 +74,10 @@ class Names:
         """Return the names of a node's states, given how many it has."""
         return default_state_names(states) if self.states is None else self.states[node]
 
+    def state_lists(self, counts: Iterable[int]) -> list[list[str]]:
+        """Return the names of every node's states, given how many each has."""
+        return [list(self.of_states(*each)) for each in enumerate(counts)]
+
     def shown(self, node: int) -> str:
         """Name a node as messages refer to it."""
         return str(node) if self.nodes[node] == f"node{node}" else repr(self.nodes[node])

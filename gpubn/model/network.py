@@ -69,8 +69,7 @@ class Network(WithOrigin):
     @property
     def state_names(self) -> list[list[str]]:
         """These are the names of each node's states: state0, state1, … or their own."""
-        names = self.batch.names
-        return [list(names.of_states(*each)) for each in enumerate(self.states.tolist())]
+        return self.batch.names.state_lists(self.states.tolist())
 
     @property
     def origin(self) -> Origin:

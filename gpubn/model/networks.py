@@ -52,7 +52,7 @@ class Networks(WithOrigin):
             most = (
                 to_host(self.batch.states.max(axis=0)).tolist() if len(self) else [0] * self.nodes
             )
-        return [list(self.batch.names.of_states(*each)) for each in enumerate(most)]
+        return self.batch.names.state_lists(most)
 
     @property
     def origin(self) -> Origin:

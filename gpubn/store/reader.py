@@ -156,8 +156,13 @@ class Store(WithOrigin):
 
     @property
     def state_names(self) -> list[list[str]]:
-        """These are the names of each node's states, as in `Networks.state_names`."""
-        return self[:1].state_names
+        """These name, for each node, the states that it has in any of the networks."""
+        most = np.zeros(self.nodes, np.uint8)
+        for batch in self.source.read(range(len(self)), with_tables=False):
+            most = np.maximum(most, batch.states.max(axis=0))
+            if self.source.manifest.structure or (most == self.origin.prior.most_states).all():
+                break  # no later network can have more
+        return self.source.names.state_lists(most.tolist())
 
     @property
     def ids(self) -> Ids:

@@ -175,3 +175,10 @@ def test_a_huge_network_takes_several_rows(cli, monkeypatch):
     assert len(frame) == np.where(sizes > 800, -(-sizes // 300), 1).sum()
     assert np.array_equal(np.concatenate(frame["probabilities"]), nets.probabilities)
     assert json.loads(cli("stats run --json").stdout)["count"] == 50
+
+
+@pytest.mark.parametrize("count", [3, 200])
+def test_a_store_names_the_states_of_all_its_networks(tmp_path, count):
+    nets = gpubn.sample(nodes=6, states=(2, 5), count=count, seed=1, backend="numpy")
+    assert nets[0].state_names != nets.state_names  # the control
+    assert nets.save(tmp_path / "store").state_names == nets.state_names
