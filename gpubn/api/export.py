@@ -6,8 +6,6 @@ from gpubn.formats import folders
 from gpubn.formats.destination import inputs_of, names_a_file
 from gpubn.formats.registry import choose_format
 from gpubn.formats.writer import write_file
-from gpubn.runs import costs
-from gpubn.runs.run import in_pieces
 from gpubn.runs.sources import (
     SourceLike,
     chosen_places,
@@ -58,14 +56,14 @@ def export(
         write_file(network, output, file_format, overwrite, inputs_of(source))
     else:
         delivery = delivery_of(held, places, file_format)
-        seconds = costs.text_seconds(nodes, entries * file_format.needs_tables)
         with (
             progress_bar(flag("progress", progress), len(places)) as advance,
             folders.claimed_folder(output, delivery, overwrite, inputs_of(source)) as handover,
         ):
             for batch in held.read(places, file_format.needs_tables):
-                for piece in in_pieces(batch, seconds, advance):
+                for piece in batch.in_pieces():
                     handover.take(folders.stage_networks([piece], file_format, handover.scratch))
+                    advance(len(piece))
     facts = {"count": len(places), "format": file_format.name, "output": str(output)}
     return Report(
         facts, {"networks": f"{len(places):,}", "format": file_format.name, "output": str(output)}

@@ -11,12 +11,12 @@ from typing import Any
 
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
+from gpubn.runs import table_checks
 from gpubn.runs.cluster import open_workers
 from gpubn.runs.options import run_from
 from gpubn.runs.plans import Plan
 from gpubn.runs.reports import outcome, starting_report
 from gpubn.runs.run import Run
-from gpubn.runs.table_checks import sized
 from gpubn.support.progress import Progress, progress_bar
 from gpubn.support.reports import Report
 from gpubn.support.values import Number
@@ -34,7 +34,7 @@ def preview(
     """Draw a run without writing it, and return its report and its first few graphs."""
     run = run_from(**options)
     with open_workers(scheduler, workers, run.backend_name) as pool:
-        start, run = starting_report(run, pool), sized(run, pool)
+        start, run = starting_report(run, pool), table_checks.checked(run, pool)
         announce(start)
         began = time.perf_counter()
         with progress_bar(progress, len(run.networks)) as advance:

@@ -10,6 +10,7 @@ from gpubn.model.keywords import spelled_out
 from gpubn.model.networks import Networks
 from gpubn.runs import table_checks
 from gpubn.runs.options import SampleOptions, run_from, warn_of_few_steps
+from gpubn.runs.workers import ThisProcess
 from gpubn.support.memory import check_networks_fit
 from gpubn.support.values import whole_number
 from gpubn.tables.sizes import ADVICE
@@ -62,9 +63,10 @@ def sample(**options: Unpack[SampleOptions]) -> Networks:
     """
     run = run_from(**options)
     warn_of_few_steps(run.facts())
-    wanted, free = len(run.networks), run.backend.free_bytes()
-    if table_checks.is_in_doubt(run) or (run.entries_each and 2 * wanted * run.bytes_each > free):
-        run = table_checks.with_real_sizes(run)
+    run, wanted = table_checks.checked(run, ThisProcess()), len(run.networks)
+    is_forecast = run.seen_entries is None and run.entries_each
+    if is_forecast and 2 * wanted * run.bytes_each > run.backend.free_bytes():
+        run = table_checks.after_pilot(run)  # a forecast alone is no ground to refuse
     otherwise = f", or {ADVICE}" if run.plan.origin.prior.cpts else ""
     remedy = f"take them in batches from gpubn.stream{otherwise}"
     check_networks_fit(run.backend.free_bytes, wanted, run.bytes_each, remedy)
@@ -92,8 +94,7 @@ def stream(
     run = run_from(**options)
     warn_of_few_steps(run.facts())
     free_bytes = run.backend.free_bytes  # so a missing GPU is an error now, not at the first batch
-    if table_checks.is_in_doubt(run):
-        run = table_checks.with_real_sizes(run)
+    run = table_checks.checked(run, ThisProcess())
     if endless:
         run = replace(run, networks=range(run.networks.start, MAX_NETWORKS))
     if size is None:

@@ -3,22 +3,23 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from gpubn.formats.destination import format_for, inputs_of
+from gpubn.formats.destination import format_for, inputs_of, names_a_file
+from gpubn.formats.folders import check_one_network
 from gpubn.formats.registry import Format
+from gpubn.formats.writer import write_file
 from gpubn.model.keywords import spelled_out
+from gpubn.runs import table_checks
 from gpubn.runs.cluster import open_workers
 from gpubn.runs.options import SampleOptions, run_from, warn_of_few_steps
 from gpubn.runs.reports import outcome, starting_report
 from gpubn.runs.resume import can_draw, restore, resumed_run
-from gpubn.runs.table_checks import sized
-from gpubn.runs.to_files import write_files
-from gpubn.runs.to_store import write_store
+from gpubn.runs.to_files import claim_folder, draw_one, fill_folder
+from gpubn.runs.to_store import claim_store, fill_store
 from gpubn.store.reader import Store, find_manifest, load, looks_like_store
-from gpubn.support.files import PathName, user_path
+from gpubn.support.files import PathName, check_new_file, user_path
 from gpubn.support.progress import progress_bar
 from gpubn.support.reports import Report
 from gpubn.support.values import Number, flag
@@ -102,7 +103,7 @@ def draw_to(
     announce: Callable[[Report], object],
 ) -> Report:
     """Draw a run to the disk. `announce` is told its seed before any network is written."""
-    path = output.path
+    path, file_format, overwrite = output.path, output.file_format, output.overwrite
     stored = find_manifest(path).manifest if output.resume and looks_like_store(path) else None
     describes_a_run = bool(options.keys() - {"backend"})
     if stored and not can_draw(stored):
@@ -119,26 +120,27 @@ def draw_to(
         )
 
     run = resumed_run(path, stored, options) if stored else run_from(**options)
+    count, inputs = len(run.networks), inputs_of(options.get("structure"))
+    if file_format:
+        file_format.check_tables(run.plan.origin.prior.cpts)
+        file_format.check_names(run.plan.names)
     with open_workers(scheduler, workers, run.backend_name) as pool:
-        start, began = starting_report(run, pool), time.perf_counter()
+        start, began, drawn = starting_report(run, pool), time.perf_counter(), count
         if not stored:
-            run = sized(run, pool)
-        with progress_bar(flag("progress", progress), len(run.networks)) as advance:
-            begin = partial(announce, start)
-            if output.file_format:
-                inputs = inputs_of(options.get("structure"))
-                write_files(
-                    run,
-                    path,
-                    pool,
-                    advance,
-                    file_format=output.file_format,
-                    overwrite=output.overwrite,
-                    inputs=inputs,
-                    begin=begin,
-                )
-                drawn = len(run.networks)
+            run = table_checks.checked(run, pool)
+        with progress_bar(flag("progress", progress), count) as advance:
+            if file_format is None:
+                with claim_store(run, path, pool, overwrite, output.resume) as claim:
+                    announce(start)
+                    drawn = fill_store(run, claim, pool, advance)
+            elif names_a_file(path):
+                check_one_network(path, count, file_format)
+                check_new_file(path, overwrite, inputs)
+                announce(start)
+                [network] = pool.map(draw_one, [run], advance)
+                write_file(network, path, file_format, overwrite, inputs)
             else:
-                flags = {"overwrite": output.overwrite, "resume": output.resume}
-                drawn = write_store(run, path, pool, advance, **flags, begin=begin)
+                with claim_folder(run, path, file_format, overwrite, inputs) as handover:
+                    announce(start)
+                    fill_folder(run, file_format, handover, pool, advance)
         return outcome(dict(start), drawn, time.perf_counter() - began, path)

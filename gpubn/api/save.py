@@ -5,7 +5,7 @@ from gpubn.model.batch import Batch
 from gpubn.runs.sources import HeldNetworks, network_at
 from gpubn.store.manifest import Manifest, Sizes
 from gpubn.store.reader import Store, load
-from gpubn.store.replacement import check_folder, check_room_for_parts, claimed_store, start_after
+from gpubn.store.replacement import check_folder, check_room_for_parts, claimed_store, successor
 from gpubn.store.writer import write_parts
 from gpubn.support.files import PathName, user_path
 from gpubn.support.values import flag
@@ -36,7 +36,6 @@ def save_batch(batch: Batch, path: PathName, overwrite: bool) -> Store:
     check_room_for_parts(folder, len(batch), sizes.least_stored_bytes, replacing=False)
     with claimed_store(folder) as scratch:
         check_folder(folder, overwrite)  # another run may have come and gone since
-        start_after(
-            lambda draft: write_parts(draft, manifest, [batch], scratch), folder, manifest, scratch
-        )
+        with successor(folder, manifest, scratch) as draft:
+            write_parts(draft, manifest, [batch], scratch)
     return load(folder)

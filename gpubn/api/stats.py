@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Unpack
 
 from gpubn.backends import BACKENDS, backend_of
 from gpubn.model.keywords import StudyOptions, spelled_out
 from gpubn.model.origins import Origin
+from gpubn.runs import table_checks
 from gpubn.runs.cluster import open_workers
 from gpubn.runs.options import (
     SPACE_OPTIONS,
@@ -20,7 +20,6 @@ from gpubn.runs.plans import SamplePlan
 from gpubn.runs.reports import study_report
 from gpubn.runs.run import Run
 from gpubn.runs.sources import HeldNetworks, SourceLike, open_source
-from gpubn.runs.table_checks import sized
 from gpubn.runs.workers import Workers
 from gpubn.studies import survey
 from gpubn.studies.measures import Extra, Measures
@@ -96,14 +95,9 @@ def _of_run(
     workers: Workers,
     progress: bool,
 ) -> Statistics:
-    device, began = workers.device_facts(run), time.perf_counter()
-    run = survey.with_useful_count(run, options, device["backend"])
-    run = replace(run, seen_entries=sized(run, workers).seen_entries)
-    questions = survey.Questions.asking(measures, run.networks)
-    with progress_bar(progress, survey.survey_seconds(run, questions), None) as advance:
-        found = survey.survey_run(run, questions, workers, advance)
-    seconds = time.perf_counter() - began
-    return _statistics(found, measures, run.plan.origin, run.facts(), device, seconds)
+    run = survey.with_useful_count(run, options, workers.device_facts(run)["backend"])
+    run = table_checks.checked(run, workers)
+    return _surveyed(run, measures, run.plan.origin, run.facts(), workers, progress)
 
 
 def _of_source(
@@ -125,26 +119,28 @@ def _of_source(
             )
         backend = backend_of(held.batch.states).name if backend == "auto" else backend
     reading = survey.Reading(range(len(held)), backend, held, with_tables=bool(measures.extra))
-    origin, questions = held.origin, survey.Questions.asking(measures, reading.networks)
-    with open_workers(scheduler, workers, backend) as pool:
-        device, began = pool.device_facts(reading), time.perf_counter()
-        with progress_bar(progress, len(held)) as advance:
-            found = survey.survey_source(reading, questions, pool, advance)
-    extent = {"first": int(held.ids[0]), "count": len(held), "chains": None}
+    origin, extent = held.origin, {"first": int(held.ids[0]), "count": len(held), "chains": None}
     facts = origin.without_tables().settings() | {"caveat": origin.caveat} | extent
-    return _statistics(found, measures, origin, facts, device, time.perf_counter() - began)
+    with open_workers(scheduler, workers, backend) as pool:
+        return _surveyed(reading, measures, origin, facts, pool, progress)
 
 
-def _statistics(
-    found: survey.Survey,
+def _surveyed(
+    job: Run[SamplePlan] | survey.Reading,
     measures: Measures,
     origin: Origin,
     facts: dict[str, Any],
-    device: dict[str, Any],
-    seconds: float,
+    workers: Workers,
+    progress: bool,
 ) -> Statistics:
+    device, began = workers.device_facts(job), time.perf_counter()
+    questions = survey.Questions(
+        job.networks, "induced_width" in measures.counted, measures=measures
+    )
+    with progress_bar(progress, len(job.networks)) as advance:
+        found = survey.take_survey(job, questions, workers, advance)
+    report = study_report(origin, facts, device, time.perf_counter() - began)
     what = origin.lines().get("space", f"graphs on {origin.nodes:,} nodes")
-    summaries = summarise(found, measures, origin.nodes)
     return Statistics(
-        study_report(origin, facts, device, seconds), f"{facts['count']:,} {what}", summaries
+        report, f"{facts['count']:,} {what}", summarise(found, measures, origin.nodes)
     )

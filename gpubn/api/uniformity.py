@@ -65,7 +65,7 @@ def uniformity(
         run = with_useful_count(run, options, device["backend"]) if source is None else run
         study = Study.of(run, device["backend"])
         began = time.perf_counter()
-        with progress_bar(progress, study.seconds, None) as advance:
+        with progress_bar(progress, 1, None) as advance:
             findings = study.carry_out(pool, advance)
         tested = _report(run, device, time.perf_counter() - began)
         if picture:

@@ -1,6 +1,6 @@
 """The arrays of some networks, as gpubn passes them around. Users see them as `Networks`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -24,6 +24,7 @@ from gpubn.support.arrays import (
     numbers,
     position,
     running_totals,
+    slices,
     to_device,
     to_host,
 )
@@ -31,6 +32,9 @@ from gpubn.support.values import Number, whole_number
 from gpubn.tables.layout import NetworkArrays, Tables
 
 MAX_NETWORKS = 2**63 - 1
+
+_PIECE_BYTES = 2**23
+_MOST_IN_A_PIECE = 2**13
 
 
 class NoTablesError(ValueError):
@@ -113,6 +117,11 @@ class Batch:
 
     def without_tables(self) -> "Batch":
         return replace(self, origin=self.origin.without_tables(), tables=None)
+
+    def in_pieces(self) -> Iterator["Batch"]:
+        """Cut the batch into pieces that even slow work on the host gets through in seconds."""
+        size = max(self.nbytes / len(self), _PIECE_BYTES / _MOST_IN_A_PIECE)
+        return (self[part] for part in slices(len(self), size, _PIECE_BYTES))
 
     def to(self, backend: str) -> "Batch":
         """Move the batch to the host, or to CuPy's current device."""

@@ -17,7 +17,7 @@ from gpubn.support.memory import check_room
 from gpubn.support.values import Number, seed_or_fresh
 from gpubn.tables.layout import Tables, table_starts
 from gpubn.tables.prior import TablePrior
-from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError
+from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, too_large
 
 
 def checked_table_ends(backend: Backend, graphs: Batch) -> tuple[Array, Array, int]:
@@ -26,10 +26,7 @@ def checked_table_ends(backend: Backend, graphs: Batch) -> tuple[Array, Array, i
     offsets = running_totals(backend.xp, ends[:, -1])
     total = int(offsets[-1])
     if total > MAX_ENTRIES and (huge := first_true(backend, ends[:, -1] > MAX_ENTRIES)):
-        raise TablesTooLargeError(
-            f"the tables would not fit: network {graphs.ids[huge[0]]} has more than "
-            f"{MAX_ENTRIES:,} probabilities; {ADVICE}"
-        )
+        raise too_large(f"network {graphs.ids[huge[0]]} has")
     return ends, offsets, total
 
 

@@ -8,6 +8,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubn.backends import choose_backend
 from gpubn.model.strong_tables import is_strong
@@ -36,14 +37,18 @@ def failure_chance(prior: TablePrior, shape: Shape) -> float:
     return _failure_chance(prior, (*parents, states))
 
 
-def extreme_shapes(prior: TablePrior, parents: int) -> set[Shape]:
-    """Return a few shapes, among which is the hardest with that many parents.
+def hard_shapes(prior: TablePrior, parent_counts: NDArray[np.float64]) -> dict[Shape, float]:
+    """Estimate how many tables of a network have each shape, for the shapes that may be hardest.
 
-    A parent with more states has more pairs of table rows to choose from, so it is stronger. The
-    node's own states can help or hinder.
+    `parent_counts` says how many nodes have 0, 1, ... parents. A parent with more states has more
+    pairs of table rows to choose from, so it is stronger. The node's own states can help or hinder.
     """
-    ends = prior.fewest_states, prior.most_states
-    return {(*[prior.fewest_states] * parents, states) for states in ends}
+    fewest, most = prior.fewest_states, prior.most_states
+    return {
+        (*[fewest] * parents, states): nodes / (most - fewest + 1) ** (parents + 1)
+        for parents, nodes in enumerate(parent_counts.tolist())
+        for states in (fewest, most)
+    }
 
 
 @lru_cache(maxsize=4096)

@@ -46,7 +46,7 @@ class Plan(Protocol):
         """Estimate the time that NumPy takes to draw a batch of graphs."""
 
     def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
-        """Draw graphs with their states, and no tables yet. Progress is in networks."""
+        """Draw graphs with their states, and no tables yet. Chains report progress, in networks."""
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,6 @@ class SamplePlan:
 
     def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
         parent_sets = draw_parent_sets(backend, self.graphs, ids, progress)
-        if not self.graphs.steps:
-            progress(len(ids))
         states = backend.draw_states(self.prior, self.origin.states_key, ids, self.origin.nodes)
         return Batch(self.origin, self.names, ids, parent_sets, states)
 
@@ -124,7 +122,7 @@ class RedrawPlan:
 
     @property
     def forecast(self) -> Forecast:
-        return Forecast(self.structure.entries, risk=0, hopeless=False)
+        return Forecast(self.structure.entries, risk=0)
 
     @property
     def working_bytes(self) -> int:
@@ -137,5 +135,4 @@ class RedrawPlan:
         return 0
 
     def draw_graphs(self, backend: Backend, ids: range, progress: Progress) -> Batch:
-        progress(len(ids))
         return self.structure.repeated(backend.xp, self.origin, ids)

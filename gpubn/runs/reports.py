@@ -14,7 +14,7 @@ from gpubn.support.values import without_none
 def starting_report(run: Run[Plan], workers: Workers) -> Report:
     device = workers.device_facts(run)
     lines = run.plan.origin.lines() | {"device": device_line(device)}
-    if device["backend"] == "numpy" and (minutes := run.seconds_for(1, "numpy") / 60) >= 1:
+    if device["backend"] == "numpy" and (minutes := run.plan.graph_seconds(1) / 60) >= 1:
         lines["time"] = f"roughly {minutes:,.0f} min for one network; each of many takes less"
     return Report(run.facts() | device, lines)
 

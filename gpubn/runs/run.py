@@ -8,17 +8,17 @@ from typing import Any, Generic, Self, TypeVar
 from gpubn.backends.base import Backend
 from gpubn.model.batch import MAX_NETWORKS, Batch, concatenate, graph_bytes
 from gpubn.model.drawn_tables import with_tables
+from gpubn.model.origins import Drawn
 from gpubn.runs import costs
 from gpubn.runs.plans import Plan
 from gpubn.runs.workers import Job
-from gpubn.support.arrays import slices
 from gpubn.support.progress import Progress, no_progress, scaled
 from gpubn.tables.sizes import MAX_ENTRIES
-from gpubn.tables.tries import work_per_entry
 
 AnyPlan = TypeVar("AnyPlan", bound=Plan, covariant=True)
 
-_SECONDS_BETWEEN_REPORTS = 2
+_SHARE_OF_CHAINS = 0.8
+"""A network counts as this far done when its chain ends, and as done once it has been used."""
 
 
 @dataclass(frozen=True)
@@ -50,35 +50,26 @@ class Run(Job, Generic[AnyPlan]):
     def networks_at_once(self) -> int:
         return min(self.most_chains or self.plan.graphs_at_once(self.backend), self.most_at_once)
 
-    def seconds_for(self, count: int, backend: str) -> float:
-        """Estimate the time to draw one batch of that many networks."""
-        origin = self.plan.origin
-        tables = count * costs.table_seconds(origin.nodes, self.entries_each)
-        if origin.prior.cpts and origin.prior.min_strength:  # measuring costs as much as drawing
-            tables *= 2 * work_per_entry(origin.prior)
-        return (self.plan.graph_seconds(count) + tables) / costs.speedup(backend)
-
     def networks_within(self, seconds: float, backend: str) -> int:
-        """Return the size of the largest batch that takes about that long, or else 1."""
+        """Return the size of the largest batch whose graphs take about that long, or else 1."""
+        on_numpy = seconds * (costs.GPU_SPEEDUP if backend == "cuda" else 1)
         counts = range(1, len(self.networks) + 1)
-        return max(1, bisect_right(counts, seconds, key=lambda at: self.seconds_for(at, backend)))
+        return max(1, bisect_right(counts, on_numpy, key=self.plan.graph_seconds))
 
     def in_batches_of_at_most(self, count: int) -> Self:
         return replace(self, most_at_once=min(count, self.most_at_once))
 
-    def batches(
-        self, progress: Progress = no_progress, seconds_after: float = 0
-    ) -> Iterator[Batch]:
+    def batches(self, progress: Progress = no_progress, small: bool = False) -> Iterator[Batch]:
         """Draw the networks in order. Progress is in networks.
 
-        `seconds_after` is about how long the caller will then spend on each. Progress counts that
-        time too, and batches are handed over in pieces small enough to keep it moving.
+        A caller that is slow over each network asks for `small` batches, to keep progress moving.
         """
-        at_once = min(self.networks_at_once(), len(self.networks))
-        graphs = self.plan.graph_seconds(at_once) / costs.speedup(self.backend.name)
-        share = graphs / (self.seconds_for(at_once, self.backend.name) + at_once * seconds_after)
-        for batch in self._batches(at_once, MAX_ENTRIES, scaled(progress, share)):
-            yield from in_pieces(batch, seconds_after, scaled(progress, 1 - share))
+        origin = self.plan.origin
+        share = _SHARE_OF_CHAINS if isinstance(origin, Drawn) and origin.steps else 0
+        for batch in self._batches(self.networks_at_once(), MAX_ENTRIES, scaled(progress, share)):
+            for piece in batch.in_pieces() if small else [batch]:
+                yield piece
+                progress(len(piece) * (1 - share))
 
     def all_at_once(self) -> Batch:
         """Draw in as few batches as memory allows, since joining them takes time too."""
@@ -106,13 +97,6 @@ class Run(Job, Generic[AnyPlan]):
             yield from with_tables(self.backend, graphs, most_entries)
         else:
             yield graphs
-
-
-def in_pieces(batch: Batch, seconds_each: float, progress: Progress) -> Iterator[Batch]:
-    """Cut up a batch for work that takes about that long a network, reporting progress."""
-    for part in slices(len(batch), 1, _SECONDS_BETWEEN_REPORTS / max(seconds_each, 1e-18)):
-        yield batch[part]
-        progress(part.stop - part.start)
 
 
 def _on_device(backend: Backend, batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -1,182 +1,137 @@
 """Finding out, before a run starts, whether the tables of all its networks can be drawn.
 
-They may be too large, or too seldom reach `min_strength`. The forecasts (`gpubn.tables.sizes` and
-`gpubn.model.floor_risk`) clear most runs at once. Where they raise a doubt, the run's own graphs
-are drawn and looked at, which costs little beside such tables.
+They may be too large, or too seldom reach `min_strength`. Both depend on how many parents the nodes
+have. A model of that clears most runs at once. Where it leaves a doubt, a *pilot* draws real
+graphs: all the run's own if that is quick, or else a sample, from which rarer nodes are foreseen.
+A pilot alone would not do, as a run of a billion dies on a network that no sample would hold.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gpubn.model.batch import Batch
 from gpubn.model.drawn_tables import checked_table_ends
-from gpubn.model.floor_risk import extreme_shapes, failure_chance
-from gpubn.runs import costs
+from gpubn.model.floor_risk import failure_chance, hard_shapes
 from gpubn.runs.plans import Plan, RedrawPlan, SamplePlan
-from gpubn.runs.run import Run
+from gpubn.runs.run import AnyPlan, Run
 from gpubn.runs.workers import Workers, on_a_worker
-from gpubn.support.arrays import Ints, to_host
+from gpubn.support.arrays import Ints, cut, to_host
 from gpubn.support.progress import no_progress
 from gpubn.tables import sizes, tries
-from gpubn.tables.sizes import ADVICE, MAX_ENTRIES, TablesTooLargeError, risk_from_sample
+from gpubn.tables.sizes import TablesTooLargeError, too_large
 from gpubn.tables.tries import Shape
 
 _ACCEPTED_RISK = 0.01
 _RISK_WORTH_A_LOOK = 1e-4
-"""This is far below the accepted risk, since the forecast can be thirty times too low."""
+"""This is far below the accepted risk, since the model can be thirty times too low."""
 
-_SECONDS_TO_LOOK = 30
-_NODES_TO_JUDGE_BY = 2**19
-
+_SECONDS_FOR_SIZES = 30
 _SECONDS_FOR_A_FLOOR = 2
+_NODES_IN_A_SAMPLE = 2**19
 _NODES_TO_REHEARSE = 2**10
+_ENTRIES_TO_REHEARSE = 2**25
 
 
-def is_in_doubt(run: Run[Plan]) -> bool:
-    return _size_is_in_doubt(run) or _floor_is_in_doubt(run)
+def checked(run: Run[AnyPlan], workers: Workers) -> Run[AnyPlan]:
+    """Raise ValueError if a table is likely to fail. Any pilot is run by one of the workers."""
+    in_doubt = _size_is_in_doubt(run) or _floor_is_in_doubt(run)
+    return on_a_worker(workers, after_pilot, run) if in_doubt else run
 
 
-def sized(run: Run[Plan], workers: Workers) -> Run[Plan]:
-    """Check a run's tables on a worker, if they are in doubt."""
-    return on_a_worker(workers, with_real_sizes, run) if is_in_doubt(run) else run
+def after_pilot(run: Run[AnyPlan]) -> Run[AnyPlan]:
+    """Return the run with the real size of its tables, unless one is likely to fail."""
+    count, floor_is_in_doubt, parent_counts = len(run.networks), _floor_is_in_doubt(run), None
+    if isinstance(run.plan, SamplePlan):  # a structure's tables have known shapes
+        only_the_floor = floor_is_in_doubt and not _size_is_in_doubt(run)
+        seconds = _SECONDS_FOR_A_FLOOR if only_the_floor else _SECONDS_FOR_SIZES
+        entries, parent_counts = _pilot(run, run.plan, seconds)
+        run = replace(run, seen_entries=entries)
+    if not floor_is_in_doubt:
+        return run
 
-
-def with_real_sizes(run: Run[Plan]) -> Run[Plan]:
-    """Look at a run's graphs, and raise ValueError if some table is likely to fail."""
-    floor_is_in_doubt = _floor_is_in_doubt(run)
-    if _size_is_in_doubt(run) or not floor_is_in_doubt:
-        run = _with_checked_sizes(run)
-    if floor_is_in_doubt:
-        _check_floor(run)
+    # The first few networks are drawn in full, which settles a short run and most bad floors.
+    few = min(
+        _NODES_TO_REHEARSE // run.plan.origin.nodes,
+        int(_ENTRIES_TO_REHEARSE / run.entries_each),
+        run.networks_within(_SECONDS_FOR_A_FLOOR, run.backend.name),
+    )
+    rehearsal = run.part(run.networks[: max(1, few)])
+    for _ in rehearsal.batches():
+        pass
+    if count > len(rehearsal.networks) and (
+        shape := _shape_at_risk(run, parent_counts, _ACCEPTED_RISK)
+    ):
+        node = f"a run of {count:,} is likely to meet a node that"
+        raise tries.refusal(run.plan.origin.prior, node, shape)
     return run
 
 
 def _size_is_in_doubt(run: Run[Plan]) -> bool:
-    forecast = run.plan.forecast
-    return forecast.hopeless or forecast.risk * len(run.networks) > _RISK_WORTH_A_LOOK
-
-
-def _with_checked_sizes(run: Run[Plan]) -> Run[Plan]:
-    plan, count = run.plan, len(run.networks)
-    if not isinstance(plan, SamplePlan):  # the size of one structure's tables is known
-        return run
-    if plan.forecast.hopeless:
-        raise _refusal(count)
-    affordable = _graphs_within(run, _SECONDS_TO_LOOK)
-    if count <= affordable:
-        return replace(run, seen_entries=sum(entries for _, entries in _measured(run)) / count)
-
-    space = plan.graphs.space
-    graphs = min(affordable // 2 + 1, _NODES_TO_JUDGE_BY // space.nodes)
-    seen, total = np.zeros(space.nodes, np.int64), 0
-    try:
-        for batch, entries in _measured(_sample(run, plan, graphs)):
-            seen += _nodes_by_parent_count(batch)
-            total += entries
-    except TablesTooLargeError:
-        raise _refusal(count) from None
-    if count * risk_from_sample(space, plan.prior, seen, graphs) > _ACCEPTED_RISK:
-        raise _refusal(count)
-    return replace(run, seen_entries=total / graphs)
-
-
-def _refusal(count: int) -> TablesTooLargeError:
-    return TablesTooLargeError(
-        f"the tables would not fit: a run of {count:,} is likely to meet a network "
-        f"with more than {MAX_ENTRIES:,} probabilities; {ADVICE}"
-    )
+    return run.plan.forecast.risk * len(run.networks) > _RISK_WORTH_A_LOOK
 
 
 def _floor_is_in_doubt(run: Run[Plan]) -> bool:
-    """Say whether there would be a risk if every node had the hardest table possible."""
-    plan, prior = run.plan, run.plan.origin.prior
-    if not (prior.cpts and prior.min_strength):
-        return False
-    shapes: Iterable[Shape]
-    if isinstance(plan, SamplePlan):
-        counts = range(sizes.most_parents(plan.graphs.space) + 1)
-        shapes = (shape for parents in counts for shape in extreme_shapes(prior, parents))
+    prior = run.plan.origin.prior
+    return bool(prior.cpts and prior.min_strength and _shape_at_risk(run, None, _RISK_WORTH_A_LOOK))
+
+
+def _shape_at_risk(
+    run: Run[Plan], parent_counts: NDArray[np.float64] | None, accepted: float
+) -> Shape | None:
+    """Find the shape of table with which the risk of missing the floor passes `accepted`.
+
+    Without a pilot's `parent_counts`, any node is taken to have any number of parents.
+    """
+    plan, prior, risk = run.plan, run.plan.origin.prior, 0.0
+    if isinstance(plan, RedrawPlan):
+        shapes: dict[Shape, float] = dict(Counter(plan.structure.table_shapes))
     else:
-        shapes = _table_shapes(plan)
-    tables = len(run.networks) * plan.origin.nodes
-    return any(tables * failure_chance(prior, shape) > _RISK_WORTH_A_LOOK for shape in shapes)
+        assert isinstance(plan, SamplePlan)
+        worst = np.full(sizes.most_parents(plan.graphs.space) + 1, float(plan.origin.nodes))
+        shapes = hard_shapes(prior, worst if parent_counts is None else parent_counts)
+    for shape, tables in shapes.items():
+        risk += tables and len(run.networks) * tables * failure_chance(prior, shape)
+        if risk > accepted:
+            return shape
+    return None
 
 
-def _check_floor(run: Run[Plan]) -> None:
-    """Draw the first few networks in full, which settles a short run and most bad floors."""
-    origin, count = run.plan.origin, len(run.networks)
-    few = min(
-        max(1, _NODES_TO_REHEARSE // origin.nodes),
-        run.networks_within(_SECONDS_FOR_A_FLOOR, run.backend.name),
-    )
-    for _ in run.part(run.networks[:few]).batches():
-        pass
-    if count <= few:
-        return
-    risk = 0.0
-    for shape, tables in _tables_to_draw(run):
-        risk += tables and tables * failure_chance(origin.prior, shape)
-        if risk > _ACCEPTED_RISK:
-            node = f"a run of {count:,} is likely to meet a node that"
-            raise tries.refusal(origin.prior, node, shape)
+def _pilot(run: Run[Plan], plan: SamplePlan, seconds: float) -> tuple[float, NDArray[np.float64]]:
+    """Return a network's mean number of probabilities, and of nodes with 0, 1, ... parents."""
+    space, count = plan.graphs.space, len(run.networks)
+    refusal = too_large(f"a run of {count:,} is likely to meet a network with")
+    if sizes.is_hopeless(space, plan.prior):
+        raise refusal
+    affordable = run.networks_within(seconds, run.backend.name)
+    if count <= affordable:
+        entries, seen = _tally(run)
+        return entries / count, seen[: sizes.most_parents(space) + 1] / count
+
+    # A sample has a seed of its own, so that a job is not refused one day and run the next.
+    graphs = min(affordable // 2 + 1, _NODES_IN_A_SAMPLE // space.nodes)
+    sample = replace(run, plan=replace(plan, graphs=replace(plan.graphs, seed=0)))
+    try:
+        entries, seen = _tally(sample.part(range(graphs)))
+    except TablesTooLargeError:
+        raise refusal from None
+    parent_counts = sizes.parent_counts_from_sample(space, seen, graphs)
+    if count * sizes.forecast_from(space, plan.prior, parent_counts).risk > _ACCEPTED_RISK:
+        raise refusal
+    return entries / graphs, parent_counts
 
 
-def _tables_to_draw(run: Run[Plan]) -> Iterable[tuple[Shape, float]]:
-    """Estimate how many tables have each shape, listing only shapes that may be hard."""
-    plan, count = run.plan, len(run.networks)
-    if not isinstance(plan, SamplePlan):
-        return [(shape, count * nodes) for shape, nodes in Counter(_table_shapes(plan)).items()]
-    space, prior = plan.graphs.space, plan.prior
-    graphs = min(_graphs_within(run, _SECONDS_FOR_A_FLOOR), _NODES_TO_JUDGE_BY // space.nodes)
-    looked_at = run if count <= graphs else _sample(run, plan, graphs)
-    nodes = np.sum([_nodes_by_parent_count(batch) for batch in _graphs(looked_at)], axis=0)
-    if count > graphs:
-        nodes = count * sizes.parent_counts_from_sample(space, nodes, graphs)
-    chance_of_states = 1 / (prior.most_states - prior.fewest_states + 1)
-    return (
-        (shape, nodes[parents] * chance_of_states ** len(shape))
-        for parents in range(sizes.most_parents(space) + 1)
-        for shape in sorted(extreme_shapes(prior, parents))
-    )
-
-
-def _table_shapes(plan: Plan) -> list[Shape]:
-    assert isinstance(plan, RedrawPlan)
-    return plan.structure.table_shapes
-
-
-def _graphs_within(run: Run[Plan], seconds: float) -> int:
-    each = run.plan.graph_seconds(1024) / 1024 / costs.speedup(run.backend.name)
-    return max(1, int(seconds / each))
-
-
-def _sample(run: Run[Plan], plan: SamplePlan, graphs: int) -> Run[Plan]:
-    """Give a sample its own seed, so that a job is not refused one day and run the next."""
-    return replace(run, plan=replace(plan, graphs=replace(plan.graphs, seed=0))).part(range(graphs))
-
-
-def _graphs(run: Run[Plan]) -> Iterator[Batch]:
-    backend, wanted = run.backend, run.networks
-    most = max(1, min(run.networks_at_once(), backend.batch_bytes // run.plan.working_bytes))
-    at_once = 1  # a run that is plainly too large is found out by its first graph
-    while wanted:
+def _tally(run: Run[Plan]) -> tuple[int, Ints]:
+    """Count a run's probabilities, and its nodes by their parents. No table is drawn."""
+    backend, nodes = run.backend, run.plan.origin.nodes
+    entries, seen = 0, np.zeros(nodes, np.int64)
+    at_once = max(1, min(run.networks_at_once(), backend.batch_bytes // run.plan.working_bytes))
+    # The first graph goes alone, and finds out a run that is plainly too large.
+    for ids in [run.networks[:1], *cut(run.networks[1:], at_once)]:
         with backend.selected():
-            graphs = run.plan.draw_graphs(backend, wanted[:at_once], no_progress)
-        yield graphs
-        wanted, at_once = wanted[at_once:], most
-
-
-def _measured(run: Run[Plan]) -> Iterator[tuple[Batch, int]]:
-    """Yield each batch of graphs with its number of probabilities, unless one has too many."""
-    for graphs in _graphs(run):
-        with run.backend.selected():
-            _, _, entries = checked_table_ends(run.backend, graphs)
-        yield graphs, entries
-
-
-def _nodes_by_parent_count(graphs: Batch) -> Ints:
-    parents = np.bitwise_count(to_host(graphs.parent_sets)).sum(axis=2, dtype=np.int64)
-    return np.bincount(parents.ravel(), minlength=graphs.nodes)
+            graphs = run.plan.draw_graphs(backend, ids, no_progress)
+            entries += checked_table_ends(backend, graphs)[2]
+        parents = np.bitwise_count(to_host(graphs.parent_sets)).sum(axis=2, dtype=np.int64)
+        seen += np.bincount(parents.ravel(), minlength=nodes)
+    return entries, seen

@@ -1,12 +1,13 @@
 """Drawing a run into a store: starting it, finishing it, or replacing its damaged parts."""
 
 import errno
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from gpubn.model.batch import Batch
 from gpubn.runs.plans import Plan, RedrawPlan
 from gpubn.runs.resume import check_same_run
 from gpubn.runs.run import Run
@@ -26,13 +27,14 @@ from gpubn.store.replacement import (
     check_folder,
     check_room_for_parts,
     claimed_store,
-    start_after,
+    successor,
     write_manifest,
 )
 from gpubn.store.writer import write_parts
 from gpubn.support.claims import check_claim
 from gpubn.support.progress import Progress
 from gpubn.tables.sizes import TablesTooLargeError
+from gpubn.tables.tries import FloorTooHighError
 
 SECONDS_AT_RISK = 60
 """A kill may cost this much work: that in a part, or in a batch on its way to the disk."""
@@ -40,38 +42,56 @@ SECONDS_AT_RISK = 60
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def write_store(
-    run: Run[Plan],
-    folder: Path,
-    workers: Workers,
-    progress: Progress,
-    *,
-    overwrite: bool,
-    resume: bool,
-    begin: Callable[[], object],
-) -> int:
-    """Write a run, and return how many were drawn. `begin` is called once it is sure to start."""
+@dataclass(frozen=True)
+class Claim:
+    """This is a folder that a run has to itself, with the manifest that it is to hold."""
+
+    folder: Path
+    scratch: Path
+    manifest: Manifest
+    replaces_a_store: bool
+
+
+@contextmanager
+def claim_store(
+    run: Run[Plan], folder: Path, workers: Workers, overwrite: bool, resume: bool
+) -> Iterator[Claim]:
+    """Refuse a run that may not or cannot go here, and else keep other runs out."""
     # Asked before the lock, so that a refusal leaves nothing, and again once the answer must hold.
     _admit(run, folder, overwrite, resume)
     with claimed_store(folder) as scratch:
         stored = _admit(run, folder, overwrite, resume)
         on_a_worker(workers, partial(_probe, scratch), run)
         manifest = stored or describe(run, workers.device_facts(run)["backend"])
-        begin()
-        rest, drawn = run, 0
-        if stored is None and looks_like_store(folder):
-            # The earlier store goes only once the first part of this one is on the disk.
-            first = run.part(manifest.networks_of(0))
+        yield Claim(folder, scratch, manifest, stored is None and looks_like_store(folder))
 
-            def stage(draft: Path) -> None:
-                list(workers.map(partial(fill_parts, draft, manifest, scratch), [first], progress))
 
-            start_after(stage, folder, manifest, scratch)
-            drawn = len(first.networks)
-            rest = run.part(run.networks[drawn:])
-        else:
-            write_manifest(folder, manifest, scratch)
-        return drawn + _fill(rest, folder, manifest, scratch, workers, progress)
+def fill_store(run: Run[Plan], claim: Claim, workers: Workers, progress: Progress) -> int:
+    """Draw the parts that are missing or damaged, and count their networks."""
+    folder, scratch, manifest = claim.folder, claim.scratch, claim.manifest
+    drawn = 0
+    if claim.replaces_a_store:
+        # The earlier store goes only once the first part of this one is on the disk.
+        first = run.part(manifest.networks_of(0))
+        with successor(folder, manifest, scratch) as draft:
+            [drawn] = workers.map(partial(fill_parts, draft, manifest, scratch), [first], progress)
+        run = run.part(run.networks[drawn:])
+    else:
+        write_manifest(folder, manifest, scratch)
+    try:
+        shares = _whole_parts(run, manifest, workers) if run.networks else []
+        task = partial(fill_parts, folder.absolute(), manifest, scratch)
+        return drawn + sum(workers.map(task, shares, progress))
+    except (TablesTooLargeError, FloorTooHighError):
+        if not present_parts(folder):  # it can never be finished, and holds nothing
+            (folder / PARTS).rmdir()
+            (folder / MANIFEST).unlink()
+        raise
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        advice = f"{error.strerror}; make room, then run: {resume_command(folder)}"
+        raise OSError(error.errno, advice, error.filename) from error
 
 
 def describe(run: Run[Plan], backend: str) -> Manifest:
@@ -93,7 +113,7 @@ def _sizes(run: Run[Plan]) -> Sizes:
 
 
 def _admit(run: Run[Plan], folder: Path, overwrite: bool, resume: bool) -> Manifest | None:
-    """Refuse a run that may not or cannot go here. Return the manifest, if it is to go on."""
+    """Check the folder and the disk. Return the stored manifest, if that run is to go on."""
     check_folder(folder, overwrite or resume)
     if not (resume and looks_like_store(folder)):
         check_room_for_parts(folder, len(run.networks), _sizes(run).least_stored_bytes, True)
@@ -108,30 +128,6 @@ def _admit(run: Run[Plan], folder: Path, overwrite: bool, resume: bool) -> Manif
 
 def _probe(scratch: Path, _run: Run[Plan]) -> None:
     check_claim(scratch)
-
-
-def _fill(
-    run: Run[Plan],
-    folder: Path,
-    manifest: Manifest,
-    scratch: Path,
-    workers: Workers,
-    progress: Progress,
-) -> int:
-    work = partial(fill_parts, folder.absolute(), manifest, scratch)
-    try:
-        shares = _whole_parts(run, manifest, workers) if run.networks else []
-        return sum(workers.map(work, shares, progress))
-    except TablesTooLargeError:
-        if not present_parts(folder):  # it can never be finished, and holds nothing
-            (folder / PARTS).rmdir()
-            (folder / MANIFEST).unlink()
-        raise
-    except OSError as error:
-        if error.errno not in _NO_ROOM:
-            raise
-        advice = f"{error.strerror}; make room, then run: {resume_command(folder)}"
-        raise OSError(error.errno, advice, error.filename) from error
 
 
 def _whole_parts(run: Run[Plan], manifest: Manifest, workers: Workers) -> Iterator[Run[Plan]]:
@@ -162,10 +158,6 @@ def fill_parts(
     # A batch's chains all finish together, so a slow one is kept short, and ends where a part does.
     most = run.networks_within(SECONDS_AT_RISK, run.backend.name)
     run = run.in_batches_of_at_most(most - most % manifest.networks_per_part or most)
-
-    def batches() -> Iterator[Batch]:
-        for gap in gaps:
-            yield from run.part(gap).batches(progress)
-
-    write_parts(folder, manifest, batches(), scratch)
+    batches = (batch for gap in gaps for batch in run.part(gap).batches(progress))
+    write_parts(folder, manifest, batches, scratch)
     return sum(map(len, gaps))

@@ -54,11 +54,11 @@ class Workers(Protocol):
 
     def map(
         self,
-        work: Callable[[AnyJob, Progress], Result],
+        task: Callable[[AnyJob, Progress], Result],
         parts: Iterable[AnyJob],
         progress: Progress,
     ) -> Iterator[Result]:
-        """Yield the result for each part, in any order. `work` must be picklable."""
+        """Yield the result for each part, in any order. `task` must be picklable."""
 
 
 class ThisProcess:
@@ -70,18 +70,18 @@ class ThisProcess:
 
     def map(
         self,
-        work: Callable[[AnyJob, Progress], Result],
+        task: Callable[[AnyJob, Progress], Result],
         parts: Iterable[AnyJob],
         progress: Progress,
     ) -> Iterator[Result]:
-        return (work(part, progress) for part in parts)
+        return (task(part, progress) for part in parts)
 
 
-def on_a_worker(workers: Workers, work: Callable[[AnyJob], Result], job: AnyJob) -> Result:
+def on_a_worker(workers: Workers, task: Callable[[AnyJob], Result], job: AnyJob) -> Result:
     """Do a small task that needs a device, which the leading process may lack."""
-    [result] = workers.map(partial(_without_progress, work), [job], no_progress)
+    [result] = workers.map(partial(_without_progress, task), [job], no_progress)
     return result
 
 
-def _without_progress(work: Callable[[AnyJob], Result], job: AnyJob, _progress: Progress) -> Result:
-    return work(job)
+def _without_progress(task: Callable[[AnyJob], Result], job: AnyJob, _progress: Progress) -> Result:
+    return task(job)

@@ -6,7 +6,7 @@ until its files have been moved into place, by this run or by the next that writ
 """
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -77,15 +77,14 @@ def claimed_store(folder: Path) -> Iterator[Path]:
         yield scratch
 
 
-def start_after(
-    stage: Callable[[Path], object], folder: Path, manifest: Manifest, scratch: Path
-) -> None:
-    """Replace any earlier store, once `stage` has written parts into the store that it is given."""
+@contextmanager
+def successor(folder: Path, manifest: Manifest, scratch: Path) -> Iterator[Path]:
+    """Give an empty store to write parts into, which then replaces any earlier store."""
     _check_no_stray_part(folder)
     draft = scratch / SUCCESSOR
     make_durable_folder(draft)
     write_manifest(draft, manifest, scratch)
-    stage(draft)
+    yield draft
     copy_access(folder / MANIFEST, draft / MANIFEST)
     earlier = part_files(folder)
     for part in part_files(draft) if earlier else ():
@@ -113,19 +112,19 @@ def _check_no_stray_part(folder: Path) -> None:
 
 def _install_successor(folder: Path) -> None:
     """Do what is left to do. Whether the manifest has moved tells whose parts are in place."""
-    successor = folder / SUCCESSOR
-    if not successor.is_dir():
+    waiting = folder / SUCCESSOR
+    if not waiting.is_dir():
         return
     sync_folder(folder)
     make_durable_folder(folder / PARTS)
-    if (successor / MANIFEST).exists():
+    if (waiting / MANIFEST).exists():
         for part in part_files(folder):
             part_path(folder, part).unlink()
         sync_folder(folder / PARTS)
-        (successor / MANIFEST).replace(folder / MANIFEST)
-        sync_folder(successor)
+        (waiting / MANIFEST).replace(folder / MANIFEST)
+        sync_folder(waiting)
         sync_folder(folder)
-    for part in part_files(successor):
-        part_path(successor, part).replace(part_path(folder, part))
+    for part in part_files(waiting):
+        part_path(waiting, part).replace(part_path(folder, part))
     sync_folder(folder / PARTS)
-    shutil.rmtree(successor)
+    shutil.rmtree(waiting)

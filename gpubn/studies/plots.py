@@ -10,7 +10,7 @@ from scipy import stats
 
 from gpubn.graphs.statistics import LABEL_FREE, RAW_STATISTICS
 from gpubn.studies.histogram import Histogram, bin_edges, bin_shares
-from gpubn.studies.summary import Summary, drawing_edges
+from gpubn.studies.summary import Summary
 from gpubn.studies.verdict import Findings, bias, least_likely
 from gpubn.support.figures import new_figure
 
@@ -27,7 +27,7 @@ def plot_statistics(summaries: dict[str, Summary], title: str) -> "Figure":
     figure, grid = _panels(len(summaries), title)
     for axes, (name, summary) in zip(grid, summaries.items(), strict=False):
         values = np.array(summary.values)
-        edges = drawing_edges(values, _MOST_BARS)
+        edges = bin_edges(values, _MOST_BARS)
         axes.stairs(
             bin_shares(values, np.array(summary.counts), edges), edges, fill=True, color=_SAMPLE
         )

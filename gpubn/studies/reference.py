@@ -8,16 +8,15 @@ import numpy as np
 from gpubn.backends import choose_backend
 from gpubn.graphs import enumeration
 from gpubn.graphs.plan import GraphPlan
+from gpubn.graphs.space import Space
 from gpubn.graphs.start import starts
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.random.keys import derive_key
 from gpubn.runs.methods import plan_graphs
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.run import Run
-from gpubn.runs.workers import Workers
 from gpubn.studies.histogram import Histogram
-from gpubn.studies.survey import Questions, survey_run, useful_count
-from gpubn.support.progress import Progress
+from gpubn.studies.survey import Survey, useful_count
 
 _ENUMERATED_NODES = 6
 _LONGER = 3
@@ -70,17 +69,15 @@ def choose_reference(run: Run[SamplePlan], backend: str) -> Reference:
 
 
 def reference_statistics(
-    reference: Reference, run: Run[SamplePlan], workers: Workers, progress: Progress
+    reference: Reference, space: Space, surveys: list[Survey]
 ) -> dict[str, Histogram]:
+    """Add up the surveys of the reference's runs or, if it has none, enumerate the exact laws."""
     if not reference.runs:
-        parent_sets, orders = enumeration.rising_graphs(run.plan.graphs.space)
+        parent_sets, orders = enumeration.rising_graphs(space)
         weights = reference.draws / orders.astype(float) / np.sum(1 / orders)
         raw = choose_backend("numpy").analysis.statistics(parent_sets, False)
         measured = zip(RAW_STATISTICS, raw, strict=True)
         return {name: Histogram.weighted(values, weights) for name, values in measured}
-    surveys = [
-        survey_run(part, Questions(part.networks), workers, progress) for part in reference.runs
-    ]
     return {
         name: sum((survey.statistics[name] for survey in surveys), Histogram())
         for name in RAW_STATISTICS

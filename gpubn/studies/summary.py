@@ -2,22 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpubn.graphs.statistics import reported
-from gpubn.studies.histogram import Histogram, bin_edges, bin_shares
+from gpubn.studies.histogram import bin_edges, bin_shares
 from gpubn.studies.measures import Measures
-from gpubn.studies.real_values import RealValues
 from gpubn.studies.survey import Survey
 
 HEADINGS = f"{'mean':>14}{'std. error':>12}{'std. dev.':>12}   histogram"
 
 _BARS = " .:-=+*#%@"
 _COLUMNS = 20
-_MOST_GRID_POINTS = 10**6
 _LARGEST_IN_FULL = 1e9
 _MOST_DECIMALS = 9
 
@@ -59,7 +55,7 @@ class Summary:
             for spread in (self.standard_error, self.standard_deviation)
         )
         values = np.array(self.values)
-        shares = bin_shares(values, np.array(self.counts), drawing_edges(values, _COLUMNS))
+        shares = bin_shares(values, np.array(self.counts), bin_edges(values, _COLUMNS))
         bars = "".join(
             _BARS[math.ceil(share / shares.max() * (len(_BARS) - 1))] for share in shares
         )
@@ -72,27 +68,15 @@ class Summary:
         return f"{HEADINGS}\n{self.line()}"
 
 
-def drawing_edges(values: NDArray[Any], most_bins: int) -> NDArray[np.float64]:
-    """Return `bin_edges`, or plain equal bins for values that lie on no grid."""
-    span = values[-1] - values[0]
-    if len(values) > 1 and span > _MOST_GRID_POINTS * np.diff(values).min():
-        return np.linspace(values[0], values[-1], most_bins + 1)
-    return bin_edges(values, most_bins)
-
-
 def summarise(survey: Survey, measures: Measures, nodes: int) -> dict[str, Summary]:
     summaries, sources = {}, reported(nodes)
     for name in measures.order:
-        found: Histogram | RealValues
-        if name in measures.counted:
-            source, factor = sources[name]
-            found = survey.statistics[source]
-        else:
-            found, factor = survey.real_values[name], 1
+        source, factor = sources[name] if name in measures.counted else (name, 1)
+        found = (survey.statistics if name in measures.counted else survey.real_values)[source]
         deviation = factor * found.deviation if found.total > 1 else None
         error = deviation and deviation / math.sqrt(found.total)
         values = (factor * found.values).tolist()
-        ends = factor * found.lowest, factor * found.highest
+        ends = factor * found.moments.lowest, factor * found.moments.highest
         summaries[name] = Summary(
             factor * found.mean, error, deviation, *ends, values, found.counts.tolist()
         )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,14 @@ from gpubn.analysis.queries import raw_statistics
 from gpubn.backends.base import Tally
 from gpubn.backends.tally import NumpyTally
 from gpubn.model.batch import Batch, concatenate, graph_bytes, network_range
-from gpubn.runs import costs
 from gpubn.runs.plans import SamplePlan
-from gpubn.runs.run import Run, in_pieces
-from gpubn.runs.sources import Source, network_at
+from gpubn.runs.run import Run
+from gpubn.runs.sources import Source
 from gpubn.runs.workers import Job, Workers
 from gpubn.studies.histogram import Histogram
 from gpubn.studies.measures import Measures
-from gpubn.studies.real_values import RealValues
-from gpubn.support.arrays import slices, to_host
-from gpubn.support.progress import Progress, scaled
+from gpubn.support.arrays import cut, to_host
+from gpubn.support.progress import Progress, no_progress
 
 PORTABLE_TALLY = 2**22
 """A tally of up to this many graphs is small enough to send between machines."""
@@ -35,7 +34,7 @@ _STORED_BYTES_AT_ONCE = 2**24
 @dataclass
 class Survey:
     statistics: dict[str, Histogram] = field(default_factory=partial(defaultdict, Histogram))
-    real_values: dict[str, RealValues] = field(default_factory=partial(defaultdict, RealValues))
+    real_values: dict[str, Histogram] = field(default_factory=partial(defaultdict, Histogram))
     sightings: Histogram = field(default_factory=Histogram)
     """This counts the graphs that were seen once, twice, and so on."""
     tally: tuple[NDArray[np.uint64], NDArray[np.int64]] | None = None
@@ -48,7 +47,7 @@ class Survey:
                 for name, values in raw_statistics(batch.parent_sets, questions.with_width).items():
                     self.statistics[name] += Histogram.of(batch.xp, values)
             for name, values in measures.real_values(batch).items() if measures else ():
-                self.real_values[name] += RealValues.of(values)
+                self.real_values[name] += Histogram.of_reals(values)
 
 
 @dataclass(frozen=True)
@@ -62,10 +61,6 @@ class Questions:
     """No more distinct graphs than this will be tallied."""
     measures: Measures | None = None
     """If this is None, all the backends' whole numbers are taken."""
-
-    @classmethod
-    def asking(cls, measures: Measures, networks: range) -> "Questions":
-        return cls(networks, "induced_width" in measures.counted, measures=measures)
 
 
 def useful_count(nodes: int, backend: str) -> int:
@@ -88,27 +83,6 @@ def with_useful_count(
     return run.part(run.networks[: max(_FEWEST_SLOW_GRAPHS, run.networks_within(10, backend))])
 
 
-def _measuring_seconds(run: Run[SamplePlan], questions: Questions) -> float:
-    """Estimate NumPy's time to measure, averaged over all the run's networks."""
-    share = min(1, len(questions.measured) / len(run.networks))
-    return share * costs.statistics_seconds(run.plan.origin.nodes, run.plan.typical_arcs)
-
-
-def survey_seconds(run: Run[SamplePlan], questions: Questions) -> float:
-    """Estimate a survey's time on NumPy, to weigh it against others in a progress bar."""
-    count = len(run.networks)
-    return run.seconds_for(count, "numpy") + count * _measuring_seconds(run, questions)
-
-
-def survey_run(
-    run: Run[SamplePlan], questions: Questions, workers: Workers, progress: Progress
-) -> Survey:
-    """Draw and survey a run. Progress is in the seconds of `survey_seconds`."""
-    parts = workers.split(run) if questions.most_graphs <= PORTABLE_TALLY else [run]
-    in_networks = scaled(progress, survey_seconds(run, questions) / len(run.networks))
-    return _merged(workers.map(partial(_survey_part, questions), parts, in_networks))
-
-
 @dataclass(frozen=True)
 class Reading(Job):
     """This job goes through a source. Its `networks` are places in that."""
@@ -120,58 +94,52 @@ class Reading(Job):
         tables = 4 * self.source.entries_each * self.with_tables
         return max(1, int(_STORED_BYTES_AT_ONCE / (graph_bytes(self.source.origin.nodes) + tables)))
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, progress: Progress = no_progress, small: bool = False) -> Iterator[Batch]:
         """Bring the networks to the job's device, in batches that are worth sending there."""
-        for part in slices(len(self.networks), 1, self.networks_at_once()):
-            batches = list(self.source.read(self.networks[part], self.with_tables))
-            yield concatenate(batches).to(self.backend.name)
+        for places in cut(self.networks, self.networks_at_once()):
+            batch = concatenate(list(self.source.read(places, self.with_tables)))
+            for piece in batch.in_pieces() if small else [batch]:
+                yield piece.to(self.backend.name)
+                progress(len(piece))
 
 
-def survey_source(
-    reading: Reading, questions: Questions, workers: Workers, progress: Progress
+def take_survey(
+    job: Run[SamplePlan] | Reading, questions: Questions, workers: Workers, progress: Progress
 ) -> Survey:
-    """Read and survey a source. Progress is in networks."""
-    return _merged(
-        workers.map(partial(_survey_read_part, questions), workers.split(reading), progress)
-    )
+    """Survey a run as it is drawn, or a source as it is read. Progress is in networks."""
+    parts = workers.split(job) if questions.most_graphs <= PORTABLE_TALLY else [job]
+    return _merged(workers.map(partial(_survey_part, questions), parts, progress))
 
 
-def _survey_part(questions: Questions, run: Run[SamplePlan], progress: Progress) -> Survey:
-    survey, backend, tallied = Survey(), run.backend, questions.tallied
-    most_graphs = min(questions.most_graphs, len(run.networks))
+def _survey_part(
+    questions: Questions, job: Run[SamplePlan] | Reading, progress: Progress
+) -> Survey:
+    survey, backend, tallied, at = Survey(), job.backend, questions.tallied, job.networks.start
+    most_graphs = min(questions.most_graphs, len(job.networks))
     fitting = (backend.free_bytes() - backend.batch_bytes) // _TALLY_BYTES[backend.name]
     if most_graphs > fitting:
         most_graphs, tallied = fitting, tallied[:fitting]
-    tally = backend.analysis.new_tally(most_graphs) if run.networks[0] in tallied else None
+    tally = backend.analysis.new_tally(most_graphs) if at in tallied else None
 
-    seconds = _measuring_seconds(run, questions) / costs.speedup(backend.name)
-    for batch in run.batches(progress, seconds):
-        if batch.ids[0] in questions.measured:
-            survey.measure(batch[: questions.measured.stop - batch.ids[0]], questions)
-        if tally and batch.ids[0] in tallied:
-            tally.add(batch.parent_sets[: tallied.stop - batch.ids[0]])
+    for batch in job.batches(progress, small=backend.name == "numpy"):
+        if at in questions.measured:
+            survey.measure(batch[: questions.measured.stop - at], questions)
+        if tally and at in tallied:
+            tally.add(batch.parent_sets[: tallied.stop - at])
+        at += len(batch)
     if tally:
-        _read_tally(survey, tally, run, portable=most_graphs <= PORTABLE_TALLY)
+        _read_tally(survey, tally, backend.xp, portable=most_graphs <= PORTABLE_TALLY)
     return survey
 
 
-def _read_tally(survey: Survey, tally: Tally, run: Run[SamplePlan], portable: bool) -> None:
+def _read_tally(survey: Survey, tally: Tally, xp: ModuleType, portable: bool) -> None:
     fingerprints, counts = tally.entries()
     if portable:
         fingerprints, counts = to_host(fingerprints), to_host(counts)
         survey.tally = fingerprints[counts > 0], counts[counts > 0]
     else:
-        slots = Histogram.of(run.backend.xp, counts)
+        slots = Histogram.of(xp, counts)
         survey.sightings = Histogram(slots.values[slots.values > 0], slots.counts[slots.values > 0])
-
-
-def _survey_read_part(questions: Questions, reading: Reading, progress: Progress) -> Survey:
-    survey, first = Survey(), network_at(reading.source, reading.networks[0], with_tables=False)
-    seconds = costs.statistics_seconds(first.nodes, first.arc_count)
-    for batch in reading.batches():
-        for piece in in_pieces(batch, seconds / costs.speedup(reading.backend.name), progress):
-            survey.measure(piece, questions)
-    return survey
 
 
 def _merged(surveys: Iterable[Survey]) -> Survey:

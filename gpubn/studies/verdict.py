@@ -21,8 +21,8 @@ from gpubn.runs.workers import Workers
 from gpubn.studies import p_values
 from gpubn.studies.histogram import Histogram
 from gpubn.studies.reference import Reference, choose_reference, reference_statistics
-from gpubn.studies.survey import PORTABLE_TALLY, Questions, Survey, survey_run, survey_seconds
-from gpubn.support.progress import Progress
+from gpubn.studies.survey import PORTABLE_TALLY, Questions, Survey, take_survey
+from gpubn.support.progress import Progress, scaled
 from gpubn.support.reports import Report, aligned, optional_library
 
 FALSE_ALARM_RATE = 0.001
@@ -69,15 +69,16 @@ class Study:
         questions = Questions(measured, with_width, tallied, most_graphs)
         return cls(run, graphs, known, questions, choose_reference(run.part(measured), backend))
 
-    @property
-    def seconds(self) -> float:
-        """The study takes roughly this long on NumPy, and reports its progress in that unit."""
-        references = (survey_seconds(run, Questions(run.networks)) for run in self.reference.runs)
-        return survey_seconds(self.run, self.questions) + sum(references)
-
     def carry_out(self, workers: Workers, progress: Progress) -> "Findings":
-        survey = survey_run(self.run, self.questions, workers, progress)
-        expected = reference_statistics(self.reference, self.run, workers, progress)
+        """Draw the run and its reference, and test them. Progress is in shares of the whole."""
+        whole = sum(len(run.networks) * _effort(run) for run in [self.run, *self.reference.runs])
+
+        def surveyed(run: Run[SamplePlan], questions: Questions) -> Survey:
+            return take_survey(run, questions, workers, scaled(progress, _effort(run) / whole))
+
+        survey = surveyed(self.run, self.questions)
+        others = [surveyed(run, Questions(run.networks)) for run in self.reference.runs]
+        expected = reference_statistics(self.reference, self.run.plan.graphs.space, others)
         tests = [
             self._repeats(survey.sightings),
             _symmetry(survey, self.run.plan.graphs.space),
@@ -158,6 +159,11 @@ class Findings:
         return float(special.ndtri(0.9) - special.ndtri(level / 2)) * noise
 
 
+def _effort(run: Run[SamplePlan]) -> int:
+    """Weigh one graph of a run. To measure it costs about as much as a step for each node."""
+    return run.plan.graphs.space.nodes + run.plan.graphs.steps
+
+
 def least_likely(survey: Survey, expected: dict[str, Histogram]) -> list[str]:
     """List the label-free statistics, those with the most surprising means first."""
 
@@ -191,13 +197,13 @@ def _broken_limits(survey: Survey, space: Space) -> str:
     broken: list[str] = []
     for name, allowed in allowed_values(space).items():
         found = survey.statistics[name]
-        if name == "components" and found.highest > 1:
+        if name == "components" and found.moments.highest > 1:
             split = found.counts[found.values > 1].sum()
             broken.insert(0, f"{split:,} not connected, which only kind dag allows")
-        elif found.lowest < allowed.start:
-            broken.append(f"{name} down to {found.lowest:,} (limit {allowed.start:,})")
-        elif found.highest >= allowed.stop:
-            broken.append(f"{name} up to {found.highest:,} (limit {allowed.stop - 1:,})")
+        elif found.moments.lowest < allowed.start:
+            broken.append(f"{name} down to {found.moments.lowest:,} (limit {allowed.start:,})")
+        elif found.moments.highest >= allowed.stop:
+            broken.append(f"{name} up to {found.moments.highest:,} (limit {allowed.stop - 1:,})")
     return "; ".join(broken)
 
 

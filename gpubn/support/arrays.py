@@ -201,6 +201,11 @@ def slices(count: int, item_size: float, most: float) -> list[slice]:
     return [slice(at, min(at + stride, count)) for at in range(0, count, stride)]
 
 
+def cut(whole: range, size: int) -> Iterator[range]:
+    """Cut a range into ranges of that size, of which the last may be shorter."""
+    return (whole[at : at + size] for at in range(0, len(whole), size))
+
+
 def end_within(xp: ModuleType, totals: Array, begin: int, most: int) -> int:
     """Find where a run of items from `begin` ends, if it takes at most `most` or holds one.
 

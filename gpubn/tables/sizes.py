@@ -37,26 +37,30 @@ class Forecast:
     """Networks within the limit have roughly this many probabilities on average."""
     risk: float
     """This is the chance that a network has more than MAX_ENTRIES."""
-    hopeless: bool
-    """This is true if even a node with the mean number of parents is past the limit."""
 
 
 class TablesTooLargeError(ValueError):
     pass
 
 
+def too_large(subject: str) -> TablesTooLargeError:
+    return TablesTooLargeError(
+        f"the tables would not fit: {subject} more than {MAX_ENTRIES:,} probabilities; {ADVICE}"
+    )
+
+
+def is_hopeless(space: Space, prior: TablePrior) -> bool:
+    """Say whether even a node with the mean number of parents is past the limit."""
+    mean_parents = space.typical_arcs / space.nodes
+    return mean_parents * math.log2(prior.fewest_states) > math.log2(MAX_ENTRIES)
+
+
 @lru_cache(maxsize=64)
 def forecast(space: Space, prior: TablePrior) -> Forecast:
     if not prior.cpts:
-        return Forecast(0, 0, False)
-    return _forecast(space, prior, _nodes_by_parent_count(space))
-
-
-def risk_from_sample(
-    space: Space, prior: TablePrior, seen: NDArray[np.int64], graphs: int
-) -> float:
-    """Judge the risk from how many nodes of some real graphs had 0, 1, ... parents."""
-    return _forecast(space, prior, parent_counts_from_sample(space, seen, graphs)).risk
+        return Forecast(0, 0)
+    found = forecast_from(space, prior, _modelled_parent_counts(space))
+    return Forecast(found.entries, 1 if is_hopeless(space, prior) else found.risk)
 
 
 def parent_counts_from_sample(
@@ -70,7 +74,7 @@ def parent_counts_from_sample(
     nodes = seen[: most + 1].astype(float)
     often = np.flatnonzero(nodes >= _SEEN_OFTEN)
     if len(often) < 2:
-        return _nodes_by_parent_count(space)
+        return _modelled_parent_counts(space)
     last = int(often[-1])
     rate = last * nodes[last] / max(nodes[last - 1], nodes[last])
     for count in range(last + 1, most + 1):
@@ -83,9 +87,8 @@ def most_parents(space: Space) -> int:
     return min(space.max_parents, _MOST_PARENTS)
 
 
-def _forecast(
-    space: Space, prior: TablePrior, nodes_by_parent_count: NDArray[np.float64]
-) -> Forecast:
+def forecast_from(space: Space, prior: TablePrior, parent_counts: NDArray[np.float64]) -> Forecast:
+    """Foresee the tables of a network in which so many nodes have 0, 1, ... parents."""
     # Sizes are binned by their logarithm, so a further parent is a convolution.
     choices = np.arange(prior.fewest_states, prior.most_states + 1)
     one_node = np.bincount(np.rint(np.log2(choices) * _BINS_PER_DOUBLING).astype(int)) / len(
@@ -93,7 +96,7 @@ def _forecast(
     )
     size_law = one_node
     expected_tables = np.zeros(_BINS + 1)
-    for nodes in nodes_by_parent_count:
+    for nodes in parent_counts:
         expected_tables[: len(size_law)] += nodes * size_law
         size_law = np.convolve(size_law, one_node)
         size_law = np.append(size_law[:_BINS], size_law[_BINS:].sum())
@@ -103,15 +106,13 @@ def _forecast(
     legal = sizes <= MAX_ENTRIES
     entries = min(float(expected_tables[legal] @ sizes[legal]), ceiling, MAX_ENTRIES)
     if ceiling <= MAX_ENTRIES:
-        return Forecast(entries, 0, False)
+        return Forecast(entries, 0)
     # Too many come from one large table beside the usual rest, or from many middling ones.
     large = sizes > max(MAX_ENTRIES - entries, MAX_ENTRIES / 4)
     risk = expected_tables[large].sum() + _chance_of_overflow(
         expected_tables[~large], sizes[~large]
     )
-    mean_parents = space.typical_arcs / space.nodes
-    hopeless = mean_parents * math.log2(prior.fewest_states) > math.log2(MAX_ENTRIES)
-    return Forecast(entries, min(1.0, float(risk)), hopeless)
+    return Forecast(entries, min(1.0, float(risk)))
 
 
 def _chance_of_overflow(expected_tables: NDArray[np.float64], sizes: NDArray[np.float64]) -> float:
@@ -123,7 +124,7 @@ def _chance_of_overflow(expected_tables: NDArray[np.float64], sizes: NDArray[np.
     return math.erfc(math.sqrt(rate)) / 2 if rate > 0 else 1.0
 
 
-def _nodes_by_parent_count(space: Space) -> NDArray[np.float64]:
+def _modelled_parent_counts(space: Space) -> NDArray[np.float64]:
     """Estimate how many nodes have 0, 1, ... parents. The last count includes all above."""
     nodes = space.nodes
     chance = max(0.5, space.min_arcs / max(1, math.comb(nodes, 2)))

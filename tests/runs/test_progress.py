@@ -2,7 +2,6 @@
 
 import pytest
 
-from gpubn.runs import run as run_module
 from gpubn.runs.options import sample_run
 from gpubn.runs.workers import ThisProcess
 from gpubn.studies import survey
@@ -10,22 +9,18 @@ from gpubn.studies.verdict import Study
 
 
 def test_measuring_counts_as_well_as_drawing(monkeypatch):
-    monkeypatch.setattr(run_module, "_SECONDS_BETWEEN_REPORTS", 1e-9)
-    run, done, at_each = sample_run(nodes=300, count=8, cpts=False, backend="numpy"), [], []
+    run, done, at_each = sample_run(nodes=2048, count=64, cpts=False, backend="numpy"), [], []
     monkeypatch.setattr(survey.Survey, "measure", lambda *_: at_each.append(sum(done)))
-    questions = survey.Questions(run.networks, with_width=True)
-    survey.survey_run(run, questions, ThisProcess(), done.append)
-    assert sum(done) == pytest.approx(survey.survey_seconds(run, questions))
-    assert len(at_each) == 8
-    assert at_each[0] < 0.3 * sum(done) < 0.8 * sum(done) < at_each[-1] < sum(done)
+    survey.take_survey(run, survey.Questions(run.networks), ThisProcess(), done.append)
+    assert sum(done) == pytest.approx(64)
+    assert at_each[0] < 0.3 * 64 < 0.7 * 64 < at_each[-1] < 64
 
 
 def test_reference_chains_count_for_more_than_exact_draws():
-    run = sample_run(nodes=30, count=200, cpts=False, backend="numpy")
-    study, done = Study.of(run, "numpy"), []
-    study.carry_out(ThisProcess(), done.append)
-    assert sum(done) == pytest.approx(study.seconds)
-    assert survey.survey_seconds(run, study.questions) < 0.1 * study.seconds
+    run, done = sample_run(nodes=30, count=200, cpts=False, backend="numpy"), []
+    Study.of(run, "numpy").carry_out(ThisProcess(), done.append)
+    assert sum(done) == pytest.approx(1)
+    assert 0 < done[0] < 0.2  # the exact draws are one batch
 
 
 def test_the_papers_chain_reports_often_on_large_graphs():

@@ -5,7 +5,7 @@ from scipy import stats
 import gpubn
 from gpubn.runs import table_checks
 from gpubn.runs.options import sample_run
-from gpubn.tables.sizes import MAX_ENTRIES, risk_from_sample
+from gpubn.tables.sizes import MAX_ENTRIES, forecast_from, parent_counts_from_sample
 
 
 def true_sizes(**options):
@@ -43,7 +43,7 @@ def test_a_doomed_run_writes_nothing(cli, tmp_path):
 
 def test_real_sizes_replace_the_forecast(backend):
     options = {"nodes": 100, "max_children": 1, "states": 5, "count": 257, "seed": 1}
-    run = table_checks.with_real_sizes(sample_run(**options, backend=backend))
+    run = table_checks.after_pilot(sample_run(**options, backend=backend))
     assert run.entries_each == true_sizes(**options).mean()
 
 
@@ -67,5 +67,6 @@ def test_a_sample_foretells_a_risk_too_small_for_it_to_show():
     )
     seen = np.bincount(graphs.adjacency().sum(axis=1).ravel(), minlength=100)
     truth = 100 * stats.binom(99, 1 / 100).sf(11)  # 5^13 probabilities are too many
-    assert 0.3 < risk_from_sample(plan.graphs.space, plan.prior, seen, 5000) / truth < 10
+    parent_counts = parent_counts_from_sample(plan.graphs.space, seen, 5000)
+    assert 0.3 < forecast_from(plan.graphs.space, plan.prior, parent_counts).risk / truth < 10
     assert plan.forecast.risk / truth > 1000  # the control

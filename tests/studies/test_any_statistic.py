@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.studies import real_values
-from gpubn.studies.real_values import RealValues
+from gpubn.studies import histogram
+from gpubn.studies.histogram import Histogram
 from gpubn.studies.sizes import size_list
 from gpubn.support.arrays import to_host
 from tests.processes import assert_one_line
@@ -72,10 +72,10 @@ def test_mistakes(options, message):
     st.integers(1, 9),
 )
 def test_real_values_do_not_depend_on_their_batches(monkeypatch, numbers, size):
-    monkeypatch.setattr(real_values, "_MOST_BINS", 8)
+    monkeypatch.setattr(histogram, "_MOST_REAL_VALUES", 8)
     values = np.array(numbers)
-    whole = RealValues.of(values)
-    added = reduce(add, map(RealValues.of, np.split(values, range(size, len(values), size))))
+    whole = Histogram.of_reals(values)
+    added = reduce(add, map(Histogram.of_reals, np.split(values, range(size, len(values), size))))
     assert len(whole.values) <= 8
     assert (added.bin_width, added.counts.tolist()) == (whole.bin_width, whole.counts.tolist())
     scale = abs(values).max() or 1

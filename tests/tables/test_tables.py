@@ -7,6 +7,7 @@ from scipy import stats
 import gpubn
 from gpubn.backends.numpy.tables import batches as tables
 from gpubn.model import drawn_tables
+from gpubn.runs import table_checks
 from gpubn.runs.options import sample_run
 from tests.brute_force import P_PASS, fit
 from tests.strategies import seeds
@@ -179,6 +180,12 @@ def test_a_network_that_proves_too_large_is_named(monkeypatch, backend):
     monkeypatch.setattr(drawn_tables, "MAX_ENTRIES", 10)
     with pytest.raises(ValueError, match=r"network 7 .*--max-parents"):
         gpubn.sample(nodes=8, first=7, backend=backend)
+
+
+def test_a_store_whose_floor_proves_too_high_is_not_left_behind(cli, monkeypatch):
+    monkeypatch.setattr(table_checks, "checked", lambda run, _workers: run)
+    assert "hardly be met" in cli("sample --alpha 1e4 --min-strength 0.5 -o run", code=2).stderr
+    cli("sample -o run")
 
 
 def test_a_store_that_proves_impossible_is_not_left_behind(cli, monkeypatch):

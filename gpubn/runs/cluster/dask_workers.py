@@ -17,6 +17,7 @@ from distributed.comm.core import CommClosedError
 from gpubn import __version__
 from gpubn.random import keys
 from gpubn.runs.workers import AnyJob, Job, Result
+from gpubn.support.arrays import cut
 from gpubn.support.progress import Progress, no_progress
 
 _TASKS_IN_FLIGHT_PER_THREAD = 2
@@ -50,12 +51,11 @@ class DaskWorkers:
         batch = min(self._ask_every_worker(job.networks_at_once))
         each = -(-len(job.networks) // self._threads())
         batches = min(max(1, each // (batch * _TASKS_PER_THREAD)), _MOST_BATCHES_PER_TASK)
-        size = min(each, batch * batches)
-        return (job.part(job.networks[at : at + size]) for at in range(0, len(job.networks), size))
+        return map(job.part, cut(job.networks, min(each, batch * batches)))
 
     def map(
         self,
-        work: Callable[[AnyJob, Progress], Result],
+        task: Callable[[AnyJob, Progress], Result],
         parts: Iterable[AnyJob],
         progress: Progress,
     ) -> Iterator[Result]:
@@ -66,7 +66,7 @@ class DaskWorkers:
             while True:
                 room = _TASKS_IN_FLIGHT_PER_THREAD * self._threads() - len(sizes)
                 for part in islice(waiting, max(0, room)):
-                    call = _sealed(partial(work, part, no_progress))
+                    call = _sealed(partial(task, part, no_progress))
                     future = self._client.submit(_perform, *call, pure=False)
                     sizes[future] = len(part.networks)
                     finished.add(future)
