@@ -2,13 +2,10 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Unpack
 
 from gpubn.formats.destination import format_for, inputs_of, names_a_file
 from gpubn.formats.folders import check_one_network
-from gpubn.formats.registry import Format
 from gpubn.formats.writer import write_file
 from gpubn.model.keywords import spelled_out
 from gpubn.runs import table_checks
@@ -54,48 +51,23 @@ def sample_to(
         scheduler: Use the Dask cluster at this address.
         progress: Show a bar on stderr.
     """
-    output = Output.of(path, format, overwrite, resume)
     started: list[Report] = []
+    where = path, format, resume, overwrite
     try:
-        report = draw_to(output, dict(options), scheduler, workers, progress, started.append)
+        report = draw_to(*where, dict(options), scheduler, workers, progress, started.append)
     except BaseException as error:
         for begun in started:
             error.add_note(f"The run's seed is {begun['seed']}.")
         raise
     warn_of_few_steps(report)
-    return report if output.file_format else load(output.path)
-
-
-@dataclass(frozen=True)
-class Output:
-    """The output is files if it has a format, and else a store. Build one with `Output.of`."""
-
-    path: Path
-    file_format: Format | None
-    overwrite: bool
-    resume: bool
-
-    @classmethod
-    def of(cls, path: PathName, format_name: str | None, overwrite: bool, resume: bool) -> "Output":
-        path = user_path(path)
-        output = cls(
-            path,
-            format_for(path, format_name),
-            flag("overwrite", overwrite),
-            flag("resume", resume),
-        )
-        if output.resume and output.overwrite:
-            raise ValueError("`resume` keeps a store and `overwrite` replaces it: pass only one")
-        if output.resume and output.file_format:
-            raise ValueError(
-                "`resume` finishes only a store: write one, then turn it into files with "
-                "gpubn export; or draw the missing files with `seed`, `first` and `count`"
-            )
-        return output
+    return report if format_for(user_path(path), format) else load(path)
 
 
 def draw_to(
-    output: Output,
+    path: PathName,
+    format_name: str | None,
+    resume: bool,
+    overwrite: bool,
     options: dict[str, Any],
     scheduler: str | None,
     workers: Number | None,
@@ -103,8 +75,17 @@ def draw_to(
     announce: Callable[[Report], object],
 ) -> Report:
     """Draw a run to the disk. `announce` is told its seed before any network is written."""
-    path, file_format, overwrite = output.path, output.file_format, output.overwrite
-    stored = find_manifest(path).manifest if output.resume and looks_like_store(path) else None
+    path, resume, overwrite = user_path(path), flag("resume", resume), flag("overwrite", overwrite)
+    file_format = format_for(path, format_name)
+    if resume and overwrite:
+        raise ValueError("`resume` keeps a store and `overwrite` replaces it: pass only one")
+    if resume and file_format:
+        raise ValueError(
+            "`resume` finishes only a store: write one, then turn it into files with "
+            "gpubn export; or draw the missing files with `seed`, `first` and `count`"
+        )
+
+    stored = find_manifest(path).manifest if resume and looks_like_store(path) else None
     describes_a_run = bool(options.keys() - {"backend"})
     if stored and not can_draw(stored):
         if describes_a_run:
@@ -113,7 +94,7 @@ def draw_to(
         announce(Report(stored.origin.settings(), stored.origin.lines()))
         facts = stored.origin.settings() | {"first": stored.first, "count": stored.count}
         return outcome(facts, 0, 0, path)
-    if output.resume and not (stored or describes_a_run):
+    if resume and not (stored or describes_a_run):
         raise FileNotFoundError(
             f"there is no store at {path} to resume: check the name, or give the options "
             "of a run to start one"
@@ -130,7 +111,7 @@ def draw_to(
             run = table_checks.checked(run, pool)
         with progress_bar(flag("progress", progress), count) as advance:
             if file_format is None:
-                with claim_store(run, path, pool, overwrite, output.resume) as claim:
+                with claim_store(run, path, pool, overwrite, resume) as claim:
                     announce(start)
                     drawn = fill_store(run, claim, pool, advance)
             elif names_a_file(path):

@@ -29,14 +29,14 @@ space_options = _group(
     ("--max-width", "K", "Largest induced width, which bounds the cost of exact inference."),
 )
 
-TABLE_OPTIONS = (
+_TABLES = (
     ("--states", "N|LOW-HIGH", "States of a node, 2 to 255; a range is drawn from.  [default: 2]"),
     ("--alpha", "A", "Dirichlet concentration, 1e-6 to 1e6.  [default: 1, uniform]"),
     ("--min-probability", "P", "Floor under every probability.  [default: 2^-24]"),
     ("--min-strength", "S", "Floor under every arc's strength, 0 to 1; try 0.2."),
     ("--zeros", "Z", "Chance that an entry is exactly 0; 1 makes tables deterministic."),
 )
-table_options = _group(*TABLE_OPTIONS)
+table_options = _group(*_TABLES)
 
 _BACKEND = "auto uses the GPU if it can; cuda never falls back.  [default: auto]"
 
@@ -59,7 +59,7 @@ _RUN = (
 )
 
 run_options = _group(("--count", "N", "Networks, such as 1e9.  [default: --chains, or 1]"), *_RUN)
-study_run_options = _group(
+_study_run_options = _group(
     ("--count", "N", "Graphs.  [default: --chains, or 256 to 131,072 by size; more on a GPU]"),
     *_RUN,
 )
@@ -88,3 +88,20 @@ index_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace earlier output.")
+
+
+def study_options(command: Command) -> Command:
+    """Let a study take any command line of `sample`'s, and ignore what it says of tables."""
+    decorators = [
+        space_options,
+        _study_run_options,
+        cluster_options,
+        click.option("--plot", metavar="FILE", help="Save a picture: PNG, SVG or PDF."),
+        overwrite_option,
+        json_option,
+        click.option("--no-cpts", hidden=True, is_flag=True, expose_value=False),
+        *(click.option(flag, hidden=True, expose_value=False) for flag, *_ in _TABLES),
+    ]
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command

@@ -64,9 +64,9 @@ def sample(
     how = scheduler, workers, wants_progress(), announce
     shown: list[Network] = []
     if output is not None:
-        from gpubn.api.sample_to import Output, draw_to
+        from gpubn.api.sample_to import draw_to
 
-        result = draw_to(Output.of(output, file_format, overwrite, resume), asked, *how)
+        result = draw_to(output, file_format, resume, overwrite, asked, *how)
     elif file_format or resume:
         needy = "resume" if resume else "format"
         raise ValueError(f"`{needy}` needs a place to write to: add -o PATH")

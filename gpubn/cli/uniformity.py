@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 import gpubn
+from gpubn.cli.options import study_options
 from gpubn.cli.report import print_result, wants_progress
-from gpubn.cli.study import study_options
 from gpubn.support.values import without_none
 
 

@@ -34,7 +34,7 @@ from gpubn.tables.layout import NetworkArrays, Tables
 MAX_NETWORKS = 2**63 - 1
 
 _PIECE_BYTES = 2**23
-_MOST_IN_A_PIECE = 2**13
+_MOST_IN_A_PIECE = 2**15
 
 
 class NoTablesError(ValueError):

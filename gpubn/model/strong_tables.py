@@ -18,7 +18,15 @@ from gpubn.backends.base import Backend
 from gpubn.model.batch import Batch
 from gpubn.random.keys import derive_key
 from gpubn.support import bits
-from gpubn.support.arrays import Array, end_within, numbers, running_totals, to_host
+from gpubn.support.arrays import (
+    Array,
+    end_within,
+    numbers,
+    repeated,
+    running_totals,
+    spans,
+    to_host,
+)
 from gpubn.tables import tries
 from gpubn.tables.layout import ListedTables
 
@@ -90,7 +98,7 @@ class _Rounds:
         xp, batch = self._backend.xp, self._batch
         fresh = self._draw(owners, sizes * counts, round_number)
         firsts = running_totals(xp, counts)
-        whose = _runs(xp, xp.arange(len(owners), dtype=np.int64), counts, step=0)
+        whose = repeated(xp.arange(len(owners), dtype=np.int64), counts)
         starts = running_totals(xp, sizes[whose])
         listed = ListedTables(batch.parent_sets, batch.states, owners[whose], fresh, starts)
         strong = is_strong(self._backend.weakest_arcs(listed), self._prior.min_strength)
@@ -100,9 +108,8 @@ class _Rounds:
         lucky = xp.flatnonzero(found)
         if len(lucky):
             chosen, sizes = xp.flatnonzero(strong)[strong_before[lucky]], sizes[lucky]
-            targets = _runs(xp, self._starts[owners[lucky]], sizes, step=1)
-            probabilities = batch.require_tables().probabilities
-            probabilities[targets] = fresh[_runs(xp, starts[chosen], sizes, step=1)]
+            targets = spans(self._starts[owners[lucky]], sizes)
+            batch.require_tables().probabilities[targets] = fresh[spans(starts[chosen], sizes)]
         return owners[xp.flatnonzero(~found)]
 
     def _draw(self, owners: Array, entries: Array, round_number: int) -> Array:
@@ -140,16 +147,3 @@ def _steps(xp: ModuleType, work: Array, most: int) -> Iterator[slice]:
         end = end_within(xp, totals, begin, most)
         yield slice(begin, end)
         begin = end
-
-
-def _runs(xp: ModuleType, begins: Array, lengths: Array, step: int) -> Array:
-    """Lay runs of numbers end to end, none empty. CuPy has no `repeat` for such lengths.
-
-    >>> _runs(np, np.array([10, 5]), np.array([3, 2]), step=1)
-    array([10, 11, 12,  5,  6])
-    """
-    offsets = running_totals(xp, lengths)
-    jumps = xp.full(int(offsets[-1]), step, np.int64)
-    jumps[:1] = begins[:1]
-    jumps[offsets[1:-1]] = begins[1:] - begins[:-1] - step * (lengths[:-1] - 1)
-    return xp.cumsum(jumps, out=jumps)

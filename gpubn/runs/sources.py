@@ -25,8 +25,9 @@ from gpubn.support.arrays import Ids, to_host
 from gpubn.support.files import PathName, user_path
 from gpubn.support.values import Number, whole_number
 
-SourceLike: TypeAlias = PathName | Store | Networks | Network | Iterable[Any]
-"""A path may be a store's, a network file's, or that of a .npy file of adjacency matrices."""
+SourceLike: TypeAlias = PathName | Network | Iterable[Any]
+"""A path is a store's, a network file's, or that of a .npy file of adjacency matrices. An iterable
+is a `Store`, a `Networks`, or graphs in any form that `from_adjacency` takes."""
 
 
 class Source(Protocol):

@@ -189,10 +189,22 @@ def numbers(ids: Ids, xp: ModuleType = np) -> Array:
     return xp.arange(len(ids), dtype=np.int64) * ids.step + ids.start
 
 
-def spans(begins: NDArray[Any], lengths: NDArray[Any], step: int = 1) -> NDArray[np.int64]:
-    """Lay the ranges of these beginnings and lengths end to end."""
-    earlier = lengths.cumsum() - lengths
-    return np.repeat(begins - earlier * step, lengths) + np.arange(0, lengths.sum() * step, step)
+def repeated(values: Array, lengths: Array) -> Array:
+    """Repeat each value so many times. CuPy's own `repeat` takes no array of lengths."""
+    if (xp := module_of(values)) is np:
+        return values.repeat(lengths)
+    ends = running_totals(xp, lengths)[1:]
+    return values[xp.searchsorted(ends, xp.arange(int(ends[-1]), dtype=np.int64), "right")]
+
+
+def spans(begins: Array, lengths: Array, step: int = 1) -> Array:
+    """Lay the ranges of these beginnings and lengths end to end.
+
+    >>> spans(np.array([10, 5]), np.array([3, 2]))
+    array([10, 11, 12,  5,  6])
+    """
+    shifts = repeated(begins - (lengths.cumsum() - lengths) * step, lengths)
+    return shifts + module_of(shifts).arange(0, len(shifts) * step, step, dtype=np.int64)
 
 
 def slices(count: int, item_size: float, most: float) -> list[slice]:

@@ -64,7 +64,7 @@ OPERATORS = [
     "gt",
     "ge",
 ]
-METHODS = ["mean", "sum", "astype", "copy", "max", "min", "prod", "ravel", "take"]
+METHODS = ["mean", "sum", "cumsum", "astype", "copy", "max", "min", "prod", "ravel", "take"]
 VIEWS = ["__len__", "reshape", "swapaxes", "transpose", "view"]
 DLPACK_CUDA = 2
 
