@@ -70,7 +70,7 @@ def plain_tables(
                 "pass a plain array, in the order of the states"
             )
         try:
-            arrays.append(np.atleast_1d(to_host(table).astype(np.float64)))
+            arrays.append(np.atleast_1d(to_host(table).astype(np.float64, copy=False)))
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"the table of node {names.shown(node)} must be an array of numbers ({error})"

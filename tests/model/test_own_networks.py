@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpubn
+from gpubn.inputs import table_rows
 from gpubn.support.arrays import to_host
 from tests.analysis.test_simulation import counts, joint_law
 from tests.brute_force import P_PASS, fit
@@ -97,6 +98,12 @@ def test_nodes_of_one_state(counts, alpha, backend):
     assert nets[0].cpt(2).shape == tuple(counts)
     assert all((nets[0].cpt(node).sum(axis=-1) == 1).all() for node in range(3))
     assert np.isfinite(to_host(nets.log_prob(nets.simulate(99)))).all()
+
+
+def test_a_wrong_row_is_named_however_far_into_the_tables(monkeypatch):
+    monkeypatch.setattr(table_rows, "_ROWS_AT_ONCE", 2)
+    with pytest.raises(ValueError, match="'sprinkler', given 'rain=FALSE', sums to 2,"):
+        sprinkler(tables=[*SPRINKLER["tables"][:2], [[1, 0], [1, 1]]])
 
 
 def test_tables_are_copied_and_may_come_by_name():
