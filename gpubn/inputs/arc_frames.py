@@ -109,12 +109,10 @@ def _order(labels: Sequence[Any], names: Names, noun: str) -> Ints:
             f"the {noun} {quoted(labels[found.index(None)])} names none of the nodes: "
             "label rows and columns alike, or pass a plain array"
         )
-    if absent := set(range(len(names.nodes))).difference(found):
-        raise ValueError(
-            f"there must be exactly one {noun} for each node, even one with no arcs, "
-            f"and node {names.shown(min(absent))} has none"
-        )
-    if len(found) > len(names.nodes):
-        twice = next(node for node in found if node is not None and found.count(node) > 1)
-        raise ValueError(f"node {names.shown(twice)} has two {noun}s")
+    for node, count in enumerate(np.bincount(np.array(found), minlength=len(names.nodes))):
+        if count != 1:
+            raise ValueError(
+                f"there must be exactly one {noun} for each node, even one with no arcs, "
+                f"and node {names.shown(node)} has {count or 'none'}"
+            )
     return np.argsort(np.array(found))

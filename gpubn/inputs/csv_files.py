@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gpubn.inputs.frames import Column, Frame, values_and_codes
-from gpubn.inputs.vocabulary import number_in
+from gpubn.inputs.vocabulary import Vocabulary, number_in
 from gpubn.support.text import encoding_of
 from gpubn.support.values import counted
 
@@ -39,7 +39,7 @@ class _Layout(NamedTuple):
     """If rows have numbers, even a case with nothing observed has one, so it is no empty row."""
 
 
-def frames_in_csv(path: Path, is_label: Callable[[str], bool], block_size: int) -> Iterator[Frame]:
+def frames_in_csv(path: Path, nodes: Vocabulary, block_size: int) -> Iterator[Frame]:
     """Yield at least one frame. Each holds about `block_size` characters of the file."""
     opened: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
     with opened(path, "rb") as raw:
@@ -50,7 +50,7 @@ def frames_in_csv(path: Path, is_label: Callable[[str], bool], block_size: int) 
         if not any(line.strip("\ufeff \r\n" + _SEPARATORS) for line in head):
             raise ValueError("it has no header that names its columns")
         head[0] = head[0].removeprefix("\ufeff")
-        layout = _layout_of(head, is_label)
+        layout = _layout_of(head, nodes)
         line = layout.lines + 1
         for block in _blocks(file, "".join(head[layout.lines :]), layout.separator, block_size):
             yield _frame_of(block, layout, line)
@@ -66,13 +66,13 @@ def _telling_sample(file: IO[bytes]) -> bytes:
     return sample
 
 
-def _layout_of(head: list[str], is_label: Callable[[str], bool]) -> _Layout:
+def _layout_of(head: list[str], nodes: Vocabulary) -> _Layout:
     choices = []
     for separator in _SEPARATORS:
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
         rows = [(cells, reader.line_num) for cells in reader if any(map(str.strip, cells))]
         if rows:
-            found = [sum(map(is_label, set(cells))) for cells, _ in rows]
+            found = [_labels_in(cells, nodes) for cells, _ in rows]
             at = _header_among([cells for cells, _ in rows], found)
             choices.append(((found[at], _filled(rows[at][0])), separator, rows[at:]))
     _, separator, ((labels, lines), *later) = max(choices, key=lambda choice: choice[0])
@@ -81,6 +81,11 @@ def _layout_of(head: list[str], is_label: Callable[[str], bool]) -> _Layout:
     labels = _label_for_each_cell(labels, [cells for cells, _ in later])
     is_numbered = not labels[0] and all(cells[0].strip() for cells, _ in later)
     return _Layout(separator, labels, lines, is_numbered)
+
+
+def _labels_in(cells: list[str], nodes: Vocabulary) -> int:
+    """A number is no sign of the header, since a row of data may hold it too."""
+    return sum(number_in(cell) is None and nodes.named_by(cell) is not None for cell in set(cells))
 
 
 def _filled(cells: list[str]) -> int:

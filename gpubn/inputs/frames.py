@@ -113,7 +113,9 @@ def record_of(pairs: Iterable[tuple[Any, Any]]) -> Frame:
 
 
 def frame_of(data: Any) -> Frame:
-    """Return the frame in anything that `has_labels`."""
+    """Return the frame in anything that `has_labels`, or in a list of records."""
+    if not has_labels(data):
+        return _frame_of_records(data)
     if is_record(data):
         return record_of(_labelled_items(data))
     if hasattr(data, "column_names"):
@@ -166,7 +168,7 @@ def frame_of_arrow(table: Any, first: int, total: int) -> Frame:
     return Frame(columns, len(table), lambda row: f"row {first + row}", row_labels)
 
 
-def frame_of_records(records: Sequence[Any]) -> Frame:
+def _frame_of_records(records: Sequence[Any]) -> Frame:
     """Return a frame with a row for each record. A label that a record lacks is None there."""
     rows = [
         record if isinstance(record, dict) else dict(_labelled_items(record)) for record in records

@@ -1,8 +1,8 @@
 """Graphs as users give them: arrays, sparse matrices, frames, other libraries' graphs, networks."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from gpubn.analysis import queries
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import Backend
 from gpubn.graphs.space import MAX_NODES
-from gpubn.inputs import frames, libraries, pyagrum_graphs
+from gpubn.inputs import frames, libraries
 from gpubn.inputs.arc_frames import adjacency_of, order_of
 from gpubn.inputs.names import Names
 from gpubn.inputs.table_files import frames_in, naming
@@ -26,6 +26,7 @@ from gpubn.support.arrays import (
     to_device,
     to_host,
 )
+from gpubn.support.files import user_path
 
 _CELLS_AT_ONCE = 2**26
 
@@ -36,11 +37,11 @@ class Item(NamedTuple):
     matrices: Array
     """These are (count, n, n), with the nodes in the order of the names."""
     order: Ints | None = None
-    """This says where each node stands in `batch` or in the description, if that differs."""
+    """This says where each node stands in `batch` or in `model`, if that differs."""
     batch: Any = None
     """If the item is gpubn's own, this is its `gpubn.model.batch.Batch`."""
-    describe: Callable[[bool], libraries.Description | None] | None = None
-    """This describes another library's item. It is told whether tables are wanted."""
+    model: Any = None
+    """If the item is another library's, this is that object."""
 
 
 class Graphs(NamedTuple):
@@ -75,15 +76,13 @@ def graphs_from(
 
 
 def _one_by_one(adjacency: Any, with_tables: bool) -> Iterator[Any]:
-    """Yield what stores, iterators and lists hold. A list that is one plain array stays whole."""
+    """Yield what stores, iterators and lists hold."""
     if callable(getattr(adjacency, "batches", None)):
         for networks in adjacency.batches():
             yield networks if with_tables else networks.without_tables()
     elif isinstance(adjacency, Iterator):
         yield from _one_by_one(list(adjacency), with_tables)
-    elif frames.are_records(adjacency):
-        yield adjacency
-    elif isinstance(adjacency, list | tuple) and not _stacks_as_it_is(adjacency):
+    elif isinstance(adjacency, list | tuple) and not _is_one_item(adjacency):
         for item in adjacency:
             yield from _one_by_one(item, with_tables)
     else:
@@ -100,22 +99,13 @@ def _item_of(graph: Any, names: Names | None) -> tuple[Item, Names | None]:
         if names is None or names.nodes == own:
             return item, names or Names(own)
         return _in_order(item, own, names)
-    if library := libraries.library_of(graph):
-        labels, arcs = library.labels_and_arcs(graph)
-        _check_shape((len(labels), len(labels)))
-        matrix = libraries.matrix_of(labels, arcs)[None]
-        return _in_order(Item(matrix, describe=partial(library.describe, graph)), labels, names)
-    if pyagrum_graphs.is_graph(graph):
-        _check_shape((graph.size(), graph.size()))
-        item, named = Item(pyagrum_graphs.matrix_of(graph)[None]), pyagrum_graphs.names_of(graph)
-        return (item, names) if named is None else _in_order(item, named, names)
+    if found := libraries.graph_in(graph):
+        _check_shape((len(found.nodes), len(found.nodes)))
+        item = Item(libraries.matrix_of(found.nodes, found.arcs)[None], model=graph)
+        return (item, names) if found.labels is None else _in_order(item, found.labels, names)
     if isinstance(graph, str | os.PathLike):
-        with naming(graph):
-            [frame] = frames_in(graph, names, whole=True)
-            graph, names = adjacency_of(frame, names)
-    elif frames.are_records(graph):
-        graph, names = adjacency_of(frames.frame_of_records(graph), names)
-    elif frames.has_labels(graph):
+        graph, names = _adjacency_in(user_path(graph), names)
+    elif frames.has_labels(graph) or frames.are_records(graph):
         graph, names = adjacency_of(frames.frame_of(graph), names)
     elif hasattr(graph, "toarray"):
         _check_shape(graph.shape)
@@ -129,6 +119,22 @@ def _item_of(graph: Any, names: Names | None) -> tuple[Item, Names | None]:
     if matrices.dtype.kind not in "biuf":
         raise ValueError(f"the array must hold 0 and 1, not {matrices.dtype}")
     return Item(matrices[None] if matrices.ndim == 2 else matrices), names
+
+
+def _adjacency_in(path: Path, names: Names | None) -> tuple[Array, Names]:
+    """Read a table, whatever its ending. If it is none, the ending tells what help is needed."""
+    try:
+        with naming(path):
+            [frame] = frames_in(path, names, whole=True)
+            return adjacency_of(frame, names)
+    except ValueError as fault:
+        if {".csv", ".tsv", ".txt", ".parquet"} & set(map(str.lower, path.suffixes)):
+            raise
+        cause = str(fault).removeprefix(f"{path}: ")
+        raise ValueError(
+            f"{path} is not an adjacency matrix in CSV or Parquet. If it is a network's file, open "
+            f"it with gpubn.read, and pass that network. Read as a table, it fails: {cause}"
+        ) from None
 
 
 def _in_order(item: Item, labels: Sequence[Any], names: Names | None) -> tuple[Item, Names]:
@@ -147,9 +153,10 @@ def _is_plain(item: Any) -> bool:
     return isinstance(item, Sequence | int | float) or hasattr(item, "__array__") or is_on_gpu(item)
 
 
-def _stacks_as_it_is(items: Sequence[Any]) -> bool:
+def _is_one_item(items: Sequence[Any]) -> bool:
+    """Tell whether a list is the records of one frame, or is one plain array."""
     shapes = {item.shape for item in items if getattr(item, "ndim", 0) > 1}
-    return all(map(_is_plain, items)) and len(shapes) <= 1
+    return frames.are_records(items) or (all(map(_is_plain, items)) and len(shapes) <= 1)
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

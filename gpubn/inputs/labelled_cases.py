@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.base import MISSING
-from gpubn.inputs.frames import Column, Frame, RowName, column_of
+from gpubn.inputs.frames import Column, Frame, RowName, column_of, frame_of
 from gpubn.inputs.names import Names
 from gpubn.inputs.vocabulary import (
-    AmbiguousValueError,
+    BLANK_WORDS,
     is_blank,
     is_null,
     listed,
@@ -20,7 +20,7 @@ from gpubn.inputs.vocabulary import (
     number_in,
     quoted,
 )
-from gpubn.support.arrays import Ids, Ints, numbers, slices
+from gpubn.support.arrays import Array, Ids, Ints, numbers, slices
 
 ID_COLUMN = "network"
 """In data from several networks, it holds each row's network."""
@@ -32,17 +32,72 @@ _CELLS_TURNED_AT_ONCE = 2**17
 _NO_NODE = -1
 
 
-class Rows(NamedTuple):
-    states: NDArray[np.uint8]
-    """These are (rows, nodes), and hold positions of states or MISSING."""
-    forced: NDArray[np.uint8] | None
+class Cells(NamedTuple):
+    """These are cases whose labels are resolved, and whose positions are still to be checked."""
+
+    states: Array
+    """These are (count or 1, rows, nodes)."""
+    has_rows: bool
+    forced: NDArray[np.uint8] | None = None
     """These are the cells that were forced, if there is a column for that."""
-    owners: Ints | None
-    """These name each row's network, if there is a column for that."""
 
 
-def rows_of(frame: Frame, names: Names, keyword: str) -> Rows:
-    """Return what a frame's values mean. A node that has no column is not observed."""
+def frame_of_cases(data: Any, names: Names) -> Frame:
+    """Return the frame in `data`, unless pandas may have destroyed names in it.
+
+    `pandas.read_csv` turns the text None or NA into NaN. Child and Insurance both have a state
+    named None, and every case with it would pass for one in which that node was not observed.
+    """
+    frame = frame_of(data)
+    if frame.row_name is None or not hasattr(data, "iloc"):
+        return frame
+    for at, column in enumerate(frame.columns):
+        node = names.find_node(column.label) if column.has_label else None
+        if node is not None:
+            whose, own = f"node {names.shown(node)} has a state", names.of_states(node, 0)
+        else:
+            whose, own = "a node is", names.nodes if column.label == INTERVENED_COLUMN else ()
+        texts = (value for value in column.values if isinstance(value, str))
+        lost = {*BLANK_WORDS, "None"}.intersection(own).difference(texts)
+        if lost and _has_nan(data.iloc[:, at]):
+            raise ValueError(
+                f"{whose} named {min(lost)!r}, which pandas may have read as NaN: pass the file's "
+                "path, or read it with keep_default_na=False. If those cells are truly missing, "
+                'put "" in them'
+            )
+    return frame
+
+
+def _has_nan(cells: Any) -> bool:
+    """A None is the user's own, since no reader of text leaves one."""
+    return any(cell is not None for cell in cells[cells.isna()])
+
+
+def cells_in(parts: Iterable[Frame], names: Names, ids: Ids, keyword: str) -> Cells:
+    """Read the parts of one table. Rows that name their networks go to those, and others to all."""
+    read = []
+    for frame in parts:
+        read.append(_rows_of(frame, names, keyword))
+    states, forced, owners = (
+        field[0] if len(field) == 1 or field[0] is None else np.concatenate(field)
+        for field in zip(*read, strict=True)
+    )
+    if forced is not None and keyword != "data":
+        raise ValueError(
+            f"`{keyword}` has a column {INTERVENED_COLUMN!r}, which only log_prob reads: drop it"
+        )
+    arrangement = None if owners is None else _rows_of_each(owners, numbers(ids))
+    has_rows = frame.row_name is not None
+    return Cells(states[arrangement], has_rows, None if forced is None else forced[arrangement])
+
+
+def _rows_of(
+    frame: Frame, names: Names, keyword: str
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | None, Ints | None]:
+    """Return the states, (rows, nodes), and any forced cells and ids of networks that it has.
+
+    A node that has no column is not observed.
+    """
     by_node = np.full((len(names.nodes), frame.rows), MISSING, np.uint8)
     seen: set[int] = set()
     others: dict[str, Column] = {}
@@ -59,10 +114,9 @@ def rows_of(frame: Frame, names: Names, keyword: str) -> Rows:
                 raise ValueError(f"`{keyword}` has two columns for {heading!r}")
             continue
         node = names.find_node(column.label)
-        if node is None and _is_margin(column, frame, comes_first=not (seen or others)):
-            continue
         if node is None:
-            raise ValueError(_no_node(column, frame, names))
+            _check_margin(column, frame, names, comes_first=not (seen or others))
+            continue
         states = column.translated(partial(_state, names, node, keyword), np.uint8, frame.row_name)
         if node in seen:
             earlier = by_node[node]
@@ -79,32 +133,30 @@ def rows_of(frame: Frame, names: Names, keyword: str) -> Rows:
     for part in slices(frame.rows, len(names.nodes), _CELLS_TURNED_AT_ONCE):  # within the cache
         cells[part] = by_node[:, part].T
     intervened, ids = others.get(INTERVENED_COLUMN), others.get(ID_COLUMN)
-    return Rows(
+    return (
         cells,
         None if intervened is None else _forced(cells, intervened, names, frame.row_name),
         None if ids is None else ids.translated(_network_id, np.int64, frame.row_name),
     )
 
 
-def _is_margin(column: Column, frame: Frame, comes_first: bool) -> bool:
-    """Tell whether it numbers the rows, as R and pandas do, or is a spreadsheet's empty column."""
-    if column.has_label or frame.row_name is None:
-        return False
-    return comes_first or bool(column.translated(is_blank, np.bool_, None).all())
-
-
-def _no_node(column: Column, frame: Frame, names: Names) -> str:
+def _check_margin(column: Column, frame: Frame, names: Names, comes_first: bool) -> None:
+    """A column of no node must number the rows, as R and pandas do, or be a spreadsheet's blank."""
     label = column.label
     if frame.row_name is None:
-        return names.no_node(label)
-    if not column.has_label:
-        row = int(column.translated(is_blank, np.bool_, None).argmin())
-        value = quoted(column.values[column.codes[row]])
-        return f"a column with no label holds {value} ({frame.row_name(row)}): name its node"
-    return (
-        f"the column {quoted(label)} names no node ({names.hint_for(label)}), and columns are "
-        "matched by name: drop or rename it, or pass a plain array with the nodes in order"
-    )
+        raise ValueError(names.no_node(label))
+    if column.has_label:
+        raise ValueError(
+            f"the column {quoted(label)} names no node ({names.hint_for(label)}), and columns are "
+            "matched by name: drop or rename it, or pass a plain array with the nodes in order"
+        )
+    if not comes_first:
+        column.translated(_check_blank, np.bool_, frame.row_name)
+
+
+def _check_blank(value: Any) -> None:
+    if not is_blank(value):
+        raise ValueError(f"a column with no label holds {quoted(value)}: name its node")
 
 
 def _heading_of(label: Any, frame: Frame, names: Names) -> str | None:
@@ -123,10 +175,8 @@ def _state(names: Names, node: int, keyword: str, value: Any) -> int:
     vocabulary = names.state_vocabulary(node)
     try:
         found = vocabulary.state(value)
-    except AmbiguousValueError as doubt:
-        raise ValueError(
-            f"`{keyword}`: for node {names.shown(node)}, {quoted(value)} {doubt}"
-        ) from None
+    except ValueError as doubt:
+        raise ValueError(f"`{keyword}`: for node {names.shown(node)}, {doubt}") from None
     if found is None:
         hint = "give its number" if names.states is None else f"it has {listed(vocabulary.names)}"
         raise ValueError(
@@ -160,21 +210,6 @@ def _forced(
     for node in nodes[rows[states == MISSING]][:1]:
         raise ValueError(f"node {names.shown(node)} is missing in a row in which it was forced")
     return forced
-
-
-def by_network(
-    parts: Iterable[Rows], ids: Ids
-) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | None]:
-    """Join the parts of one table, and return its states and its forced cells.
-
-    They are (networks, rows, nodes) if the rows name their networks, and else (1, rows, nodes).
-    """
-    states, forced, owners = (
-        field[0] if len(field) == 1 or field[0] is None else np.concatenate(field)
-        for field in zip(*parts, strict=True)
-    )
-    arrangement = None if owners is None else _rows_of_each(owners, numbers(ids))
-    return states[arrangement], None if forced is None else forced[arrangement]
 
 
 def _rows_of_each(owners: Ints, ids: Ints) -> Ints:

@@ -3,7 +3,7 @@
 They are known by what they can do, so that no library has to be imported.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,19 +23,38 @@ class Description(NamedTuple):
     """Each has an axis for each of `parents`, in that order, and then one for the node."""
 
 
-class Library(NamedTuple):
-    labels_and_arcs: Callable[[Any], tuple[list[Any], Iterable[tuple[Any, Any]]]]
-    describe: Callable[[Any, bool], Description | None]
-    """It is told whether tables are wanted, and gives None for a graph that has no states."""
+class Graph(NamedTuple):
+    nodes: list[Any]
+    arcs: list[tuple[Any, Any]]
+    """An undirected edge is an arc each way."""
+    labels: list[Any] | None
+    """This is None if the nodes have only ids, whose order is then that of a plain matrix."""
 
 
-def library_of(graph: Any) -> Library | None:
-    if all(hasattr(graph, part) for part in ("cpt", "variable", "arcs")):
-        return Library(_pyagrum_arcs, describe_pyagrum)
-    if all(hasattr(graph, part) for part in ("nodes", "edges", "is_directed")):
-        has_tables = any(hasattr(cpd, "state_names") for cpd in getattr(graph, "cpds", ()))
-        return Library(networkx_arcs, describe_pgmpy if has_tables else describe_networkx)
+def graph_in(model: Any) -> Graph | None:
+    """Return the graph of any of these libraries' objects, or None for anything else."""
+    if _has(model, "nodes", "edges", "is_directed"):
+        labels, arcs = networkx_arcs(model)
+        return Graph(labels, arcs, labels)
+    if _has(model, "nodes", "size", "toDot") and (_has(model, "arcs") or _has(model, "edges")):
+        nodes = sorted(model.nodes())
+        arcs, edges = (list(getattr(model, links, tuple)()) for links in ("arcs", "edges"))
+        arcs += edges + [edge[::-1] for edge in edges]
+        return Graph(nodes, arcs, _pyagrum_names(model, nodes))
     return None
+
+
+def describe(model: Any, with_tables: bool) -> Description | None:
+    """Describe the network in any of these libraries' objects, if it has one."""
+    if _has(model, "cpt", "variable", "arcs"):
+        return describe_pyagrum(model, with_tables)
+    if any(_has(cpd, "state_names") for cpd in getattr(model, "cpds", ())):
+        return describe_pgmpy(model, with_tables)
+    return describe_networkx(model, with_tables) if _has(model, "is_directed") else None
+
+
+def _has(model: Any, *attributes: str) -> bool:
+    return all(hasattr(model, attribute) for attribute in attributes)
 
 
 def matrix_of(labels: Sequence[Any], arcs: Iterable[tuple[Any, Any]]) -> NDArray[np.bool_]:
@@ -81,9 +100,17 @@ def _pgmpy_table(cpd: Any, states: dict[Any, list[str]]) -> NDArray[Any]:
     return table
 
 
-def _pyagrum_arcs(bn: Any) -> tuple[list[Any], Iterable[tuple[Any, Any]]]:
-    labels = {node: bn.variable(node).name() for node in sorted(bn.nodes())}
-    return list(labels.values()), ((labels[tail], labels[head]) for tail, head in bn.arcs())
+def _pyagrum_names(graph: Any, nodes: list[int]) -> list[str] | None:
+    if _has(graph, "variable"):
+        return [graph.variable(node).name() for node in nodes]
+    unnamed = [node for node in nodes if _has(graph, "hasName") and not graph.hasName(node)]
+    if unnamed == nodes or not _has(graph, "nameFromId"):
+        return None
+    if unnamed:
+        raise ValueError(
+            f"node {unnamed[0]} of the graph has no name, and others do: name all of them, or none"
+        )
+    return list(map(graph.nameFromId, nodes))
 
 
 def describe_pyagrum(bn: Any, with_tables: bool = True) -> Description:
@@ -99,8 +126,7 @@ def describe_pyagrum(bn: Any, with_tables: bool = True) -> Description:
     )
 
 
-def networkx_arcs(graph: Any) -> tuple[list[Any], Iterable[tuple[Any, Any]]]:
-    """An undirected edge is an arc each way."""
+def networkx_arcs(graph: Any) -> tuple[list[Any], list[tuple[Any, Any]]]:
     arcs = list(graph.edges())
     return list(graph.nodes), arcs if graph.is_directed() else arcs + [arc[::-1] for arc in arcs]
 

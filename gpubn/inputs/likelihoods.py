@@ -7,25 +7,20 @@ by the states' names. Axes before the states' are those of data: rows, or networ
 import reprlib
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.inference_loops import Likelihoods
 from gpubn.inputs import frames
-from gpubn.inputs.batch_like import BatchLike
-from gpubn.inputs.names import Names
-from gpubn.inputs.vocabulary import (
-    AmbiguousValueError,
-    listed,
-    plain_value,
-    quoted,
-    vocabulary_of,
-)
+from gpubn.inputs.vocabulary import listed, plain_value, quoted, vocabulary_of
 from gpubn.support.arrays import to_device, to_host
 
-Weights: TypeAlias = Mapping[Any, Any]
+if TYPE_CHECKING:
+    from gpubn.model.batch import Batch
+
+Weights: TypeAlias = dict[Any, Any]
 """This gives some nodes a weight for each state, as a list, an array, or a dict by state."""
 
 
@@ -35,7 +30,7 @@ class SoftEvidence(NamedTuple):
     """If some weights came with an axis of rows, the answer has that axis too."""
 
 
-def soft_evidence_from(batch: BatchLike, likelihoods: Weights | None) -> SoftEvidence | None:
+def soft_evidence_from(batch: "Batch", likelihoods: Weights | None) -> SoftEvidence | None:
     """Return the checked weights on the batch's device, or None if no node has any."""
     if likelihoods is None:
         return None
@@ -57,7 +52,7 @@ def soft_evidence_from(batch: BatchLike, likelihoods: Weights | None) -> SoftEvi
                 states = batch.names.of_states(node, int(most_states[node]))
                 by_node[node] = _checked(weights, states, len(batch))
         except ValueError as fault:
-            raise ValueError(f"`likelihoods`: node {batch.names.shown(node)} {fault}") from None
+            raise ValueError(f"`likelihoods` of node {batch.names.shown(node)}: {fault}") from None
     if not by_node:
         return None
 
@@ -87,43 +82,37 @@ def _are_records(weights: Any) -> bool:
 
 
 def _checked(weights: Any, states: tuple[str, ...], count: int) -> NDArray[np.float64]:
-    """Return one node's weights. A message continues a sentence that names the node."""
+    """Return one node's weights. In a message, "it" is that node."""
     if _are_records(weights):
         weights = [_by_state(row, states) if frames.has_labels(row) else row for row in weights]
     array = _by_state(weights, states) if frames.has_labels(weights) else _numbers(weights)
     if not array.ndim:
-        raise ValueError(f"needs a weight for each of its {len(states)} states, not one number")
+        raise ValueError(f"its {len(states)} states each need a weight, not one number")
     # Zeros may follow a node's own states, as they do in marginals.
     if array.shape[-1] < len(states) or array[..., len(states) :].any():
-        raise ValueError(f"has {len(states)} states, and {array.shape[-1]:,} weights")
+        raise ValueError(f"it has {len(states)} states, and {array.shape[-1]:,} weights")
     if array.shape[:-2] not in ((), (1,), (count,)):
         raise ValueError(
-            f"needs weights of shape ({count}, rows, {len(states)}), (rows, {len(states)}) or "
+            f"it needs weights of shape ({count}, rows, {len(states)}), (rows, {len(states)}) or "
             f"({len(states)},), not {array.shape}"
         )
     for weight in array[~((array >= 0) & (array < np.inf))][:1]:
-        raise ValueError(f"has the weight {weight:g}, and each must be finite and at least 0")
+        raise ValueError(f"it has the weight {weight:g}, and each must be finite and at least 0")
     return array[..., : len(states)]
 
 
 def _by_state(weights: Any, states: tuple[str, ...]) -> NDArray[np.float64]:
-    try:
-        frame = frames.frame_of(weights)
-    except ValueError as fault:
-        raise ValueError(f"needs a weight, or a column of them, for each state: {fault}") from None
+    frame = frames.frame_of(weights)
     columns: dict[int, NDArray[np.float64]] = {}
     for label, values, codes in frame.columns:
-        try:
-            state = vocabulary_of(states).find(plain_value(label))
-        except AmbiguousValueError as doubt:
-            raise ValueError(f"has a weight for {quoted(label)}, which {doubt}") from None
+        state = vocabulary_of(states).find(plain_value(label))
         if state is None:
-            raise ValueError(f"has no state {quoted(label)}: it has {listed(states)}")
+            raise ValueError(f"it has no state {quoted(label)}, only {listed(states)}")
         if state in columns:
-            raise ValueError(f"has two weights for the state {states[state]!r}")
+            raise ValueError(f"it has two weights for the state {states[state]!r}")
         columns[state] = _numbers(values).take(codes)
     for state in sorted(set(range(len(states))).difference(columns))[:1]:
-        raise ValueError(f"has no weight for the state {states[state]!r}: 0 rules a state out")
+        raise ValueError(f"it has no weight for the state {states[state]!r}: 0 rules a state out")
     array = np.stack([columns[state] for state in range(len(states))], axis=-1)
     return array if frame.row_name else array[0]
 
@@ -132,18 +121,14 @@ def _numbers(weights: Any) -> NDArray[np.float64]:
     with suppress(TypeError, ValueError, OverflowError):
         if (array := to_host(weights)).dtype.kind in "biufO":
             return array.astype(np.float64)
-    raise ValueError(f"needs an array of numbers as its weights, not {reprlib.repr(weights)}")
+    raise ValueError(f"it needs an array of numbers as its weights, not {reprlib.repr(weights)}")
 
 
-def looks_like_weights(given: Any, names: Names) -> bool:
-    """Tell whether a dict gives some node a list of fractions that are none of its states."""
-    for label, values in given.items() if isinstance(given, Mapping) else ():
-        try:
+def looks_like_weights(given: Any) -> bool:
+    """Tell whether a dict gives some node a list of fractions."""
+    for values in given.values() if isinstance(given, Mapping) else ():
+        with suppress(ValueError):
             weights = _numbers(list(values.values()) if isinstance(values, Mapping) else values)
-            vocabulary = names.state_vocabulary(names.labelled(label))
-        except ValueError:
-            continue
-        fractions = weights[np.isfinite(weights) & (weights != weights.round())]
-        if weights.ndim and any(vocabulary.named_by(value) is None for value in fractions):
-            return True
+            if weights.ndim and (weights > np.floor(weights)).any():
+                return True
     return False

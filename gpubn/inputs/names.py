@@ -12,14 +12,7 @@ from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from gpubn.inputs.vocabulary import (
-    AmbiguousValueError,
-    Vocabulary,
-    listed,
-    plain_value,
-    quoted,
-    vocabulary_of,
-)
+from gpubn.inputs.vocabulary import Vocabulary, listed, plain_value, quoted, vocabulary_of
 from gpubn.inputs.vocabulary import default_state_names as default_state_names
 from gpubn.tables.prior import MAX_STATES
 
@@ -108,8 +101,8 @@ class Names:
         """Find the node that a label means, as `labelled` does, or return None."""
         try:
             return self._node_vocabulary.find(plain_value(label))
-        except AmbiguousValueError as doubt:
-            raise ValueError(f"as a node's label, {quoted(label)} {doubt}") from None
+        except ValueError as doubt:
+            raise ValueError(f"as a node's label, {doubt}") from None
 
     def no_node(self, label: object) -> str:
         return f"there is no node {quoted(label)}: {self.hint_for(label)}"

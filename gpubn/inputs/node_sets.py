@@ -2,20 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from gpubn.inputs import frames
-from gpubn.inputs.batch_like import BatchLike
 from gpubn.inputs.names import Names, Node
 from gpubn.support.arrays import Array, as_array, is_on_gpu, off_gpu, to_host
+
+if TYPE_CHECKING:
+    from gpubn.model.batch import Batch
 
 Nodes: TypeAlias = Node | Iterable[Node]
 """This stands for one node, several, or a mask with a flag for each."""
 
 
-def node_mask(batch: BatchLike, nodes: Nodes, keyword: str) -> Array:
+def node_mask(batch: "Batch", nodes: Nodes, keyword: str) -> Array:
     """Return bool (1, nodes) or, from a mask for each network, (count, nodes), on any device."""
     found = _mask_or_positions(batch, nodes, keyword)
     if not isinstance(found, list):
@@ -25,7 +27,7 @@ def node_mask(batch: BatchLike, nodes: Nodes, keyword: str) -> Array:
     return mask
 
 
-def _mask_or_positions(batch: BatchLike, nodes: Nodes, keyword: str) -> Array | list[int]:
+def _mask_or_positions(batch: "Batch", nodes: Nodes, keyword: str) -> Array | list[int]:
     listed: Any
     if frames.has_labels(nodes):
         listed = _nodes_in_series(nodes, batch.names, keyword)
@@ -67,7 +69,7 @@ def _nodes_in_series(series: Any, names: Names, keyword: str) -> list[Any]:
     raise ValueError(f"`{keyword}` takes nodes or a mask, without their states")
 
 
-def chosen_nodes(batch: BatchLike, nodes: Nodes | None) -> tuple[int, ...] | None:
+def chosen_nodes(batch: "Batch", nodes: Nodes | None) -> tuple[int, ...] | None:
     """Return their positions in ascending order, or None for all of them."""
     if nodes is None:
         return None
@@ -75,7 +77,7 @@ def chosen_nodes(batch: BatchLike, nodes: Nodes | None) -> tuple[int, ...] | Non
     return None if len(chosen) == batch.nodes else tuple(chosen)
 
 
-def asked_nodes(batch: BatchLike, nodes: Nodes) -> list[int]:
+def asked_nodes(batch: "Batch", nodes: Nodes) -> list[int]:
     """Return the positions of one or more distinct nodes, in the order of the answer's axes."""
     if isinstance(nodes, set | frozenset) and len(nodes) > 1:
         raise ValueError("`nodes` gives the answer its order, and a set has none: pass a list")

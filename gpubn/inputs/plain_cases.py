@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import MISSING
-from gpubn.inputs.batch_like import BatchLike
 from gpubn.inputs.names import Names
 from gpubn.inputs.vocabulary import is_null
 from gpubn.support.arrays import Array, as_array, device_of, has_masked_cells, off_gpu
 
 
-def numbers_of(batch: BatchLike, data: Any, keyword: str) -> Array:
+def numbers_of(data: Any, names: Names, count: int, keyword: str) -> Array:
     """Return an array of numbers, on its own device, whose last axis has a cell for each node."""
     try:
         array = as_array(_unmasked(data) if has_masked_cells(data) else data)
@@ -23,7 +22,7 @@ def numbers_of(batch: BatchLike, data: Any, keyword: str) -> Array:
             raise
         raise ValueError(f"`{keyword}` has rows of different lengths") from error
     array = _without_nulls(array) if array.dtype == object else array
-    count, nodes = len(batch), batch.nodes
+    nodes = len(names.nodes)
     if array.shape[-1:] != (nodes,) or array.shape[:-2] not in ((), (1,), (count,)):
         raise ValueError(
             f"`{keyword}` must be a dict or a frame of nodes and states, or must have shape "
@@ -34,7 +33,7 @@ def numbers_of(batch: BatchLike, data: Any, keyword: str) -> Array:
             f"as an array, `{keyword}` must hold state numbers, not {array.dtype}: "
             "names of states go in a data frame, or a dict of columns"
         )
-    _check_booleans(data, batch.names, keyword)
+    _check_booleans(data, names, keyword)
     return array
 
 
@@ -74,11 +73,7 @@ def _booleans_among(data: Any, nodes: list[int]) -> set[int]:
         data = array.tolist()  # with None in masked cells
     if data and (isinstance(data[0], list | tuple) or getattr(data[0], "ndim", 0)):
         return set().union(*(_booleans_among(item, nodes) for item in data))
-    return {node for node in nodes if data and _is_boolean(data[node])}
-
-
-def _is_boolean(cell: Any) -> bool:
-    return isinstance(off_gpu(cell), bool | np.bool_)
+    return {node for node in nodes if data and isinstance(off_gpu(data[node]), bool | np.bool_)}
 
 
 def as_bytes(data: Array) -> tuple[Array, tuple[int, ...]]:

@@ -6,13 +6,12 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gpubn.inputs.frames import Frame, frame_of_arrow
 from gpubn.inputs.names import Names
-from gpubn.inputs.vocabulary import Vocabulary, number_in
+from gpubn.inputs.vocabulary import Vocabulary
 from gpubn.support.files import PathName, user_path
 
 _CELLS_AT_ONCE = 2**22
@@ -47,12 +46,7 @@ def frames_in(path: PathName, names: Names | None, whole: bool = False) -> Itera
         return _frames_in_parquet(source, size)
     from gpubn.inputs.csv_files import frames_in_csv
 
-    return frames_in_csv(source, partial(_is_label, Vocabulary(names.nodes if names else ())), size)
-
-
-def _is_label(nodes: Vocabulary, cell: str) -> bool:
-    """A number is no sign of the header, since a row of data may hold it too."""
-    return number_in(cell) is None and nodes.named_by(cell) is not None
+    return frames_in_csv(source, Vocabulary(names.nodes if names else ()), size)
 
 
 def _frames_in_parquet(path: Path, cells_at_once: int) -> Iterator[Frame]:

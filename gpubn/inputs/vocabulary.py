@@ -27,10 +27,6 @@ _NUMBER = re.compile(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]++)(e[+-]?[0-9]{1,3})?")
 _TRUTH_VALUES = {"false": Decimal(0), "true": Decimal(1)}
 
 
-class AmbiguousValueError(ValueError):
-    """A value could mean two things. The message continues a sentence that names the value."""
-
-
 class Vocabulary:
     """A vocabulary is the names of a network's nodes, or of one node's states.
 
@@ -50,14 +46,12 @@ class Vocabulary:
         pair = tuple(map(loosely, names[:2]))
         self.denies_one = pair[1:] in (("no",), ("false",)) or pair in (("y", "n"), ("t", "f"))
         """This is true if position 1 says no, where data coded 0 and 1 would mean yes."""
+        are_unnamed = tuple(names) == default_state_names(len(names))
         # Among other names, such as on and off, nothing says which of them True would be.
-        self._takes_booleans = tuple(names) == default_state_names(len(names)) or pair == (
-            "no",
-            "yes",
-        )
+        self._takes_booleans = are_unnamed or pair == ("no", "yes")
 
     def find(self, value: object) -> int | None:
-        """Return the position that a value means, or None. Raises AmbiguousValueError."""
+        """Return the position that a value means, or None. Raise ValueError if it is in doubt."""
         found = self.named_by(value)
         if found is not None:
             return found
@@ -66,9 +60,9 @@ class Vocabulary:
             return None
         if self._has_numbers or self.denies_one:
             doubt = "the names are numbers" if self._has_numbers else f"1 is {self.names[1]!r}"
-            raise AmbiguousValueError(
-                f"is none of the names ({listed(self.names)}), and is not taken for a position, "
-                f"since {doubt}: give the name, or a plain array of positions"
+            raise ValueError(
+                f"{quoted(value)} is none of the names ({listed(self.names)}), and is not taken "
+                f"for a position, since {doubt}: give the name, or a plain array of positions"
             )
         if spelling(value) in _TRUTH_VALUES and not self._takes_booleans:
             return None
@@ -87,7 +81,7 @@ class Vocabulary:
             found = self._spelled.get(_TRUTH_VALUES[spelled])
         if found and len(found) > 1:
             either = " or ".join(repr(self.names[position]) for position in found[:2])
-            raise AmbiguousValueError(f"could be {either}: give the exact name, as text")
+            raise ValueError(f"{quoted(value)} could be {either}: give the exact name, as text")
         return found[0] if found else None
 
     def state(self, value: object) -> int | None:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpubn.inputs import libraries
 from gpubn.inputs.graphs import Graphs, Item
 from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch, concatenate
 from gpubn.model.node_order import reordered
-from gpubn.model.user_networks import network_from
+from gpubn.model.user_networks import as_brought, network_from
 from gpubn.support.arrays import Array, to_host
 from gpubn.tables.prior import TablePrior
 
@@ -23,7 +24,7 @@ class Contents(NamedTuple):
     states: Array | None = None
     """This uint8 (count, nodes) is on the host."""
     networks: Batch | None = None
-    """If they bring tables, this has them, still under its parts' origin, names and ids."""
+    """If they bring tables, this has them, as the user's own networks, numbered from 0."""
 
 
 def contents_of(graphs: Graphs, with_tables: bool) -> Contents:
@@ -46,15 +47,13 @@ def contents_of(graphs: Graphs, with_tables: bool) -> Contents:
         np.full(item.matrices.shape[:2], usual, np.uint8) if part.states is None else part.states
         for item, part in zip(graphs.items, parts, strict=True)
     ]
-    return Contents(
-        Names(graphs.names.nodes, state_names, None if other_titles else title),
-        np.concatenate(states),
-        _joined(batches) if batches else None,
-    )
+    names = Names(graphs.names.nodes, state_names, None if other_titles else title)
+    return Contents(names, np.concatenate(states), _joined(batches, names) if batches else None)
 
 
-def _joined(batches: list[Batch]) -> Batch:
-    return batches[0] if len(batches) == 1 else concatenate([one.to("numpy") for one in batches])
+def _joined(batches: list[Batch], names: Names) -> Batch:
+    whole = batches[0] if len(batches) == 1 else concatenate([one.to("numpy") for one in batches])
+    return as_brought(replace(whole, names=names, ids=range(len(whole))))
 
 
 def _contents_of_item(item: Item, names: Names, with_tables: bool) -> Contents:
@@ -63,7 +62,7 @@ def _contents_of_item(item: Item, names: Names, with_tables: bool) -> Contents:
         with batch.selected():
             own = Contents(batch.names, to_host(batch.states))
         batch = batch if with_tables and batch.tables else None
-    elif described := item.describe and item.describe(with_tables):
+    elif described := libraries.describe(item.model, with_tables):
         own_names, states, parents, tables = described
         batch = None if tables is None else network_from(own_names, states, parents, tables).batch
         own = Contents(own_names, np.array([states], np.uint8))

@@ -18,7 +18,7 @@ from gpubn.model.keywords import LawOptions, spelled_out
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Brought
 from gpubn.model.own_networks import Contents, contents_of
-from gpubn.model.user_networks import as_brought, find_cycle, network_from
+from gpubn.model.user_networks import find_cycle, network_from
 from gpubn.random.keys import digest
 from gpubn.support.arrays import Array, device_of, is_on_gpu, to_device, to_host
 from gpubn.support.values import flag, seed_or_fresh
@@ -77,8 +77,7 @@ def from_adjacency(
         chosen = choose_backend(backend or ("cuda" if is_on_gpu(matrices) else "numpy"))
     with chosen.selected():
         if own.networks is not None:
-            kept = as_brought(replace(own.networks, names=named, ids=ids))
-            return Networks(kept.to(chosen.name))
+            return Networks(replace(own.networks, names=named, ids=ids).to(chosen.name))
         parent_sets = checked_parent_sets(
             chosen, matrices if chosen.name == "cuda" else to_host(matrices), named
         )
@@ -116,11 +115,8 @@ def as_given(adjacency: Any, with_tables: bool) -> Networks:
     if not with_tables:
         return from_adjacency(adjacency, states=2, cpts=False, seed=0)
     brought = graphs_from(adjacency, None, with_tables=True)
-    own = contents_of(brought, with_tables=True)
-    if own.networks is None:
-        return from_adjacency(brought, cpts=False, seed=0)
-    ids = range(len(own.networks))
-    return Networks(as_brought(replace(own.networks, names=own.names, ids=ids)))
+    own = contents_of(brought, with_tables=True).networks
+    return from_adjacency(brought, cpts=False, seed=0) if own is None else Networks(own)
 
 
 def _shared_states(states: Array) -> list[int]:

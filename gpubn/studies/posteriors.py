@@ -123,7 +123,7 @@ def infer_cases(
 
     def pieces() -> Iterator[Posteriors]:
         with progress_bar(progress, np.inf, "cases") as advance:
-            for [rows] in chain([first], parts):
+            for rows in chain([first], parts):
                 for some in slices(len(rows), each, _PROBABILITIES_AT_ONCE):
                     numbers = counts["cases"] + np.arange(some.stop - some.start)[None]
                     with batch.selected(), explained(batch, has_rows=True, rows=numbers):

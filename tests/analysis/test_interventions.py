@@ -116,9 +116,9 @@ def test_evidence_goes_with_one_intervention_for_all():
         (np.zeros((4, 4)), "`do` has 4 rows, and the data has 5"),
         (np.zeros((2, 5, 4)), r"`do` must .* have shape \(3, rows, 4\)"),
         ([0, 1], r"`do` must be a dict.* or \(4,\)"),
-        (np.uint8([[M, M, 3, M]]), "row 0 of `do` gives node 2 the value 3"),
-        ([[-1, -2, -1, -1]], "node 1 the value -2"),
-        ([[-1, -1, -1, 511]], "node 3 the value 511"),
+        (np.uint8([[M, M, 3, M]]), r"`do`: node 2 .* no state 3 \(row 0\)"),
+        ([[-1, -2, -1, -1]], "node 1 .* no state -2"),
+        ([[-1, -1, -1, 511]], "node 3 .* no state 511"),
     ],
     ids=range(6),
 )

@@ -119,10 +119,10 @@ def test_results_go_through_dlpack_without_a_copy(count):
         (lambda networks: networks.log_prob(np.zeros((2, 5, 3))), r"shape \(1000, rows, 3\)"),
         (
             lambda networks: networks.log_prob([[0, 1, 0], [0, 0, 2]]),
-            "row 1 gives node 2 the value 2",
+            r"node 2 of .* has no state 2 \(row 1\)",
         ),
-        (lambda networks: networks.log_prob([[256, 1, 0]]), "value 256"),
-        (lambda networks: networks.log_prob([[0.5, np.nan, -1]]), r"value 0\.5"),
+        (lambda networks: networks.log_prob([[256, 1, 0]]), "no state 256"),
+        (lambda networks: networks.log_prob([[0.5, np.nan, -1]]), r"no state 0\.5"),
     ],
     ids=range(9),
 )

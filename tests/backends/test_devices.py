@@ -184,7 +184,7 @@ def test_host_arrays_of_any_type_serve_on_a_gpu(cuda, on_host, dtype):
 
 @pytest.mark.parametrize("value", [np.float32(1e-40), 1 + np.finfo(np.longdouble).eps], ids=str)
 def test_a_gpu_takes_no_near_miss_for_a_state(backend, on_host, value):
-    with pytest.raises(ValueError, match="not one of its states"):
+    with pytest.raises(ValueError, match="has no state"):
         on_host.to(backend).log_prob(np.full((1, 9), value))
 
 

@@ -163,6 +163,21 @@ def test_lists_of_frames_and_of_records_go_by_name_too():
     assert np.array_equal(NETS[[0, 0]].log_prob([backwards, FRAME]), [expected] * 2)
 
 
+def test_only_data_may_say_which_node_a_row_forced():
+    forced = FRAME.assign(intervened="node3")
+    scores = NETS[[0, 0]].log_prob([forced, FRAME])
+    assert np.array_equal(scores, [NET.log_prob(DATA, do=FRAME[["node3"]]), NET.log_prob(DATA)])
+    with pytest.raises(ValueError, match="only log_prob reads"):
+        NET.marginals(forced)
+
+
+def test_a_shared_row_is_refused_for_a_network_that_lacks_its_state():
+    nets = gpubn.concatenate([gpubn.sample(nodes=1, states=states) for states in (3, 2, 3)])
+    for data in ([2], [[0], [2]]):
+        with pytest.raises(ValueError, match="node 0 of network 1 has no state 2"):
+            nets.log_prob(data)
+
+
 def test_a_series_as_a_mask_goes_by_its_labels():
     collider = gpubn.from_adjacency(
         np.eye(4)[[2, 2, 2, 2]] * [[1], [1], [0], [0]], names=list("abcd")

@@ -129,7 +129,7 @@ def outcome(query, data):
     try:
         return query(data).round(6).tolist()
     except ValueError as refusal:
-        assert re.search("no state|not one of its states|not taken for a position", str(refusal))
+        assert re.search("no state|not taken for a position", str(refusal))
         return REFUSED
 
 

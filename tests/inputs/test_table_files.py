@@ -104,6 +104,14 @@ def test_a_matrix_that_lacks_a_row_is_refused():
         gpubn.from_adjacency(saved("a,b,c\n0,0,1\n1,0,0\n"))
 
 
+@pytest.mark.parametrize("name", ["a.bif", "a.xml", "a.net", "a.uai"])
+def test_a_networks_file_is_no_matrix_and_the_refusal_says_how_to_open_it(name):
+    sprinkler().write(name)
+    for call in (sprinkler().compare, gpubn.from_adjacency):
+        with pytest.raises(ValueError, match=f"^{name} is not an adjacency matrix.*gpubn.read"):
+            call(name)
+
+
 def test_a_case_is_not_taken_for_a_header_that_has_a_typo():
     net = from_arcs(3, [(0, 1)], names=list("ABC"), state_names=[list("abc")] * 3, seed=1)[0]
     with pytest.raises(ValueError, match="'Bb' names no node"):
@@ -232,6 +240,13 @@ def test_infer_writes_a_row_for_each_case(cli, backend, output, monkeypatch):
         one = gpubn.infer(net, given)
         expected = [*one.to_pandas()["probability"], one.log_probability]
         assert found.iloc[row].tolist() == pytest.approx(expected, abs=1e-6)
+
+
+def test_infer_names_the_line_of_a_position_that_a_node_lacks(monkeypatch):
+    monkeypatch.setattr(table_files, "_CELLS_AT_ONCE", 20)
+    net, cases = gpubn.sample(nodes=1, seed=1)[0], saved("node0\n" + "1\n" * 99 + "2\n")
+    with pytest.raises(ValueError, match=r"no state '2'.*\(line 101\)"):
+        gpubn.infer(net, cases=cases, path="out.csv")
 
 
 def test_infer_takes_a_frame_and_writes_names_as_text():
