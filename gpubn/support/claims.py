@@ -57,37 +57,18 @@ def claimed(folder: Path, name: str | None = None) -> Iterator[Path]:
 
     Its path is absolute, since workers have working directories of their own.
     """
-    output, work = folder / (name or ""), hidden_path(folder.absolute(), name, ".tmp")
-    scratch = unused_name_in(work)
-    with _locked(work, output, _SECONDS_FOR_A_LOCK) as has_locks:
-        try:
-            with blaming(output):
-                _remove(work)
-                if has_locks:
-                    _clear_dead_runs(work, _NAMES_SEARCHED_FOR_ONE_FILE if name else None)
-                elif not name:
-                    logging.getLogger("gpubn").warning(
-                        "The file system of %s has no locks: a second run there would stop "
-                        "this one.",
-                        folder,
-                    )
-                # A file may be meant to be private. A folder's workers may be other users.
-                work.mkdir(0o700 if name else 0o777, exist_ok=not name)
-                scratch.mkdir()
-            yield scratch
-        finally:
-            with suppress(OSError):  # a full disk can refuse even this; the first error says more
-                if has_locks or scratch.exists():  # if not, a later run has taken over
-                    _remove(work)
+    with _claim(folder, name) as scratch:
+        with blaming(folder / (name or "")):
+            scratch.mkdir()
+        yield scratch
 
 
 @contextmanager
 def new_file(path: Path, overwrite: bool, inputs: Inputs = ()) -> Iterator[Path]:
     """Give a path to write to, which becomes `path` at a stroke if the block succeeds."""
     check_new_file(path, overwrite, inputs)
-    with claimed(path.parent, path.name) as scratch, blaming(path):
-        check_new_file(path, overwrite)  # the run that held the claim may have just written it
-        yield (draft := scratch / path.name)
+    with _claim(path.parent, path.name) as draft, blaming(path):
+        yield draft
         copy_access(path, draft)
         check_new_file(path, overwrite)  # a file may have come while this one was written
         draft.replace(path)
@@ -112,6 +93,34 @@ def check_claim(scratch: Path) -> None:
             f"a worker on {platform.node()} cannot see this run's files in {folder_of(scratch)}: "
             "the folder must be on storage that every worker shares, under the same path"
         )
+
+
+@contextmanager
+def _claim(folder: Path, name: str | None) -> Iterator[Path]:
+    """Hold an output's lock, and give an unused path in its hidden folder, which is empty."""
+    output, work = folder / (name or ""), hidden_path(folder.absolute(), name, ".tmp")
+    scratch = unused_name_in(work)
+    with _locked(work, output, _SECONDS_FOR_A_LOCK) as has_locks:
+        try:
+            with blaming(output):
+                _remove(work)
+                if has_locks:
+                    _clear_dead_runs(work, _NAMES_SEARCHED_FOR_ONE_FILE if name else None)
+                elif not name:
+                    logging.getLogger("gpubn").warning(
+                        "The file system of %s has no locks: a second run there would stop "
+                        "this one.",
+                        folder,
+                    )
+                # A file may be meant to be private. A folder's workers may be other users.
+                work.mkdir(0o700 if name else 0o777, exist_ok=not name)
+            yield scratch
+        finally:
+            with suppress(OSError):  # a full disk can refuse even this; the first error says more
+                if scratch.exists():
+                    _remove(work)
+                else:  # it is in place; or a later run has taken over, and the folder is not empty
+                    work.rmdir()
 
 
 @contextmanager
