@@ -14,15 +14,16 @@ Keywords may be in capitals, and the braces of `network` may enclose all the oth
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
-from itertools import accumulate, count, product
-from typing import NamedTuple
+from itertools import count, product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.formats.decimals import printed_tables
+from gpubn.formats.contents import line_number, text_of, unexpected
+from gpubn.formats.decimals import PrintedTables
 from gpubn.formats.declarations import (
     MOST_BLOCKS,
     MOST_LISTED,
@@ -31,8 +32,7 @@ from gpubn.formats.declarations import (
     not_a_chance_node,
     too_many_blocks,
 )
-from gpubn.formats.number_runs import blaming_decimal_commas
-from gpubn.formats.text_lines import line_number, text_of, unexpected
+from gpubn.formats.number_runs import BREAK
 from gpubn.formats.written_names import IDENTIFIER, NOT_IN_A_LINE, spelled_states
 from gpubn.model.network import Network
 from gpubn.model.user_networks import row_name
@@ -54,7 +54,7 @@ _KEYWORDS = {
 
 def to_bif(network: Network) -> Iterator[str]:
     """Yield the file's text, with the line breaks that other programs' readers depend on."""
-    names, tables = _all_spelled(network.batch.names.nodes), printed_tables(network, ", ")
+    names, tables = _all_spelled(network.batch.names.nodes), PrintedTables(network, ", ")
     labels = spelled_states(network, _all_spelled)
     title = NOT_IN_BIF.sub("_", network.name)
     if title in _KEYWORDS or not IDENTIFIER.fullmatch(title):
@@ -85,12 +85,6 @@ def _all_spelled(names: tuple[str, ...]) -> list[str]:
 # `*+`, `++` and `(?>...)` never give back what they have matched, which keeps the time linear.
 # A group keeps a record of each repeat, so the bounds on those keep the memory small.
 _STRING_OR_COMMENT = re.compile(r'"[^"\n]*+"|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_ROWS_SKIPPED = 32
-_ROWS_STRING_OR_COMMENT = re.compile(
-    rf"""(?=\()(?>(?>(?:[^"/;{{}}]++|"[^"\n]*+"|/(?![/*])){{1,99}});){{{_ROWS_SKIPPED}}}|"""
-    + _STRING_OR_COMMENT.pattern,
-    re.DOTALL,
-)
 # Some programs leave out a property's semicolon, so it also ends where the next statement begins.
 _PROPERTY = r"""(?i:property)\b(?>(?:[^;\n]++|\n\s*+(?!
     [(}] | (?i:type|table|default|property)\b | (?i:variable\s[^\n{};]*+\s*+\{|probability\s*+\()
@@ -109,8 +103,9 @@ _BLOCK = re.compile(
     )""",
     re.VERBOSE,
 )
+# A statement's head is `table`, `default`, or parents' states in brackets. A stray one has none.
 _STATEMENT = re.compile(
-    rf"(\([^;]*\)|(?i:table|default))([^;]*+)|{_PROPERTY}|([^\s;][^;]*+)", re.VERBOSE
+    rf"(?!\Z) (\([^;]*\)|(?i:table|default)|) ([^;]*+) {_PROPERTIES}", re.VERBOSE
 )
 _STAND_IN = re.compile(rf"(?i:default)[^;]*+{_PROPERTIES}", re.VERBOSE)
 _OTHER_TYPE = re.compile(
@@ -118,41 +113,24 @@ _OTHER_TYPE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _MOST_COMMENTS = 2**22
-_MANY_QUOTES = 2**20
 _SPARE_STATEMENTS = 256
 """A `probability` block may have this many beyond what its table needs, such as properties."""
 _MASK = "\0"
 """This marks a quoted name that has been turned into one plain word. No decoded text has it."""
 
 
-_Outline = Outline[re.Match[str]]
-"""In a BIF file's outline, the tables are `probability` blocks."""
-
-
-class _Body(NamedTuple):
-    """These are the statements of a `probability` block."""
-
-    heads: tuple[str, ...]
-    """Each is `table`, `default`, or parents' states in brackets."""
-    numbers: Sequence[str]
-
-
 def read_bif(contents: bytes) -> Network:
     text = text_of(contents)
     if '"' in text or "/" in text:
-        if (quotes := text.count('"')) > 2 * MOST_LISTED * (text.count(";") + MOST_BLOCKS):
-            raise ValueError("it has more names in quotes than its statements can hold")
         if len(text) > _MOST_COMMENTS and text.count("//") + text.count("/*") > _MOST_COMMENTS:
             raise ValueError(f"it is past the limit of {_MOST_COMMENTS:,} comments")
-        if quotes > _MANY_QUOTES:  # they are slow to mask, so surplus rows are looked for first
-            bare = _outline(_ROWS_STRING_OR_COMMENT.sub(_emptied, text))
-            for node in range(len(bare.tables)):
-                _check_length(bare, node)
         text = _STRING_OR_COMMENT.sub(_masked, text)
     outline = _outline(text)
-    numbers = (re.sub(r"\([^()]*\)", "", block["body"][:9999]) for block in outline.tables)
-    with blaming_decimal_commas(numbers):
-        return outline.network(_tables(outline))
+    heads, numbers = zip(
+        *(_statements(outline, node) for node in range(len(outline.tables))), strict=True
+    )
+    outline = replace(outline, tables=list(numbers))
+    return outline.network(_tables(outline, heads))
 
 
 def _masked(match: re.Match[str]) -> str:
@@ -166,12 +144,6 @@ def _masked(match: re.Match[str]) -> str:
     return "\n" * found.count("\n") or " "
 
 
-def _emptied(match: re.Match[str]) -> str:
-    """Of a run of table rows, only the semicolons and the line breaks stay."""
-    found = match[0]
-    return ";" * _ROWS_SKIPPED + "\n" * found.count("\n") if found[0] == "(" else _masked(match)
-
-
 def _unmasked(words: str) -> str:
     return _restored(words.strip()) if _MASK in words else words.strip()
 
@@ -180,19 +152,14 @@ def _restored(text: str) -> str:
     return re.sub(f"{_MASK}([0-9a-f]*)", lambda word: bytes.fromhex(word[1]).decode(), text)
 
 
-def _unexpected(text: str, at: int, expected: str) -> ValueError:
-    return unexpected(text[:at] + _restored(text[at:]), at, expected)
-
-
 def _split(names: str, expected: int) -> list[str]:
     """Split at commas, so that a name may hold a space; or if the count is off, at blanks too."""
     split = names.split(",", MOST_LISTED)
     return split if len(split) == expected else names.replace(",", " ").split(None, MOST_LISTED)
 
 
-def _outline(text: str) -> _Outline:
-    declared: Declarations[re.Match[str]] = Declarations()
-    title, blocks = None, []
+def _outline(text: str) -> Outline:
+    declared, title, blocks = Declarations(), None, []
     for block in _blocks(text):
         if block.lastgroup == "states":
             name, size = _unmasked(block["node"]), int(block["count"])
@@ -210,15 +177,15 @@ def _outline(text: str) -> _Outline:
         family = list(map(_unmasked, listed.split(",", MOST_LISTED)))
         if not all(map(declared.states.__contains__, family)):
             family = list(map(_unmasked, _split(listed, 0))) or [""]
-        name = family[0]
+        name, body = family[0], block["body"]
         # Files for aGrUM may give a node a stand-in, before its parents are declared.
-        if len(family) == 1 and name not in stand_ins and _STAND_IN.fullmatch(block["body"]):
-            stand_ins[name] = block
+        if len(family) == 1 and name not in stand_ins and _STAND_IN.fullmatch(body):
+            stand_ins[name] = body
         else:
-            declared.add_table(name, family[1:], block)
-    for name, block in stand_ins.items():
+            declared.add_table(name, family[1:], body)
+    for name, body in stand_ins.items():
         if not declared.parents_of(name):
-            declared.add_table(name, [], block)
+            declared.add_table(name, [], body)
     return declared.outline(title)
 
 
@@ -231,10 +198,10 @@ def _blocks(text: str) -> Iterator[re.Match[str]]:
             if other := _OTHER_TYPE.match(text, at):
                 raise not_a_chance_node(_unmasked(other[1]), other[2].lower())
             expected = "a whole, well-formed network, variable or probability block"
-            raise _unexpected(text, at, expected)
+            raise unexpected(text[:at] + _restored(text[at:]), at, expected)
         if kind is None:
             if in_network:
-                raise _unexpected(text, at, "the closing } of the network")
+                raise unexpected(text, at, "the closing } of the network")
             return
         if kind in ("title", "closing"):
             in_network = not in_network
@@ -243,95 +210,73 @@ def _blocks(text: str) -> Iterator[re.Match[str]]:
     raise too_many_blocks()
 
 
-def _check_length(outline: _Outline, node: int) -> None:
-    block = outline.tables[node]
-    body = block.string[block.end("family") : block.end()]
-    if len(body) > 4 * _SPARE_STATEMENTS:
-        most = 2 * outline.rows(node) + _SPARE_STATEMENTS
-        if body.count(";") > most or body.count("property") > most:
-            raise outline.too_long(node)
-
-
-def _body(outline: _Outline, node: int) -> _Body:
-    _check_length(outline, node)
-    block = outline.tables[node]
-    body = block["body"]
-    statements = _STATEMENT.findall(body)
-    heads, numbers, strays = zip(*statements, strict=True) if statements else ((), (), ())
-    if any(strays):
-        found = _STATEMENT.finditer(block.string, *block.span("body"))
-        at = next(statement.start() for statement in found if statement[3])
-        raise _unexpected(block.string, at, f"a table row of node {outline.names.nodes[node]!r}")
+def _statements(outline: Outline, node: int) -> tuple[tuple[str, ...], str]:
+    """Part the body of a `probability` block into its statements' heads, and their numbers."""
+    body = outline.tables[node]
+    if body.count(";") > 2 * outline.rows(node) + _SPARE_STATEMENTS:
+        raise outline.too_long(node)
+    heads, runs = zip(*_STATEMENT.findall(body), strict=True) if body else ((), ())
     if _MASK in body:  # so that an error shows a name among the numbers as it was typed
-        numbers = tuple(map(_restored, numbers))
-    if heads == ("table",) or (all(heads) and max(heads, default="(")[0] == "("):  # ( sorts first
-        return _Body(heads, numbers)
-    kept = [at for at, head in enumerate(heads) if head]  # the others are properties
-    lowered = [head if head[:1] == "(" else head.lower() for head in heads]
-    return _Body(tuple(lowered[at] for at in kept), [numbers[at] for at in kept])
+        runs = tuple(map(_restored, runs))
+    if "" in heads:
+        stray = runs[heads.index("")][:40]
+        raise ValueError(f"{outline.table_name(node)} holds {stray!r}, which is no table row")
+    return heads, BREAK.join(runs)
 
 
-def _tables(outline: _Outline) -> Iterator[NDArray[np.float64]]:
+def _tables(
+    outline: Outline, all_heads: tuple[tuple[str, ...], ...]
+) -> Iterator[NDArray[np.float64]]:
     """Yield each node's table, with its own state changing fastest."""
-    bodies = [_body(outline, node) for node in range(len(outline.tables))]
-    firsts = list(accumulate((len(body.heads) for body in bodies), initial=0))
-    values, counts = outline.numbers([run for body in bodies for run in body.numbers], firsts)
     state_names = [outline.names.of_states(*each) for each in enumerate(outline.states)]
     # Many tables have the same labels, for parents with the same states.
     orders: dict[tuple[tuple[str, ...], ...], NDArray[np.int32]] = {}
-    end = 0
-    for node, (heads, _) in enumerate(bodies):
-        own_counts, states = counts[firsts[node] : firsts[node + 1]], outline.states[node]
-        start, end = end, end + sum(own_counts)
-        if "table" in heads:
-            if len(heads) > 1:
-                raise ValueError(f"{outline.table_name(node)} is given whole, and then again")
-            yield outline.transposed(node, values[start:end])
+    for node, (values, counts) in enumerate(outline.numbers()):
+        heads, states = all_heads[node], outline.states[node]
+        if len(heads) == 1 and heads[0].lower() == "table":
+            yield outline.transposed(node, values)
             continue
-        if own_counts.count(states) < len(heads):
-            head, size = next(
-                pair for pair in zip(heads, own_counts, strict=True) if pair[1] != states
-            )
+        labelling = (heads, *[state_names[parent] for parent in outline.parents[node]])
+        if (order := orders.get(labelling)) is None:
+            order = orders[labelling] = _statement_for_each_row(outline, node, heads)
+        if counts.count(states) < len(heads):
+            head, size = next(pair for pair in zip(heads, counts, strict=True) if pair[1] != states)
             raise ValueError(
                 f"{outline.table_name(node)} has {size:,} probabilities after "
                 f"{_unmasked(head)!r}, and needs {states}"
             )
-        labelling = (heads, *[state_names[parent] for parent in outline.parents[node]])
-        if (order := orders.get(labelling)) is None:
-            order = orders[labelling] = _statement_for_each_row(outline, node, heads)
-        yield values[start:end].reshape(-1, states).take(order, axis=0)
+        yield values.reshape(-1, states).take(order, axis=0)
 
 
 def _statement_for_each_row(
-    outline: _Outline, node: int, heads: tuple[str, ...]
+    outline: Outline, node: int, heads: tuple[str, ...]
 ) -> NDArray[np.int32]:
     """Return, for each table row in order, the number of the statement that gives it."""
-    parents = outline.parents[node]
-    labelled = [at for at, head in enumerate(heads) if head != "default"]
+    defaults = [at for at, head in enumerate(heads) if head[0] != "("]
+    if any(heads[at].lower() == "table" for at in defaults):
+        raise ValueError(f"{outline.table_name(node)} is given whole, and then again")
+    if len(defaults) > 1:
+        raise ValueError(f"{outline.table_name(node)} has more than one default")
+    labelled = [at for at, head in enumerate(heads) if head[0] == "("]
     rows = _row_numbers(outline, node, [heads[at] for at in labelled])
-    statements = dict(zip(rows, labelled, strict=True))
-    size = outline.rows(node)
+    given, size = set(rows), outline.rows(node)
 
     def refuse(row: int, fault: str) -> ValueError:
-        setting = row_name(outline.names, outline.states, parents, row)
+        setting = row_name(outline.names, outline.states, outline.parents[node], row)
         return ValueError(f"{outline.table_name(node)}{setting} {fault}")
 
-    if len(statements) < size and "default" not in heads:
-        missing = next(row for row in count() if row not in statements)
-        repeats = ", and has another repeated" * (len(statements) < len(rows))
+    if len(given) < size and not defaults:
+        missing = next(row for row in count() if row not in given)
+        repeats = ", and has another repeated" * (len(given) < len(rows))
         raise refuse(missing, f"is missing a table row{repeats}")
-    if len(statements) < len(rows):
+    if len(given) < len(rows):
         raise refuse(Counter(rows).most_common(1)[0][0], "has a repeated table row")
-    if len(heads) > len(labelled) + 1:
-        raise ValueError(f"{outline.table_name(node)} has more than one default")
-    if len(rows) == size:
-        return np.fromiter(map(statements.__getitem__, range(size)), np.int32, size)
-    chosen = np.full(size, heads.index("default"), np.int32)
+    chosen = np.full(size, defaults[0] if defaults else 0, np.int32)
     chosen[rows] = labelled
     return chosen
 
 
-def _row_numbers(outline: _Outline, node: int, heads: list[str]) -> list[int]:
+def _row_numbers(outline: Outline, node: int, heads: list[str]) -> list[int]:
     """Return the table row that each label such as `(no, yes)` stands for."""
     parents = outline.parents[node]
     size = len(parents)

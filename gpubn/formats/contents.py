@@ -1,4 +1,4 @@
-"""A file's bytes, unzipped within limits, and errors that name the file."""
+"""A file's contents, unzipped within limits, and errors that name the file and the line."""
 
 import gzip
 import io
@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
+
+from gpubn.support.text import decode
 
 Parsed = TypeVar("Parsed")
 
@@ -29,6 +31,26 @@ def parse_file(path: Path, parse: Callable[[bytes], Parsed]) -> Parsed:
         cause = "there is not enough memory to read it"
     # Raised out here, it does not keep the parser's memory alive through a traceback.
     raise ValueError(f"{path}: {cause}")
+
+
+def text_of(contents: bytes) -> str:
+    """Return a file's text, with each line ending in a line feed."""
+    text = decode(contents)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def line_number(text: str, at: int) -> int:
+    return text.count("\n", 0, at) + 1
+
+
+def unexpected(text: str, at: int, expected: str) -> ValueError:
+    """Return the error for a point in the text that breaks the format's grammar."""
+    rest = text[at:].lstrip()
+    if not rest:
+        line = line_number(text, len(text.rstrip()))
+        return ValueError(f"line {line}: expected {expected}, but the file ends there")
+    line, found = line_number(text, len(text) - len(rest)), rest[:40].partition("\n")[0]
+    return ValueError(f"line {line}: expected {expected}, and found {found!r}")
 
 
 def _contents(path: Path) -> bytes:

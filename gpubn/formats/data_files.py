@@ -4,6 +4,7 @@ A cell holds its state's name if the states have names of their own, and otherwi
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from gpubn.formats.written_names import csv_cells
 from gpubn.inputs.labelled_cases import ID_COLUMN
 from gpubn.inputs.names import Names
-from gpubn.support.arrays import Ids, numbers, slices
+from gpubn.support.arrays import Ids, gathered, numbers, slices
 from gpubn.support.arrow import as_arrow
 from gpubn.support.claims import new_file
 from gpubn.support.disk import check_room
@@ -25,6 +26,9 @@ from gpubn.tables.prior import MAX_STATES
 
 Piece: TypeAlias = tuple[Ids, NDArray[np.unsignedinteger[Any]]]
 """A piece is some networks' ids, and their cells as (networks, rows, columns)."""
+
+_GROUP_CELLS = 2**24
+_TEXT_BYTES_AT_ONCE = 2**20
 
 
 class Column(NamedTuple):
@@ -44,10 +48,6 @@ def columns_of(names: Names, has_blanks: bool = False) -> list[Column]:
     """Return a column for each node."""
     labels = names.states or [None] * len(names.nodes)
     return [Column(*each, has_blanks) for each in zip(names.nodes, labels, strict=True)]
-
-
-_GROUP_CELLS = 2**24
-_TEXT_BYTES_AT_ONCE = 2**20
 
 
 def check_room_for_data(path: Path, networks: int, cells_each: int) -> None:
@@ -147,17 +147,11 @@ class _ParquetFile:
         self._schema = pa.schema([pa.field(ID_COLUMN, pa.int64(), False)] * with_ids + fields)
 
     def write(self, pieces: Iterable[Piece], file: BinaryIO) -> None:
+        batches, columns = starmap(self._record_batch, pieces), len(self._columns)
         with pyarrow.parquet.ParquetWriter(file, self._schema, compression="none") as writer:
             # Parquet keeps a record of every group of rows, so small pieces are gathered first.
-            waiting, cells = [], 0
-            for ids, data in pieces:
-                waiting.append(self._record_batch(ids, data))
-                cells += data.size
-                if cells >= _GROUP_CELLS:
-                    writer.write_table(pa.Table.from_batches(waiting))
-                    waiting, cells = [], 0
-            if waiting:
-                writer.write_table(pa.Table.from_batches(waiting))
+            for group in gathered(batches, lambda batch: len(batch) * columns, _GROUP_CELLS):
+                writer.write_table(pa.Table.from_batches(group))
 
     def _record_batch(self, ids: Ids, data: NDArray[Any]) -> pa.RecordBatch:
         rows, by_column = data.shape[0] * data.shape[1], data.reshape(-1, data.shape[2]).T.copy()

@@ -7,7 +7,6 @@ width, so that NumPy can print a whole array at once.
 A user's own is printed with the fewest digits that identify it, so that 0.1 stays 0.1.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,12 +21,7 @@ _POWERS_OF_TEN = np.array([[10**done % _ONE] for done in range(0, _PLACES, 4)], 
 _FOUR_DIGITS = np.frombuffer(b"".join(b"%04d" % number for number in range(10**4)), np.uint32)
 
 
-def printed_tables(network: Network, separator: str) -> "PrintedTables":
-    kind = _ExactTables if network.batch.require_tables().on_grid else _ShortestTables
-    return kind(network, separator)
-
-
-class PrintedTables(ABC):
+class PrintedTables:
     """These are a network's tables as text, with `separator` between numbers.
 
     Many small tables are printed in one go, and a huge one a stretch at a time. So they are
@@ -35,9 +29,10 @@ class PrintedTables(ABC):
     """
 
     def __init__(self, network: Network, separator: str) -> None:
-        self._probabilities = network.batch.require_tables().probabilities
+        tables = network.batch.require_tables()
+        self._probabilities, self._are_drawn = tables.probabilities, tables.on_grid
         self._starts, self._states = network.table_starts, network.states.tolist()
-        self._separator = separator
+        self._separator, self._width = separator, len("0.") + _PLACES + len(separator)
         self._first = self._end = 0
 
     def whole(self, node: int) -> Iterator[str]:
@@ -53,29 +48,19 @@ class PrintedTables(ABC):
         for start in range(self._starts[node], self._starts[node + 1], states):
             yield self._between(start, start + states)
 
-    def _next_stretch(self, start: int) -> NDArray[np.float32]:
-        self._first, self._end = start, start + _ENTRIES_AT_ONCE
-        return self._probabilities[start : self._end]
-
-    @abstractmethod
     def _between(self, start: int, end: int) -> str:
         """Return the text of these entries."""
-
-
-class _ExactTables(PrintedTables):
-    def _between(self, start: int, end: int) -> str:
         if start < self._first or end > self._end:
-            self._text = _print_exactly(self._next_stretch(start), self._separator)
-            self._width = len("0.") + _PLACES + len(self._separator)
-        first, width = self._first, self._width
-        return self._text[(start - first) * width : (end - first) * width - len(self._separator)]
-
-
-class _ShortestTables(PrintedTables):
-    def _between(self, start: int, end: int) -> str:
-        if start < self._first or end > self._end:
-            self._numbers = _print_shortest(self._next_stretch(start))
-        return self._separator.join(self._numbers[start - self._first : end - self._first])
+            self._first, self._end = start, start + _ENTRIES_AT_ONCE
+            stretch = self._probabilities[start : self._end]
+            if self._are_drawn:
+                self._text = _print_exactly(stretch, self._separator)
+            else:
+                self._numbers = _print_shortest(stretch)
+        start, end = start - self._first, end - self._first
+        if self._are_drawn:
+            return self._text[start * self._width : end * self._width - len(self._separator)]
+        return self._separator.join(self._numbers[start:end])
 
 
 def _print_shortest(probabilities: NDArray[np.float32]) -> list[str]:

@@ -1,24 +1,22 @@
-"""Nodes and tables that refer to each other by name, as files and other libraries give them."""
+"""Nodes and tables that refer to each other by name, as BIF, NET and XML files give them."""
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
-from typing import Any, Generic, TypeVar
+from functools import cached_property
+from itertools import accumulate, count, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.formats import number_runs
+from gpubn.formats.number_runs import BREAK, blame_decimal_commas, read_numbers, stretches
 from gpubn.graphs.space import MAX_NODES
 from gpubn.inputs.names import Names
 from gpubn.model.network import Network
 from gpubn.model.user_networks import network_from
 from gpubn.tables.prior import MAX_STATES
-
-Table = TypeVar("Table")
-"""This stands for a table as its source has it, such as a stretch of text."""
 
 MOST_LISTED = MAX_STATES + 1
 """A reader need take no more names from a list of states or parents, since so many are refused."""
@@ -27,14 +25,15 @@ MOST_BLOCKS = 4 * MAX_NODES
 
 
 @dataclass(frozen=True)
-class Outline(Generic[Table]):
+class Outline:
     """Each list has an item for each node, in the order that they were declared."""
 
     names: Names
     states: list[int]
     parents: list[list[int]]
     """A node's parents are in the source's order."""
-    tables: list[Table]
+    tables: list[str]
+    """Each is the text of a table's numbers, with a BREAK between its runs."""
 
     def table_name(self, node: int) -> str:
         return f"the table of node {self.names.nodes[node]!r}"
@@ -46,32 +45,36 @@ class Outline(Generic[Table]):
         size = self.rows(node) * self.states[node]
         return ValueError(f"{self.table_name(node)} goes on past its {size:,} probabilities")
 
-    def numbers(
-        self, runs: Sequence[str], firsts: Sequence[int]
-    ) -> tuple[NDArray[np.float64], list[int]]:
-        """Return the numbers in the tables' text, end to end, and how many each run has.
+    def numbers(self) -> Iterator[tuple[NDArray[np.float64], list[int]]]:
+        """Yield the numbers of each node's table, and how many each of its runs has.
 
-        A node's runs are those from `firsts[node]` up to `firsts[node + 1]`. A long text is refused
-        as soon as it has given more numbers than the tables can hold.
+        A long text is refused as soon as it has given more numbers than the tables can hold.
         """
-        first = 0
+        firsts = list(accumulate((table.count(BREAK) + 1 for table in self.tables), initial=0))
+        pieces: list[NDArray[np.float64]] = []
+        counts, total = [0], 0
 
         def where(run: int, _word: int) -> str:
-            return self.table_name(bisect_right(firsts, first + run) - 1)
+            return self.table_name(bisect_right(firsts, len(counts) - 1 + run) - 1)
 
-        if sum(map(len, runs)) <= number_runs.STRETCH:
-            return number_runs.read_numbers(runs, where)
-        # BIF may give a default as well as every table row.
-        rooms = [(self.rows(node) + 1) * states for node, states in enumerate(self.states)]
-        pieces, counts, room = [], np.zeros(len(runs), np.int64), sum(rooms)
-        for first, batch in number_runs.batches(runs):
-            values, own_counts = number_runs.read_numbers(batch, where)
+        for stretch in stretches(BREAK.join(self.tables) + " "):
+            if pieces and total > sum(self._rooms):
+                totals = [sum(counts[first:last]) for first, last in pairwise(firsts)]
+                raise self.too_long(int(np.argmax(np.greater(totals, self._rooms))))
+            values, own_counts = read_numbers(stretch, where)
+            own_counts[0] += counts.pop()  # a stretch begins within the last one's last run
             pieces.append(values)
-            counts[first : first + len(batch)] += own_counts
-            if (room := room - len(values)) < 0:
-                totals = [counts[start:end].sum() for start, end in pairwise(firsts)]
-                raise self.too_long(int(np.argmax(np.greater(totals, rooms))))
-        return np.concatenate(pieces), counts.tolist()
+            counts += own_counts
+            total += len(values)
+        values, end = np.concatenate(pieces), 0
+        for first, last in pairwise(firsts):
+            start, end = end, end + sum(own_counts := counts[first:last])
+            yield values[start:end], own_counts
+
+    @cached_property
+    def _rooms(self) -> list[int]:
+        """BIF may give a default as well as every table row."""
+        return [(self.rows(node) + 1) * states for node, states in enumerate(self.states)]
 
     def transposed(self, node: int, table: NDArray[np.float64]) -> NDArray[np.float64]:
         """Reorder a table in which the node's own state changes slowest, so that it is fastest."""
@@ -81,15 +84,19 @@ class Outline(Generic[Table]):
 
     def network(self, tables: Iterable[NDArray[Any]]) -> Network:
         """The tables are asked for only once the graph is known to be sound and within limits."""
-        return network_from(self.names, self.states, self.parents, tables)
+        try:
+            return network_from(self.names, self.states, self.parents, tables)
+        except ValueError:
+            blame_decimal_commas(self.tables)
+            raise
 
 
-class Declarations(Generic[Table]):
+class Declarations:
     """This gathers nodes and tables in any order: a table may come before its node."""
 
     def __init__(self) -> None:
         self.states: dict[str, Sequence[str]] = {}
-        self._tables: dict[str, tuple[Sequence[str], Table]] = {}
+        self._tables: dict[str, tuple[Sequence[str], str]] = {}
 
     def add_node(self, name: str, states: Sequence[str]) -> None:
         if name in self.states:
@@ -100,7 +107,7 @@ class Declarations(Generic[Table]):
             raise ValueError(f"node {name!r} has more than {MAX_STATES} states, the limit")
         self.states[name] = states
 
-    def add_table(self, name: str, parents: Sequence[str], table: Table) -> None:
+    def add_table(self, name: str, parents: Sequence[str], table: str) -> None:
         if name in self._tables:
             raise ValueError(f"node {name!r} has two tables")
         if len(parents) >= MOST_LISTED:
@@ -111,7 +118,7 @@ class Declarations(Generic[Table]):
         """Return the parents that the node's table lists, if it has one yet."""
         return self._tables[name][0] if name in self._tables else ()
 
-    def outline(self, title: str | None) -> Outline[Table]:
+    def outline(self, title: str | None) -> Outline:
         if not self.states:
             raise ValueError("it declares no nodes")
         if not self._tables.keys() <= self.states.keys():

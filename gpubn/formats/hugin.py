@@ -23,7 +23,8 @@ from operator import mul
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.formats.decimals import printed_tables
+from gpubn.formats.contents import text_of, unexpected
+from gpubn.formats.decimals import PrintedTables
 from gpubn.formats.declarations import (
     MOST_BLOCKS,
     MOST_LISTED,
@@ -32,8 +33,7 @@ from gpubn.formats.declarations import (
     not_a_chance_node,
     too_many_blocks,
 )
-from gpubn.formats.number_runs import ROUNDING, blaming_decimal_commas
-from gpubn.formats.text_lines import text_of, unexpected, without_comments
+from gpubn.formats.number_runs import BREAK, ROUNDING
 from gpubn.formats.written_names import NOT_IN_A_LINE, spelled_states
 from gpubn.inputs.names import default_state_names
 from gpubn.model.network import Network
@@ -46,7 +46,7 @@ NOT_IN_NET_STRINGS = re.compile(rf'["\\{NOT_IN_A_LINE}]')
 
 
 def to_net(network: Network) -> Iterator[str]:
-    names, tables = network.batch.names.nodes, printed_tables(network, " ")
+    names, tables = network.batch.names.nodes, PrintedTables(network, " ")
     states, title = network.states.tolist(), network.batch.names.title
     attributes = f'  name = "{NOT_IN_NET_STRINGS.sub("_", title)}";\n' if title else ""
     yield f"net\n{{\n{attributes}}}\n"
@@ -73,7 +73,6 @@ def _in_quotes(names: tuple[str, ...]) -> str:
 # `*+`, `++` and `(?>...)` never give back what they have matched, which keeps the time linear.
 # A group keeps a record of each repeat, so the bounds on those keep the memory small.
 _INSIDE_STRING = r'[^"\\]*+(?>(?:\\.[^"\\]*+){0,999999})'
-_STRING = r'[^"\\]*+(?>(?:\\.[^"\\]*+)*)'
 _STRING = f'"{_INSIDE_STRING}"'
 # A string that never ends is matched too, or each later quote would search to the end again.
 _STRING_OR_COMMENT = re.compile(f'("{_INSIDE_STRING}"?)|%[^\n]*+', re.DOTALL)
@@ -106,8 +105,7 @@ _MOST_STRINGS = 2**22
 def read_net(contents: bytes) -> Network:
     outline = _outline(_uncommented(text_of(contents)))
     without_counts: list[str] = []
-    with blaming_decimal_commas(outline.tables):
-        network = outline.network(_tables(outline, without_counts))
+    network = outline.network(_tables(outline, without_counts))
     if without_counts:
         listed = ", ".join(map(repr, without_counts[:8])) + ", ..." * (len(without_counts) > 8)
         warnings.warn(
@@ -123,14 +121,11 @@ def _uncommented(text: str) -> str:
         return text
     if len(text) > _MOST_STRINGS and text.count('"') > 2 * _MOST_STRINGS:
         raise ValueError(f"it is past the limit of {_MOST_STRINGS:,} strings")
-    # Strings may hold a %. Past the last one, where the bulk is, a faster search will do.
-    plain = text.find("\n", text.rfind('"') + 1) + 1 or len(text)
-    kept = filter(None, _STRING_OR_COMMENT.split(text[:plain]))
-    return "".join([*kept, without_comments(text[plain:], "%")])
+    return "".join(filter(None, _STRING_OR_COMMENT.split(text)))
 
 
-def _outline(text: str) -> Outline[str]:
-    declared: Declarations[str] = Declarations()
+def _outline(text: str) -> Outline:
+    declared = Declarations()
     title, at, in_class = None, 0, False
     for _ in range(MOST_BLOCKS):
         if not (heading := _HEADING.match(text, at)):
@@ -149,7 +144,7 @@ def _outline(text: str) -> Outline[str]:
             node, *others = _members(own) or [""]
             if others:
                 raise ValueError(f"node {node!r} shares a joint potential, which is not supported")
-            declared.add_table(node, _members(listed), attributes["data"])
+            declared.add_table(node, _members(listed), _runs(node, attributes["data"]))
     else:
         raise too_many_blocks()
     if other := _OTHER_NODE.match(text, at):
@@ -165,6 +160,13 @@ def _members(family: str) -> list[str]:
     if "(" not in family:
         return family.replace(",", " ").replace("|", " ").split(None, MOST_LISTED)
     return [member[0] for member in islice(_MEMBER.finditer(family), MOST_LISTED)]
+
+
+def _runs(node: str, data: str) -> str:
+    """Each closing bracket ends a run of numbers, which must be whole table rows."""
+    if data.count("(") != data.count(")"):
+        raise ValueError(f"the table of node {node!r} has brackets that do not match")
+    return data.replace("(", " ").replace(")", BREAK)
 
 
 def _attributes(text: str, at: int) -> tuple[dict[str, str], int]:
@@ -202,34 +204,21 @@ def _labels(value: str) -> list[str]:
     return [re.sub(r'\\(["\\])', r"\1", label) for label in labels] if "\\" in value else labels
 
 
-def _tables(outline: Outline[str], without_counts: list[str]) -> Iterator[NDArray[np.float64]]:
+def _tables(outline: Outline, without_counts: list[str]) -> Iterator[NDArray[np.float64]]:
     """Yield each node's table. Those that have a row of zeros are named in `without_counts`."""
-    # Each closing bracket ends a run of numbers, which must be whole table rows.
-    runs, firsts = [], [0]
-    for node, data in enumerate(outline.tables):
-        brackets = data.count(")")
-        if data.count("(") != brackets:
-            raise ValueError(f"{outline.table_name(node)} has brackets that do not match")
-        # There is a level of brackets for each parent, and two or three more at most.
-        if brackets > MOST_LISTED and (
-            brackets > outline.rows(node) * (len(outline.parents[node]) + 3)
-        ):
-            raise outline.too_long(node)
-        runs += data.replace("(", " ").split(")")
-        firsts.append(len(runs))
-    values, counts = outline.numbers(runs, firsts)
-    sizes = []
-    for node, (first, end) in enumerate(pairwise(firsts)):
-        own_counts, states = counts[first:end], outline.states[node]
-        for size in set(own_counts):
+    tables = []
+    for node, (table, counts) in enumerate(outline.numbers()):
+        states = outline.states[node]
+        for size in set(counts):
             if size % states:
                 raise ValueError(
                     f"{outline.table_name(node)} has {size:,} probabilities in a bracket, "
                     f"and each table row needs {states}"
                 )
-        sizes.append(sum(own_counts))
+        tables.append(table)
+    sizes = list(map(len, tables))
     rows = np.floor_divide(sizes, outline.states)
-    values, empty_rows = _from_counts(values, np.repeat(outline.states, rows))
+    values, empty_rows = _from_counts(np.concatenate(tables), np.repeat(outline.states, rows))
     if len(empty_rows):
         owners = np.unique(rows.cumsum().searchsorted(empty_rows, "right"))
         without_counts += [outline.names.nodes[node] for node in owners]

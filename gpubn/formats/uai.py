@@ -23,11 +23,10 @@ from itertools import islice, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.formats.contents import parse_file
-from gpubn.formats.decimals import printed_tables
+from gpubn.formats.contents import line_number, parse_file, text_of, unexpected
+from gpubn.formats.decimals import PrintedTables
 from gpubn.formats.declarations import MOST_LISTED, permuted_by_pyagrum
-from gpubn.formats.number_runs import ROUNDING, blaming_decimal_commas, read_numbers, stretches
-from gpubn.formats.text_lines import line_number, text_of, unexpected, without_comments
+from gpubn.formats.number_runs import ROUNDING, blame_decimal_commas, read_numbers, stretches
 from gpubn.formats.uai_factors import children_of, explain_sums, markov_error
 from gpubn.graphs.space import MAX_NODES
 from gpubn.inputs.names import Names
@@ -44,7 +43,7 @@ _NAMED_SCOPE = re.compile(
 
 
 def to_uai(network: Network) -> Iterator[str]:
-    states, tables = network.states.tolist(), printed_tables(network, " ")
+    states, tables = network.states.tolist(), PrintedTables(network, " ")
     yield f"BAYES\n{network.nodes}\n{' '.join(map(str, states))}\n{network.nodes}\n"
     for node, parents in enumerate(network.all_parents):
         yield " ".join(map(str, [len(parents) + 1, *parents, node])) + "\n"
@@ -56,7 +55,7 @@ def to_uai(network: Network) -> Iterator[str]:
 
 def read_uai(contents: bytes) -> Network:
     commented = text_of(contents)
-    text = without_comments(commented, "#")
+    text = _uncommented(commented)
     header = _HEADER.match(text)
     if not header:
         raise unexpected(text, 0, "BAYES or MARKOV, and the number of nodes")
@@ -83,14 +82,18 @@ def read_uai(contents: bytes) -> Network:
         tables.update(_tables(numbers, states, scopes, children))
         yield from map(tables.__getitem__, range(nodes))
 
-    with blaming_decimal_commas([text]):
-        try:
-            network = network_from(Names.default(nodes), states, parents, in_order())
-        except ValueError:
-            explain_sums(tables, markov)
-            raise
+    try:
+        network = network_from(Names.default(nodes), states, parents, in_order())
+    except ValueError:
+        blame_decimal_commas([text])
+        explain_sums(tables, markov)
+        raise
     _check_last_number(text, tables[children[-1]])
     return network
+
+
+def _uncommented(text: str) -> str:
+    return re.sub("#.*", "", text) if "#" in text else text
 
 
 def _scope(numbers: "_Numbers", nodes: int) -> list[int]:
@@ -155,7 +158,7 @@ def read_evidence(path: PathName) -> dict[int, int]:
 
 
 def _evidence(contents: bytes) -> dict[int, int]:
-    text = without_comments(text_of(contents), "#")
+    text = _uncommented(text_of(contents))
     numbers = _Numbers(text, 0)
     count, total = numbers.count("the number of observed nodes"), numbers.at_hand()
     if count > 1 and _has_a_line_for_each_sample(text, count):
@@ -226,7 +229,7 @@ class _Numbers:
     def _convert_more(self) -> bool:
         self._start += len(self._stretch)
         self._stretch, self._taken = next(self._stretches, ""), 0
-        self._values, _ = read_numbers([self._stretch], lambda _, word: self._line_of(word))
+        self._values, _ = read_numbers(self._stretch, lambda _, word: self._line_of(word))
         return bool(self._stretch)
 
     def _line_of(self, word: int) -> str:

@@ -14,15 +14,12 @@ import graphlib
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.formats.decimals import printed_tables
+from gpubn.formats.decimals import PrintedTables
 from gpubn.formats.declarations import MOST_LISTED, Declarations, Outline, permuted_by_pyagrum
-from gpubn.formats.number_runs import blaming_decimal_commas
 from gpubn.formats.written_names import NOT_IN_TEXT, NOT_IN_XML, XML_ESCAPES, spelled_states
 from gpubn.formats.xml_trees import Element, needs_one, parse_xml
 from gpubn.model.network import Network
@@ -42,7 +39,7 @@ _ICON_WIDTH, _ICON_HEIGHT, _GAP = 90, 40, 40
 def to_xdsl(network: Network) -> Iterator[str]:
     """GeNIe needs parents before their children, so only the extensions keep the nodes' order."""
     names = [name.translate(XML_ESCAPES) for name in network.batch.names.nodes]
-    states, tables = spelled_states(network, _state_tags), printed_tables(network, " ")
+    states, tables = spelled_states(network, _state_tags), PrintedTables(network, " ")
     identifier = re.sub(r"^(?![A-Za-z])", "network", re.sub(r"[^A-Za-z0-9]", "_", network.name))
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield f'<smile version="1.0" id="{identifier}" numsamples="10000">\n<nodes>\n'
@@ -81,10 +78,6 @@ def _layers(network: Network) -> Iterator[list[int]]:
         sorter.done(*layer)
 
 
-_Table = tuple[str, str | None]
-"""A node has probabilities or, if it is deterministic, resulting states."""
-
-
 def read_xdsl(contents: bytes) -> Network:
     root, listed = parse_xml(contents, "XDSL", "smile", "nodes")
     if any(map(len, root.iterchildren("dynamic"))):
@@ -94,18 +87,21 @@ def read_xdsl(contents: bytes) -> Network:
     if genie is not None and about.get("app") == _APP:
         ranks = {icon.get("id"): rank for rank, icon in enumerate(genie)}
         nodes.sort(key=lambda node: ranks.get(node.get("id"), len(ranks)))
-    outline = _outline(nodes, about.get("name") or root.get("id"))
+    outline, results = _outline(nodes, about.get("name") or root.get("id"))
     is_signed = "agrum" in about.get("app", "").lower() or b"by pyAgrum" in contents[:256]
     if is_signed and max(map(len, outline.parents)) > 1:
         raise permuted_by_pyagrum("its signature")
     del root, listed, nodes, genie  # the tree is as large as the file
-    with blaming_decimal_commas(numbers for numbers, _ in outline.tables):
-        return outline.network(_tables(outline))
+    return outline.network(
+        _certainties(outline, node, results[node]) if node in results else table
+        for node, (table, _) in enumerate(outline.numbers())
+    )
 
 
-def _outline(nodes: list[Element], title: str | None) -> Outline[_Table]:
-    declared: Declarations[_Table] = Declarations()
-    for node in nodes:
+def _outline(nodes: list[Element], title: str | None) -> tuple[Outline, dict[int, str]]:
+    """Return also the resulting states of each deterministic node, whose table has no numbers."""
+    declared, results = Declarations(), {}
+    for number, node in enumerate(nodes):
         name, kind = node.get("id", ""), node.tag
         if kind not in ("cpt", "deterministic"):
             raise ValueError(
@@ -124,20 +120,14 @@ def _outline(nodes: list[Element], title: str | None) -> Outline[_Table]:
                 parents += (child.text or "").split(None, MOST_LISTED)
         if len(texts) != 1:
             raise needs_one(table_tag, texts, f"node {name!r}")
+        if kind == "deterministic":
+            results[number] = texts[0]
         declared.add_node(name, states)
-        declared.add_table(name, parents, (texts[0], None) if kind == "cpt" else ("", texts[0]))
-    return declared.outline(title)
+        declared.add_table(name, parents, texts[0] if kind == "cpt" else "")
+    return declared.outline(title), results
 
 
-def _tables(outline: Outline[_Table]) -> Iterator[NDArray[Any]]:
-    runs = [numbers for numbers, _ in outline.tables]
-    values, counts = outline.numbers(runs, range(len(runs) + 1))
-    for node, (start, end) in enumerate(pairwise(accumulate(counts, initial=0))):
-        _, results = outline.tables[node]
-        yield values[start:end] if results is None else _certainties(outline, node, results)
-
-
-def _certainties(outline: Outline[_Table], node: int, results: str) -> NDArray[np.uint8]:
+def _certainties(outline: Outline, node: int, results: str) -> NDArray[np.uint8]:
     """Return the table of a deterministic node, which has a single 1 in each row."""
     rows, states = outline.rows(node), outline.states[node]
     listed = results.split(None, rows)

@@ -21,7 +21,7 @@ MOST_DEPTH = 2048
 MOST_MARKS = 2**23
 """The parser spends a few hundred bytes on each tag and attribute."""
 
-_BYTES_AT_ONCE = 2**20
+_LONGEST_PROLOGUE = 2**20
 _LEGACY_ENCODING = re.compile(
     rb"""\s*+<\?xml[^>]{0,99}?encoding\s*+=\s*+["'](?!utf|us-ascii)([\w.:-]++)""", re.IGNORECASE
 )
@@ -59,6 +59,8 @@ def parse_xml(
     if not stated and (b"\0" in contents or not contents.isascii()):  # ASCII is UTF-8 already
         contents = decode(contents).encode()
     contents = _COMMENT_OR_CDATA.sub(_blanked, _without_prologue(contents), _MOST_LOOSE_COMMENTS)
+    if len(contents) > MOST_MARKS and contents.count(b"<") + contents.count(b"=") > MOST_MARKS:
+        raise ValueError(f"it is past the limit of {MOST_MARKS:,} tags and attributes")
     try:
         parser = etree.XMLParser(
             encoding=encoding,
@@ -70,15 +72,7 @@ def parse_xml(
             remove_pis=True,
             huge_tree=True,  # or else no table could pass 10 MB
         )
-        marks = 0
-        for start in range(0, len(contents), _BYTES_AT_ONCE):
-            piece = contents[start : start + _BYTES_AT_ONCE]
-            if len(contents) > MOST_MARKS:
-                marks += piece.count(b"<") + piece.count(b"=")
-            if marks > MOST_MARKS:
-                raise ValueError(f"it is past the limit of {MOST_MARKS:,} tags and attributes")
-            parser.feed(piece)
-        root = parser.close()
+        root = etree.fromstring(contents, parser)
     except LookupError:
         raise ValueError(f"line 1 states an unknown encoding: {encoding}") from None
     except etree.XMLSyntaxError as error:
@@ -106,7 +100,7 @@ def _blanked(found: re.Match[bytes]) -> bytes:
 
 def _without_prologue(contents: bytes) -> bytes:
     """Only its line breaks stay, so that errors give the right line."""
-    found = _PROLOGUE.match(contents, 0, _BYTES_AT_ONCE)
+    found = _PROLOGUE.match(contents, 0, _LONGEST_PROLOGUE)
     prologue = found[0] if found else b""
     for entity in _ENTITY.finditer(prologue):
         if entity[1] is not None:

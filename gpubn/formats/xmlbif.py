@@ -15,14 +15,10 @@ for DEFINITION. There the node's own state changes *slowest*.
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import starmap
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gpubn.formats.decimals import printed_tables
+from gpubn.formats.decimals import PrintedTables
 from gpubn.formats.declarations import Declarations, Outline, not_a_chance_node
-from gpubn.formats.number_runs import blaming_decimal_commas
 from gpubn.formats.written_names import NOT_IN_XML, XML_ESCAPES, spelled_states
 from gpubn.formats.xml_trees import Element, needs_one, parse_xml
 from gpubn.model.network import Network
@@ -31,7 +27,7 @@ _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 def to_xmlbif(network: Network) -> Iterator[str]:
-    tables = printed_tables(network, " ")
+    tables = PrintedTables(network, " ")
     variables, definitions, givens = _node_tags(network.batch.names.nodes)
     yield '<?xml version="1.0"?>\n<BIF VERSION="0.3">\n'
     yield f"<NETWORK>\n{_tagged('NAME', NOT_IN_XML.sub('_', network.name))}"
@@ -78,13 +74,13 @@ def read_xmlbif(contents: bytes) -> Network:
         )
     outline = _outline(network, "PROBABILITY" if is_old else "DEFINITION")
     del root, network  # the tree is as large as the file, and quickest to free while in the cache
-    with blaming_decimal_commas(outline.tables):
-        return outline.network(_tables(outline, is_old))
+    tables = (table for table, _ in outline.numbers())
+    return outline.network(starmap(outline.transposed, enumerate(tables)) if is_old else tables)
 
 
-def _outline(network: Element, table_tag: str) -> Outline[str]:
+def _outline(network: Element, table_tag: str) -> Outline:
     # Most of the time goes here, so the usual element costs no call of a function.
-    declared: Declarations[str] = Declarations()
+    declared = Declarations()
     for variable in network.iterchildren("VARIABLE"):
         names, states, kind = [], [], variable.get("TYPE", "nature")
         for child in variable[:]:
@@ -125,10 +121,3 @@ def _outline(network: Element, table_tag: str) -> Outline[str]:
 def _text(element: Element) -> str:
     text = element.text or ""
     return text if element.get(_XML_SPACE) == "preserve" else text.strip()
-
-
-def _tables(outline: Outline[str], own_state_slowest: bool) -> Iterator[NDArray[np.float64]]:
-    values, counts = outline.numbers(outline.tables, range(len(outline.tables) + 1))
-    for node, (start, end) in enumerate(pairwise(accumulate(counts, initial=0))):
-        table = values[start:end]
-        yield outline.transposed(node, table) if own_state_slowest else table

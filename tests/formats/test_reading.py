@@ -165,7 +165,7 @@ FAULTS = [
     ("bif", ("0.25", "nan"), "'rain' holds nan"),
     ("bif", ("0.25", "0.35"), "'rain' sums to 1.1"),
     ("bif", ("0.75, 0.25", "1.25, -0.25"), "'rain' holds -0.25"),
-    ("bif", ("table 0.75", "tabel 0.75"), "line 21: expected a table row of node 'rain'"),
+    ("bif", ("table 0.75", "tabel 0.75"), "'rain' holds 'tabel 0.75.*no table row"),
     ("bif", ("[ 3 ]", "[ 4 ]"), "'hose' declares 4 states"),
     ("bif", ("no, yes", "no, no"), "states of node 'wet' are named 'no'"),
     ("bif", ("variable rain", "variable wet"), "two nodes are named 'wet'"),
@@ -296,7 +296,7 @@ SURPLUSES = [
     *((ending, "0.25", " 0", "goes on past its 2 ") for ending in ["bif", "bifxml", "net", "xdsl"]),
     ("uai", "0.3 0.2\n", "0 ", "line 11: numbers go on"),
     ("bif", "0.4;", "(a,b)0;", "'wet' goes on past its 12"),
-    ("bif", "0.4;", "property a\n", "'wet' goes on past its 12"),
+    ("bif", "0.4;", "property a\n", "'wet' holds 'property a"),
     ("bif", "pouring", ",ab", "more than 255 states"),
     ("bif", "| hose", ",ab", "hundreds of parents"),
     ("bif", "}\n", "network{}", "more blocks"),
@@ -329,13 +329,11 @@ def test_a_surplus_is_refused_in_little_memory(ending, mark, surplus, message, m
     assert peak < 10 * len(text)
 
 
-def test_surplus_rows_are_refused_before_their_quotes_are_read(monkeypatch):
-    monkeypatch.setattr(bif, "_MANY_QUOTES", 0)
+def test_surplus_rows_are_counted_whatever_their_quotes_hold():
     states = [f"a; (b) {{{state}}} //" for state in range(70)]
     net = gpubn.from_adjacency([[0, 1], [0, 0]], state_names=[states, ["x", "y"]], seed=1)[0]
     text = "".join(bif.to_bif(net))
     assert_same(bif.read_bif(text.encode()), net)
-    monkeypatch.delattr(bif, "_body")
     with pytest.raises(ValueError, match="'node1' goes on past its 140"):
         bif.read_bif(text.replace("  (", '("x y") 0, 1;\n' * 999 + "(", 1).encode())
 
