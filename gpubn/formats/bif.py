@@ -13,7 +13,6 @@ Keywords may be in capitals, and the braces of `network` may enclose all the oth
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -114,7 +113,7 @@ _OTHER_TYPE = re.compile(
 )
 _MOST_COMMENTS = 2**22
 _SPARE_STATEMENTS = 256
-"""A `probability` block may have this many beyond what its table needs, such as properties."""
+"""A `probability` block may have this many statements, such as properties, beyond its table's."""
 _MASK = "\0"
 """This marks a quoted name that has been turned into one plain word. No decoded text has it."""
 
@@ -126,11 +125,9 @@ def read_bif(contents: bytes) -> Network:
             raise ValueError(f"it is past the limit of {_MOST_COMMENTS:,} comments")
         text = _STRING_OR_COMMENT.sub(_masked, text)
     outline = _outline(text)
-    heads, numbers = zip(
-        *(_statements(outline, node) for node in range(len(outline.tables))), strict=True
-    )
-    outline = replace(outline, tables=list(numbers))
-    return outline.network(_tables(outline, heads))
+    statements = [_statements(outline, node) for node in range(len(outline.tables))]
+    outline = replace(outline, tables=[numbers for _, numbers in statements])
+    return outline.network(_tables(outline, [heads for heads, _ in statements]))
 
 
 def _masked(match: re.Match[str]) -> str:
@@ -216,7 +213,7 @@ def _statements(outline: Outline, node: int) -> tuple[tuple[str, ...], str]:
     if body.count(";") > 2 * outline.rows(node) + _SPARE_STATEMENTS:
         raise outline.too_long(node)
     heads, runs = zip(*_STATEMENT.findall(body), strict=True) if body else ((), ())
-    if _MASK in body:  # so that an error shows a name among the numbers as it was typed
+    if _MASK in body:  # a mask would pass for a BREAK, and an error must show the name as typed
         runs = tuple(map(_restored, runs))
     if "" in heads:
         stray = runs[heads.index("")][:40]
@@ -224,9 +221,7 @@ def _statements(outline: Outline, node: int) -> tuple[tuple[str, ...], str]:
     return heads, BREAK.join(runs)
 
 
-def _tables(
-    outline: Outline, all_heads: tuple[tuple[str, ...], ...]
-) -> Iterator[NDArray[np.float64]]:
+def _tables(outline: Outline, all_heads: list[tuple[str, ...]]) -> Iterator[NDArray[np.float64]]:
     """Yield each node's table, with its own state changing fastest."""
     state_names = [outline.names.of_states(*each) for each in enumerate(outline.states)]
     # Many tables have the same labels, for parents with the same states.
@@ -252,54 +247,46 @@ def _statement_for_each_row(
     outline: Outline, node: int, heads: tuple[str, ...]
 ) -> NDArray[np.int32]:
     """Return, for each table row in order, the number of the statement that gives it."""
-    defaults = [at for at, head in enumerate(heads) if head[0] != "("]
-    if any(heads[at].lower() == "table" for at in defaults):
-        raise ValueError(f"{outline.table_name(node)} is given whole, and then again")
-    if len(defaults) > 1:
-        raise ValueError(f"{outline.table_name(node)} has more than one default")
-    labelled = [at for at, head in enumerate(heads) if head[0] == "("]
-    rows = _row_numbers(outline, node, [heads[at] for at in labelled])
-    given, size = set(rows), outline.rows(node)
+    parents, table = outline.parents[node], outline.table_name(node)
+    numberings = [
+        dict(zip(outline.names.of_states(parent, outline.states[parent]), count()))
+        for parent in parents
+    ]
+    statements: dict[int, int] = {}
+    default = None
 
     def refuse(row: int, fault: str) -> ValueError:
-        setting = row_name(outline.names, outline.states, outline.parents[node], row)
-        return ValueError(f"{outline.table_name(node)}{setting} {fault}")
+        setting = row_name(outline.names, outline.states, parents, row)
+        return ValueError(f"{table}{setting} {fault}")
 
-    if len(given) < size and not defaults:
-        missing = next(row for row in count() if row not in given)
-        repeats = ", and has another repeated" * (len(given) < len(rows))
-        raise refuse(missing, f"is missing a table row{repeats}")
-    if len(given) < len(rows):
-        raise refuse(Counter(rows).most_common(1)[0][0], "has a repeated table row")
-    chosen = np.full(size, defaults[0] if defaults else 0, np.int32)
-    chosen[rows] = labelled
-    return chosen
-
-
-def _row_numbers(outline: Outline, node: int, heads: list[str]) -> list[int]:
-    """Return the table row that each label such as `(no, yes)` stands for."""
-    parents = outline.parents[node]
-    size = len(parents)
-    settings = [_split(head[1:-1], size) for head in heads]
-    if set(map(len, settings)) - {size}:
-        head = next(head for head, own in zip(heads, settings, strict=True) if len(own) != size)
-        raise ValueError(
-            f"{outline.table_name(node)} has the label {_unmasked(head)!r}, "
-            f"and needs a state for each of {size} parents"
-        )
-    rows = [0] * len(heads)
-    plain = _unmasked if _MASK in "".join(heads) else str.strip
-    for parent, column in zip(parents, zip(*settings, strict=True), strict=False):
-        states = outline.states[parent]
-        numbers = dict(zip(outline.names.of_states(parent, states), count()))
-        try:
-            rows = [
-                row * states + numbers[plain(state)]
-                for row, state in zip(rows, column, strict=True)
-            ]
-        except KeyError as unknown:
+    for at, head in enumerate(heads):
+        if head[0] != "(":
+            if head.lower() == "table":
+                raise ValueError(f"{table} is given whole, and then again")
+            if default is not None:
+                raise ValueError(f"{table} has more than one default")
+            default = at
+            continue
+        states, row = _split(head[1:-1], len(parents)), 0
+        if len(states) != len(parents):
             raise ValueError(
-                f"{outline.table_name(node)} is given {unknown}, which is no state of its parent "
-                f"{outline.names.nodes[parent]!r}"
-            ) from None
-    return rows
+                f"{table} has the label {_unmasked(head)!r}, "
+                f"and needs a state for each of {len(parents)} parents"
+            )
+        for axis, state in enumerate(states):
+            numbers = numberings[axis]
+            if (number := numbers.get(_unmasked(state))) is None:
+                raise ValueError(
+                    f"{table} is given {_unmasked(state)!r}, which is no state of its parent "
+                    f"{outline.names.nodes[parents[axis]]!r}"
+                )
+            row = row * len(numbers) + number
+        if statements.setdefault(row, at) != at:
+            raise refuse(row, "has a repeated table row")
+    if default is None and len(statements) < outline.rows(node):
+        raise refuse(
+            next(row for row in count() if row not in statements), "is missing a table row"
+        )
+    chosen = np.full(outline.rows(node), default or 0, np.int32)
+    chosen[list(statements)] = list(statements.values())
+    return chosen

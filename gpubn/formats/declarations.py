@@ -26,7 +26,7 @@ MOST_BLOCKS = 4 * MAX_NODES
 
 @dataclass(frozen=True)
 class Outline:
-    """Each list has an item for each node, in the order that they were declared."""
+    """An outline is a network whose tables are still text. Its lists go by the nodes' order."""
 
     names: Names
     states: list[int]
@@ -62,7 +62,9 @@ class Outline:
                 totals = [sum(counts[first:last]) for first, last in pairwise(firsts)]
                 raise self.too_long(int(np.argmax(np.greater(totals, self._rooms))))
             values, own_counts = read_numbers(stretch, where)
-            own_counts[0] += counts.pop()  # a stretch begins within the last one's last run
+            own_counts[0] += (
+                counts.pop()
+            )  # a stretch begins within the run that the one before ended in
             pieces.append(values)
             counts += own_counts
             total += len(values)
@@ -73,7 +75,7 @@ class Outline:
 
     @cached_property
     def _rooms(self) -> list[int]:
-        """BIF may give a default as well as every table row."""
+        """Each table may list this many numbers, since BIF allows a default beside every row."""
         return [(self.rows(node) + 1) * states for node, states in enumerate(self.states)]
 
     def transposed(self, node: int, table: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -83,7 +85,7 @@ class Outline:
         return table if len(table) % states else table.reshape(states, -1).T
 
     def network(self, tables: Iterable[NDArray[Any]]) -> Network:
-        """The tables are asked for only once the graph is known to be sound and within limits."""
+        """Build the network, asking for the tables only once the graph has proved sound."""
         try:
             return network_from(self.names, self.states, self.parents, tables)
         except ValueError:

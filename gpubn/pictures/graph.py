@@ -81,10 +81,6 @@ class GraphPicture:
     def _top_of(self, node: int) -> Point:
         return self._x[self._layer[node]][node], self._tops[self._layer[node]]
 
-    def _leaving(self, node: int, at: int) -> Point:
-        """Return the point where a node's arcs leave a layer."""
-        return self._x[at][node], self._tops[at] + _NODE_HEIGHT
-
     def _arrow_tips(self) -> list[dict[int, Point]]:
         """Spread the arrows along each child's top as they come in, indexed [parent][child]."""
         tips: list[dict[int, Point]] = [{} for _ in self._parents]
@@ -119,7 +115,7 @@ class GraphPicture:
         ]
         points: list[Point] = []
         for at, (x, y), straight in ends:
-            from_x, from_y = self._leaving(parent, at - 1)
+            from_x, from_y = self._x[at - 1][parent], self._tops[at - 1] + _NODE_HEIGHT
             bend = (y - from_y) / 2
             points += [
                 (from_x, from_y),

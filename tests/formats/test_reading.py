@@ -161,6 +161,7 @@ FAULTS = [
     ("bif", ("0.25;", "0.25; table 1 0;"), "'rain' is given whole, and then again"),
     ("bif", ("0.25", "0.25, 0"), "'rain' has 3 probabilities"),
     ("bif", ("0.25", "0.2x"), "'rain' holds '0.2x'"),
+    ("bif", ("0.25", '"a b"'), "'rain' holds 'a'"),
     ("bif", ("0.25", "0.2_5"), "'rain' holds '0.2_5'"),
     ("bif", ("0.25", "nan"), "'rain' holds nan"),
     ("bif", ("0.25", "0.35"), "'rain' sums to 1.1"),
