@@ -1,41 +1,43 @@
 """Working through a batch a part at a time, to bound scratch memory and the length of a launch."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from gpubn.backends import backend_of
 from gpubn.backends.base import Analysis
-from gpubn.support.arrays import Array, aligned_empty, slices
+from gpubn.support.arrays import Array, aligned_empty, module_of, share_of, slices
 
 
-def over_graphs(
-    parent_sets: Array,
-    work: Callable[[Analysis, Array, slice], Array],
-    axis: int = 0,
-    scratch_bytes: float = 0,
-) -> Array:
-    """Join the answers of `work` along `axis`, 0 or 1. It gets each part, and where that is.
+def in_parts(
+    parent_sets: Array, *beside: Array, scratch_bytes: float = 0
+) -> Iterator[tuple[Analysis, *tuple[Array, ...]]]:
+    """Yield the backend's loops, a part of the graphs, and its share of each array `beside` them.
 
-    `scratch_bytes` is what it needs for each graph, beyond a few copies of the parent sets.
+    `scratch_bytes` is what the work needs for each graph, beyond a few copies of the parent sets.
+    An empty batch gets a stand-in with no arcs, whose answer gives `joined` its shape.
     """
-    backend, count = backend_of(parent_sets), len(parent_sets)
-    if not count:  # the shape of the answer comes from a graph with no arcs
-        empty = backend.xp.zeros((1, *parent_sets.shape[1:]), np.uint32)
-        answer = work(backend.analysis, empty, slice(1))
-        return answer[:, :0] if axis else answer[:0]
-    each = 4 * parent_sets.size / count + 64 + scratch_bytes
+    backend = backend_of(parent_sets)
+    arrays = [
+        array if len(array) else backend.xp.zeros((1, *array.shape[1:]), array.dtype)
+        for array in (parent_sets, *beside)
+    ]
+    count = len(arrays[0])
+    each = 4 * arrays[0].size / count + 64 + scratch_bytes
     for part in slices(count, each, backend.batch_bytes // 4):
-        answer = work(backend.analysis, parent_sets[part], part)
-        if part == slice(0, count) and backend.xp is not np:  # NumPy's may not be aligned
-            return answer
-        if not part.start:
+        yield backend.analysis, *(share_of(array, part) for array in arrays)
+
+
+def joined(answers: Iterable[Array], count: int, axis: int = 0) -> Array:
+    """Join the parts' answers for `count` graphs along `axis`, which is 0 or 1."""
+    begin = 0
+    for answer in answers:
+        xp, end = module_of(answer), begin + answer.shape[axis]
+        if not begin:
+            if end == count and xp is not np:  # NumPy's may not be aligned
+                return answer
             shape = (*answer.shape[:axis], count, *answer.shape[axis + 1 :])
-            joined = aligned_empty(backend.xp, shape, answer.dtype.type)
-        joined.swapaxes(0, axis)[part] = answer.swapaxes(0, axis)
-    return joined
-
-
-def for_part(array: Array, part: slice) -> Array:
-    """Return a part's share of an array that has an item for each graph, or one for them all."""
-    return array[part] if len(array) > 1 else array
+            whole = aligned_empty(xp, shape, answer.dtype.type)
+        whole.swapaxes(0, axis)[begin:end] = answer.swapaxes(0, axis)[:count]
+        begin = end
+    return whole

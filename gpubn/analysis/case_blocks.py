@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gpubn.analysis import relevance
-from gpubn.analysis.batch_parts import for_part
 from gpubn.analysis.inference_errors import TooWideError
 from gpubn.analysis.relevance import Query, Reduction
 from gpubn.backends import orders
 from gpubn.backends.base import MISSING, Backend
 from gpubn.backends.inference_loops import Arithmetic, Buckets, CasePlan, Question, Solver
-from gpubn.support.arrays import Array, slices, to_host
+from gpubn.support.arrays import Array, share_of, slices, to_host
 from gpubn.tables.layout import NetworkArrays
 
 _ENTRY_BYTES = 16
@@ -104,7 +103,7 @@ class Block(NamedTuple):
         cells = xp.ascontiguousarray(evidence.cells * (evidence.cells != MISSING))
         # A cell that is forced to its own state adds nothing to the score.
         forced = xp.ascontiguousarray(xp.where(closed, np.uint8(MISSING), cells))
-        return self.backend.analysis.data.log_prob(self.networks, cells, forced)
+        return self.backend.analysis.log_prob(self.networks, cells, forced)
 
 
 def blocks(
@@ -155,10 +154,10 @@ def _networks_at(networks: NetworkArrays, places: slice) -> NetworkArrays:
 def _part_of(query: Query, places: slice, rows: slice) -> Query:
     likelihoods = query.likelihoods
     if likelihoods:
-        weights = for_part(likelihoods.weights, places)
+        weights = share_of(likelihoods.weights, places)
         weights = weights[:, rows] if weights.shape[1] > 1 else weights
         likelihoods = likelihoods._replace(weights=weights)
-    return query._replace(cells=for_part(query.cells, places)[:, rows], likelihoods=likelihoods)
+    return query._replace(cells=share_of(query.cells, places)[:, rows], likelihoods=likelihoods)
 
 
 def _difficulty(

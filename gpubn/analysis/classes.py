@@ -15,11 +15,12 @@ array([3., 1.])
 
 import math
 from functools import lru_cache
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from gpubn.analysis.batch_parts import over_graphs
+from gpubn.analysis.batch_parts import in_parts, joined
 from gpubn.analysis.orientations import LARGEST_CLIQUE, count_orientations
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import Analysis
@@ -43,7 +44,7 @@ class _Components(NamedTuple):
 
 def class_sizes(parent_sets: Array) -> Array:
     """Return float64 (graphs,), or raise ValueError if a size does not fit in a double."""
-    sizes = over_graphs(parent_sets, _of_graphs)
+    sizes = joined(starmap(_of_graphs, in_parts(parent_sets)), len(parent_sets))
     if too_large := first_true(backend_of(sizes), sizes == math.inf):
         raise ValueError(
             f"network {too_large[0]} of this batch has over 1.8e308 equivalent DAGs, "
@@ -52,20 +53,18 @@ def class_sizes(parent_sets: Array) -> Array:
     return sizes
 
 
-def _of_graphs(analysis: Analysis, parent_sets: Array, _: slice) -> Array:
+def _of_graphs(analysis: Analysis, parent_sets: Array) -> Array:
     xp, nodes = module_of(parent_sets), parent_sets.shape[1]
     undirected = analysis.reversible(parent_sets)
     # With so many edges some clique is too large, and there is no need to list them.
     edges = analysis.count_arcs(undirected)
     too_dense = edges >= LARGEST_CLIQUE * nodes
-    most_edges = int((edges * ~too_dense).max())
-    sizes = over_graphs(
-        undirected * ~too_dense[:, None, None], _products, scratch_bytes=64 * (nodes + most_edges)
-    )
-    return xp.where(too_dense, math.inf, sizes)
+    scratch = 64 * (nodes + int((edges * ~too_dense).max()))
+    parts = in_parts(undirected * ~too_dense[:, None, None], scratch_bytes=scratch)
+    return xp.where(too_dense, math.inf, joined(starmap(_products, parts), len(parent_sets)))
 
 
-def _products(analysis: Analysis, undirected: Array, _: slice) -> Array:
+def _products(analysis: Analysis, undirected: Array) -> Array:
     xp, (count, nodes) = module_of(undirected), undirected.shape[:2]
     factors = xp.ones(count * nodes, np.float64)
     if components := _find_components(analysis, undirected):

@@ -20,7 +20,7 @@ array([[False,  True],
 
 import numpy as np
 
-from gpubn.analysis.batch_parts import for_part, over_graphs
+from gpubn.analysis.batch_parts import in_parts, joined
 from gpubn.support.arrays import Array, module_of, to_host
 
 
@@ -30,10 +30,9 @@ def mag(parent_sets: Array, hidden: Array) -> Array:
     `hidden` is bool (graphs or 1, nodes), with as many hidden in each graph.
     """
     xp, nodes = module_of(parent_sets), parent_sets.shape[1]
-    hidden = xp.ascontiguousarray(hidden) if len(hidden) else xp.zeros((1, nodes), bool)
-    observed = nodes - np.count_nonzero(to_host(hidden[0]))
-    return over_graphs(
-        parent_sets,
-        lambda analysis, some, part: analysis.mags(some, for_part(hidden, part), observed),
-        scratch_bytes=16 * nodes * (nodes + 8),
+    scratch = 16 * nodes * (nodes + 8)
+    parts = (
+        analysis.mags(some, xp.ascontiguousarray(own), nodes - np.count_nonzero(to_host(own[0])))
+        for analysis, some, own in in_parts(parent_sets, hidden, scratch_bytes=scratch)
     )
+    return joined(parts, len(parent_sets))

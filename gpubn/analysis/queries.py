@@ -7,30 +7,30 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from gpubn.analysis.batch_parts import for_part, over_graphs
+from gpubn.analysis.batch_parts import in_parts, joined
 from gpubn.analysis.classes import class_sizes
 from gpubn.backends import backend_of
-from gpubn.backends.base import Analysis
 from gpubn.graphs.statistics import RAW_STATISTICS, reported
 from gpubn.support import bits
 from gpubn.support.arrays import Array, aligned_copy, module_of
 
 
 def raw_statistics(parent_sets: Array, with_width: bool) -> dict[str, Array]:
-    found = over_graphs(
-        parent_sets, lambda analysis, some, _: analysis.statistics(some, with_width), axis=1
-    )
+    parts = (analysis.statistics(some, with_width) for analysis, some in in_parts(parent_sets))
+    found = joined(parts, len(parent_sets), axis=1)
     return {name: found[at] for at, name in enumerate(RAW_STATISTICS)}
 
 
 def _arcs(parent_sets: Array) -> Array:
-    return over_graphs(parent_sets, lambda analysis, some, _: analysis.count_arcs(some))
+    parts = (analysis.count_arcs(some) for analysis, some in in_parts(parent_sets))
+    return joined(parts, len(parent_sets))
 
 
 def _undirected_edges(parent_sets: Array) -> Array:
-    return over_graphs(
-        parent_sets, lambda analysis, some, _: analysis.count_arcs(analysis.reversible(some))
+    parts = (
+        analysis.count_arcs(analysis.reversible(some)) for analysis, some in in_parts(parent_sets)
     )
+    return joined(parts, len(parent_sets))
 
 
 _ON_REQUEST: dict[str, Callable[[Array], Array]] = {
@@ -62,7 +62,8 @@ def statistics(parent_sets: Array, names: str | Iterable[str] | None = None) -> 
 
 
 def acyclic(parent_sets: Array) -> Array:
-    return over_graphs(parent_sets, lambda analysis, some, _: analysis.acyclic(some))
+    parts = (analysis.acyclic(some) for analysis, some in in_parts(parent_sets))
+    return joined(parts, len(parent_sets))
 
 
 def topological_order(parent_sets: Array) -> Array:
@@ -71,33 +72,32 @@ def topological_order(parent_sets: Array) -> Array:
     A parent's longest path is longer than any of its children's, so it comes before them.
     """
     xp, nodes = module_of(parent_sets), parent_sets.shape[1]
-
-    def order(analysis: Analysis, some: Array, _: slice) -> Array:
-        return xp.argsort(xp.arange(nodes) - analysis.heights(some) * nodes, axis=1)
-
-    return over_graphs(parent_sets, order, scratch_bytes=32 * nodes)
+    parts = (
+        xp.argsort(xp.arange(nodes) - analysis.heights(some) * nodes, axis=1)
+        for analysis, some in in_parts(parent_sets, scratch_bytes=32 * nodes)
+    )
+    return joined(parts, len(parent_sets))
 
 
 def fingerprints(parent_sets: Array) -> Array:
-    return over_graphs(parent_sets, lambda analysis, some, _: analysis.fingerprints(some))
+    parts = (analysis.fingerprints(some) for analysis, some in in_parts(parent_sets))
+    return joined(parts, len(parent_sets))
 
 
 def d_separated(parent_sets: Array, sides: Array) -> Array:
     """Test the queries in `sides`, bool (graphs or 1, 3, nodes): two sides and what is given."""
     xp = module_of(parent_sets)
-    if not len(parent_sets):
-        return xp.zeros(0, bool)
-    queries = bits.pack_sets(xp, sides)
-    return over_graphs(
-        parent_sets,
-        lambda analysis, some, part: analysis.d_separated(some, for_part(queries, part)),
+    parts = (
+        analysis.d_separated(some, bits.pack_sets(xp, own))
+        for analysis, some, own in in_parts(parent_sets, sides)
     )
+    return joined(parts, len(parent_sets))
 
 
 def markov_blanket(parent_sets: Array, node: int) -> Array:
     xp, nodes = module_of(parent_sets), parent_sets.shape[1]
-    blankets = over_graphs(parent_sets, lambda analysis, some, _: analysis.blankets(some, node))
-    return aligned_copy(xp, bits.unpack_sets(xp, blankets, nodes))
+    parts = (analysis.blankets(some, node) for analysis, some in in_parts(parent_sets))
+    return aligned_copy(xp, bits.unpack_sets(xp, joined(parts, len(parent_sets)), nodes))
 
 
 def adjacency(parent_sets: Array) -> Array:
@@ -107,8 +107,8 @@ def adjacency(parent_sets: Array) -> Array:
 
 def cpdag(parent_sets: Array) -> Array:
     """Return adjacency matrices with an arc set both ways if some equivalent graph reverses it."""
-    reversible = over_graphs(parent_sets, lambda analysis, some, _: analysis.reversible(some))
-    return _matrices(parent_sets, reversible)
+    parts = (analysis.reversible(some) for analysis, some in in_parts(parent_sets))
+    return _matrices(parent_sets, joined(parts, len(parent_sets)))
 
 
 def _matrices(parent_sets: Array, both_ways: Array | None) -> Array:

@@ -6,14 +6,13 @@ learning algorithm"). Interventions can, so a learner that has those is scored a
 
 >>> import numpy as np
 >>> collider = np.array([[[0b000], [0b000], [0b011]]], np.uint32)  # 0 → 2 ← 1
->>> one_arc = np.array([[[0, 0, 1], [0, 0, 0], [0, 0, 0]]], bool)  # as a CPDAG, 0 - 2
+>>> one_arc = np.array([[[0b000], [0b000], [0b001]]], np.uint32)  # as a CPDAG, 0 - 2
 >>> scores = compare(collider, one_arc)
 >>> scores["shd"], scores["precision"], scores["recall"], scores["direction_recall"]
 (array([2]), array([1.]), array([0.5]), array([0.]))
 """
 
-from gpubn.analysis import queries
-from gpubn.analysis.batch_parts import for_part, over_graphs
+from gpubn.analysis.batch_parts import in_parts, joined
 from gpubn.backends.base import Analysis
 from gpubn.support import bits
 from gpubn.support.arrays import Array, aligned_copy, module_of
@@ -23,7 +22,7 @@ AGAINST_CHOICES = ("cpdag", "dag")
 
 
 def compare(parent_sets: Array, learned: Array, against: str = "cpdag") -> dict[str, Array]:
-    """Score `learned`: bool (graphs or 1, nodes, nodes), with an undirected edge set both ways.
+    """Score `learned`: parent sets for each graph or for all, with undirected edges both ways.
 
     Against "cpdag", a learned DAG is scored as its CPDAG, and a graph with an undirected edge or a
     cycle is scored as it is. Against "dag", both graphs are scored as they are. Each score is
@@ -39,17 +38,10 @@ def compare(parent_sets: Array, learned: Array, against: str = "cpdag") -> dict[
     A share of nothing is 1, as nothing in it is wrong.
     """
     xp, nodes = module_of(parent_sets), parent_sets.shape[1]
-    if not len(learned):
-        learned = xp.zeros((1, nodes, nodes), bool)
     as_dags = one_of("against", against, AGAINST_CHOICES) == "dag"
-
-    def tally(analysis: Analysis, some: Array, part: slice) -> Array:
-        own = for_part(learned, part)
-        if as_dags:
-            return _tally(analysis, queries.adjacency(some), own)
-        return _tally(analysis, queries.cpdag(some), _as_scored(own))
-
-    counts = over_graphs(parent_sets, tally, axis=1, scratch_bytes=4 * nodes * (nodes + 32))
+    parts = in_parts(parent_sets, learned, scratch_bytes=4 * nodes * (nodes + 32))
+    tallies = (_tally(analysis, some, own, as_dags) for analysis, some, own in parts)
+    counts = joined(tallies, len(parent_sets), axis=1)
     true, found, shared, same, true_directed, found_directed, same_directed = (
         counts[at] for at in range(len(counts))
     )
@@ -71,17 +63,15 @@ def _both_ways(matrices: Array) -> tuple[Array, Array]:
     return bits.pack_sets(xp, matrices), bits.pack_sets(xp, matrices.swapaxes(1, 2))
 
 
-def _as_scored(learned: Array) -> Array:
-    parent_sets = bits.pack_sets(module_of(learned), learned.swapaxes(1, 2))
-    # An undirected edge is a cycle too. Graphs with cycles are emptied here, and so gain nothing.
-    dags = parent_sets * queries.acyclic(parent_sets)[:, None, None]
-    return queries.cpdag(dags) | learned
-
-
-def _tally(analysis: Analysis, true: Array, found: Array) -> Array:
+def _tally(analysis: Analysis, true: Array, found: Array, as_dags: bool) -> Array:
     """Return int64 (7, graphs): the numbers of edges that `compare` names."""
-    xp = module_of(true)
-    (true_to, true_from), (found_to, found_from) = _both_ways(true), _both_ways(found)
+    xp, true_reversible, found_reversible = module_of(true), None, None
+    if not as_dags:
+        true_reversible = analysis.reversible(true)
+        # An undirected edge is a cycle too. Graphs with cycles are emptied, and so gain nothing.
+        found_reversible = analysis.reversible(found * analysis.acyclic(found)[:, None, None])
+    true_to, true_from = _both_ways(analysis.matrices(true, true_reversible))
+    found_to, found_from = _both_ways(analysis.matrices(found, found_reversible))
     true_edges, found_edges = true_to | true_from, found_to | found_from
     true_directed, found_directed = true_to & ~true_from, found_to & ~found_from
     same = true_edges & ~(true_to ^ found_to) & ~(true_from ^ found_from)

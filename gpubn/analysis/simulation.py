@@ -25,7 +25,7 @@ def simulate(
     )
     if not cells:
         return backend.xp.zeros((count, len(rows), nodes), np.uint8)
-    return backend.analysis.data.simulate(networks, key, serials, rows, forced)
+    return backend.analysis.simulate(networks, key, serials, rows, forced)
 
 
 def log_prob(networks: NetworkArrays, data: Array, forced: Array | None = None) -> Array:
@@ -33,4 +33,4 @@ def log_prob(networks: NetworkArrays, data: Array, forced: Array | None = None) 
     backend, count = backend_of(networks.states), len(networks.states)
     if not count or not data.size:
         return backend.xp.zeros((count, data.shape[1]), np.float64)
-    return backend.analysis.data.log_prob(networks, data, forced)
+    return backend.analysis.log_prob(networks, data, forced)

@@ -2,11 +2,10 @@
 
 from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
-from gpubn.backends.data_loops import DataLoops
 from gpubn.backends.inference_loops import Solver
 from gpubn.graphs.plan import GraphPlan
 from gpubn.support.arrays import Array, Serials
@@ -36,14 +35,32 @@ class Tally(Protocol):
         """Return the graphs' fingerprints and how often each was seen. Some counts may be 0."""
 
 
+class CellFindings(NamedTuple):
+    """These say what some cells hold besides states."""
+
+    any_missing: bool
+    any_wrong: bool
+
+
 class Analysis(Protocol):
-    """These loops work on finished graphs. Callers check the arguments, and pass no empty batch."""
+    """These loops work on finished networks. Callers check the arguments, and pass no empty batch.
+
+    `forced` is uint8 (networks or 1, rows or 1, nodes), with MISSING where a cell is left free.
+    """
 
     cells_to_plan: int
     """A solver is given about this many cells of evidence at a time."""
 
-    @property
-    def data(self) -> DataLoops: ...
+    def simulate(
+        self, networks: NetworkArrays, key: int, serials: Array, rows: range, forced: Array | None
+    ) -> Array:
+        """Draw rows of data, as uint8 (networks, rows, nodes)."""
+
+    def log_prob(self, networks: NetworkArrays, data: Array, forced: Array | None) -> Array:
+        """Score `data`, which is uint8 (networks or 1, rows, nodes) with no MISSING cell."""
+
+    def survey(self, cells: Array, limits: Array) -> CellFindings:
+        """Check uint8 (sets, rows, nodes), whose states must be below `limits`: (sets, nodes)."""
 
     def acyclic(self, parent_sets: Array) -> Array: ...
 

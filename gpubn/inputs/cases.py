@@ -147,7 +147,7 @@ def _checked(batch: "Batch", found: Cells, keyword: str) -> Cases:
     if len(batch) and cells.size:
         limits = batch.states.min(axis=0, keepdims=True) if len(cells) == 1 else batch.states
         backend, limits = backend_of(cells), to_device(xp, limits)
-        survey = backend.analysis.data.survey(cells, limits)
+        survey = backend.analysis.survey(cells, limits)
         if altered or survey.any_wrong:
             lacking = first_true(backend, (cells >= limits[:, None]) & (cells != MISSING))
             first = min(cell for cell in (lacking, altered) if cell)

@@ -76,7 +76,7 @@ def compare(batch: Batch, learned: Any, against: str) -> dict[str, Array]:
         raise ValueError(f"there are {len(batch):,} networks, and {len(matrices):,} learned graphs")
     matrices = to_host(matrices) if batch.xp is np else matrices
     checked = checked_parent_sets(backend_of(batch.states), matrices, batch.names)
-    return scores.compare(batch.parent_sets, queries.adjacency(checked), against)
+    return scores.compare(batch.parent_sets, checked, against)
 
 
 def _is_empty(graphs: Any) -> bool:

@@ -218,6 +218,12 @@ def cut(whole: range, size: int) -> Iterator[range]:
     return (whole[at : at + size] for at in range(0, len(whole), size))
 
 
+def share_of(array: Array, places: slice, rows: slice | Array | None = None) -> Array:
+    """Index the first axis, and the second too if `rows` is given. An axis of 1 serves all."""
+    some = array[places] if len(array) > 1 else array
+    return some if rows is None or array.shape[1] == 1 else some[:, rows]
+
+
 def end_within(xp: ModuleType, totals: Array, begin: int, most: int) -> int:
     """Find where a run of items from `begin` ends, if it takes at most `most` or holds one.
 

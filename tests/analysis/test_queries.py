@@ -171,7 +171,7 @@ def test_matrices_and_orders_of_no_graphs(backend):
 
 def test_no_answer_depends_on_the_size_of_the_pieces(backend, monkeypatch):
     dags = gpubn.sample(nodes=8, max_arcs=11, count=9, seed=1, backend="numpy").adjacency()
-    parent_sets, learned = sets_of(dags, backend), placed(dags[::-1], backend)
+    parent_sets, learned = sets_of(dags, backend), sets_of(dags[::-1], backend)
     hidden = placed((np.arange(8) + np.arange(9)[:, None]) % 4 == 0, backend)
 
     def answers():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gpubn.analysis.queries import cpdag
 from gpubn.analysis.scores import compare
 from gpubn.support.arrays import to_host
-from tests.analysis.graph_arrays import generators, matrix, placed, random_dags, sets_of
+from tests.analysis.graph_arrays import generators, matrix, random_dags, sets_of
 from tests.brute_force import acyclic, all_dags
 
 NAMES = ["shd", "precision", "recall", "direction_precision", "direction_recall"]
@@ -17,7 +17,7 @@ NAMES += ["f1", "direction_f1"]
 
 def scores(true, learned, backend="numpy", against="cpdag"):
     """(graphs, scores)."""
-    found = compare(sets_of(true, backend), placed(learned, backend), against)
+    found = compare(sets_of(true, backend), sets_of(learned, backend), against)
     assert list(found) == NAMES and found["shd"].dtype == np.int64
     return np.array([to_host(values) for values in found.values()]).T
 
@@ -79,8 +79,9 @@ def test_one_learned_graph_serves_a_batch_of_any_length(backend):
     dags = all_dags(3)
     assert np.array_equal(scores(dags, dags[7:8], backend), scores(dags, dags[[7] * 25]))
     assert scores(dags[:1], dags[:1], backend).tolist() == [[0] + [1] * 6]  # neither has an arc
-    for learned in (dags[:0], dags[:1]):
-        found = compare(sets_of(dags, backend)[:0], placed(learned, backend))
+    sets = sets_of(dags, backend)
+    for learned in (sets[:0], sets[:1]):
+        found = compare(sets[:0], learned)
         assert [values.shape for values in found.values()] == [(0,)] * 7
 
 

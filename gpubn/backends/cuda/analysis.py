@@ -8,6 +8,7 @@ import numpy as np
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.data import CudaData
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.graph_teams import per_graph, sort_nodes
 from gpubn.backends.cuda.solver import CudaSolver
 from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.support.arrays import Array, slices
@@ -57,39 +58,16 @@ class CudaTally:
         return self._slots[:, 0], self._slots.view(np.int64)[:, 1]
 
 
-class CudaAnalysis:
+class CudaAnalysis(CudaData):
     cells_to_plan = 2**28
 
-    def __init__(self, gpu: Gpu) -> None:
-        self._gpu, self._xp = gpu, gpu.xp
-        self.data = CudaData(gpu, self._orders)
-
-    def _per_graph(self, name: str, parent_sets: Array, *arguments: Array | int) -> None:
-        count, nodes, _ = parent_sets.shape
-        teams = layouts.analysis_teams(nodes)
-        kernel = self._gpu.kernel(sources.analysis_source(nodes), name)
-        kernel(count * teams.team, *arguments, block=teams.block)
-
-    def _sort(self, rows: Array) -> tuple[Array, Array]:
-        orders, acyclic = (
-            self._xp.empty(rows.shape[:2], np.uint16),
-            self._xp.empty(len(rows), np.uint8),
-        )
-        self._per_graph("sort_nodes", rows, orders, acyclic, rows, len(rows))
-        return orders, acyclic.view(np.bool_)
-
-    def _orders(self, parent_sets: Array) -> Array:
-        return self._sort(parent_sets)[0]
-
     def acyclic(self, parent_sets: Array) -> Array:
-        return self._sort(parent_sets)[1]
+        return sort_nodes(self._gpu, parent_sets)[1]
 
     def heights(self, parent_sets: Array) -> Array:
-        found, (orders, _) = (
-            self._xp.empty(parent_sets.shape[:2], np.int64),
-            self._sort(parent_sets),
-        )
-        self._per_graph("find_heights", parent_sets, found, parent_sets, orders, len(found))
+        found = self._xp.empty(parent_sets.shape[:2], np.int64)
+        orders, _ = sort_nodes(self._gpu, parent_sets)
+        per_graph(self._gpu, "find_heights", parent_sets, found, parent_sets, orders)
         return found
 
     def count_arcs(self, parent_sets: Array) -> Array:
@@ -132,7 +110,7 @@ class CudaAnalysis:
                 kernel(name)(32 * (part.stop - part.start), *arguments, part.start, block=32)
 
         turns, saved = (2 + with_width) * nodes, xp.empty((count, nodes), np.uint16)
-        inputs = found, planes, saved, parent_sets, self._sort(parent_sets)[0], count
+        inputs = found, planes, saved, parent_sets, sort_nodes(self._gpu, parent_sets)[0], count
         for part in slices(turns, nodes, min(_SETS_IN_TURN, _WORDS_IN_ALL // (count * words))):
             kernel("measure_in_order")(32 * count, *inputs, part.start, part.stop, turns, block=32)
         return found
@@ -147,26 +125,25 @@ class CudaAnalysis:
     def d_separated(self, parent_sets: Array, queries: Array) -> Array:
         count, _, words = parent_sets.shape
         separated, stride = self._xp.empty(count, np.uint8), 3 * words * (len(queries) > 1)
-        self._per_graph("d_separate", parent_sets, separated, parent_sets, queries, stride, count)
+        per_graph(self._gpu, "d_separate", parent_sets, separated, parent_sets, queries, stride)
         return separated.view(np.bool_)
 
     def blankets(self, parent_sets: Array, node: int) -> Array:
         count, _, words = parent_sets.shape
         blankets = self._xp.empty((count, words), np.uint32)
-        self._per_graph("find_blankets", parent_sets, blankets, parent_sets, node, count)
+        per_graph(self._gpu, "find_blankets", parent_sets, blankets, parent_sets, node)
         return blankets
 
     def reversible(self, parent_sets: Array) -> Array:
-        found, (orders, _) = self._xp.empty(parent_sets.shape, np.uint32), self._sort(parent_sets)
-        self._per_graph("find_reversible", parent_sets, found, parent_sets, orders, len(found))
+        found = self._xp.empty(parent_sets.shape, np.uint32)
+        orders, _ = sort_nodes(self._gpu, parent_sets)
+        per_graph(self._gpu, "find_reversible", parent_sets, found, parent_sets, orders)
         return found
 
     def mags(self, parent_sets: Array, hidden: Array, observed: int) -> Array:
         xp, (count, nodes, words) = self._xp, parent_sets.shape
-        found, teams = (
-            xp.zeros((count, observed, observed), np.uint8),
-            layouts.analysis_teams(nodes),
-        )
+        found = xp.zeros((count, observed, observed), np.uint8)
+        teams = layouts.analysis_teams(nodes)
         known = xp.empty(4 * parent_sets.size, np.uint32), xp.empty((count, nodes), np.uint16)
         flags = hidden.view(np.uint8), nodes * (len(hidden) > 1)
 
@@ -177,7 +154,7 @@ class CudaAnalysis:
                 kernel(threads, *arguments, part.start, part.stop, block=teams.block)
 
         if observed:
-            orders = self._sort(parent_sets)[0]
+            orders = sort_nodes(self._gpu, parent_sets)[0]
             for part in slices(nodes, nodes, _SETS_IN_TURN):
                 inputs = *known, parent_sets, orders, *flags, part.start, part.stop
                 launch("find_links", 1, nodes * (part.stop - part.start), *inputs)
@@ -186,7 +163,7 @@ class CudaAnalysis:
         return found.view(np.bool_)
 
     def solver(self, networks: NetworkArrays) -> CudaSolver:
-        return CudaSolver(self._gpu, networks, self._orders)
+        return CudaSolver(self._gpu, networks)
 
     def new_tally(self, most_graphs: int) -> CudaTally:
         return CudaTally(self._gpu, most_graphs)

@@ -38,7 +38,7 @@ def _record_words(axes: int) -> tuple[int, int]:
 
 
 class Trees(NamedTuple):
-    """What some bucket trees are built from. Each array has an item for each tree."""
+    """Some bucket trees are built from these. Each array has an item for each tree."""
 
     owners: Array
     """int64 has the place of a network with the tree's graph."""
@@ -54,7 +54,7 @@ class Trees(NamedTuple):
 
 
 class CudaBuckets:
-    """The elimination of some cases, of which each tree serves the same number."""
+    """This solves a group of cases, of which each tree serves the same number."""
 
     def __init__(
         self,

@@ -1,14 +1,14 @@
 """Launch code for drawing data, checking it and scoring it."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from gpubn.backends import cell_draws
+from gpubn.backends.base import CellFindings
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.graph_teams import sort_nodes
 from gpubn.backends.cuda.sources import source
-from gpubn.backends.data_loops import CellFindings
 from gpubn.support.arrays import Array, slices
 from gpubn.tables.layout import NetworkArrays
 
@@ -24,7 +24,7 @@ _SURVEYED_ROWS = 64
 
 
 class Tiling(NamedTuple):
-    """How rows are shared among warps; kernels/analysis/data_tile.cuh has the details."""
+    """This says how warps share the rows; kernels/analysis/data_tile.cuh has the details."""
 
     nodes: int
     one_network: bool
@@ -85,20 +85,19 @@ def _strided(cells: Array) -> tuple[Array, int, int]:
 
 
 class CudaData:
-    def __init__(self, gpu: Gpu, orders_of: Callable[[Array], Array]) -> None:
-        """`orders_of` gives uint16 (graphs, nodes): a topological order of each."""
-        self._gpu, self._xp, self._orders_of = gpu, gpu.xp, orders_of
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu, self._xp = gpu, gpu.xp
 
     def simulate(
         self, networks: NetworkArrays, key: int, serials: Array, rows: range, forced: Array | None
     ) -> Array:
         xp, (count, nodes) = self._xp, networks.states.shape
         data = xp.empty((count, len(rows), nodes), np.uint8)
-        ordered = Tiling.of("simulate", nodes, len(rows), forced is not None).one_network
-        orders = self._orders_of(networks.parent_sets) if ordered else xp.empty(1, np.uint16)
-        factors = (
-            xp.empty(1, np.uint64) if forced is None else xp.asarray(cell_draws.factors(nodes))
-        )
+        orders, factors = xp.empty(1, np.uint16), xp.empty(1, np.uint64)  # unless they are read
+        if Tiling.of("simulate", nodes, len(rows), forced is not None).one_network:
+            orders, _ = sort_nodes(self._gpu, networks.parent_sets)
+        if forced is not None:
+            factors = xp.asarray(cell_draws.factors(nodes))
         arguments = data, serials, orders, factors, key, rows.start
         self._over_tiles("simulate", arguments, networks, rows, forced)
         return data

@@ -1,6 +1,6 @@
 """Launch code that plans exact inference: what each case needs, its order, and its group."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from gpubn.backends import orders
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.buckets import THREADS_AT_ONCE, CudaBuckets, Trees
 from gpubn.backends.cuda.gpu import Gpu
+from gpubn.backends.cuda.graph_teams import sort_nodes
 from gpubn.backends.inference_loops import CaseIndex, Evidence, Question
 from gpubn.support.arrays import Array, Bools, end_within, module_of, running_totals, slices
 from gpubn.tables.layout import NetworkArrays
@@ -37,11 +38,8 @@ def relevance_source() -> str:
 
 
 class CudaSolver:
-    def __init__(
-        self, gpu: Gpu, networks: NetworkArrays, orders_of: Callable[[Array], Array]
-    ) -> None:
-        """`orders_of` gives uint16 (graphs, nodes): a topological order of each."""
-        self._gpu, self._networks, self._orders_of = gpu, networks, orders_of
+    def __init__(self, gpu: Gpu, networks: NetworkArrays) -> None:
+        self._gpu, self._networks = gpu, networks
         xp, parent_sets, states = gpu.xp, networks.parent_sets, networks.states
         self._count, self._nodes = states.shape
         self._words = parent_sets.size // self._count
@@ -74,7 +72,7 @@ class CudaSolver:
 
     @cached_property
     def _topological(self) -> Array:
-        return self._orders_of(self._networks.parent_sets)
+        return sort_nodes(self._gpu, self._networks.parent_sets)[0]
 
     def cheap(self) -> Array:
         flags = self._gpu.xp.empty(self._count, np.uint8)
@@ -151,7 +149,7 @@ def _cases_of(graphs: Array, width: int) -> Array:
 
 
 class _Forest(NamedTuple):
-    """Bucket trees that each serve `width` cases."""
+    """A forest holds bucket trees that each serve `width` cases."""
 
     trees: Trees
     entries: Array

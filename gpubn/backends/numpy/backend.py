@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.data_loops import DataLoops
 from gpubn.backends.numpy.analysis import data, latents, queries, statistics
 from gpubn.backends.numpy.analysis.solver import NumpySolver
 from gpubn.backends.numpy.chain.chains import NumpyChains, group_size
@@ -31,7 +30,9 @@ class NumpyAnalysis:
     blankets = staticmethod(queries.blankets)
     reversible = staticmethod(queries.reversible)
     mags = staticmethod(latents.mags)
-    data: DataLoops = data
+    simulate = staticmethod(data.simulate)
+    log_prob = staticmethod(data.log_prob)
+    survey = staticmethod(data.survey)
     solver = staticmethod(NumpySolver)
     cells_to_plan = 2**20
 

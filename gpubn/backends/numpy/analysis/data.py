@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.base import MISSING
+from gpubn.backends.base import MISSING, CellFindings
 from gpubn.backends.cell_draws import COARSE_BITS, FINE_BITS, CellDraws
-from gpubn.backends.data_loops import CellFindings
 from gpubn.backends.numpy.analysis.families import Cells, Families, Group, groups
-from gpubn.support.arrays import Floats, Ints, aligned_empty, slices
+from gpubn.support.arrays import Floats, Ints, aligned_empty, share_of, slices
 from gpubn.tables.layout import NetworkArrays
 from gpubn.tables.prior import GRID
 
@@ -33,7 +32,7 @@ def simulate(
     for group, stretches in groups(networks, len(rows)):
         sampler = _Sampler(group, len(rows), stretches[0].stop)
         for stretch in stretches:
-            own = None if forced is None else group.cells_of(forced, stretch)
+            own = None if forced is None else share_of(forced, group.part, stretch)
             draws = CellDraws(key, serials[group.part], nodes, rows[stretch], own)
             values = sampler.draw(draws, None if own is None else group.values_of(own))
             data[group.part, stretch] = values.reshape(group.arcs.count, nodes, -1).swapaxes(1, 2)
@@ -130,21 +129,19 @@ def log_prob(networks: NetworkArrays, data: Cells, forced: Cells | None) -> NDAr
         by_node = np.arange(group.arcs.size).reshape(-1, nodes).T.ravel()
         families = Families(group, [by_node], stretches[0].stop, unit=group.arcs.count)
         for stretch in stretches:
-            values, totals = (
-                group.values_of(group.cells_of(data, stretch)),
-                scores[group.part, stretch],
-            )
-            held = None if forced is None else group.values_of(group.cells_of(forced, stretch))
+            values = group.values_of(share_of(data, group.part, stretch))
+            own = None if forced is None else share_of(forced, group.part, stretch)
+            held = None if own is None else group.values_of(own)
+            totals = scores[group.part, stretch]
             for step in families.steps:
                 vertices = by_node[step]
                 chosen = lookup.take(families.first_entries(values, step) + values[vertices])
                 terms = chosen if few_entries else _log(chosen)
                 if held is not None:
                     is_forced = held[vertices] != MISSING
+                    contradicted = is_forced & (held[vertices] != values[vertices])
                     np.copyto(terms, 0, where=is_forced)
-                    np.copyto(
-                        terms, -np.inf, where=is_forced & (held[vertices] != values[vertices])
-                    )
+                    np.copyto(terms, -np.inf, where=contradicted)
                 for of_node in terms.reshape(-1, *totals.shape):  # in turn, however steps are cut
                     totals += of_node
     return scores

@@ -33,13 +33,8 @@ class Group:
         self.probabilities = networks.tables.probabilities[starts[0] : starts[-1]]
         self.starts = starts - starts[0]
 
-    def cells_of(self, cells: Cells, rows: slice) -> Cells:
-        """Return the group's share of (networks or 1, rows or 1, nodes). An axis of 1 stays."""
-        whole = slice(None)
-        return cells[self.part if len(cells) > 1 else whole, rows if cells.shape[1] > 1 else whole]
-
     def values_of(self, cells: Cells) -> Cells:
-        """Turn what `cells_of` gives into (vertices, rows)."""
+        """Turn the group's own cells, (networks or 1, rows, nodes), into (vertices, rows)."""
         each = np.broadcast_to(cells, (self.arcs.count, *cells.shape[1:]))
         return np.ascontiguousarray(each.swapaxes(1, 2)).reshape(self.arcs.size, -1)
 

@@ -145,16 +145,13 @@ def _moral_graphs(arcs: ArcLists) -> NodeSets:
 def _component_roots(arcs: ArcLists) -> Ints:
     """Return the lowest vertex in each vertex's component."""
     roots, one, two = np.arange(arcs.size), arcs.tails, arcs.heads
-    # One arc for each vertex, from its lowest parent, does most of a dense graph's work.
-    firsts = arcs.parents.starts[:-1][arcs.parents.counts > 0]
-    hooked = one.take(firsts), two.take(firsts)
     while len(one):
         # Hook the higher end of each arc onto the lower, and follow the hooks to their ends.
-        np.minimum.at(roots, np.maximum(*hooked), np.minimum(*hooked))
+        np.minimum.at(roots, np.maximum(one, two), np.minimum(one, two))
         while not np.array_equal(further := roots.take(roots), roots):
             roots = further
         # Only the arcs between different roots have more to tell.
         one, two = roots.take(one), roots.take(two)
         apart = np.flatnonzero(one != two)
-        hooked = one, two = one.take(apart), two.take(apart)
+        one, two = one.take(apart), two.take(apart)
     return roots
