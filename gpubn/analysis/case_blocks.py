@@ -11,11 +11,11 @@ import numpy as np
 
 from gpubn.analysis import relevance
 from gpubn.analysis.inference_errors import TooWideError
-from gpubn.analysis.relevance import Query, Reduction
+from gpubn.analysis.relevance import Observations, Query, Reduction
 from gpubn.backends import orders
 from gpubn.backends.base import MISSING, Backend
 from gpubn.backends.inference_loops import Arithmetic, Buckets, CasePlan, Question, Solver
-from gpubn.support.arrays import Array, share_of, slices, to_host
+from gpubn.support.arrays import Array, slices, to_host
 from gpubn.tables.layout import NetworkArrays
 
 _ENTRY_BYTES = 16
@@ -107,17 +107,22 @@ class Block(NamedTuple):
 
 
 def blocks(
-    backend: Backend, networks: NetworkArrays, query: Query, free: int, answer_bytes: int = 0
+    backend: Backend,
+    networks: NetworkArrays,
+    seen: Observations,
+    query: Query,
+    free: int,
+    answer_bytes: int = 0,
 ) -> Iterator[Block]:
     """Yield the batch's cases in order. `free` is how many bytes the answer leaves."""
-    (count, nodes), rows = networks.states.shape, query.cells.shape[1]
-    row_cells = nodes + (8 * query.likelihoods.weights[0, 0].size if query.likelihoods else 0)
+    (count, nodes), rows = networks.states.shape, seen.cells.shape[1]
+    row_cells = nodes + (8 * seen.likelihoods.weights[0, 0].size if seen.likelihoods else 0)
     most_cells = min(backend.analysis.cells_to_plan, free // _CELL_BYTES)
     for places in slices(count, row_cells * max(rows, _FEWEST_ROWS), most_cells):
         some = _networks_at(networks, places)
         solver = backend.analysis.solver(some)
         for stretch in slices(rows, row_cells, most_cells):
-            reduction = relevance.reduce(some, solver, _part_of(query, places, stretch))
+            reduction = relevance.reduce(some, solver, seen.share(places, stretch), query)
             plan = solver.plan(reduction.evidence, query.question, _most_entries(free))
             # Before a refusal, the backend gives up all that it can spare.
             if plan.too_wide is not None:
@@ -129,11 +134,9 @@ def blocks(
             if plan.too_wide is not None:
                 network, row = divmod(first + plan.too_wide, rows)
                 width, entries = _difficulty(some, reduction, plan, plan.too_wide)
-                usable = _most_entries(free)
-                needed = max(entries, usable + 1)
-                raise TooWideError(
-                    network, row, width, needed * _ENTRY_BYTES, usable * _ENTRY_BYTES
-                )
+                usable = _most_entries(free) * _ENTRY_BYTES
+                needed = max(entries * _ENTRY_BYTES, usable + _ENTRY_BYTES)
+                raise TooWideError(network, row, width, needed, usable)
             cases = slice(first, (places.stop - 1) * rows + stretch.stop)
             group_entries = free // 4 // _ENTRY_BYTES
             yield Block(backend, cases, some, query, solver, reduction, plan, group_entries)
@@ -149,15 +152,6 @@ def _networks_at(networks: NetworkArrays, places: slice) -> NetworkArrays:
         return networks
     own = tables.between(places.start, places.stop)
     return NetworkArrays(parent_sets[places], states[places], own, ends[places])
-
-
-def _part_of(query: Query, places: slice, rows: slice) -> Query:
-    likelihoods = query.likelihoods
-    if likelihoods:
-        weights = share_of(likelihoods.weights, places)
-        weights = weights[:, rows] if weights.shape[1] > 1 else weights
-        likelihoods = likelihoods._replace(weights=weights)
-    return query._replace(cells=share_of(query.cells, places)[:, rows], likelihoods=likelihoods)
 
 
 def _difficulty(

@@ -1,22 +1,35 @@
 """The two ways in which exact inference refuses a question."""
 
+from gpubn.support.values import format_bytes
 
-class ImpossibleEvidenceError(ValueError):
+
+class CaseError(ValueError):
+    """One network has no answer for one row of evidence.
+
+    A caller that knows more changes the attributes as the error passes, and the message follows.
+    """
+
+    def __init__(self, network: int, row: int) -> None:
+        self.network, self.row = network, row
+        self.network_shown, self.has_rows = f"network {network}", True
+
+    @property
+    def _in_row(self) -> str:
+        return f" in row {self.row}" * self.has_rows
+
+
+class ImpossibleEvidenceError(CaseError):
     """A row of evidence has probability 0.
 
     `network` is the network's place in its batch, and `row` is the row's number.
     """
 
-    def __init__(self, network: int, row: int, message: str | None = None) -> None:
-        super().__init__(network, row, message)
-        self.network, self.row, self._message = network, row, message
-
     def __str__(self) -> str:
-        plain = f"row {self.row} of the evidence is impossible in network {self.network}"
-        return self._message or plain
+        where = self.network_shown
+        return f"the evidence{self._in_row} is impossible in {where}: its probability is 0"
 
 
-class TooWideError(ValueError):
+class TooWideError(CaseError):
     """Answering for one `row` of evidence would take too much memory.
 
     `network` is a place in the batch. `width` is the induced width of what the question leaves of
@@ -25,20 +38,15 @@ class TooWideError(ValueError):
     """
 
     def __init__(
-        self,
-        network: int,
-        row: int,
-        width: int,
-        needed_bytes: int,
-        free_bytes: int,
-        message: str | None = None,
+        self, network: int, row: int, width: int, needed_bytes: int, free_bytes: int
     ) -> None:
-        super().__init__(network, row, width, needed_bytes, free_bytes, message)
-        self.network, self.row, self.width, self._message = network, row, width, message
-        self.needed_bytes, self.free_bytes = needed_bytes, free_bytes
+        super().__init__(network, row)
+        self.width, self.needed_bytes, self.free_bytes = width, needed_bytes, free_bytes
 
     def __str__(self) -> str:
-        return self._message or (
-            f"network {self.network} is too wide to solve: row {self.row} of the evidence leaves "
-            f"an induced width of {self.width:,}"
+        return (
+            f"{self.network_shown} is too wide for exact inference{self._in_row}: at width "
+            f"{self.width:,} it needs {format_bytes(self.needed_bytes)}, and "
+            f"{format_bytes(self.free_bytes)} can be used; observe more nodes, ask about fewer, or "
+            "draw narrower networks with max_width (--max-width)"
         )

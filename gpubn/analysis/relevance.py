@@ -19,10 +19,36 @@ import numpy as np
 from gpubn.backends.base import MISSING
 from gpubn.backends.inference_loops import Evidence, Likelihoods, Question, Solver
 from gpubn.support import bits
-from gpubn.support.arrays import Array, Bools, module_of, slices
+from gpubn.support.arrays import Array, module_of, share_of, slices
 from gpubn.tables.layout import NetworkArrays, remembered, table_starts
 
 _ENTRIES_AT_ONCE = 2**24
+
+
+class Observations(NamedTuple):
+    """These are checked rows of evidence, on the batch's device."""
+
+    cells: Array
+    """uint8 (networks or 1, rows, nodes) has MISSING in the cells that are not observed."""
+    intervened: Array | None = None
+    """bool (networks or 1, rows or 1, nodes) flags observed nodes whose own tables are left out."""
+    likelihoods: Likelihoods | None = None
+    impossible: str = "raise"
+    """With "raise", the first row of probability 0 raises ImpossibleEvidenceError.
+
+    With "nan", such a row's probabilities are NaN, and its states are MISSING.
+    """
+
+    def share(self, places: slice, rows: slice | Array) -> "Observations":
+        """Return some rows of some networks."""
+
+        def own(array: Array) -> Array:
+            return module_of(array).ascontiguousarray(share_of(array, places, rows))
+
+        cells, intervened, soft, impossible = self
+        intervened = None if intervened is None else own(intervened)
+        soft = soft and Likelihoods(soft.nodes, own(soft.weights))
+        return Observations(own(cells), intervened, soft, impossible)
 
 
 class Draws(NamedTuple):
@@ -34,12 +60,9 @@ class Draws(NamedTuple):
 
 
 class Query(NamedTuple):
-    """A query is a question with its evidence, as `gpubn.analysis.inference` describes them."""
+    """A query is a question with its details."""
 
     question: Question
-    cells: Array
-    intervened: Bools | None
-    likelihoods: Likelihoods | None
     asked: Sequence[int] | None = None
     """MARGINALS is of these nodes alone. PROBABILITY omits a factor that they cannot change."""
     draws: Draws | None = None
@@ -55,23 +78,23 @@ class Reduction(NamedTuple):
     """float64 (networks, rows) is what the soft evidence adds to the solver's logarithms."""
 
 
-def reduce(networks: NetworkArrays, solver: Solver, query: Query) -> Reduction:
-    xp, (count, nodes), cells = module_of(query.cells), networks.states.shape, query.cells
-    intervened = np.zeros(nodes, bool) if query.intervened is None else query.intervened
-    soft_nodes = query.likelihoods.nodes if query.likelihoods else ()
-    log_weights, log_scale = _scaled_weights(networks.states, cells, query.likelihoods)
-    kept, dropped, essential = xp.asarray(~intervened)[None, None], None, None
+def reduce(networks: NetworkArrays, solver: Solver, seen: Observations, query: Query) -> Reduction:
+    xp, (count, nodes), cells = module_of(seen.cells), networks.states.shape, seen.cells
+    soft_nodes = seen.likelihoods.nodes if seen.likelihoods else ()
+    log_weights, log_scale = _scaled_weights(networks.states, cells, seen.likelihoods)
+    kept = xp.asarray(np.ones((1, 1, nodes), bool)) if seen.intervened is None else ~seen.intervened
+    dropped = essential = None
 
-    if (wanted := _wanted_nodes(solver, query)) is not None:
+    if (wanted := _wanted_nodes(solver, cells, query)) is not None:
         observed = cells != MISSING
         if soft_nodes:
             observed = observed | _flags(cells, soft_nodes)
         starts = xp.empty((count, *cells.shape[1:]), bool)
         starts[...] = observed | wanted
-        needed = solver.ancestors(starts, intervened)
+        needed = solver.ancestors(starts, kept)
         cells, kept, dropped = cells * needed, kept & needed, ~needed
         if query.asked is not None:
-            essential = _asked_tables(networks, query, wanted)
+            essential = _asked_tables(networks, cells, query.question, wanted)
             essential = kept & (essential | observed & _tables_with_zeros(networks)[:, None])
     evidence = Evidence(cells.shape[1], cells, kept, essential, soft_nodes, log_weights)
     return Reduction(evidence, dropped, log_scale)
@@ -84,21 +107,21 @@ def _flags(cells: Array, nodes: Sequence[int]) -> Array:
     return module_of(cells).asarray(flags)
 
 
-def _wanted_nodes(solver: Solver, query: Query) -> Array | None:
+def _wanted_nodes(solver: Solver, cells: Array, query: Query) -> Array | None:
     """Flag the nodes that must stay although unobserved, or return None if all of them must."""
     if query.question == Question.DRAWS:
         # Dropped nodes are drawn afterwards, from their tables. A cheap network has no need to.
         cheap = solver.cheap()
         return None if int(cheap.view(np.uint8).min()) else cheap[:, None, None]
     if query.question == Question.PROBABILITY or query.asked is not None:
-        return _flags(query.cells, query.asked or ())
+        return _flags(cells, query.asked or ())
     return None
 
 
-def _asked_tables(networks: NetworkArrays, query: Query, asked: Array) -> Array:
+def _asked_tables(networks: NetworkArrays, cells: Array, question: Question, asked: Array) -> Array:
     """Flag a table in each component that the answer depends on."""
-    if query.question == Question.MARGINALS:
-        return asked & (query.cells == MISSING)
+    if question == Question.MARGINALS:
+        return asked & (cells == MISSING)
     # The asked nodes have states here, so each of their tables may be in another component.
     asked_parents = networks.parent_sets & bits.pack_sets(module_of(asked), asked)
     return (asked | (asked_parents.max(axis=2) != 0))[:, None]

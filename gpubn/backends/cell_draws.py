@@ -30,10 +30,15 @@ SALT_PART = 2**NODE_BITS
 _CELLS_AT_ONCE = 2**18
 
 
+def odd_numbers(seed: int, count: int) -> Ints:
+    """Return fixed, odd, random numbers, as factors for a hash."""
+    return (np.random.Philox(seed).random_raw(count) | np.uint64(1)).view(np.int64)
+
+
 @lru_cache(maxsize=4)
 def factors(nodes: int) -> NDArray[np.uint64]:
-    """Return a fixed, odd, random number for each node."""
-    return np.random.Philox(1).random_raw(nodes) | np.uint64(1)
+    """Return each node's number, for tags and salts."""
+    return odd_numbers(1, nodes).view(np.uint64)
 
 
 class CellDraws:

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple, Protocol, TypeAlias
 
-from gpubn.support.arrays import Array, Bools, module_of
+from gpubn.support.arrays import Array, module_of
 
 SCORE_UNIT = 2**32
 """BEST scores are whole numbers, this many to a bit. Doubles add any network's exactly."""
@@ -90,7 +90,7 @@ class Buckets(Protocol):
     def eliminate(self, arithmetic: Arithmetic, only: Array | None = None) -> Array:
         """Return each case's log-probability, or with BEST a score. It is -inf if impossible.
 
-        With flags in `only`, the other cases keep their last elimination, and get no answer.
+        With flags in `only`, the other cases may keep their last elimination, and get no answer.
         """
 
     def marginals(self, out: Array, nodes: Sequence[int] | None) -> None:
@@ -111,7 +111,7 @@ class CasePlan(Protocol):
 
     With MARGINALS, it may also flag essential ones that were shown to leave the evidence possible.
     A cut case leaves out the components that are not essential, and may leave out any table with no
-    free node. If no case is cut, this is None, and the groups multiply every kept table.
+    free node. It may be None if the groups multiply every kept table.
     """
 
     too_wide: int | None
@@ -127,10 +127,10 @@ class Solver(Protocol):
     def cheap(self) -> Array:
         """Return bool (networks,), which flags the cheap networks."""
 
-    def ancestors(self, nodes: Array, intervened: Bools) -> Array:
+    def ancestors(self, nodes: Array, kept: Array) -> Array:
         """Return bool (networks, rows, nodes), with the flagged `nodes` and all their ancestors.
 
-        `nodes` has that shape too. `intervened` flags, on the host, nodes that have no parents.
+        `nodes` has that shape too. `kept` is as in `Evidence`, and other nodes have no parents.
         """
 
     def plan(self, evidence: Evidence, question: Question, most_entries: int) -> CasePlan:

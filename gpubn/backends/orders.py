@@ -13,7 +13,6 @@ seeds.
 
 import math
 from collections.abc import Callable, Iterable
-from functools import partial
 from heapq import heappop, heappush
 from typing import NamedTuple, TypeAlias
 
@@ -80,11 +79,12 @@ class Order(NamedTuple):
 
 _NO_ORDER = Order([], MOST_ENTRIES + 1)
 
-Rule: TypeAlias = Callable[[int, MoralGraph], int] | None
+Rule: TypeAlias = Callable[[int, MoralGraph], int]
 """A rule gives a node its score, in what is left of the graph."""
 
-_DEGREE: Rule = None
-"""The score is the number of neighbours. It is wanted so often that a call would be felt."""
+
+def _degree(node: int, graph: MoralGraph) -> int:
+    return len(graph.around[node]) - 1
 
 
 def _table_size(node: int, graph: MoralGraph) -> int:
@@ -103,19 +103,15 @@ def _fill(node: int, graph: MoralGraph) -> int:
     return sum([len(own - around[other]) for other in own])
 
 
-def _step_in(steps: dict[int, int], node: int, _: MoralGraph) -> int:
-    return steps[node]
-
-
 def cheap_order(graph: MoralGraph) -> Order | None:
     """Return the min-degree order if it makes the graph cheap. `choose` then gives the same."""
-    return _order_within(graph, _DEGREE, CHEAP_ENTRIES * len(graph.around))
+    return _order_within(graph, _degree, CHEAP_ENTRIES * len(graph.around))
 
 
 def choose(graph: MoralGraph) -> Order:
     """Return the best order. Min-degree comes first, so that `induced_width` bounds the cost."""
     best = _NO_ORDER
-    for rule in (_DEGREE, _table_size, _fill):
+    for rule in (_degree, _table_size, _fill):
         best = _order_within(graph, rule, best.entries - 1) or best
         if best.entries <= CHEAP_ENTRIES * len(graph.around):
             break
@@ -127,35 +123,25 @@ def choose_for_part(graph: MoralGraph, whole_order: Callable[[], Order]) -> Orde
     best = choose(graph)
     if best.entries <= COSTLY_ENTRIES or not (whole := whole_order().nodes):
         return best
-    rule = partial(_step_in, {node: step for step, node in enumerate(whole)})
-    return _order_within(graph, rule, best.entries - 1) or best
+    steps = {node: step for step, node in enumerate(whole)}
+    return _order_within(graph, lambda node, _: steps[node], best.entries - 1) or best
 
 
 def difficulty(graph: MoralGraph) -> tuple[int, int]:
     """Return the min-degree width, and the best order's entries, however hopeless the graph is."""
     nodes, width, entries = sorted(graph.around), 0, 0
-    states, bits = (
-        [graph.states[node] for node in nodes],
-        {n: 1 << at for at, n in enumerate(nodes)},
-    )
+    states = [graph.states[node] for node in nodes]
     # Once a node has hundreds of neighbours, sets are far quicker as integers.
+    bits = {node: 1 << at for at, node in enumerate(nodes)}
     moral = [sum(map(bits.__getitem__, graph.around[node])) for node in nodes]
     for step, (node, others) in enumerate(min_degree_steps(moral)):
         width = max(width, len(others))
-        if step + len(others) + 1 == len(nodes):  # the rest all touch, so go by label
-            for at, last in enumerate([node, *others]):
-                entries += _entries(states, last, others[at:])
-                if entries > _ASTRONOMICAL:
-                    break
-            break
         if entries <= _ASTRONOMICAL:
-            entries += _entries(states, node, others)
+            entries += (states[node] + 1) * math.prod(map(states.__getitem__, others))
+        elif len(nodes) - step <= width:  # too few are left to raise it
+            break
     best = choose(graph).entries
     return width, best if best <= MOST_ENTRIES else min(entries, _ASTRONOMICAL)
-
-
-def _entries(states: list[int], node: int, others: list[int]) -> int:
-    return (states[node] + 1) * math.prod(map(states.__getitem__, others))
 
 
 def _order_within(graph: MoralGraph, rule: Rule, most_entries: int) -> Order | None:
@@ -166,10 +152,7 @@ def _order_within(graph: MoralGraph, rule: Rule, most_entries: int) -> Order | N
     states, around = graph.states, {node: own.copy() for node, own in graph.around.items()}
     left, entries = MoralGraph(states, around), 0
     nodes: list[int] = []
-    ranks = {
-        node: (rule(node, left) if rule else len(own)) << NODE_BITS | node
-        for node, own in around.items()
-    }
+    ranks = {node: rule(node, left) << NODE_BITS | node for node in around}
     waiting = sorted(ranks.values())  # a heap, in which a node's old ranks linger
     while len(nodes) < len(around):
         rank = heappop(waiting)
@@ -186,7 +169,7 @@ def _order_within(graph: MoralGraph, rule: Rule, most_entries: int) -> Order | N
         if (entries := entries + size) > most_entries:
             return None
         for other in others:
-            rank = (rule(other, left) if rule else len(around[other])) << NODE_BITS | other
+            rank = rule(other, left) << NODE_BITS | other
             if rank != ranks[other]:
                 ranks[other] = rank
                 heappush(waiting, rank)

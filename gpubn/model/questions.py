@@ -3,18 +3,18 @@
 `Network` and `Networks` both answer through these. Call them inside `batch.selected()`.
 """
 
-from collections.abc import Callable, Sized
-from functools import partial
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.analysis import inference, latents, padding, queries, scores, simulation
-from gpubn.analysis.intervention_groups import intervention_groups
+from gpubn.analysis.inference_errors import CaseError
+from gpubn.analysis.relevance import Observations
 from gpubn.backends import backend_of, first_true
 from gpubn.backends.base import MISSING
-from gpubn.backends.inference_loops import Likelihoods
 from gpubn.inputs.cases import (
     Assignment,
     Cases,
@@ -29,9 +29,8 @@ from gpubn.inputs.likelihoods import Weights, soft_evidence_from
 from gpubn.inputs.names import Node
 from gpubn.inputs.node_sets import Nodes, asked_nodes, node_mask
 from gpubn.model.batch import Batch
-from gpubn.model.refusals import explained
 from gpubn.random.keys import derive_key
-from gpubn.support.arrays import Array, numbers, to_device, to_host
+from gpubn.support.arrays import Array, Ints, numbers, to_device, to_host
 from gpubn.support.values import Number, one_of, seed_or_fresh, whole_number
 from gpubn.tables.prior import MAX_STATES
 
@@ -114,8 +113,8 @@ def simulate(
     key = derive_key("data", seed_or_fresh(seed), batch.origin.key)
     if given is None and likelihoods is None:
         return simulation.simulate(networks, key, serials, wanted, forced)
-    cases, soft = _evidence(batch, given, likelihoods)
-    if not (soft or cases.has_rows or (to_host(cases.states) != MISSING).any()):
+    seen, has_rows = _observed(batch, given, None, likelihoods, impossible)
+    if not (seen.likelihoods or has_rows or (to_host(seen.cells) != MISSING).any()):
         return simulation.simulate(networks, key, serials, wanted, forced)
 
     if forced is not None and forced.shape[:2] != (1, 1):
@@ -123,51 +122,59 @@ def simulate(
         raise ValueError(f"with `{keyword}`, `do` must be the same for every row and every network")
     fixed = assigned_states(batch, None, "do") if forced is None else to_host(forced)[0, 0]
     key = derive_key(key, fixed.tobytes().hex())  # and so does another intervention
-    draw = partial(inference.posterior_draws, networks, key=key, serials=serials, draws=wanted)
-    return _infer(batch, cases, soft, fixed, impossible, draw, (count, batch.nodes), np.uint8)
+    seen = _with_intervention(batch, seen, fixed)
+    with explained(batch, has_rows):
+        drawn = inference.posterior_draws(networks, seen, key, serials, wanted)
+    return drawn if has_rows else drawn[:, 0]
 
 
 def log_prob(
     batch: Batch, data: Any, do: Given | None = None, likelihoods: Weights | None = None
 ) -> Array:
     cases = data_from(batch, {} if data is None and likelihoods is not None else data)
-    cases, soft = _with_weights(batch, cases, likelihoods, "data")
+    seen, has_rows = _with_weights(batch, cases, likelihoods, "data")
     if cases.forced is None:
-        forced = forced_cells(batch, do, cases.states.shape[1])
+        forced = forced_cells(batch, do, seen.cells.shape[1])
     else:  # `do` holds in every row, as it does in the file that `simulate_to` writes
         held = batch.xp.asarray(assigned_states(batch, do, "do"))
         forced = batch.xp.where(held == MISSING, cases.forced, held)
-    logs = _log_prob(batch, cases, forced, soft)
-    return logs if cases.has_rows else logs[:, 0]
+    if (cases.complete and not seen.likelihoods) or not (len(batch) and seen.cells.size):
+        logs = simulation.log_prob(batch.arrays(), seen.cells, forced)
+    elif forced is None:
+        with explained(batch, has_rows):
+            logs = inference.log_evidence(batch.arrays(), seen)
+    else:
+        logs = _log_prob_when_forced(batch, seen, forced, has_rows)
+    return logs if has_rows else logs[:, 0]
 
 
-def _log_prob(batch: Batch, data: Cases, forced: Array | None, soft: Likelihoods | None) -> Array:
-    xp, cells = batch.xp, data.states
-    if (data.complete and not soft) or not (len(batch) and cells.size):
-        return simulation.log_prob(batch.arrays(), cells, forced)
-    if forced is None:
-        with explained(batch, data.has_rows):
-            return inference.log_evidence(batch.arrays(), cells, likelihoods=soft)
-
-    # Rows that `do` completes need no inference. The others get a stand-in score for now.
-    cells = xp.where(cells == MISSING, forced, cells)
+def _log_prob_when_forced(batch: Batch, seen: Observations, forced: Array, has_rows: bool) -> Array:
+    """Rows that `do` completes or contradicts need no inference, and are scored as they stand."""
+    xp, networks, intervened = batch.xp, batch.arrays(), forced != MISSING
+    cells = xp.where(seen.cells == MISSING, forced, seen.cells)
     unknown = cells == MISSING
-    logs = simulation.log_prob(batch.arrays(), xp.ascontiguousarray(cells * ~unknown), forced)
-    contradicted = to_host(((forced != MISSING) & (forced != cells)).max(axis=2))
-    unfinished = to_host(unknown.max(axis=2)) | bool(soft)
+    stand_ins = xp.ascontiguousarray(cells * ~unknown)
+    logs = simulation.log_prob(networks, stand_ins, forced)
+    contradicted = to_host((intervened & (forced != cells)).max(axis=2))
+    unfinished = to_host(unknown.max(axis=2)) | bool(seen.likelihoods)
     wanted = np.broadcast_to(unfinished & ~contradicted, logs.shape)
+    if not wanted.any():
+        return logs
 
-    def picked(array: Array, cases: tuple[Array, Array]) -> Array:
-        return xp.ascontiguousarray(xp.broadcast_to(array, logs.shape + array.shape[2:])[cases])
+    # Each network solves its wanted rows, and then stand-ins until all have had as many.
+    rows = np.argsort(~wanted, axis=1, kind="stable")[:, : wanted.sum(axis=1).max()]
+    cases = xp.arange(len(batch))[:, None], to_device(xp, rows)
+    flags = to_device(xp, np.take_along_axis(wanted, rows, axis=1))
 
-    for intervened, places, rows in intervention_groups(to_host(forced != MISSING), wanted):
-        cases = to_device(xp, places[:, None]), to_device(xp, rows)
-        some = batch if len(places) == len(batch) else batch[places]
-        own = soft._replace(weights=picked(soft.weights, cases)) if soft else None
-        with explained(batch, data.has_rows, places, rows):
-            logs[cases] = inference.log_evidence(
-                some.arrays(), picked(cells, cases), intervened, likelihoods=own
-            )
+    def picked(array: Array) -> Array:
+        return xp.broadcast_to(array, logs.shape + array.shape[2:])[cases]
+
+    cells, soft = xp.where(flags[:, :, None], picked(cells), picked(stand_ins)), seen.likelihoods
+    some = Observations(
+        cells, picked(intervened), soft and soft._replace(weights=picked(soft.weights))
+    )
+    with explained(batch, has_rows, rows):
+        logs[cases] = xp.where(flags, inference.log_evidence(networks, some), logs[cases])
     return logs
 
 
@@ -181,10 +188,10 @@ def marginals(
 ) -> Array:
     asked = None if nodes is None else asked_nodes(batch, nodes)
     most = int(batch.states.max()) if len(batch) else batch.origin.prior.most_states
-    work = partial(inference.marginals, batch.arrays(), most_states=most, nodes=asked)
-    shape, fixed = (len(asked) if asked else batch.nodes, most), assigned_states(batch, do, "do")
-    cases, soft = _evidence(batch, given, likelihoods)
-    return _infer(batch, cases, soft, fixed, impossible, work, shape, np.float32)
+    seen, has_rows = _observed(batch, given, do, likelihoods, impossible)
+    with explained(batch, has_rows):
+        answer = inference.marginals(batch.arrays(), seen, most, asked)
+    return answer if has_rows else answer[:, 0]
 
 
 def joint(
@@ -195,14 +202,14 @@ def joint(
     likelihoods: Weights | None,
     impossible: str,
 ) -> Array:
-    asked = asked_nodes(batch, nodes)
+    asked, usual = asked_nodes(batch, nodes), batch.origin.prior
     if len(asked) > _MOST_JOINT_NODES:
         raise ValueError(f"a joint is of {_MOST_JOINT_NODES} nodes at most, not {len(asked):,}")
-    work, usual = partial(inference.joint, batch.arrays(), nodes=asked), batch.origin.prior
     most = to_host(batch.states.max(axis=0)) if len(batch) else [usual.most_states] * batch.nodes
-    shape, fixed = tuple(int(most[node]) for node in asked), assigned_states(batch, do, "do")
-    cases, soft = _evidence(batch, given, likelihoods)
-    return _infer(batch, cases, soft, fixed, impossible, work, shape, np.float32)
+    seen, has_rows = _observed(batch, given, do, likelihoods, impossible)
+    with explained(batch, has_rows):
+        answer = inference.joint(batch.arrays(), seen, asked, [int(most[node]) for node in asked])
+    return answer if has_rows else answer[:, 0]
 
 
 def most_probable(
@@ -212,65 +219,73 @@ def most_probable(
     likelihoods: Weights | None = None,
     impossible: str = "raise",
 ) -> Array:
-    work, fixed = partial(inference.most_probable, batch.arrays()), assigned_states(batch, do, "do")
-    cases, soft = _evidence(batch, given, likelihoods)
-    return _infer(batch, cases, soft, fixed, impossible, work, (batch.nodes,), np.uint8)
+    seen, has_rows = _observed(batch, given, do, likelihoods, impossible)
+    with explained(batch, has_rows):
+        answer = inference.most_probable(batch.arrays(), seen)
+    return answer if has_rows else answer[:, 0]
 
 
 def check_width(batch: Batch, given: Given) -> None:
     """Raise TooWideError if any question with this evidence would, without answering one."""
     with explained(batch, has_rows=False):
-        inference.check_width(batch.arrays(), evidence_from(batch, given).states)
+        inference.check_width(batch.arrays(), Observations(evidence_from(batch, given).states))
 
 
-def _evidence(
-    batch: Batch, given: Given | None, likelihoods: Weights | None
-) -> tuple[Cases, Likelihoods | None]:
-    return _with_weights(batch, evidence_from(batch, given), likelihoods, "given")
+@contextmanager
+def explained(batch: Batch, has_rows: bool, rows: Ints | None = None) -> Iterator[None]:
+    """Have a refusal name its network and row as the user does.
+
+    If the work inside is on only some of the user's rows, `rows` has each network's.
+    """
+    try:
+        yield
+    except CaseError as error:
+        error.network_shown, error.has_rows = batch.shown(error.network), has_rows
+        if rows is not None:
+            error.row = int(rows[error.network, error.row])
+        raise
+
+
+def _observed(
+    batch: Batch,
+    given: Given | None,
+    do: Assignment | None,
+    likelihoods: Weights | None,
+    impossible: str,
+) -> tuple[Observations, bool]:
+    """Return all that a question is told, and whether that came with an axis of rows."""
+    seen, has_rows = _with_weights(batch, evidence_from(batch, given), likelihoods, "given")
+    if do is not None:
+        seen = _with_intervention(batch, seen, assigned_states(batch, do, "do"))
+    impossible = one_of("impossible", impossible, inference.IMPOSSIBLE_CHOICES)
+    return seen._replace(impossible=impossible), has_rows
 
 
 def _with_weights(
     batch: Batch, cases: Cases, likelihoods: Weights | None, keyword: str
-) -> tuple[Cases, Likelihoods | None]:
-    """Return the cases, with a row for each row of soft evidence, and that evidence."""
+) -> tuple[Observations, bool]:
+    """Give the cases their soft evidence, and a row for each of its rows. Say if they have rows."""
     if (soft := soft_evidence_from(batch, likelihoods)) is None:
-        return cases, None
-    (count, rows, nodes), wanted = cases.states.shape, soft.likelihoods.weights.shape[1]
+        return Observations(cases.states), cases.has_rows
+    cells, wanted = cases.states, soft.likelihoods.weights.shape[1]
+    count, rows, nodes = cells.shape
     if wanted not in (1, rows):
         if rows != 1:
             raise ValueError(
                 f"`likelihoods` has {wanted:,} rows, and `{keyword}` has {rows:,}: "
                 "give it one for each, or one for all"
             )
-        repeated = batch.xp.broadcast_to(cases.states, (count, wanted, nodes))
-        cases = cases._replace(states=batch.xp.ascontiguousarray(repeated))
-    return cases._replace(has_rows=cases.has_rows or soft.has_rows), soft.likelihoods
+        cells = batch.xp.ascontiguousarray(batch.xp.broadcast_to(cells, (count, wanted, nodes)))
+    return Observations(cells, None, soft.likelihoods), cases.has_rows or soft.has_rows
 
 
-def _infer(
-    batch: Batch,
-    cases: Cases,
-    soft: Likelihoods | None,
-    fixed: NDArray[np.uint8],
-    impossible: str,
-    work: Callable[..., Array],
-    shape_each: tuple[int, ...],
-    dtype: type[np.generic],
-) -> Array:
-    """Run a query of `gpubn.analysis.inference`. One row's answer has that shape and type."""
-    impossible = one_of("impossible", impossible, inference.IMPOSSIBLE_CHOICES)
-    evidence, intervened = cases.states, fixed != MISSING if fixed.min() < MISSING else None
-    shape = (len(batch), evidence.shape[1], *shape_each)
-    if intervened is not None:
-        forced, states = batch.xp.asarray(intervened), batch.xp.asarray(fixed)
-        clashes = forced & (evidence != MISSING) & (evidence != states)
-        if clash := first_true(backend_of(clashes), clashes):
-            raise ValueError(f"`do` and `given` disagree about node {batch.names.shown(clash[2])}")
-        evidence = evidence & states  # MISSING has every bit set
-    with explained(batch, cases.has_rows):
-        answer = (
-            work(evidence, intervened=intervened, likelihoods=soft, impossible=impossible)
-            if all(shape)
-            else batch.xp.zeros(shape, dtype)
-        )
-    return answer if cases.has_rows else answer[:, 0]
+def _with_intervention(batch: Batch, seen: Observations, fixed: NDArray[np.uint8]) -> Observations:
+    """Force each node to its state in `fixed`, unless that is MISSING."""
+    if fixed.min() == MISSING:
+        return seen
+    cells, states = seen.cells, batch.xp.asarray(fixed[None, None])
+    intervened = states != MISSING
+    clashes = intervened & (cells != MISSING) & (cells != states)
+    if clash := first_true(backend_of(clashes), clashes):
+        raise ValueError(f"`do` and `given` disagree about node {batch.names.shown(clash[2])}")
+    return seen._replace(cells=cells & states, intervened=intervened)  # MISSING has every bit set

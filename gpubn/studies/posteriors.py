@@ -17,7 +17,6 @@ from gpubn.inputs.cases import evidence_in_parts
 from gpubn.model import questions
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
-from gpubn.model.refusals import explained
 from gpubn.support.arrays import Array, Ints, slices, to_host
 from gpubn.support.files import Inputs
 from gpubn.support.progress import progress_bar
@@ -126,7 +125,7 @@ def infer_cases(
             for rows in chain([first], parts):
                 for some in slices(len(rows), each, _PROBABILITIES_AT_ONCE):
                     numbers = counts["cases"] + np.arange(some.stop - some.start)[None]
-                    with batch.selected(), explained(batch, has_rows=True, rows=numbers):
+                    with batch.selected(), questions.explained(batch, has_rows=True, rows=numbers):
                         piece = _posteriors(batch, asked, network.states[nodes], rows[some])
                     counts["cases"] += len(piece.log_probs)
                     counts["impossible"] += int(np.isinf(piece.log_probs).sum())

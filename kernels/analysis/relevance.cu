@@ -6,15 +6,16 @@
 #include "analysis/table_axes.cuh"
 #include "analysis/posterior.cuh"
 
-// Each thread adds the ancestors to one case's flags.
-KERNEL void find_ancestors(u8* flags, const u8* intervened, const u32* parent_sets, const u16* orders, u32 nodes, u64 rows,
-                           u64 first_case, u32 threads) {
+// Each thread adds the ancestors to one case's flags. A node whose table is not `kept` has no parents.
+KERNEL void find_ancestors(u8* flags, const u8* kept, u64 network_stride, u64 row_stride, const u32* parent_sets,
+                           const u16* orders, u32 nodes, u64 rows, u64 first_case, u32 threads) {
   if (thread_number() >= threads) return;
   u64 own_case = first_case + thread_number(), network = own_case / rows;
   u8* own = flags + own_case * nodes;
+  kept += network * network_stride + (own_case - network * rows) * row_stride;
   for (u32 turn = nodes; turn--;) {
     u32 node = orders[network * nodes + turn];
-    if (own[node] && !intervened[node])
+    if (own[node] && kept[node])
       each_axis(sets_of(parent_sets, nodes, network), nodes, node, [&](u32 member) { own[member] = 1; });
   }
 }

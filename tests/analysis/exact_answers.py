@@ -5,6 +5,7 @@ import sys
 import numpy as np
 
 from gpubn.analysis import inference
+from gpubn.analysis.relevance import Observations
 from gpubn.backends.base import MISSING
 from gpubn.backends.inference_loops import Likelihoods
 from gpubn.inputs.names import Names
@@ -47,23 +48,26 @@ class Asker:
     """Puts questions to a batch on a backend, and brings the answers to the host."""
 
     def __init__(self, backend, batch, evidence, intervened=None, soft=None):
-        """`soft` is some nodes and their weights."""
-        self.backend, self.batch, self.intervened = backend, batch, intervened
-        self.given = batch.to(backend).arrays(), on(backend, np.asarray(evidence, np.uint8))
-        self.soft = soft and Likelihoods(soft[0], on(backend, np.array(soft[1], float)))
+        """`intervened` flags nodes for every case, and `soft` is some nodes and their weights."""
+        self.backend, self.batch, self.networks = backend, batch, batch.to(backend).arrays()
+        self.seen = Observations(
+            on(backend, np.asarray(evidence, np.uint8)),
+            None if intervened is None else on(backend, intervened[None, None]),
+            soft and Likelihoods(soft[0], on(backend, np.array(soft[1], float))),
+        )
 
     def _ask(self, question, *arguments, **options):
-        options["likelihoods"] = self.soft
-        return to_host(question(*self.given, *arguments, self.intervened, **options))
+        return to_host(question(self.networks, self.seen._replace(**options), *arguments))
 
     def log_evidence(self):
         return self._ask(inference.log_evidence)
 
-    def marginals(self, **options):
-        return self._ask(inference.marginals, int(self.batch.states.max()), **options)
+    def marginals(self, nodes=None, **options):
+        return self._ask(inference.marginals, int(self.batch.states.max()), nodes, **options)
 
     def joint(self, nodes, **options):
-        return self._ask(inference.joint, nodes, **options)
+        shape = self.batch.states[:, nodes].max(axis=0).tolist()
+        return self._ask(inference.joint, nodes, shape, **options)
 
     def most_probable(self, **options):
         return self._ask(inference.most_probable, **options)
@@ -71,6 +75,9 @@ class Asker:
     def draws(self, numbers=range(5), key=7, serials=None, **options):
         serials = on(self.backend, np.arange(len(self.batch)) if serials is None else serials)
         return self._ask(inference.posterior_draws, key, serials, numbers, **options)
+
+    def check_width(self):
+        inference.check_width(self.networks, self.seen)
 
     def everything(self):
         return self.log_evidence(), self.marginals(), self.most_probable(), self.draws()

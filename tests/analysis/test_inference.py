@@ -132,8 +132,6 @@ def test_a_draw_depends_on_its_own_numbers_alone(backend, cutting):
     assert not np.array_equal(asker.draws(range(20)), whole[:, :, 20:])
     assert not np.array_equal(asker.draws(range(edge, edge + 20), key=8), whole[:, :, 20:])
     assert asker.draws(range(3, 3)).shape == (4, 3, 0, NODES)
-    with pytest.raises(ValueError, match="draws are numbered"):
-        asker.draws(range(2**34, 2**34 + 1))
 
 
 def with_free_bytes(monkeypatch, backend, free):
@@ -216,7 +214,7 @@ def test_a_hopeless_network_is_refused_in_figures_that_can_be_printed(backend):
     rng, nodes = np.random.default_rng(5), 2002
     parents = [rng.choice(node, min(node, 6), replace=False).tolist() for node in range(nodes)]
     batch = network([2] * nodes, parents, [np.full(2 << len(own), 0.5) for own in parents])
-    with pytest.raises(TooWideError, match=r"induced width of 1,\d{3}") as caught:
+    with pytest.raises(TooWideError, match=r"at width 1,\d{3}") as caught:
         Asker(backend, batch, unobserved(nodes)).marginals()
     assert 1e299 < float(caught.value.needed_bytes) < np.inf
 

@@ -58,7 +58,7 @@ def test_what_is_remembered_goes_with_its_network():
         (*asker.everything(), asker.marginals(nodes=[0])), first, strict=True
     ):
         assert np.array_equal(again, expected)
-    held = weakref.ref(batch.tables), weakref.ref(NumpySolver(asker.given[0])._graphs[0])
+    held = weakref.ref(batch.tables), weakref.ref(NumpySolver(asker.networks)._graphs[0])
     gc.disable()  # it must not have to wait for the collector
     try:
         del batch, asker

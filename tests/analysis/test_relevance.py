@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.analysis import inference
 from gpubn.analysis.inference_errors import ImpossibleEvidenceError, TooWideError
 from gpubn.backends import choose_backend, orders
 from gpubn.backends.base import MISSING
@@ -165,7 +164,7 @@ def test_a_wide_network_answers_what_its_evidence_leaves_narrow(backend, wide):
     expected = np.exp(scores - np.logaddexp.reduce(scores))
     np.testing.assert_allclose(asker.joint([7, 99]).ravel(), expected, rtol=1e-6)
     assert np.array_equal(asker.most_probable()[0, 0], completions[scores.argmax()])
-    inference.check_width(*asker.given)
+    asker.check_width()
 
 
 def test_a_refusal_names_the_row_that_leaves_too_much(backend, wide):
@@ -173,11 +172,11 @@ def test_a_refusal_names_the_row_that_leaves_too_much(backend, wide):
     evidence[0, 1, order[:-1]] = MISSING
     asker = Asker(backend, wide.batch, evidence)
     for question in (asker.log_evidence, asker.draws, lambda: asker.joint(order[-2:].tolist())):
-        with pytest.raises(TooWideError, match="row 1 ") as caught:
+        with pytest.raises(TooWideError, match="row 1:") as caught:
             question()
         assert 32 < caught.value.width < wide.statistics()["induced_width"][0] + 3
     with pytest.raises(TooWideError):
-        inference.check_width(asker.given[0])
+        Asker(backend, wide.batch, unobserved(130)).check_width()
 
 
 def test_a_wide_component_that_is_not_asked_about_is_left_alone(backend, wide):

@@ -78,7 +78,7 @@ def survey_source(nodes: int) -> str:
     return source("analysis/survey.cu", NODES=nodes, STRETCH=_SURVEYED_ROWS)
 
 
-def _strided(cells: Array) -> tuple[Array, int, int]:
+def strided(cells: Array) -> tuple[Array, int, int]:
     """Return the cells, and the steps between networks and rows, which are 0 if all share one."""
     count, rows, nodes = cells.shape
     return cells, rows * nodes * (count > 1), nodes * (rows > 1)
@@ -104,7 +104,7 @@ class CudaData:
 
     def log_prob(self, networks: NetworkArrays, data: Array, forced: Array | None) -> Array:
         scores = self._xp.empty((len(networks.states), data.shape[1]), np.float64)
-        self._over_tiles("score", (scores, *_strided(data)), networks, range(data.shape[1]), forced)
+        self._over_tiles("score", (scores, *strided(data)), networks, range(data.shape[1]), forced)
         return scores
 
     def survey(self, cells: Array, limits: Array) -> CellFindings:
@@ -127,7 +127,7 @@ class CudaData:
         text = data_source(nodes, tables.on_grid, name, len(rows), forced is not None)
         arguments = (
             *own_arguments,
-            *_strided(self._xp.empty((1, 1, 1), np.uint8) if forced is None else forced),
+            *strided(self._xp.empty((1, 1, 1), np.uint8) if forced is None else forced),
             *(parent_sets, states, tables.probabilities, tables.offsets, ends, count, len(rows)),
         )
         each = tiling.scratch_bytes

@@ -9,10 +9,11 @@ import numpy as np
 from gpubn.backends import orders
 from gpubn.backends.cuda import layouts, sources
 from gpubn.backends.cuda.buckets import THREADS_AT_ONCE, CudaBuckets, Trees
+from gpubn.backends.cuda.data import strided
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.backends.cuda.graph_teams import sort_nodes
 from gpubn.backends.inference_loops import CaseIndex, Evidence, Question
-from gpubn.support.arrays import Array, Bools, end_within, module_of, running_totals, slices
+from gpubn.support.arrays import Array, end_within, module_of, running_totals, slices
 from gpubn.tables.layout import NetworkArrays
 
 # These keep a launch well under a second.
@@ -79,10 +80,10 @@ class CudaSolver:
         flags[...] = self._cheap
         return flags.view(np.bool_)
 
-    def ancestors(self, nodes: Array, intervened: Bools) -> Array:
-        found, stops = nodes.copy(), self._gpu.xp.asarray(intervened.view(np.uint8))
-        rows = nodes.shape[1]
-        self._launch_walks("find_ancestors", self._count * rows, rows, found.view(np.uint8), stops)
+    def ancestors(self, nodes: Array, kept: Array) -> Array:
+        found, rows = nodes.copy(), nodes.shape[1]
+        flags = found.view(np.uint8), *strided(kept.view(np.uint8))
+        self._launch_walks("find_ancestors", self._count * rows, rows, *flags)
         return found
 
     def draw_forward(

@@ -78,10 +78,10 @@ class CaseGroup(NamedTuple):
     cells: Cells
     """The evidence is (nodes, cases)."""
     kept: Bools | None
-    """The flags of the kept tables are (nodes, cases or 1), or None if the cases are cut."""
+    """The flags of the kept tables are (nodes, cases), or None if the cases are cut."""
     tables: Encodings
-    owners: Ints | None
-    """This says which of the networks of `tables` each case has, if there are several."""
+    owners: Ints | int
+    """This says which of the networks of `tables` each case has, or all have."""
 
 
 class NumpyBuckets:
@@ -100,7 +100,7 @@ class NumpyBuckets:
 
     def _cut_tables(self, arithmetic: Arithmetic) -> dict[int, Doubles]:
         """Return the tables without their known nodes. The last axis may have length 1."""
-        tables, families, scopes = self._tables[arithmetic], self._graph.families, self._tree.scopes
+        tables, families, scopes = self._tables, self._graph.families, self._tree.scopes
         known, owners = self._known_states, self._owners
         cuts: list[Any] = known[:, 0].tolist()
         varying = set()
@@ -111,30 +111,30 @@ class NumpyBuckets:
             cuts[node] = _EVERY_STATE
         cut_of, found = cuts.__getitem__, {}
         for node, scope in scopes.items():
-            family, table = families[node], tables[node]
+            family, table = families[node], tables[arithmetic, node]
             if varying and not varying.isdisjoint(family):
                 others = [member for member in family if member not in scope]
                 table = table.transpose(*map(family.index, scope + others), -1)
-                chosen = table[..., *known[others], 0 if owners is None else owners]
+                chosen = table[..., *known[others], owners]
                 found[node] = np.ascontiguousarray(chosen)
                 continue
             if len(scope) < len(family):
                 table = table[tuple(map(cut_of, family))]
-            if owners is not None and (self._evidence.rows > 1 or len(owners) < table.shape[-1]):
+            if 1 < table.shape[-1] < known.shape[1]:
                 table = table.take(owners, axis=-1)
             found[node] = table
         if self._kept is not None:
             self._leave_out(found, self._kept, float(arithmetic == Arithmetic.PLAIN))
         return found
 
-    @staticmethod
-    def _leave_out(tables: dict[int, Doubles], kept: Bools, one: float) -> None:
-        ever = np.asarray(kept.any(axis=1)).tolist()
-        for node in np.flatnonzero(~kept.all(axis=1)).tolist():
-            if ever[node]:
+    def _leave_out(self, tables: dict[int, Doubles], kept: Bools, one: float) -> None:
+        """Replace a table by ones in the cases that do not keep it, or drop it if none does."""
+        ever = kept.max(axis=1).tolist()
+        for node in tables.keys() & np.flatnonzero(~kept.all(axis=1)).tolist():
+            if ever[node] or self._goes_back:  # going back needs the weights of every step
                 tables[node] = np.where(kept[node], tables[node], one)
             else:
-                tables.pop(node, None)
+                del tables[node]
 
     def _soft_factors(self, arithmetic: Arithmetic) -> dict[int, Doubles]:
         """Return a factor of shape (states, cases) for each node that has soft evidence."""
@@ -158,8 +158,7 @@ class NumpyBuckets:
     @np.errstate(divide="ignore", under="ignore")  # the logarithm of 0 is -inf
     def eliminate(self, arithmetic: Arithmetic, only: Bools | None = None) -> Doubles:
         times, (nodes, cases) = _times(arithmetic), self._cells.shape
-        if only is None or only.all():
-            self._weights, self._totals, only = [], [], None
+        self._weights, self._totals = [], []
         factors, soft = self._cut_tables(arithmetic), self._soft_factors(arithmetic)
         # In a cut case, no node that has a bucket is observed.
         observed = self._kept is not None and (self._cells.min(axis=1) != MISSING).tolist()
@@ -177,14 +176,9 @@ class NumpyBuckets:
                 totals = factors[nodes + step] = _total(product)
             else:
                 weights, totals, factors[nodes + step] = _remove_node(product, arithmetic)
-            if not self._goes_back:
-                continue
-            if only is None:
+            if self._goes_back:
                 self._weights.append(weights)
                 self._totals.append(totals)
-            else:
-                self._weights[step] = np.where(only, weights, self._weights[step])
-                self._totals[step] = np.where(only, totals, self._totals[step])
 
         whole = np.zeros(cases) + times.identity
         for number in self._tree.constants:
@@ -274,12 +268,8 @@ def _product(
             factor = factor.transpose(axes)
         if spread:
             factor = factor[spread]
-        if product is None:
-            product = factor[...]  # as a view it is never overwritten, and a message must not be
-        elif product.size < _LARGE:
-            product = times(product, factor, order="C")
-        else:
-            product = _combined(times, product, factor)
+        # The first is taken as a view, which is never overwritten, as a message must not be.
+        product = factor[...] if product is None else _combined(times, product, factor)
         used = True
     return product if used else None
 

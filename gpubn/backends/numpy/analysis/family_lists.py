@@ -46,25 +46,17 @@ class FamilyLists:
         depths: list[int] = np.argsort(self.children_first[::-1]).tolist()
         return depths
 
-    def ancestors(self, nodes: Bools, intervened: list[bool]) -> Bools:
-        """Add their ancestors to the nodes that are flagged in (cases, nodes)."""
-        if len(nodes) == 1:
-            flags = bytes(self._spread_upwards(list(nodes.tobytes()), intervened))
-            return np.frombuffer(flags, bool)[None]
-        packed, size = np.packbits(nodes.T.copy(), axis=1).tobytes(), -(-len(nodes) // 8)
-        cases = [int.from_bytes(packed[at : at + size]) for at in range(0, len(packed), size)]
-        cases = self._spread_upwards(cases, intervened)
-        found = np.frombuffer(b"".join([own.to_bytes(size) for own in cases]), np.uint8)
-        return np.unpackbits(found.reshape(-1, size), axis=1, count=len(nodes)).T.view(bool)
+    def ancestors(self, nodes: Bools, kept: Bools) -> Bools:
+        """Add their ancestors to the flagged nodes. Both arrays are (cases, nodes).
 
-    def _spread_upwards(self, cases: list[int], intervened: list[bool]) -> list[int]:
-        """Each node has an integer with a bit for each case, so one pass serves them all."""
-        families = self.families
+        Each node has an integer with a bit for each case, so one pass serves them all.
+        """
+        cases, has_parents, families = _as_ints(nodes), _as_ints(kept), self.families
         for node in self.children_first:
-            if (own := cases[node]) and not intervened[node]:
+            if own := cases[node] & has_parents[node]:
                 for member in families[node]:
                     cases[member] |= own
-        return cases
+        return _as_flags(cases, len(nodes))
 
     def components(self, free: set[int], kept: bytes, essential: Iterable[int] | None) -> Scopes:
         """Return the essential tables and their components, or else all that have a free node."""
@@ -86,3 +78,20 @@ class FamilyLists:
                         unreached -= fresh
                         waiting += fresh
         return scopes
+
+
+def _as_ints(flags: Bools) -> list[int]:
+    """Return an integer for each column of the flags, with a bit for each row."""
+    if len(flags) == 1:
+        return list(flags.tobytes())
+    packed, size = np.packbits(flags.T.copy(), axis=1).tobytes(), -(-len(flags) // 8)
+    return [int.from_bytes(packed[at : at + size]) for at in range(0, len(packed), size)]
+
+
+def _as_flags(columns: list[int], rows: int) -> Bools:
+    """Undo `_as_ints`."""
+    if rows == 1:
+        return np.frombuffer(bytes(columns), bool)[None]
+    size = -(-rows // 8)
+    packed = np.frombuffer(b"".join([own.to_bytes(size) for own in columns]), np.uint8)
+    return np.unpackbits(packed.reshape(-1, size), axis=1, count=rows).T.view(bool)

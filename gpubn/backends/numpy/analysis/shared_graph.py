@@ -1,7 +1,7 @@
 """Neighbouring networks with the same graph and states, which NumPy solves side by side."""
 
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,10 @@ class SharedGraph:
         probabilities, offsets = networks.tables.probabilities, networks.tables.offsets
         entries = probabilities[offsets[places.start] : offsets[places.stop]]
         self.probabilities = entries.reshape(len(places), -1)
+        # All the questions to a lone network share its encodings, unless those would be large.
         self._kept_encodings: Encodings | None = None
+        if len(networks.states) == 1 and len(entries) <= _MOST_ENTRIES_KEPT:
+            self._kept_encodings = self.encodings([0])
 
     def cases(self, rows: int) -> slice:
         return slice(self.places.start * rows, self.places.stop * rows)
@@ -52,17 +55,12 @@ class SharedGraph:
         part = orders.MoralGraph.of(self.states, scopes.values())
         return orders.choose_for_part(part, lambda: self._best_order)
 
-    def encodings(self, networks: range) -> "Encodings":
+    def encodings(self, networks: list[int]) -> "Encodings":
         """Return the tables of some of the networks, counting from the first."""
         if self._kept_encodings is not None:
             return self._kept_encodings
-        own = self.probabilities[networks.start : networks.stop]
-        return Encodings(own, _Layout(self.states, self.families, self.table_starts))
-
-    def keep_encodings(self) -> None:
-        """Have all questions share one network's encodings, unless those would be large."""
-        if self.probabilities.size <= _MOST_ENTRIES_KEPT:
-            self._kept_encodings = self.encodings(range(1))
+        own = self.probabilities[networks]
+        return Encodings(own, self.states, self.families, self.table_starts)
 
     @cached_property
     def witnesses(self) -> WitnessSearch:
@@ -70,37 +68,32 @@ class SharedGraph:
         return WitnessSearch(self.lists, self.states, self.probabilities[0], self.table_starts)
 
 
-class _Layout(NamedTuple):
-    states: list[int]
-    families: list[list[int]]
-    table_starts: list[int]
+class Encodings(dict[tuple[Arithmetic, int], Doubles]):
+    """This has each node's table for each arithmetic, with a last axis for the networks.
 
+    It makes them when they are first needed.
+    """
 
-class EncodedTables(dict[int, Doubles]):
-    """These are the tables on one graph, by node, with a last axis for the networks."""
+    def __init__(
+        self, probabilities: Floats, states: list[int], families: list[list[int]], starts: list[int]
+    ) -> None:
+        self._probabilities, self._layout = probabilities, (states, families, starts)
+        self._entries: dict[Arithmetic, Doubles] = {}
 
-    def __init__(self, probabilities: Floats, layout: _Layout, arithmetic: Arithmetic) -> None:
-        entries = probabilities.T.astype(np.float64, "C")
-        if arithmetic == Arithmetic.LOGS:
-            entries = np.log(entries)
-        elif arithmetic == Arithmetic.BEST:
-            entries = np.rint(np.log2(entries) * SCORE_UNIT)
-        entries.flags.writeable = False  # later questions may read them
-        self._entries, self._layout = entries, layout
-
-    def __missing__(self, node: int) -> Doubles:
-        states, families, starts = self._layout
-        entries = self._entries[starts[node] : starts[node + 1]]
-        self[node] = table = entries.reshape(*map(states.__getitem__, families[node]), -1)
+    def __missing__(self, key: tuple[Arithmetic, int]) -> Doubles:
+        (arithmetic, node), (states, families, starts) = key, self._layout
+        if arithmetic not in self._entries:
+            self._entries[arithmetic] = _encoded(self._probabilities, arithmetic)
+        entries = self._entries[arithmetic][starts[node] : starts[node + 1]]
+        self[key] = table = entries.reshape(*map(states.__getitem__, families[node]), -1)
         return table
 
 
-class Encodings(dict[Arithmetic, EncodedTables]):
-    """This holds the tables for each arithmetic, and makes them when they are first needed."""
-
-    def __init__(self, probabilities: Floats, layout: _Layout) -> None:
-        self._probabilities, self._layout = probabilities, layout
-
-    def __missing__(self, arithmetic: Arithmetic) -> EncodedTables:
-        self[arithmetic] = EncodedTables(self._probabilities, self._layout, arithmetic)
-        return self[arithmetic]
+def _encoded(probabilities: Floats, arithmetic: Arithmetic) -> Doubles:
+    entries = probabilities.T.astype(np.float64, "C")
+    if arithmetic == Arithmetic.LOGS:
+        entries = np.log(entries)
+    elif arithmetic == Arithmetic.BEST:
+        entries = np.rint(np.log2(entries) * SCORE_UNIT)
+    entries.flags.writeable = False  # later questions may read them
+    return entries

@@ -4,7 +4,6 @@ A group's cases share a graph. If that is cheap they may be any cases, and other
 the same free nodes.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,11 +14,11 @@ from gpubn.backends import orders
 from gpubn.backends.base import MISSING
 from gpubn.backends.inference_loops import CaseIndex, Evidence, Question
 from gpubn.backends.numpy.analysis import bucket_tree, posterior_draws
-from gpubn.backends.numpy.analysis.bucket_tree import BucketTree, Scopes
+from gpubn.backends.numpy.analysis.bucket_tree import Scopes
 from gpubn.backends.numpy.analysis.buckets import CaseGroup, NumpyBuckets
 from gpubn.backends.numpy.analysis.families import Cells
 from gpubn.backends.numpy.analysis.shared_graph import SharedGraph
-from gpubn.support.arrays import Bools, Ints
+from gpubn.support.arrays import Bools, Ints, slices
 from gpubn.tables.layout import NetworkArrays, remembered
 
 _ENTRIES_AT_ONCE = 2**22
@@ -35,9 +34,6 @@ _MOST_ENTRIES_RESERVED = 2**22 - 2**12
 @remembered
 def _shared_graphs(networks: NetworkArrays) -> list[SharedGraph]:
     parent_sets, states, *_ = networks
-    if len(states) == 1:
-        (graph := SharedGraph(networks, range(1))).keep_encodings()
-        return [graph]
     differs = (parent_sets[1:] != parent_sets[:-1]).any(axis=(1, 2))
     differs |= (states[1:] != states[:-1]).any(axis=1)
     runs = pairwise([0, *(differs.nonzero()[0] + 1).tolist(), len(states)])
@@ -52,12 +48,11 @@ class NumpySolver:
         flags = [graph.cheap_order is not None for graph in self._graphs]
         return np.repeat(flags, [len(graph.places) for graph in self._graphs])
 
-    def ancestors(self, nodes: Bools, intervened: Bools) -> Bools:
-        listed, stops = nodes.reshape(-1, nodes.shape[2]), intervened.tolist()
-        found = np.empty(listed.shape, bool)
+    def ancestors(self, nodes: Bools, kept: Bools) -> Bools:
+        found, kept = _by_case(nodes, nodes.shape), _by_case(kept, nodes.shape)
         for graph in self._graphs:
             cases = graph.cases(nodes.shape[1])
-            found[cases] = graph.lists.ancestors(listed[cases], stops)
+            found[cases] = graph.lists.ancestors(found[cases], kept[cases])
         return found.reshape(nodes.shape)
 
     def plan(self, evidence: Evidence, question: Question, most_entries: int) -> "NumpyPlan":
@@ -73,13 +68,13 @@ class NumpySolver:
 
 
 class _Alike(NamedTuple):
-    """These cases share a graph and an order."""
+    """These cases share a graph, the tables that are multiplied, and an order."""
 
     graph: SharedGraph
     cases: range | list[int]
+    scopes: Scopes
     order: orders.Order
-    scopes: Scopes | None
-    """It is None if they are solved whole."""
+    whole: bool
 
 
 class NumpyPlan:
@@ -91,60 +86,65 @@ class NumpyPlan:
         question: Question,
         most_entries: int,
     ) -> None:
-        self._evidence, self._question, self._states = evidence, question, states
-        self._shape = len(states), evidence.rows, states.shape[1]
+        self._evidence, self._question = evidence, question
+        shape, essential = (len(states), evidence.rows, states.shape[1]), evidence.essential
+        self._free = _by_case((evidence.cells == MISSING) & (states[:, None] > 1), shape)
+        self._kept = _by_case(evidence.kept, shape)
+        self._essential = None if essential is None else _by_case(essential, shape)
+        self._solved = self._kept.copy()
+        self.solved: Bools | None = self._solved.reshape(shape)
+        # The search ignores soft evidence, and repays its start only on a lone network.
+        marginals = question == Question.MARGINALS
+        self._seeks_witnesses = marginals and len(states) == 1 and not evidence.soft_nodes
+
         self._alike: list[_Alike] = []
-        self.solved: Bools | None = None
-        cut = []
+        self.too_wide: int | None = None
         for graph in graphs:
-            cases = range(len(states) * evidence.rows)[graph.cases(evidence.rows)]
+            cases = range(len(self._kept))[graph.cases(evidence.rows)]
             # The order moves only a marginal's last bit, so a lone case can take the quicker way.
-            lone = len(cases) == 1 and question == Question.MARGINALS
-            if not lone and (order := graph.cheap_order):
-                self._alike.append(_Alike(graph, cases, order, None))
-            else:
-                cut.append((graph, cases))
-        if cut:
-            self._cut(cut, most_entries)
-        wide = (alike.cases[0] for alike in self._alike if alike.order.entries > most_entries)
-        self.too_wide = min(wide, default=None)
-
-    def _by_case(self, flags: Bools) -> Bools:
-        listed = np.empty(self._shape, bool)
-        listed[...] = flags
-        return listed.reshape(-1, self._shape[2])
-
-    def _cut(self, cut: list[tuple[SharedGraph, range]], most_entries: int) -> None:
-        evidence = self._evidence
-        free = self._by_case((evidence.cells == MISSING) & (self._states[:, None] > 1))
-        kept = self._by_case(evidence.kept)
-        essential = None if evidence.essential is None else self._by_case(evidence.essential)
-        solved = kept.copy()
-        self.solved = solved.reshape(self._shape)
-        for graph, cases in cut:
-            solved[cases.start : cases.stop] = False
-            for same in _equal_rows(cases, free, kept, essential):
-                first = same[0]
-                own_free, own_kept = set(free[first].nonzero()[0].tolist()), kept[first].tobytes()
-                starts = None if essential is None else essential[first].nonzero()[0].tolist()
-                cleared: list[int] = []
-                if starts is not None and len(same) == 1 and self._seeks_witnesses():
-                    scopes, cleared = self._unwitnessed(graph, first, own_free, own_kept, starts)
-                else:
-                    scopes = graph.lists.components(own_free, own_kept, starts)
-                solved[first].put(list(scopes), True)
-                if len(same) > 1:
-                    solved[same] = solved[first]
-                self._alike.append(_Alike(graph, same, order := graph.order_for(scopes), scopes))
-                if order.entries > most_entries:  # the refusal should not wait for the rest
+            order = None if marginals and len(cases) == 1 else graph.cheap_order
+            found = [self._whole(graph, cases, order)] if order else self._cut(graph, cases)
+            for alike in found:
+                if alike.order.entries > most_entries:
+                    self.too_wide = alike.cases[0]
                     return
-                if cleared:
-                    solved[first].put(cleared, True)
+                self._alike.append(alike)
 
-    def _seeks_witnesses(self) -> bool:
-        """The search ignores soft evidence, and repays its start only on a lone network."""
-        marginals = self._question == Question.MARGINALS
-        return marginals and len(self._states) == 1 and not self._evidence.soft_nodes
+    def _whole(self, graph: SharedGraph, cases: range, order: orders.Order) -> _Alike:
+        """Cut out only what none of the cases needs."""
+        # Cutting moves an answer's last bits. A log-probability shows those, so for it the tree
+        # must not depend on the other cases.
+        if self._question == Question.PROBABILITY:
+            free, kept = [states > 1 for states in graph.states], [True] * len(graph.states)
+        else:
+            own = slice(cases.start, cases.stop)
+            free, kept = (flags[own].max(axis=0).tolist() for flags in (self._free, self._kept))
+        scopes = {
+            node: [member for member in family if free[member]]
+            for node, family in enumerate(graph.families)
+            if kept[node]
+        }
+        left = [node for node in order.nodes if free[node]]
+        return _Alike(graph, cases, scopes, orders.Order(left, order.entries), whole=True)
+
+    def _cut(self, graph: SharedGraph, cases: range) -> Iterator[_Alike]:
+        """Cut each case at its evidence, and flag the tables that are solved for it."""
+        essential, solved = self._essential, self._solved
+        for same in _equal_rows(cases, self._free, self._kept, essential):
+            first = same[0]
+            free, kept = set(self._free[first].nonzero()[0].tolist()), self._kept[first].tobytes()
+            starts = None if essential is None else essential[first].nonzero()[0].tolist()
+            cleared: list[int] = []
+            if starts is not None and len(same) == 1 and self._seeks_witnesses:
+                scopes, cleared = self._unwitnessed(graph, first, free, kept, starts)
+            else:
+                scopes = graph.lists.components(free, kept, starts)
+            solved[first] = False
+            solved[first].put(list(scopes), True)
+            if len(same) > 1:
+                solved[same] = solved[first]
+            yield _Alike(graph, same, scopes, graph.order_for(scopes), whole=False)
+            solved[first].put(cleared, True)  # only now, as a refusal must not count them
 
     def _unwitnessed(
         self, graph: SharedGraph, case: int, free: set[int], kept: bytes, essential: list[int]
@@ -158,77 +158,39 @@ class NumpyPlan:
         return scopes, others
 
     def groups(self, most_entries: int) -> Iterator[NumpyBuckets]:
-        rows, encoded = self._evidence.rows, None
+        evidence, encoded = self._evidence, None
         for alike in self._alike:
-            graph, tree = alike.graph, None
-            for cases in self._parts(alike, most_entries):
-                networks = _networks_of(graph, cases, rows)
+            graph = alike.graph
+            tree = bucket_tree.build(alike.scopes, alike.order.nodes, len(graph.states))
+            for part in _parts(alike, most_entries):
+                networks, owners = _networks_of(graph, cases := alike.cases[part], evidence.rows)
                 if encoded != (graph, networks):
                     encoded, tables = (graph, networks), graph.encodings(networks)
                 _keep_pages(alike.order.entries * len(cases))
                 listed = _as_index(cases)
-                cells = np.ascontiguousarray(self._evidence.pick(self._evidence.cells, listed).T)
-                kept = None
-                if alike.scopes is None:
-                    kept = self._kept(listed)
-                    tree = self._whole_tree(alike, cells, kept, tree)
-                elif tree is None:
-                    tree = bucket_tree.build(alike.scopes, alike.order.nodes, len(cells))
-                owners = None
-                if len(networks) > 1:
-                    owners = np.asarray(cases) // rows - graph.places[networks[0]]
+                cells = np.ascontiguousarray(evidence.pick(evidence.cells, listed).T)
+                kept = self._kept[listed].T.copy() if alike.whole else None
                 group = CaseGroup(graph, listed, cells, kept, tables, owners)
-                yield NumpyBuckets(group, tree, self._evidence, self._question)
+                yield NumpyBuckets(group, tree, evidence, self._question)
 
-    def _parts(self, alike: _Alike, most_entries: int) -> Iterator[range | list[int]]:
-        """Cut the cases into groups, whose networks' tables count towards their size."""
-        cases, graph = alike.cases, alike.graph
-        if len(cases) == 1:
-            yield cases
-            return
-        entries, tables = alike.order.entries + len(graph.states), graph.table_starts[-1]
-        if alike.scopes is None or len(graph.places) > 1:
-            entries += tables
-        most_entries = min(most_entries, _MOST_ENTRIES_AT_ONCE)
-        at_once = min(max(_ENTRIES_AT_ONCE // entries, _FEWEST_CASES), most_entries // entries)
-        if alike.order.entries > orders.CHEAP_ENTRIES * len(graph.states):
-            at_once = 1  # one case fills the cache
-        begin, rows = 0, self._evidence.rows
-        while begin < len(cases):
-            # The cases may be far apart, and all the networks between them are encoded too.
-            beyond = (cases[begin] // rows + max(at_once, 1)) * rows
-            end = bisect_left(cases, beyond, begin + 1, min(begin + max(at_once, 1), len(cases)))
-            yield cases[begin:end]
-            begin = end
 
-    def _kept(self, cases: CaseIndex) -> Bools:
-        """Return the flags of the kept tables, as (nodes, cases or 1)."""
-        kept = self._evidence.kept
-        return (kept[0] if kept.shape[:2] == (1, 1) else self._evidence.pick(kept, cases)).T.copy()
+def _by_case(flags: Bools, shape: tuple[int, ...]) -> Bools:
+    """Spread flags over (networks, rows, nodes), and return them as a new (cases, nodes)."""
+    listed = np.empty(shape, bool)
+    listed[...] = flags
+    return listed.reshape(-1, shape[2])
 
-    def _whole_tree(
-        self, alike: _Alike, cells: Cells, kept: Bools, last: BucketTree | None
-    ) -> BucketTree:
-        """Cut out what none of the cases needs. The `last` group's tree often serves again."""
-        graph, free, wanted = alike.graph, np.greater(alike.graph.states, 1), [True] * len(cells)
-        # Cutting moves an answer's last bits. A log-probability shows those, so for it the tree
-        # must not depend on the other cases of a group.
-        if self._question != Question.PROBABILITY:
-            free &= cells.max(axis=1) == MISSING
-            wanted = np.asarray(kept.any(axis=1)).tolist()
-        is_free = free.tolist()
-        scopes = {
-            node: [member for member in family if is_free[member]]
-            for node, family in enumerate(graph.families)
-            if wanted[node]
-        }
-        if last and last.scopes == scopes:
-            return last
-        order = [node for node in alike.order.nodes if is_free[node]]
-        if self._question == Question.MARGINALS and len(order) < len(cells):
-            fresh = graph.order_for(scopes)  # with nodes cut out, it is often several times cheaper
-            order = fresh.nodes if fresh.entries < alike.order.entries else order
-        return bucket_tree.build(scopes, order, len(cells))
+
+def _parts(alike: _Alike, most_entries: int) -> list[slice]:
+    """Cut the cases into groups, whose networks' tables count towards their size."""
+    graph, count = alike.graph, len(alike.cases)
+    if alike.order.entries > orders.CHEAP_ENTRIES * len(graph.states):
+        return slices(count, 1, 1)  # one case fills the cache
+    entries = alike.order.entries + len(graph.states)
+    if alike.whole or len(graph.places) > 1:
+        entries += graph.table_starts[-1]
+    wanted = max(_ENTRIES_AT_ONCE, _FEWEST_CASES * entries)
+    return slices(count, entries, min(wanted, most_entries, _MOST_ENTRIES_AT_ONCE))
 
 
 def _keep_pages(entries: int) -> None:
@@ -251,9 +213,14 @@ def _equal_rows(cases: range, *arrays: Bools | None) -> Iterable[range | list[in
     return patterns.values()
 
 
-def _networks_of(graph: SharedGraph, cases: range | list[int], rows: int) -> range:
-    """Return the networks that the cases span, counting from the graph's first."""
-    return range(cases[0] // rows - graph.places[0], cases[-1] // rows - graph.places[0] + 1)
+def _networks_of(
+    graph: SharedGraph, cases: range | list[int], rows: int
+) -> tuple[list[int], Ints | int]:
+    """Return the cases' networks, counting from the graph's first, and which each case has."""
+    if cases[0] // rows == cases[-1] // rows:
+        return [cases[0] // rows - graph.places[0]], 0
+    places, owners = np.unique(np.array(cases) // rows, return_inverse=True)
+    return (places - graph.places[0]).tolist(), owners
 
 
 def _as_index(cases: range | list[int]) -> CaseIndex:
