@@ -170,9 +170,8 @@ def _log_prob_when_forced(batch: Batch, seen: Observations, forced: Array, has_r
         return xp.broadcast_to(array, logs.shape + array.shape[2:])[cases]
 
     cells, soft = xp.where(flags[:, :, None], picked(cells), picked(stand_ins)), seen.likelihoods
-    some = Observations(
-        cells, picked(intervened), soft and soft._replace(weights=picked(soft.weights))
-    )
+    soft = soft and soft._replace(weights=picked(soft.weights))
+    some = Observations(cells, picked(intervened), soft)
     with explained(batch, has_rows, rows):
         logs[cases] = xp.where(flags, inference.log_evidence(networks, some), logs[cases])
     return logs

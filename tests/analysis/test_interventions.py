@@ -102,6 +102,15 @@ def test_a_forced_cell_may_be_missing_or_impossible_in_a_network_too_wide_to_sol
     assert never[0] == pytest.approx(np.log([0.2 * 0.01]))
 
 
+def test_a_row_that_contradicts_its_intervention_is_never_too_wide(backend):
+    wide = gpubn.sample(nodes=300, max_parents=3, count=2, seed=1, backend="numpy")
+    data, order = wide.simulate(1, seed=1, do={7: 1}), wide.topological_order()
+    data[0, 0, order[0, 0]] = data[1, 0, order[1, :-30]] = M
+    data[1, 0, 7] = 0
+    [possible], [contradicted] = log_prob(wide.to(backend), data, {7: 1})
+    assert np.isfinite(possible) and contradicted == -np.inf
+
+
 def test_evidence_goes_with_one_intervention_for_all():
     query = {"rows": 9, "seed": 1, "given": {"wet": "soaked"}}
     data = sprinkler().simulate(**query, do={2: 0})

@@ -9,6 +9,7 @@ import gpubn
 from gpubn.analysis.inference_errors import ImpossibleEvidenceError, TooWideError
 from gpubn.backends import choose_backend, orders
 from gpubn.backends.base import MISSING
+from gpubn.backends.numpy.analysis import solver
 from tests.analysis.exact_answers import (
     Asker,
     joint,
@@ -112,6 +113,15 @@ def test_blocks_of_any_size_give_the_same_answers(backend, cutting, monkeypatch)
     monkeypatch.setattr(type(choose_backend(backend).analysis), "cells_to_plan", 20)
     for cut, expected in zip((*asker.everything(), asker.joint([5, 0])), whole, strict=True):
         np.testing.assert_allclose(cut, expected, rtol=2e-7 * (cut.dtype == np.float32))
+
+
+def test_a_group_need_not_keep_the_tables_that_its_neighbours_do(monkeypatch):
+    rng = np.random.default_rng(8)
+    batch = awkward_batch(rng, COUNT, shared=True)
+    asker = Asker("numpy", batch, possible_evidence(rng, batch, ROWS))
+    together = asker.marginals(nodes=[0])
+    monkeypatch.setattr(solver, "_MOST_ENTRIES_AT_ONCE", 1)
+    np.testing.assert_allclose(asker.marginals(nodes=[0]), together, rtol=2e-7)
 
 
 def test_draws_follow_soft_evidence_down_to_the_dropped_nodes(backend, cutting):

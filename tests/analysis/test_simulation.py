@@ -112,6 +112,7 @@ def test_results_go_through_dlpack_without_a_copy(count):
     ("call", "message"),
     [
         (lambda networks: networks.simulate(-1), "`rows`"),
+        (lambda networks: networks.simulate(2, first_row=2**34 - 1, given={0: 0}), "`rows`"),
         (lambda networks: networks.simulate(5, do={3: 0}), "no node 3"),
         (lambda networks: networks.simulate(5, do={1: 2}), "node 1 of network 0 has no state 2"),
         (lambda networks: networks.simulate(2**31), "is free"),
@@ -124,7 +125,7 @@ def test_results_go_through_dlpack_without_a_copy(count):
         (lambda networks: networks.log_prob([[256, 1, 0]]), "no state 256"),
         (lambda networks: networks.log_prob([[0.5, np.nan, -1]]), r"no state 0\.5"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_input(call, message, backend):
     with pytest.raises(ValueError, match=message):

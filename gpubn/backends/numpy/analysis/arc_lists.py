@@ -111,7 +111,3 @@ class ArcLists:
         for height, level in enumerate(reversed(self.levels)):
             heights[level] = height
         return heights.reshape(self.count, self.nodes)
-
-    def orders(self) -> Ints:
-        """Return (graphs, nodes), with a topological order of each graph's nodes."""
-        return np.argsort(-self.heights.astype(np.int16), axis=1, kind="stable")

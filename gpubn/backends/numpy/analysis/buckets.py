@@ -157,6 +157,7 @@ class NumpyBuckets:
 
     @np.errstate(divide="ignore", under="ignore")  # the logarithm of 0 is -inf
     def eliminate(self, arithmetic: Arithmetic, only: Bools | None = None) -> Doubles:
+        """Solve every case, as picking out those in `only` would save little."""
         times, (nodes, cases) = _times(arithmetic), self._cells.shape
         self._weights, self._totals = [], []
         factors, soft = self._cut_tables(arithmetic), self._soft_factors(arithmetic)

@@ -1,7 +1,7 @@
 """Sorting a batch's cases into groups, for NumPy to solve as one array each.
 
-A group's cases share a graph. If that is cheap they may be any cases, and otherwise they all have
-the same free nodes.
+A group's cases share a graph and a bucket tree. If the graph is cheap they may be any cases, and
+otherwise they all have the same free nodes.
 """
 
 from collections.abc import Iterable, Iterator
@@ -197,7 +197,7 @@ def _keep_pages(entries: int) -> None:
     """Reserve a group's memory as one block, and free it untouched.
 
     glibc keeps twice the largest block that it has seen freed, and returns the rest to the system.
-    A group's many small arrays would so be faulted in afresh each time, which can halve the rate.
+    A group's many small arrays would so be faulted in afresh each time, which can treble the time.
     """
     np.empty(min(entries, _MOST_ENTRIES_RESERVED))
 
