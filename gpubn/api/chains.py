@@ -3,6 +3,7 @@
 from typing import Unpack
 
 from gpubn.analysis import queries
+from gpubn.backends.drawing import SteppedChains
 from gpubn.graphs.plan import MAX_STEPS
 from gpubn.graphs.schedule import schedule_for
 from gpubn.model.keywords import ChainOptions, SpaceOptions, spelled_out
@@ -37,7 +38,7 @@ class Chains:
         needed = len(self) * run.plan.working_bytes
         check_room(self._backend.free_bytes, needed, f"`chains` {len(self):,} needs", "run fewer")
         with self._backend.selected():
-            self._batch = self._backend.start_chains(self._plan, self._networks)
+            self._batch = SteppedChains(self._backend, self._plan, self._networks)
         self._steps = 0
         self._interrupted = False
 
@@ -74,7 +75,7 @@ class Chains:
     def _recover(self) -> None:
         """Ctrl-C can leave a move half made, so replay up to the last finished call."""
         if self._interrupted:
-            self._batch = self._backend.start_chains(self._plan, self._networks)
+            self._batch = SteppedChains(self._backend, self._plan, self._networks)
             self._batch.advance(0, self._steps, no_progress)
             self._interrupted = False
 

@@ -11,7 +11,6 @@ from gpubn.support.values import one_of
 
 BACKENDS = ("auto", "cuda", "numpy")
 
-
 logger = logging.getLogger("gpubn")
 
 
@@ -37,12 +36,12 @@ def choose_backend(name: str) -> Backend:
 
 
 def backend_of(array: Array) -> Backend:
-    """The backend, and the GPU if there are several, that holds the array."""
+    """Return the backend, on the right GPU if there are several, that holds the array."""
     with device_of(array):
         return choose_backend("numpy" if isinstance(array, np.ndarray) else "cuda")
 
 
 def first_true(backend: Backend, flags: Array) -> tuple[int, ...]:
-    """The index of the first true flag, or () if there is none."""
+    """Return the index of the first true flag, or () if there is none."""
     found = backend.find_first(flags)
     return () if found is None else tuple(map(int, np.unravel_index(found, flags.shape)))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gpubn.backends.inference_loops import Solver
 from gpubn.graphs.plan import GraphPlan
-from gpubn.support.arrays import Array, Serials
+from gpubn.support.arrays import Array, Ids, Serials
 from gpubn.support.progress import Progress
 from gpubn.tables.layout import ListedTables, NetworkArrays
 from gpubn.tables.prior import TablePrior
@@ -124,10 +124,14 @@ class Backend(Protocol):
     def chains_at_once(self, plan: GraphPlan) -> int:
         """Return how many chains keep the device busy."""
 
-    def start_chains(self, plan: GraphPlan, networks: range) -> ChainBatch: ...
+    def start_chains(self, plan: GraphPlan, networks: Ids) -> ChainBatch:
+        """Start a chain for each network. Use `gpubn.backends.drawing` for a plan that rejects."""
 
-    def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
-        """Draw the networks' graphs without a chain, and return their parent sets."""
+    def draw_exactly(self, plan: GraphPlan, networks: Ids) -> Array:
+        """Draw the networks' parent sets without a chain, for a plan with no limit on width."""
+
+    def measure_widths(self, parent_sets: Array) -> Array:
+        """Return the induced width of each graph."""
 
     def draw_states(self, prior: TablePrior, key: int, serials: Serials, nodes: int) -> Array:
         """Draw each node's number of states, as uint8 (networks, nodes)."""

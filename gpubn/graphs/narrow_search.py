@@ -5,12 +5,14 @@ is undone if it breaks another limit, and usually if it makes the graph wider. S
 is found, so the search has a fixed key.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.graphs.limits import caps
 from gpubn.graphs.space import Space
-from gpubn.graphs.widths import elimination_sizes, members, moral_sets
+from gpubn.graphs.widths import elimination_sizes, moral_sets
 from gpubn.random.keys import derive_key
 
 _NODES_MEASURED = 10**5
@@ -26,7 +28,7 @@ def narrowed(space: Space, graph: NDArray[np.bool_]) -> NDArray[np.bool_] | None
             break
         number, luck = divmod(derive_key("narrowing", move), _ONE_WORSE_IN)
         moved = _moved(graph, number)
-        legal = moved.sum() == graph.sum() and _meets_other_limits(space, moved)
+        legal = moved.sum() == graph.sum() and _meets_caps(space, moved)
         if legal and (new_excess := _excess(space, moved)) <= excess + (luck == 0):
             graph, excess = moved, new_excess
     return None if excess else graph
@@ -48,20 +50,14 @@ def _moved(graph: NDArray[np.bool_], number: int) -> NDArray[np.bool_]:
     return np.triu(moved, 1)
 
 
-def _meets_other_limits(space: Space, graph: NDArray[np.bool_]) -> bool:
+def _meets_caps(space: Space, graph: NDArray[np.bool_]) -> bool:
     degrees = np.array([graph.sum(axis=0), graph.sum(axis=1)])
-    if any((cap.weights @ degrees > cap.most).any() for cap in caps(space)):
-        return False
-    moral, reached, newest = moral_sets(graph), 0, 1
-    while newest:
-        reached |= newest
-        for node in members(newest):
-            newest |= moral[node]
-        newest &= ~reached
-    return reached.bit_count() == space.nodes or not space.connected
+    return all((cap.weights @ degrees <= cap.most).all() for cap in caps(space))
 
 
-def _excess(space: Space, graph: NDArray[np.bool_]) -> int:
+def _excess(space: Space, graph: NDArray[np.bool_]) -> float:
     """Sum the neighbours that nodes go with beyond the limit, which small moves can lower."""
-    limit = space.max_width or 0
-    return sum(max(0, size - limit) for size in elimination_sizes(moral_sets(graph)))
+    sizes, limit = list(elimination_sizes(moral_sets(graph))), space.max_width or 0
+    if space.connected and sizes.count(0) > 1:  # only the last of each component goes alone
+        return math.inf
+    return sum(max(0, size - limit) for size in sizes)

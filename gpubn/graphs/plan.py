@@ -28,9 +28,7 @@ class GraphPlan:
     steps: int
     seed: int
     start: int = 0
-    """A chain begins from this one of `gpubn.graphs.start.starts`. Only studies pass over the
-    first.
-    """
+    """A chain begins from this one of `gpubn.graphs.start.starts`. Only studies change it."""
     attempts: float = 1
     """An exact draw takes about this many attempts. That sizes batches, and changes no result."""
     draws_per_narrow: float | None = None

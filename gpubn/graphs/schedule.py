@@ -6,42 +6,24 @@ the bias of a bad start down to the aim. scripts/calibration checks that they do
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from gpubn.graphs.moves import Cycle, Move
-from gpubn.graphs.regimes import REGIMES, Regime, mixing_of
+from gpubn.graphs.regimes import mixing_of
 from gpubn.graphs.space import Space
 from gpubn.graphs.width_limits import seldom_binds
 from gpubn.random.constants import MAX_NODES_UNDER_A_WIDTH, MAX_STEPS_UNDER_A_WIDTH
+
+FOLDINGS = 5.8
+"""This many take a bias from one standard deviation to 0.003."""
+SMALL_FOLDINGS, SMALL_NODES = 15, 8
+"""Small spaces aim at a total-variation distance under 1e-6. Each further node takes one off."""
 
 
 @dataclass(frozen=True)
 class Schedule:
     cycle: Cycle
     steps: int
-
-
-@dataclass(frozen=True)
-class Aim:
-    """An aim says by how many factors of e the bias must fall."""
-
-    foldings: float = 5.8
-    """This many take a bias from one standard deviation to 0.003."""
-    small_foldings: float = 15
-    """Small spaces aim higher, at a total-variation distance under 1e-6."""
-    small_nodes: int = 8
-    """Each node beyond this many takes one folding off the aim of small spaces."""
-
-    def foldings_for(self, space: Space) -> float:
-        # The start may be off by about this many standard deviations.
-        start_bias = max(1, space.typical_arcs / space.nodes) * math.sqrt(space.nodes)
-        if_small = self.small_foldings - max(0, space.nodes - self.small_nodes)
-        return max(self.foldings + math.log(start_bias), if_small)
-
-
-AIM = Aim()
 
 
 def rejects_wide(space: Space, method: str, steps: int | None) -> bool:
@@ -74,21 +56,20 @@ def shortfall_in_steps(space: Space, method: str, steps: int) -> str | None:
     return f"may be biased: the default is {default} steps" if steps < default else None
 
 
-@lru_cache(maxsize=64)
-def chain_schedule(space: Space, regimes: Sequence[Regime] = REGIMES, aim: Aim = AIM) -> Schedule:
-    """Choose the moves, and steps enough for the start to be forgotten.
+def chain_schedule(space: Space) -> Schedule:
+    """Choose the moves of a chain that keeps to every limit, and steps enough to forget its start.
 
     >>> schedule = chain_schedule(Space.of(32, max_degree=4))
     >>> [move.name for move in schedule.cycle], schedule.steps
     (['REDRAW_PARENTS', 'REDRAW_CHILDREN'], 264)
     """
-    return schedule_within(space.without_width if seldom_binds(space) else space, regimes, aim)
+    # The start may be off by about this many standard deviations.
+    start_bias = max(1, space.density) * math.sqrt(space.nodes)
+    if_small = SMALL_FOLDINGS - max(0, space.nodes - SMALL_NODES)
+    foldings = max(FOLDINGS + math.log(start_bias), if_small)
 
-
-def schedule_within(space: Space, regimes: Sequence[Regime] = REGIMES, aim: Aim = AIM) -> Schedule:
-    """Choose the schedule of a chain that keeps to every limit at every step."""
-    mixing = mixing_of(space, regimes)
-    rounds = 0 if _has_one_shape(space) else mixing.relaxation * aim.foldings_for(space)
+    mixing = mixing_of(space)
+    rounds = 0 if _has_one_shape(space) else mixing.relaxation * foldings
     stretched = tuple(move for move in mixing.cycle for _ in range(mixing.stretch))
     return Schedule(stretched, math.ceil(rounds * space.nodes) * len(mixing.cycle))
 

@@ -51,8 +51,7 @@ class Space:
         arcs: Number | None = None,
         max_width: Number | None = None,
     ) -> "Space":
-        """Check and tighten some limits. Raise ValueError, naming the clash, if no graph meets
-        them.
+        """Check and tighten some limits. If no graph meets them, raise ValueError with the clash.
 
         One clash takes a search to see, and is left to `gpubn.graphs.start`: a limit on width with
         nearly as many arcs as the limits on nodes allow.
@@ -123,6 +122,11 @@ class Space:
     def typical_arcs(self) -> int:
         """Guess a graph's arcs: half of all pairs are joined, unless a limit says otherwise."""
         return min(max(self.nodes**2 // 4, self.min_arcs), self.max_arcs)
+
+    @property
+    def density(self) -> float:
+        """Return the arcs per node of a typical graph."""
+        return self.typical_arcs / self.nodes
 
     def __str__(self) -> str:
         noun = {"connected": "connected DAGs", "polytree": "polytrees", "dag": "DAGs"}[self.kind]

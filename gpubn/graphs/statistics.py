@@ -1,48 +1,39 @@
 """The statistics of a graph, by name."""
 
-from enum import Enum, auto
+LABEL_FREE = (
+    "arcs",
+    "sources",
+    "sinks",
+    "longest_path",
+    "max_degree",
+    "max_parents",
+    "max_children",
+    "squared_parents",
+    "squared_children",
+    "triangles",
+    "v_structures",
+    "components",
+    "independent_pairs",
+    "moral_edges",
+)
+"""These ignore labels. The uniformity test compares their laws with those of a reference."""
 
-
-class Use(Enum):
-    """The uniformity test uses each statistic in one of these ways."""
-
-    LABEL_FREE = auto()
-    """It ignores labels, and its law is compared with that of a reference."""
-    LABEL_CONTRAST = auto()
-    """It changes sign under some relabelling, so its law must be symmetric about 0."""
-    NONE = auto()
-
-
-USES = {
-    "arcs": Use.LABEL_FREE,
-    "sources": Use.LABEL_FREE,
-    "sinks": Use.LABEL_FREE,
-    "longest_path": Use.LABEL_FREE,
-    "max_degree": Use.LABEL_FREE,
-    "max_parents": Use.LABEL_FREE,
-    "max_children": Use.LABEL_FREE,
-    "squared_parents": Use.LABEL_FREE,
-    "squared_children": Use.LABEL_FREE,
-    "triangles": Use.LABEL_FREE,
-    "v_structures": Use.LABEL_FREE,
-    "components": Use.LABEL_FREE,
-    "independent_pairs": Use.LABEL_FREE,
-    "moral_edges": Use.LABEL_FREE,
+LABEL_CONTRASTS = (
     # This counts the arcs to a higher label, less those to a lower.
-    "rising_arcs": Use.LABEL_CONTRAST,
+    "rising_arcs",
     # This sums how far the ends of arcs lie above the middle label.
-    "high_labels": Use.LABEL_CONTRAST,
+    "high_labels",
     # This counts the arcs between consecutive labels, less the same with labels 0 and 1, 2 and 3,
     # and so on, exchanged.
-    "next_labels": Use.LABEL_CONTRAST,
-    # Its heuristic breaks ties by label.
-    "induced_width": Use.NONE,
-}
+    "next_labels",
+)
+"""Each of these changes sign under some relabelling, so its law must be symmetric about 0."""
 
-RAW_STATISTICS = tuple(USES)
-"""The backends measure these whole numbers, and return them in this order."""
-LABEL_FREE = tuple(name for name in USES if USES[name] is Use.LABEL_FREE)
-LABEL_CONTRASTS = tuple(name for name in USES if USES[name] is Use.LABEL_CONTRAST)
+RAW_STATISTICS = (*LABEL_FREE, *LABEL_CONTRASTS, "induced_width")
+"""The backends measure these whole numbers, and return them in this order.
+
+The width is of neither sort, as its heuristic breaks ties by label.
+"""
 
 
 def reported(nodes: int) -> dict[str, tuple[str, float]]:

@@ -65,8 +65,7 @@ class NodeLimits:
 
     @cached_property
     def kinds(self) -> Ints:
-        """List the parents and children of each kind of node, with full nodes first and sources
-        last.
+        """List the parents and children of each kind of node. Full ones come first, sources last.
 
         >>> NodeLimits(2, 1, 2, connected=True).kinds.T.tolist()
         [[1, 1], [1, 0], [0, 2], [0, 1]]

@@ -51,7 +51,7 @@ def usual_width(space: Space) -> float:
 
     It is many times too high for full bands, and for graphs with far fewer arcs than nodes.
     """
-    nodes, density = space.nodes, space.typical_arcs / space.nodes
+    nodes, density = space.nodes, space.density
     spare = max(0, density - 1)
     if not space.connected:
         spare += _SPARE_IF_SPLIT * min(density, 1 / density) ** 3

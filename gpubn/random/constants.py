@@ -5,7 +5,7 @@ changes only which method `auto` takes. These constants stay beside the logic th
 
 - the layout of counters: `Purpose` and `PART_BITS` in gpubn/random/philox.py, and `NODE_BITS` in
   gpubn/graphs/space.py;
-- a chain's moves and default steps: the table in gpubn/graphs/regimes.py, and `Aim` in
+- a chain's moves and default steps: the tables in gpubn/graphs/regimes.py, and the foldings in
   gpubn/graphs/schedule.py;
 - a chain's start: gpubn/graphs/start.py and gpubn/graphs/narrow_search.py;
 - whether wide graphs are drawn again: the fitted estimate in gpubn/graphs/width_limits.py;

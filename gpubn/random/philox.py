@@ -103,14 +103,18 @@ def words(
 
 
 def words_at(
-    key: int, networks: ArrayLike, purpose: int, position: ArrayLike, count: int
+    key: int,
+    networks: ArrayLike,
+    purpose: int,
+    position: ArrayLike,
+    count: int,
+    part: ArrayLike = 0,
 ) -> NDArray[np.uint32]:
-    """Return the first words of the blocks at each position, along a new first axis."""
-    shape = np.broadcast(networks, position).shape
-    parts = np.arange(-(-count // 4)).reshape(-1, *[1] * len(shape))
-    return (
-        blocks(key, networks, purpose, position, parts).swapaxes(0, 1).reshape(-1, *shape)[:count]
-    )
+    """Return the words of the blocks at each position, from `part` on, along a new first axis."""
+    shape = np.broadcast(networks, position, part).shape
+    parts = np.add(part, np.arange(-(-count // 4)).reshape(-1, *[1] * len(shape)))
+    drawn = blocks(key, networks, purpose, position, parts)
+    return drawn.swapaxes(0, 1).reshape(-1, *shape)[:count]
 
 
 def below(word: NDArray[np.uint32], bound: int | NDArray[np.int64]) -> NDArray[np.int64]:

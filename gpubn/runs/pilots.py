@@ -9,14 +9,11 @@ from itertools import pairwise, starmap
 import numpy as np
 
 from gpubn.backends import choose_backend
-from gpubn.backends.numpy.analysis.statistics import measure_widths
-from gpubn.backends.numpy.exact import walks
+from gpubn.backends.drawing import count_kept_walks, draw_parent_sets
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import Space, most_arcs
 from gpubn.random import constants
 from gpubn.random.keys import derive_key
-from gpubn.runs.plans import draw_parent_sets
-from gpubn.support.arrays import numbers
 from gpubn.support.progress import no_progress
 
 _KEY = derive_key("pilot")
@@ -41,8 +38,7 @@ def attempts_per_walk(space: Space, most: int) -> float | None:
 
 @lru_cache(maxsize=256)
 def _count_kept(space: Space, attempts: range) -> int:
-    kept, _ = walks.attempt(space, _KEY, np.zeros(len(attempts), np.int64), numbers(attempts))
-    return len(kept)
+    return count_kept_walks(space, _KEY, attempts)
 
 
 def smaller_model(space: Space) -> Space | None:
@@ -63,10 +59,10 @@ def smaller_model(space: Space) -> Space | None:
 @lru_cache(maxsize=64)
 def draws_per_narrow_graph(plan: GraphPlan, max_width: int) -> float | None:
     """Estimate how many of a plan's graphs it takes to find a narrow one. None means over 50."""
-    widths = np.empty(0, np.int64)
+    backend, widths = choose_backend("numpy"), np.empty(0, np.int64)
     for networks in _WIDTH_ROUNDS:
-        graphs = draw_parent_sets(choose_backend("numpy"), plan, networks, no_progress)
-        widths = np.append(widths, measure_widths(graphs))
+        graphs = draw_parent_sets(backend, plan, networks, no_progress)
+        widths = np.append(widths, backend.measure_widths(graphs))
         if (narrow := int((widths <= max_width).sum())) >= _NARROW_WANTED:
             return len(widths) / narrow
         if max_width < widths.mean() - 4 * widths.std() - 1:

@@ -4,18 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-import numpy as np
-
 from gpubn.backends.base import Backend
+from gpubn.backends.drawing import draw_parent_sets
 from gpubn.graphs.plan import GraphPlan
 from gpubn.inputs.names import Names
 from gpubn.model.batch import Batch, graph_bytes
 from gpubn.model.origins import Drawn, Origin, Redrawn
 from gpubn.model.structure import Structure
 from gpubn.runs import costs
-from gpubn.support import bits
-from gpubn.support.arrays import Array
-from gpubn.support.progress import Progress, scaled
+from gpubn.support.progress import Progress
 from gpubn.tables.prior import TablePrior
 from gpubn.tables.sizes import Forecast, forecast
 
@@ -94,17 +91,6 @@ class SamplePlan:
         parent_sets = draw_parent_sets(backend, self.graphs, ids, progress)
         states = backend.draw_states(self.prior, self.origin.states_key, ids, self.origin.nodes)
         return Batch(self.origin, self.names, ids, parent_sets, states)
-
-
-def draw_parent_sets(backend: Backend, plan: GraphPlan, ids: range, progress: Progress) -> Array:
-    nodes = plan.space.nodes
-    if plan.space.max_arcs == 0:
-        return backend.xp.zeros((len(ids), nodes, bits.words_per_set(nodes)), np.uint32)
-    if plan.method == "exact":
-        return backend.draw_exactly(plan, ids)
-    chains = backend.start_chains(plan, ids)
-    chains.advance(0, plan.steps, scaled(progress, 1 / max(1, plan.steps)))
-    return chains.parent_sets()
 
 
 @dataclass(frozen=True)

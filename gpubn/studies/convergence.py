@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.backends.drawing import SteppedChains
 from gpubn.runs.plans import SamplePlan
 from gpubn.runs.run import Run
 from gpubn.support.arrays import Array, slices, to_host
@@ -32,7 +33,7 @@ def follow(
     """Apply `measure`, from parent sets to (statistic, chain), after each number of steps."""
     parts = []
     for part in slices(len(run.networks), run.plan.working_bytes, run.backend.batch_bytes):
-        chains, found = run.backend.start_chains(run.plan.graphs, run.networks[part]), []
+        chains, found = SteppedChains(run.backend, run.plan.graphs, run.networks[part]), []
         for done, steps in pairwise([0, *checkpoints]):
             chains.advance(done, steps, lambda chain_steps: progress(chain_steps / checkpoints[-1]))
             found.append(to_host(measure(chains.parent_sets())))

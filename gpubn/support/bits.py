@@ -27,12 +27,15 @@ def bytes_per_set(nodes: int) -> int:
     return (nodes + 7) // 8
 
 
+def resized(set_bytes: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
+    """Copy sets into so many bytes each, dropping the bytes beyond or adding empty ones."""
+    copies = np.zeros((*set_bytes.shape[:-1], size), np.uint8)
+    copies[..., : set_bytes.shape[-1]] = set_bytes[..., :size]
+    return copies
+
+
 def sets_from_bytes(set_bytes: NDArray[np.uint8], nodes: int) -> NodeSets:
-    """Pad sets of at least `bytes_per_set` bytes to whole words."""
-    used = bytes_per_set(nodes)
-    padded = np.zeros((*set_bytes.shape[:-1], 4 * words_per_set(nodes)), np.uint8)
-    padded[..., :used] = set_bytes[..., :used]
-    return padded.view(np.uint32)
+    return resized(set_bytes, 4 * words_per_set(nodes)).view(np.uint32)
 
 
 def _in_slices(xp: ModuleType, convert: Callable[..., Array], flat: Array, most: int) -> Array:
@@ -48,11 +51,8 @@ def pack_sets(xp: ModuleType, flags: Array) -> Array:
     *outer, nodes = flags.shape
     padded = xp.zeros((*outer, 32 * words_per_set(nodes)), np.uint8)
     padded[..., :nodes] = flags
-    return (
-        _in_slices(xp, xp.packbits, padded.ravel(), _BITS_AT_ONCE)
-        .view(np.uint32)
-        .reshape(*outer, -1)
-    )
+    packed = _in_slices(xp, xp.packbits, padded.ravel(), _BITS_AT_ONCE)
+    return packed.view(np.uint32).reshape(*outer, -1)
 
 
 def unpack_sets(xp: ModuleType, sets: Array, nodes: int) -> Array:

@@ -21,8 +21,7 @@ struct Graph : SearchesAfresh {
           for (int i = 0; i < AT_ONCE; i++) words[i] = first + i < WORDS ? from[side * PLANE + node * WORDS + first + i] : 0;
 #pragma unroll
           for (int i = 0; i < AT_ONCE; i++)
-            for (u32 bits = words[i]; bits; bits &= bits - 1)
-              lists().add(node, slot_for(32 * (first + i) + lowest_bit(bits), (Side)side));
+            each_bit(words[i], [&](int bit) { lists().add(node, slot_for(32 * (first + i) + bit, (Side)side)); });
         }
     team_sync();
     kept.load([&](Side side, int node) { return degree(side, node); });

@@ -1,5 +1,4 @@
-// For whole warps, the layout `rows` leaves graphs of any size where they are, in global memory, for
-// whole warps.
+// For whole warps, the layout `rows` leaves graphs of any size where they are, in global memory.
 struct Planes {
   u32* words;
 

@@ -19,8 +19,8 @@ KERNEL void __launch_bounds__(32) list_arcs(u32* arcs, const i64* offsets, const
     int at = first + lane();
     u32 bits = at < PLANE ? sets[at] : 0;
     int through = team_running_sum(__popc(bits));
-    for (u32* out = arcs + through - __popc(bits); bits; bits &= bits - 1)
-      *out++ = at / WORDS * NODES + at % WORDS * 32 + lowest_bit(bits);
+    u32* out = arcs + through;
+    each_bit(bits, [&](int bit) { *--out = at / WORDS * NODES + at % WORDS * 32 + bit; });
     arcs += team_read(through, 31);
   }
 }

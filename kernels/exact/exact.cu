@@ -185,16 +185,15 @@ draw_exactly(u32* parents, const double* share, const double* weight, const doub
     if constexpr (TEAM == 1) {
       done = mine < graphs && draw_arcs({tile + mine * TILE_STRIDE, (int)me, stream, attempt}, tables, arc_tables, sources);
     } else {  // there is one graph to a lane, so a lane's number is its graph's
-      for (u32 owners = team_ballot(mine < graphs); owners; owners &= owners - 1) {
-        int owner = lowest_bit(owners);
+      each_bit(team_ballot(mine < graphs), [&](int owner) {
         u32* out = parents + (u64)owner * PLANE;
         team_sync();
         Drawing graph = {STAGED ? tile : out, owner, {key, serials[owner]}, WEIGHTED ? team_read(attempt, owner) : attempt};
-        if (!draw_arcs(graph, tables, arc_tables, team_read(sources, owner))) continue;
+        if (!draw_arcs(graph, tables, arc_tables, team_read(sources, owner))) return;
         done |= me == owner;
 #pragma unroll 8
         for (u32 i = me; STAGED && i < PLANE; i += 32) out[i] = tile[i];
-      }
+      });
     }
     u32 done_lanes = __ballot_sync(ALL_LANES, done);
     attempt = TEAM == 1 && done ? 0 : attempt + 1;

@@ -125,13 +125,12 @@ measure_arcs(float* out, const u32* parent_sets, const u8* states, const i64* ow
     if (!large) write_strengths(out, own, child, rows, true, [&](Axis axis) { return axis.sum_gaps<1>(table, 0, 1); });
     else if (child.work() > HUGE_WORK) huge[1 + atomicAdd(huge, 1ull)] = own, large = false;
   }
-  for (u32 waiting = team_ballot(large); waiting; waiting &= waiting - 1) {
-    int whose = lowest_bit(waiting);
+  each_bit(team_ballot(large), [&](int whose) {
     u64 listed = own - lane() + whose;
     const float* table = probabilities + starts[listed];
     write_strengths(out, listed, Child(parent_sets, states, owners[listed]), team_read(rows, whose), lane() == 0,
                     [&](Axis axis) { return axis.sum_gaps<32>(table, 0, 1); });
-  }
+  });
 }
 
 // SHARES warps take each huge table, and add to its `gaps`, which has a sum for each node.

@@ -116,7 +116,7 @@ def refit(regime: str, effort: float, nodes: int, backend: str) -> None:
             )
     if not needed:
         raise click.UsageError(f"no space of up to {nodes} nodes is in {regime}: raise --nodes")
-    now = BY_NAME[regime].rounds
+    now = BY_NAME[regime]["rounds"]
     click.echo(f"{regime} has rounds={now}, and these spaces need {max(needed):.3f}")
 
 

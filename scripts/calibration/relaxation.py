@@ -6,14 +6,14 @@ half shows the bias on the way there.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
 
-from gpubn.graphs.regimes import REGIMES, Regime, mixing_of
+from gpubn.graphs.regimes import FOR_THE_REST, FOR_TREES, UNDER_A_WIDTH, mixing_of
 from gpubn.graphs.schedule import chain_schedule
 from gpubn.graphs.space import Space
 from gpubn.graphs.statistics import LABEL_FREE, RAW_STATISTICS
@@ -23,7 +23,8 @@ from gpubn.support import bits
 from gpubn.support.arrays import Array, Ints, slices, to_host
 from gpubn.support.progress import no_progress
 
-BY_NAME = {type(regime).__name__: regime for regime in REGIMES}
+BY_NAME = {each.func.__name__: each.keywords for each in FOR_TREES + FOR_THE_REST + UNDER_A_WIDTH}
+"""These are each regime's constants."""
 
 STAGES = 16
 """A default run has this many checkpoints."""
@@ -119,12 +120,6 @@ class Trajectories:
         return float((max(memory[lag], 0.02) / memory[lag // 2]) ** (1 / (lag - lag // 2)))
 
 
-def table_with(name: str, **constants: Any) -> tuple[Regime, ...]:
-    """Return the table, with some constants of one regime changed."""
-    changed = replace(BY_NAME[name], **constants)
-    return tuple(changed if regime is BY_NAME[name] else regime for regime in REGIMES)
-
-
 def least_rounds(name: str, space: Space, measured: float) -> float:
     """Find the least value of a regime's `rounds` at which the table allows for that relaxation.
 
@@ -132,7 +127,7 @@ def least_rounds(name: str, space: Space, measured: float) -> float:
     """
 
     def margin(rounds: float) -> float:
-        return mixing_of(space, table_with(name, rounds=rounds)).relaxation - measured
+        return mixing_of(space, **{name: {"rounds": rounds}}).relaxation - measured
 
-    ample = 1000 * BY_NAME[name].rounds
+    ample = 1000 * BY_NAME[name]["rounds"]
     return float(optimize.brentq(margin, 0, ample)) if margin(0) < 0 < margin(ample) else 0.0

@@ -21,7 +21,7 @@ from scipy import sparse
 from gpubn.graphs import limits
 from gpubn.graphs.limits import CHILDREN, PARENTS
 from gpubn.graphs.moves import Move
-from gpubn.graphs.schedule import chain_schedule, schedule_within
+from gpubn.graphs.schedule import chain_schedule, rejects_wide, schedule_for
 from gpubn.graphs.small_graphs import SmallGraphs
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import typical_graph
@@ -278,7 +278,8 @@ def distance_at_default_steps(space: Space) -> float:
     limit is put to the test all the same, and the worse of the two is returned.
     """
     distances = []
-    for schedule in {chain_schedule(space), schedule_within(space)}:
+    default = schedule_for(space, "chain", rejects_wide(space, "chain", None))
+    for schedule in {default, chain_schedule(space)}:
         law = next(islice(laws(space, schedule.cycle), schedule.steps, None))
         distances.append(abs(law - uniform_law(space)).sum() / 2)
     return float(max(distances))

@@ -1,16 +1,17 @@
 """A change to these pins makes seeds give other networks: raise keys.STREAM, and recalibrate."""
 
-from dataclasses import asdict, replace
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
 
+from gpubn.graphs import schedule
 from gpubn.graphs.moves import Move
-from gpubn.graphs.regimes import REGIMES, mixing_of
-from gpubn.graphs.schedule import AIM, Schedule, chain_schedule
+from gpubn.graphs.regimes import mixing_of
+from gpubn.graphs.schedule import Schedule, chain_schedule
 from gpubn.graphs.space import Space
 from scripts.calibration.__main__ import main as calibration
-from scripts.calibration.relaxation import BY_NAME, least_rounds, table_with
+from scripts.calibration.relaxation import BY_NAME, least_rounds
 from scripts.calibration.spaces import SPACES, SPACES_UNDER_A_WIDTH
 
 LETTERS = {
@@ -51,15 +52,15 @@ PINS = [
 ]
 
 
-def holds(pin, regimes=REGIMES, aim=AIM):
+def holds(pin):
     space, letters, stretch, steps = pin
     cycle = tuple(LETTERS[letter] for letter in letters for _ in range(stretch))
-    return chain_schedule(Space.of(**space), regimes, aim) == Schedule(cycle, steps)
+    return chain_schedule(Space.of(**space)) == Schedule(cycle, steps)
 
 
 def nudged(constants):
     """Each constant, a little lower and a little higher."""
-    for name, value in asdict(constants).items():
+    for name, value in constants.items():
         others = (value - 1, value + 1) if isinstance(value, int) else (value * 0.97, value * 1.03)
         yield from ({name: other} for other in others)
 
@@ -70,14 +71,17 @@ def test_moves_and_steps(pin):
 
 
 @pytest.mark.parametrize("regime", BY_NAME)
-def test_changing_any_constant_of_a_regime_fails_a_pin(regime):
+def test_changing_any_constant_of_a_regime_fails_a_pin(monkeypatch, regime):
     for change in nudged(BY_NAME[regime]):
-        assert not all(holds(pin, table_with(regime, **change)) for pin in PINS), change
+        monkeypatch.setattr(schedule, "mixing_of", partial(mixing_of, **{regime: change}))
+        assert not all(map(holds, PINS)), change
 
 
-def test_changing_the_aim_fails_a_pin():
-    for change in nudged(AIM):
-        assert not all(holds(pin, aim=replace(AIM, **change)) for pin in PINS), change
+@pytest.mark.parametrize("name", ["FOLDINGS", "SMALL_FOLDINGS", "SMALL_NODES"])
+def test_changing_the_aim_fails_a_pin(monkeypatch, name):
+    for change in nudged({name: getattr(schedule, name)}):
+        monkeypatch.setattr(schedule, name, change[name])
+        assert not all(map(holds, PINS)), change
 
 
 def test_every_regime_has_a_space_to_be_measured_in():
@@ -88,12 +92,12 @@ def test_every_regime_has_a_space_to_be_measured_in():
 
 def test_a_refit_recovers_the_constant_that_gave_a_relaxation():
     space = Space.of(32, arcs=150)
-    slower = mixing_of(space, table_with("PinnedArcs", rounds=2.5)).relaxation
-    assert least_rounds("PinnedArcs", space, slower) == pytest.approx(2.5)
-    assert least_rounds("PinnedArcs", space, 0.01) == 0
+    slower = mixing_of(space, pinned_arcs={"rounds": 2.5}).relaxation
+    assert least_rounds("pinned_arcs", space, slower) == pytest.approx(2.5)
+    assert least_rounds("pinned_arcs", space, 0.01) == 0
 
 
 def test_the_refit_command_finds_about_what_the_table_holds():
-    line = "refit Redraws --nodes 10 --effort 1e6 --backend numpy"
+    line = "refit redraws --nodes 10 --effort 1e6 --backend numpy"
     *_, needed = CliRunner().invoke(calibration, line.split()).stdout.split()
-    assert 0.5 < float(needed) / BY_NAME["Redraws"].rounds < 1.2
+    assert 0.5 < float(needed) / BY_NAME["redraws"]["rounds"] < 1.2

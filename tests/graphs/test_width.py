@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.backends import rejection
+from gpubn.backends import drawing
 from gpubn.backends.numpy.chain import legality
 from gpubn.backends.numpy.common import widths as numpy_widths
 from gpubn.graphs import enumeration, schedule
@@ -37,7 +37,6 @@ from tests.strategies import is_legal, options_with_a_width
 def never_rejecting(monkeypatch):
     """Small spaces take the chain that large ones need."""
     monkeypatch.setattr(methods, "rejects_wide", lambda *_: False)
-    monkeypatch.setattr(schedule, "chain_schedule", schedule.schedule_within)
 
 
 @pytest.mark.parametrize("nodes", [8, 30, 70])
@@ -152,8 +151,7 @@ def test_where_it_seldom_binds_wide_graphs_are_drawn_again(method):
 def test_rejection_gives_up_if_almost_nothing_is_narrow(monkeypatch):
     for module in (schedule, methods):
         monkeypatch.setattr(module, "seldom_binds", lambda space: space.max_width is not None)
-    monkeypatch.setattr(schedule, "chain_schedule", schedule.chain_schedule.__wrapped__)
-    monkeypatch.setattr(rejection, "_MOST_ATTEMPTS", 3)
+    monkeypatch.setattr(drawing, "_MOST_ATTEMPTS", 3)
     with pytest.raises(ValueError, match="raise `max_width`"):
         draw(1, nodes=60, max_width=3, steps=300)
 
@@ -179,7 +177,7 @@ def test_exact_distance_from_uniform_at_the_default_steps():
 def follows_its_matrices(**options):
     """The least p-value over the first cycle of steps."""
     space, classes = Space.of(6, **options), transitions.classes_on(6)
-    cycle = schedule.schedule_within(space).cycle
+    cycle = schedule.chain_schedule(space).cycle
     chains = gpubn.Chains(nodes=6, **options, chains=20_000, seed=3, backend="numpy")
     found = []
     for law in islice(transitions.laws(space, cycle), 1, len(cycle) + 1):

@@ -1,22 +1,20 @@
 """Launch code for drawing networks. Arrays stay on the GPU throughout."""
 
 from contextlib import AbstractContextManager
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends.cuda import sources
+from gpubn.backends.cuda import exact, sources
 from gpubn.backends.cuda.analysis import CudaAnalysis
-from gpubn.backends.cuda.chains import CudaChains, measure_widths
-from gpubn.backends.cuda.exact import draw_any_width
+from gpubn.backends.cuda.chains import CudaChains
 from gpubn.backends.cuda.gpu import Gpu
 from gpubn.backends.cuda.tables import CudaTables
-from gpubn.backends.rejection import replace_wide
 from gpubn.graphs.exact import recipe_for
 from gpubn.graphs.plan import GraphPlan
-from gpubn.support.arrays import Array, running_totals
+from gpubn.graphs.statistics import RAW_STATISTICS
+from gpubn.support.arrays import Array, Ids, running_totals
 
 
 class CudaBackend(CudaTables):
@@ -53,13 +51,14 @@ class CudaBackend(CudaTables):
             each = min(each, int(tried / (nodes * plan.attempts)))
         return self._gpu.multiprocessors * max(128, each)
 
-    def start_chains(self, plan: GraphPlan, networks: range) -> CudaChains:
+    def start_chains(self, plan: GraphPlan, networks: Ids) -> CudaChains:
         return CudaChains(self._gpu, plan, networks)
 
-    def draw_exactly(self, plan: GraphPlan, networks: range) -> Array:
-        draw, widths = partial(draw_any_width, self._gpu), partial(measure_widths, self._gpu)
-        graphs = draw(plan.for_attempt(0), networks)
-        return replace_wide(self.xp, plan, networks, graphs, draw, widths)
+    def draw_exactly(self, plan: GraphPlan, networks: Ids) -> Array:
+        return exact.draw_exactly(self._gpu, plan, networks)
+
+    def measure_widths(self, parent_sets: Array) -> Array:
+        return self.analysis.statistics(parent_sets, True)[RAW_STATISTICS.index("induced_width")]
 
     def find_first(self, flags: Array) -> int | None:
         if not flags.size:

@@ -1,18 +1,15 @@
 """Launch code for chains."""
 
 import time
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
-from gpubn.backends import rejection
 from gpubn.backends.cuda import layouts, sources
-from gpubn.backends.cuda.analysis import CudaAnalysis
 from gpubn.backends.cuda.gpu import Gpu, KernelSerials
 from gpubn.graphs.moves import Move
 from gpubn.graphs.plan import GraphPlan, start_planes
 from gpubn.graphs.space import Space
-from gpubn.graphs.statistics import RAW_STATISTICS
 from gpubn.graphs.subset_sizes import chances_of_fewer
 from gpubn.support.arrays import Array, Ids
 from gpubn.support.bits import words_per_set
@@ -59,20 +56,16 @@ def _pace(_gpu: Gpu, space: Space, cycle: tuple[Move, ...], _layout: layouts.Lay
     return Pace(space.nodes, cycle)
 
 
-def measure_widths(gpu: Gpu, parent_sets: Array) -> Array:
-    return CudaAnalysis(gpu).statistics(parent_sets, True)[RAW_STATISTICS.index("induced_width")]
+def _tables(space: Space, method: str, start: int) -> list[Array]:
+    return [start_planes(space, method, start), chances_of_fewer(space)]
 
 
 class CudaChains:
     def __init__(self, gpu: Gpu, plan: GraphPlan, networks: Ids) -> None:
-        self._gpu, self._whole_plan, self._networks, self._steps = gpu, plan, networks, 0
-        self._plan = plan = plan.for_attempt(0)
+        self._gpu, self._plan, self._chains = gpu, plan, len(networks)
         self._listed, *self._serials = KernelSerials.of(gpu.xp, networks)
         space, chains = plan.space, len(networks)
-        start = space, plan.method, plan.start
-        self._start, self._fewer = gpu.kept(
-            start, lambda: (start_planes(*start), chances_of_fewer(space))
-        )
+        self._start, self._fewer = gpu.kept(_tables, space, plan.method, plan.start)
         self._state = gpu.xp.empty((chains, *self._start.shape), np.uint32)
         self._layout = layouts.layout_for(space, plan.cycle, -(-chains // gpu.multiprocessors))
         source = sources.chain_source(space, plan.cycle, self._layout, self._listed)
@@ -81,8 +74,7 @@ class CudaChains:
         self._begun = False
 
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
-        self._steps = end_step
-        chains, pace = len(self._networks), self._pace
+        chains, pace = self._chains, self._pace
         while first_step < end_step:
             steps = min(pace.steps(chains), end_step - first_step)
             began = time.perf_counter()
@@ -94,14 +86,6 @@ class CudaChains:
             progress(chains * steps)
 
     def parent_sets(self) -> Array:
-        gpu = self._gpu
-        again = rejection.by_chains(partial(CudaChains, gpu), self._steps)
-        widths = partial(measure_widths, gpu)
-        return rejection.replace_wide(
-            gpu.xp, self._whole_plan, self._networks, self._first_attempts(), again, widths
-        )
-
-    def _first_attempts(self) -> Array:
         if not self._begun:
             self._launch(0, 0)
         plan, gpu = self._plan, self._gpu
@@ -123,11 +107,10 @@ class CudaChains:
         return relabelled
 
     def _launch(self, first_step: int, end_step: int) -> None:
-        chains = len(self._networks)
         self._kernel(
-            chains * self._layout.teams.team,
-            *(self._state, self._start, self._fewer, self._plan.key, *self._serials, chains),
-            *(first_step, end_step),
+            self._chains * self._layout.teams.team,
+            *(self._state, self._start, self._fewer, self._plan.key, *self._serials),
+            *(self._chains, first_step, end_step),
             block=self._layout.teams.block,
         )
         self._begun = True

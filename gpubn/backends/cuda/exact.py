@@ -1,7 +1,6 @@
 """Launch code for exact draws."""
 
 from collections.abc import Iterable
-from functools import partial
 
 import numpy as np
 
@@ -17,13 +16,12 @@ from gpubn.support.arrays import Array, Ids
 from gpubn.support.bits import words_per_set
 
 
-def draw_any_width(gpu: Gpu, plan: GraphPlan, networks: Ids) -> Array:
-    """Return the networks' parent sets, for a plan with no limit on width."""
+def draw_exactly(gpu: Gpu, plan: GraphPlan, networks: Ids) -> Array:
     if recipe_for(plan.space).family == Family.WALKS:
         return _draw_by_walks(gpu, plan, networks)
     count, nodes = len(networks), plan.space.nodes
     parent_sets = gpu.xp.empty((count, nodes, words_per_set(nodes)), np.uint32)
-    tables = gpu.kept(plan.space, partial(_layer_tables, plan.space))
+    tables = gpu.kept(_layer_tables, plan.space)
     listed, first, listing = KernelSerials.of(gpu.xp, networks)
     gpu.kernel(sources.exact_source(plan.space, listed), "draw_exactly")(
         32 * -(-count // layouts.exact_layout(nodes).graphs),
@@ -47,15 +45,15 @@ def _layer_tables(space: Space) -> Iterable[Array]:
     return (unread | tables).values()
 
 
+def _walk_table(limits: NodeLimits, nodes: int) -> Iterable[Array]:
+    table = walk_table(limits, nodes)
+    return table.weights, table.origins, table.widths, table.factors, table.factor_origins
+
+
 def _draw_by_walks(gpu: Gpu, plan: GraphPlan, networks: Ids) -> Array:
     xp, count, nodes = gpu.xp, len(networks), plan.space.nodes
     limits = NodeLimits.of(plan.space)
-
-    def arrays_of_table() -> list[Array]:
-        table = walk_table(limits, nodes)
-        return [table.weights, table.origins, table.widths, table.factors, table.factor_origins]
-
-    table = gpu.kept((limits, nodes), arrays_of_table)
+    table = gpu.kept(_walk_table, limits, nodes)
     layout = layouts.walk_layout(limits, nodes)
     graphs_each = layout.graphs_each(-(-count // gpu.multiprocessors))
     threads = 32 * -(-count // graphs_each)

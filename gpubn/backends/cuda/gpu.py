@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -85,7 +85,8 @@ class Gpu:
         self.name: str = properties["name"].decode()
         self.multiprocessors: int = properties["multiProcessorCount"]
         self.capability: tuple[int, int] = properties["major"], properties["minor"]
-        self._uploads: dict[Hashable, list[Array]] = {}
+        self.kept = lru_cache(maxsize=_KEPT_UPLOADS)(self._upload)
+        """This does what `_upload` does, and keeps the last few results while there is room."""
         self._kernels: dict[tuple[str, str], Kernel] = {}
         self._modules: dict[str, Any] = {}
 
@@ -113,15 +114,10 @@ class Gpu:
     def wait(self) -> None:
         self.xp.cuda.get_current_stream().synchronize()
 
-    def kept(self, name: Hashable, make: Callable[[], Iterable[NDArray[Any]]]) -> list[Array]:
-        """Upload arrays for any stream to read, and keep them under a name while there is room."""
-        copies = self._uploads.pop(name, None)
-        if copies is None:
-            copies = [to_device(self.xp, array) for array in make()]
-            self.wait()
-        self._uploads[name] = copies  # now the last in line to go
-        for stale in list(self._uploads)[:-_KEPT_UPLOADS]:
-            self._uploads.pop(stale, None)
+    def _upload(self, make: Callable[..., Iterable[Array]], *arguments: Hashable) -> list[Array]:
+        """Upload the arrays that a function makes of some arguments, for any stream to read."""
+        copies = [to_device(self.xp, array) for array in make(*arguments)]
+        self.wait()
         return copies
 
     @cached_property
@@ -148,7 +144,7 @@ class Gpu:
             if wanted <= free and 4 * pool.free_bytes() <= free:
                 return free
             if wanted > free:
-                self._uploads.clear()
+                self.kept.cache_clear()
             pool.free_all_blocks()
             free = self._bytes_beyond_pool()
             if free < wanted <= pool.free_bytes():
@@ -159,5 +155,5 @@ class Gpu:
     def _bytes_beyond_pool(self) -> int:
         """Return what the driver has left, within any limit that the user has set on the pool."""
         pool, free = self.xp.get_default_memory_pool(), int(self._device.mem_info[0])
-        limit = pool.get_limit() if hasattr(pool, "get_limit") else 0
+        limit = pool.get_limit()
         return max(0, min(free, limit - pool.total_bytes())) if limit else free

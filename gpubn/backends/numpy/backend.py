@@ -48,6 +48,8 @@ class NumpyBackend:
     xp: ModuleType = np
     analysis = NumpyAnalysis()
     draw_exactly = staticmethod(draws.draw_exactly)
+    measure_widths = staticmethod(statistics.measure_widths)
+    start_chains = staticmethod(NumpyChains)
     draw_states = staticmethod(batches.draw_states)
     table_ends = staticmethod(batches.table_ends)
     draw_tables = staticmethod(batches.draw_tables)
@@ -80,6 +82,3 @@ class NumpyBackend:
 
     def chains_at_once(self, plan: GraphPlan) -> int:
         return group_size(plan.space.nodes)
-
-    def start_chains(self, plan: GraphPlan, networks: range) -> NumpyChains:
-        return NumpyChains(plan, networks)

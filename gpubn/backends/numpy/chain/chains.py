@@ -12,8 +12,6 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.backends import rejection
-from gpubn.backends.numpy.analysis.statistics import measure_widths
 from gpubn.backends.numpy.chain import moves, paper, width_moves
 from gpubn.backends.numpy.chain.graphs import Graphs
 from gpubn.backends.numpy.chain.shared_searches import MOST_MEMBERS
@@ -51,8 +49,7 @@ class NumpyChains:
     """This is the `gpubn.backends.base.ChainBatch` of the NumPy backend."""
 
     def __init__(self, plan: GraphPlan, networks: Ids) -> None:
-        self._whole_plan, self._networks, self._steps = plan, networks, 0
-        self._plan = plan = plan.for_attempt(0)
+        self._plan = plan
         self._stretch = math.gcd(stretch_of(plan.cycle), MOST_MEMBERS)
         at_once = group_size(plan.space.nodes)
         if self._stretch >= WORTH_SHARING:  # fewer calls to repay, and more to keep in the cache
@@ -66,7 +63,6 @@ class NumpyChains:
                 width_moves.shuffle(graphs, plan.key, group)
 
     def advance(self, first_step: int, end_step: int, progress: Progress) -> None:
-        self._steps = end_step
         if self._plan.space.nodes == 1:
             return
         run = self._run_toggles if self._plan.cycle == (Move.TOGGLE,) else self._run_moves
@@ -102,7 +98,4 @@ class NumpyChains:
         for networks, graphs in self._groups:
             sets = graphs.parent_sets()
             groups.append(relabel(sets, self._plan.key, networks) if self._plan.relabels else sets)
-        drawn, again = np.concatenate(groups), rejection.by_chains(NumpyChains, self._steps)
-        return rejection.replace_wide(
-            np, self._whole_plan, self._networks, drawn, again, measure_widths
-        )
+        return np.concatenate(groups)

@@ -34,11 +34,11 @@ class Graphs:
         self._everyone = np.bitwise_or.reduce(self.singles[: space.nodes])
 
         self.guarded_sets = np.zeros((1 + 2 * count * self.stride, self.words), self.dtype)
-        """This is `sets` in one list, after an empty set for searches to read when they are idle.
-        """
+        """This is `sets` in one list, after an empty set for idle searches to read."""
         self.sets = self.guarded_sets[1:].reshape(2, -1, self.words)
         """Entry [side, site] is the set of that node's neighbours."""
-        start = self._padded(start_planes)
+        start = np.zeros((2, self.stride, self.words), self.dtype)
+        start[:, : space.nodes] = self.from_words(start_planes)
         for side in (PARENTS, CHILDREN):
             self.sets[side].reshape(count, self.stride, self.words)[:] = start[side]
 
@@ -49,28 +49,22 @@ class Graphs:
         self.arcs = np.full(count, degrees[PARENTS].sum(), np.int64)
         """The moves that change a graph's number of arcs keep this up to date."""
 
-    def _padded(self, planes: NDArray[np.uint32]) -> Sets:
-        nodes, used = self.space.nodes, bits.bytes_per_set(self.space.nodes)
-        padded = np.zeros((2, self.stride, self.stride // 8), np.uint8)
-        padded[:, :nodes, :used] = planes.view(np.uint8)[:, :, :used]
-        return padded.view(self.dtype)
-
     def from_flags(self, flags: Bools) -> Sets:
         """Make sets from `stride` flags for each."""
         return np.packbits(flags, bitorder="little").view(self.dtype).reshape(-1, self.words)
 
     def from_words(self, words: NDArray[np.uint32]) -> Sets:
-        """Make sets from a column of 32-bit words for each."""
-        set_bytes = np.ascontiguousarray(words.T).view(np.uint8)
-        fitted = np.zeros((len(set_bytes), self.stride // 8), np.uint8)
-        used = min(set_bytes.shape[1], self.stride // 8)
-        fitted[:, :used] = set_bytes[:, :used]
-        return fitted.view(self.dtype)
+        """Make sets from 32-bit words along the last axis."""
+        return bits.resized(np.ascontiguousarray(words).view(np.uint8), self.stride // 8).view(
+            self.dtype
+        )
 
     def parent_sets(self) -> NDArray[np.uint32]:
         """Copy the parent sets into the form that finished graphs have (`gpubn.support.bits`)."""
-        set_bytes = self.sets[PARENTS].view(np.uint8).reshape(self.count, self.stride, -1)
-        return bits.sets_from_bytes(set_bytes[:, : self.space.nodes], self.space.nodes)
+        by_chain = self.sets[PARENTS].reshape(self.count, self.stride, self.words)
+        return bits.sets_from_bytes(
+            by_chain.view(np.uint8)[:, : self.space.nodes], self.space.nodes
+        )
 
     def single(self, nodes: Ints) -> Sets:
         """Return the set of each node alone."""
@@ -88,8 +82,6 @@ class Graphs:
 
     def room(self, side: int) -> Sets:
         """Return, for every chain, the nodes that may take one more neighbour on `side`."""
-        if not limits.caps_on(self.space, side):
-            return self._everyone[None]
         return self.from_flags(limits.has_room(self.space, side, self.degrees)) & self._everyone
 
     def set_arcs(self, origins: Ints, tails: Ints, heads: Ints, change: int) -> None:
@@ -143,6 +135,4 @@ class Graphs:
 
     def _locate(self, sites: Ints, others: Ints) -> tuple[Ints, Sets]:
         """Find the word of each site's set that holds the other node, and its bit there."""
-        if self.words == 1:
-            return sites, self.singles.take(others)
         return sites * self.words + (others >> 6), self.singles[:64, 0].take(others & 63)

@@ -39,9 +39,8 @@ def still_joined(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Boo
 
 
 def narrow_enough(graphs: Graphs, chains: Ints) -> Bools:
-    """Say whether each of some chains' graphs is within the limit on width, if there is one."""
-    narrow, limit = np.ones(len(chains), bool), graphs.space.max_width
-    if limit is not None:
-        for part in slices(len(chains), graphs.space.nodes, _NODES_AT_ONCE):
-            narrow[part] = induced_widths(graphs.moral_graphs(chains[part]), limit) <= limit
+    """Say whether each of some chains' graphs is within the limit on width."""
+    narrow, limit = np.empty(len(chains), bool), graphs.space.max_width or 0
+    for part in slices(len(chains), graphs.space.nodes, _NODES_AT_ONCE):
+        narrow[part] = induced_widths(graphs.moral_graphs(chains[part]), limit) <= limit
     return narrow

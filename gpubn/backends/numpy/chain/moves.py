@@ -31,16 +31,23 @@ from gpubn.support.arrays import Bools, Ints
 
 
 class Arcs(NamedTuple):
-    """This holds one arc for every chain."""
+    """This holds one arc for every chain, or for those that are flagged in `held`."""
 
     tails: Ints
     heads: Ints
+    held: Bools | bool = True
 
     @classmethod
-    def between(cls, nodes: Ints, outward: Bools, others: Ints) -> "Arcs":
+    def between(
+        cls, nodes: Ints, outward: Bools, others: Ints, held: Bools | bool = True
+    ) -> "Arcs":
         """Point an arc from each node to the other where `outward`, and else the other way."""
         tails = np.where(outward, nodes, others)
-        return cls(tails, nodes + others - tails)
+        return cls(tails, nodes + others - tails, held)
+
+    def among(self, flagged: Bools) -> Ints:
+        """List the flagged chains that have an arc here."""
+        return (flagged & self.held).nonzero()[0]
 
     def of(self, graphs: Graphs, chains: Ints) -> tuple[Ints, Ints, Ints]:
         """Return the origins, tails and heads for some of the chains."""
@@ -160,27 +167,30 @@ def pick_neighbour(graphs: Graphs, nodes: Ints, words: StepWords) -> Ints:
     return subsets.pick(graphs, graphs.neighbours(BOTH, graphs.origins + nodes), words, nodes)
 
 
-def rewire(graphs: Graphs, proposing: Bools, old: list[Arcs], new: list[Arcs]) -> None:
-    """Replace arcs in the proposing chains, and undo that where the result leaves the space."""
-    # The old arcs go first, to make room. `legal` lists the chains that have passed so far.
-    legal = proposing.nonzero()[0]
+def rewire(graphs: Graphs, proposing: Bools, old: list[Arcs], new: list[Arcs]) -> Bools:
+    """Replace arcs in the proposing chains, and undo that where the result leaves the space.
+
+    Return which chains keep the change.
+    """
+    # The old arcs go first, to make room. `legal` flags the chains that have passed so far.
+    legal, added = proposing.copy(), []
     for arcs in old:
-        graphs.set_arcs(*arcs.of(graphs, legal), -1)
-    added = []
+        graphs.set_arcs(*arcs.of(graphs, arcs.among(legal)), -1)
     for arcs in new:
-        legal = legal[legality.can_add(graphs, *arcs.of(graphs, legal))]
-        graphs.set_arcs(*arcs.of(graphs, legal), +1)
-        added.append(legal)
+        chains = arcs.among(legal)
+        legal[chains] = fits = legality.can_add(graphs, *arcs.of(graphs, chains))
+        graphs.set_arcs(*arcs.of(graphs, chains[fits]), +1)
+        added.append(chains[fits])
     if graphs.space.connected:
         for arcs in old:
-            legal = legal[legality.still_joined(graphs, *arcs.of(graphs, legal))]
+            chains = arcs.among(legal)
+            legal[chains] = legality.still_joined(graphs, *arcs.of(graphs, chains))
     if graphs.space.max_width is not None:
-        legal = legal[legality.narrow_enough(graphs, legal)]
+        legal[legal] = legality.narrow_enough(graphs, legal.nonzero()[0])
 
     # The other chains lose whichever new arcs they got, and have the old ones back.
-    rejected = proposing.copy()
-    rejected[legal] = False
     for chains, arcs in zip(added, new, strict=True):
-        graphs.set_arcs(*arcs.of(graphs, chains[rejected[chains]]), -1)
+        graphs.set_arcs(*arcs.of(graphs, chains[~legal[chains]]), -1)
     for arcs in old:
-        graphs.set_arcs(*arcs.of(graphs, rejected.nonzero()[0]), +1)
+        graphs.set_arcs(*arcs.of(graphs, arcs.among(proposing & ~legal)), +1)
+    return legal

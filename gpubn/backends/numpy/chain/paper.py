@@ -23,9 +23,9 @@ _PROPOSALS_AT_ONCE = 4096
 
 def _distinct_pairs(
     nodes: int, tail_words: NDArray[np.uint32], head_words: NDArray[np.uint32]
-) -> Arcs:
+) -> tuple[Ints, Ints]:
     tails, heads = philox.below(tail_words, nodes), philox.below(head_words, nodes - 1)
-    return Arcs(tails, heads + (heads >= tails))
+    return tails, heads + (heads >= tails)
 
 
 def run_toggles(graphs: Graphs, key: int, networks: Ints, steps: range) -> None:
@@ -55,7 +55,7 @@ def _run_window(graphs: Graphs, tails: Ints, heads: Ints) -> None:
         viable = np.where(present, arcs > space.min_arcs, fits) & (steps >= done)
 
         moving = np.flatnonzero(viable.any(axis=0))
-        step = viable.argmax(axis=0)[moving] if len(steps) > 1 else np.zeros_like(moving)
+        step = viable.argmax(axis=0)[moving]
         chosen = step, moving
         _toggle(graphs, chains[moving], tails[chosen], heads[chosen], present[chosen])
 

@@ -25,7 +25,7 @@ from gpubn.support.arrays import Bools, Ints
 FEW = 12
 """This many searches are quicker one at a time."""
 
-_SMALL = 32
+_SMALL = 16
 """With no more nodes than this, one search is quicker than two that meet."""
 
 _WORTH_DROPPING = 0.6

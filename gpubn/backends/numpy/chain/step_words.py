@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.random.philox import Purpose, blocks, words_at
-from gpubn.support.arrays import Ints
+from gpubn.random.philox import Purpose, words_at
+from gpubn.support.arrays import Ints, slices
 
 _BLOCKS_AT_ONCE = 16384
 
@@ -39,10 +39,8 @@ class StepWords:
             return words
         # Compute further blocks, but only for the chains that need them.
         late = np.flatnonzero(np.broadcast_to(self._taken + counts > held, chains.shape))
-        parts = np.arange(held // 4, -(-end // 4))[:, None]
-        drawn = blocks(self._key, self._networks[chains[late]], Purpose.STEP, self.step, parts)
-        later = np.zeros((end - held, len(chains)), np.uint32)
-        later[:, late] = drawn.swapaxes(0, 1).reshape(-1, len(late))[: end - held]
+        later, theirs = np.zeros((end - held, len(chains)), np.uint32), self._networks[chains[late]]
+        later[:, late] = words_at(self._key, theirs, Purpose.STEP, self.step, end - held, held // 4)
         return np.concatenate([words, later])
 
     def coins(self, chains: Ints, count: int) -> NDArray[np.uint32]:
@@ -56,12 +54,9 @@ def words_by_step(key: int, networks: Ints, steps: range, usual_words: int) -> I
     With few chains a call costs more than its arithmetic, so many steps are drawn in one, and more
     words for each than it is likely to take.
     """
-    parts = np.arange(max(-(-usual_words // 4), min(16, 128 // len(networks))))[:, None]
-    stride = max(1, _BLOCKS_AT_ONCE // (len(parts) * len(networks)))
-    for begin in steps[::stride]:
-        ahead = np.arange(begin, min(begin + stride, steps.stop))
-        drawn = blocks(key, networks, Purpose.STEP, ahead[:, None, None], parts)
-        by_step = np.ascontiguousarray(np.moveaxis(drawn, 0, 2))  # (steps, blocks, 4, chains)
-        early = by_step.reshape(len(ahead), -1, len(networks))
-        for step, words in zip(ahead.tolist(), early, strict=True):
+    blocks = max(-(-usual_words // 4), min(16, 128 // len(networks)))
+    for part in slices(len(steps), blocks * len(networks), _BLOCKS_AT_ONCE):
+        ahead = np.array(steps[part])
+        early = words_at(key, networks, Purpose.STEP, ahead[:, None], 4 * blocks).swapaxes(0, 1)
+        for step, words in zip(steps[part], early, strict=True):
             yield StepWords(key, networks, step, words)

@@ -41,7 +41,7 @@ def pick(graphs: Graphs, sets: Sets, words: StepWords, otherwise: Ints) -> Ints:
 def draw_any_subsets(graphs: Graphs, candidates: Sets, words: StepWords) -> Sets:
     """Toss a fair coin for each candidate."""
     coins = words.following(graphs.chains, words_per_set(graphs.space.nodes))
-    return candidates & graphs.from_words(coins)
+    return candidates & graphs.from_words(coins.T)
 
 
 def draw_subsets(
@@ -75,7 +75,7 @@ def _try_coins(
 ) -> tuple[Ints, Sets]:
     """Toss for each candidate. Return the chains that got a legal number, and their subsets."""
     coins = words.coins(chains, words_per_set(graphs.space.nodes))
-    heads = candidates[chains] & graphs.from_words(coins)
+    heads = candidates[chains] & graphs.from_words(coins.T)
     count = sizes(heads)
     allowed = (fewest[chains] <= count) & (count <= most[chains])
     return chains[allowed], heads[allowed]

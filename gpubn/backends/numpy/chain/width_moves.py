@@ -8,7 +8,7 @@ import numpy as np
 
 from gpubn.backends.numpy.chain import legality, subsets
 from gpubn.backends.numpy.chain.graphs import Graphs
-from gpubn.backends.numpy.chain.moves import Arcs, pick_neighbour
+from gpubn.backends.numpy.chain.moves import Arcs, pick_neighbour, rewire
 from gpubn.backends.numpy.chain.step_words import StepWords
 from gpubn.graphs.limits import BOTH, CHILDREN, PARENTS
 from gpubn.random import philox
@@ -45,24 +45,11 @@ def _flip_pairs(graphs: Graphs, one: Ints, two: Ints, coins: Bools) -> None:
     outward = graphs.has(CHILDREN, sites, two)
     removes = outward | graphs.has(PARENTS, sites, two)
     adds = coins | ~removes
-    old = Arcs.between(one, outward, two)
-    new = Arcs.between(one, np.where(removes, ~outward, coins), two)
+    old = Arcs.between(one, outward, two, removes)
+    new = Arcs.between(one, np.where(removes, ~outward, coins), two, adds)
     arcs = graphs.arcs + adds - removes
-    legal = (one != two) & (space.min_arcs <= arcs) & (arcs <= space.max_arcs)
-
-    removed, added = (legal & removes).nonzero()[0], (legal & adds).nonzero()[0]
-    graphs.set_arcs(*old.of(graphs, removed), -1)
-    legal[added] = legality.can_add(graphs, *new.of(graphs, added))
-    added = added[legal[added]]
-    graphs.set_arcs(*new.of(graphs, added), +1)
-    if space.connected:
-        parted = removed[~adds[removed]]
-        legal[parted] = legality.still_joined(graphs, *old.of(graphs, parted))
-    legal[legal] = legality.narrow_enough(graphs, legal.nonzero()[0])
-
-    graphs.set_arcs(*new.of(graphs, added[~legal[added]]), -1)
-    graphs.set_arcs(*old.of(graphs, removed[~legal[removed]]), +1)
-    graphs.arcs = np.where(legal, arcs, graphs.arcs)
+    proposing = (one != two) & (space.min_arcs <= arcs) & (arcs <= space.max_arcs)
+    graphs.arcs = np.where(rewire(graphs, proposing, [old], [new]), arcs, graphs.arcs)
 
 
 def exchange(graphs: Graphs, words: StepWords) -> None:

@@ -7,7 +7,6 @@ Union is `|`, intersection is `&`, and difference is `& ~`. `set & -set` is a wo
 (array([2, 0, 1]), array([ True, False,  True]), array([ 1,  2, 16]))
 """
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,19 +32,9 @@ def few_members(sets: Sets) -> Ints:
     set_bytes = sets.reshape(-1).view(np.uint8)
     if len(set_bytes) < 1024 or sets.shape[-1] * sets.itemsize < 8:
         return members(sets)
-    if len(set_bytes) >= 2**16 and sets.shape[-1] > 2:  # worth skipping whole words first
-        return _skipping_empty(sets.reshape(-1), lambda words: few_members(words[:, None]))
-    return _skipping_empty(set_bytes, members)
-
-
-def _skipping_empty(pieces: Sets, list_members: Callable[[Sets], Ints]) -> Ints:
-    """List the members of a flat array of bytes or words, looking only into those that have any."""
-    bits = 8 * pieces.itemsize
-    used = (pieces != 0).nonzero()[0]
-    among_used = list_members(pieces.take(used))
-    listed = (used * bits).take(among_used >> bits.bit_length() - 1)
-    listed |= among_used & bits - 1
-    return listed
+    used = (set_bytes != 0).nonzero()[0]
+    among_used = members(set_bytes.take(used))
+    return (used * 8).take(among_used >> 3) | among_used & 7
 
 
 def sizes(sets: Sets) -> Ints:

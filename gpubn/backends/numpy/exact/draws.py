@@ -7,13 +7,11 @@ after rejection is still uniform.
 
 import numpy as np
 
-from gpubn.backends.numpy.analysis.statistics import measure_widths
 from gpubn.backends.numpy.exact import weighted
 from gpubn.backends.numpy.exact.attempts import rounds_of_attempts
 from gpubn.backends.numpy.exact.layers import Standings, draw_layers, draw_parents
 from gpubn.backends.numpy.exact.trees import draw_trees
 from gpubn.backends.numpy.exact.walks import draw_by_walks
-from gpubn.backends.rejection import replace_wide
 from gpubn.graphs.exact import Family, layer_tables, recipe_for
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import NODE_BITS
@@ -25,26 +23,23 @@ from gpubn.support.arrays import Bools, Ids, Ints, numbers, slices
 from gpubn.support.bits import NodeSets
 
 _NODES_AT_ONCE = 2**18
+_NODES_WALKED_AT_ONCE = 2**22
 _WORDS_AT_ONCE = 2**17
 _PAIRS_AT_ONCE = 2**22
 _ATTEMPTS_AT_ONCE = 2**12
 _NODES_TRIED_AT_ONCE = 2**21
 
 
-def draw_exactly(plan: GraphPlan, networks: range) -> NodeSets:
-    graphs = _draw_any_width(plan.for_attempt(0), networks)
-    return replace_wide(np, plan, networks, graphs, _draw_any_width, measure_widths)
-
-
-def _draw_any_width(plan: GraphPlan, networks: Ids) -> NodeSets:
+def draw_exactly(plan: GraphPlan, networks: Ids) -> NodeSets:
     nodes, recipe = plan.space.nodes, recipe_for(plan.space)
-    if recipe.family == Family.WALKS:
-        return draw_by_walks(plan, numbers(networks))
-    parent_sets = np.empty((len(networks), nodes, bits.words_per_set(nodes)), np.uint32)
-    for part in slices(len(networks), nodes, _NODES_AT_ONCE):
+    by_walks = recipe.family == Family.WALKS
+    parent_sets = np.zeros((len(networks), nodes, bits.words_per_set(nodes)), np.uint32)
+    for part in slices(len(networks), nodes, _NODES_WALKED_AT_ONCE if by_walks else _NODES_AT_ONCE):
         some = numbers(networks[part])
         labels = draw_labels(plan.key, some, nodes)
-        if recipe.weighted:
+        if by_walks:
+            draw_by_walks(plan, some, labels, out=parent_sets[part])
+        elif recipe.weighted:
             parent_sets[part] = _draw_weighted_dags(plan, some, labels)
         elif recipe.family == Family.LAYERS:
             parent_sets[part] = _draw_dags(plan, some, labels)

@@ -69,9 +69,7 @@ def draw_parents(
         parents.draw_any_before(latest, coins=words[1:])
     else:
         parents.draw_some_before(latest, _draw_counts(tables, latest, words[1]), words[2:])
-    parents.add(latest)
-    parents.sets[placed == 0] = 0  # the sources went through the motions, but have no parents
-    return parents.by_label()
+    return parents.finish(latest, placed)
 
 
 def _draw_latest(tables: LayerTables, placed: Ints, last: Ints, words: Words) -> Ints:
@@ -109,11 +107,6 @@ class ParentSets:
         self.sets = np.zeros((count * nodes, words), np.uint32)
         self._flat, self._starts = self.sets.reshape(-1), np.arange(count * nodes) * words
 
-    def add(self, positions: Ints) -> None:
-        """Add one member to every set."""
-        members = self._origins + positions
-        self._flat[self._starts + self._word_of.take(members)] |= self._bit_of.take(members)
-
     def draw_any_before(self, latest: Ints, coins: Words) -> None:
         """Toss a fair coin for each earlier node, as there is no limit on parents."""
         # If each set holds just its own node, a running sum gives the nodes before it.
@@ -134,8 +127,11 @@ class ParentSets:
             picks = np.where(repeats, origins + top, picks)
             flat[starts + word_of.take(picks)] |= bit_of.take(picks)
 
-    def by_label(self) -> NodeSets:
-        """Return the finished graphs."""
+    def finish(self, latest: Ints, placed: Ints) -> NodeSets:
+        """Add each node's latest parent, and return the graphs."""
+        members = self._origins + latest
+        self._flat[self._starts + self._word_of.take(members)] |= self._bit_of.take(members)
+        self.sets[placed == 0] = 0  # the sources went through the motions, but have no parents
         positions = np.empty_like(self._labels)
         positions[self._origins + self._labels] = np.arange(len(positions))
         return self.sets.take(positions, axis=0).reshape(self._shape)

@@ -6,27 +6,24 @@ moving a boundary, and is taken by exchanging it with the first of the pool. Whe
 the list holds each node's parents in turn, and the first of each node's is marked.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.numpy.exact.attempts import rounds_of_attempts
-from gpubn.graphs.exact import Doubles, recipe_for
+from gpubn.graphs.exact import Doubles
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import MAX_NODES, Space
 from gpubn.graphs.walk_windows import walk_table
 from gpubn.graphs.walks import NodeLimits, WalkTable, as_doubles
 from gpubn.random import philox
-from gpubn.random.labels import draw_labels
 from gpubn.random.philox import Purpose
 from gpubn.support import bits
-from gpubn.support.arrays import Bools, Ints, slices
+from gpubn.support.arrays import Bools, Ints
 from gpubn.support.bits import NodeSets
 
 _FIRST_PARENT = MAX_NODES
-_NODES_AT_ONCE = 2**22
 _BLOCKS_AT_ONCE = 2**13
 _ATTEMPTS_AT_ONCE = 2**13
 
@@ -46,29 +43,16 @@ class Arcs(NamedTuple):
         return Arcs((chosen.cumsum() - 1).take(graphs), parents, children)
 
 
-def draw_by_walks(plan: GraphPlan, networks: Ints) -> NodeSets:
-    """Return parent sets. Each network takes its first attempt that is in the space."""
-    nodes = plan.space.nodes
-    parent_sets = np.zeros((len(networks), nodes, bits.words_per_set(nodes)), np.uint32)
-    for part in slices(len(networks), nodes, _NODES_AT_ONCE):
-        labels = draw_labels(plan.key, networks[part], nodes).ravel()
-        for graphs, parents, children in _first_kept(plan, networks[part]):
-            if recipe_for(plan.space).turned_round:
-                parents, children = children, parents
-            origins = graphs * nodes
-            parents, children = labels.take(origins + parents), labels.take(origins + children)
-            bits.add_arcs(parent_sets[part], origins + children, parents)
-    return parent_sets
-
-
-def _first_kept(plan: GraphPlan, networks: Ints) -> Iterator[Arcs]:
-    """Yield every network's arcs, a few networks at a time."""
+def draw_by_walks(plan: GraphPlan, networks: Ints, labels: Ints, out: NodeSets) -> None:
+    """Fill empty parent sets. Each network takes its first attempt that is in the space."""
     waiting = np.ones(len(networks), bool)
     for owners, attempts in rounds_of_attempts(waiting, plan.attempts, _ATTEMPTS_AT_ONCE):
         kept, arcs = attempt(plan.space, plan.key, networks[owners], attempts)
         firsts = np.diff(owners[kept], prepend=-1) > 0
         done, arcs = owners[kept[firsts]], arcs.of(firsts)
-        yield arcs._replace(graphs=done.take(arcs.graphs))
+        origins = done.take(arcs.graphs) * plan.space.nodes
+        children = origins + labels.take(origins + arcs.children)
+        bits.add_arcs(out, children, labels.take(origins + arcs.parents))
         waiting[done] = False
 
 
@@ -107,7 +91,10 @@ def _walk(
         going = pool // lists.shape[1]
         nodes = np.arange(node, min(table.nodes, node + 1 + _BLOCKS_AT_ONCE // len(going)))
         columns = np.arange(len(going))
-        for words in _words(key, networks[going], attempts[going], nodes, limits.parents):
+        # Each node has two blocks. Their first word is for its kind, and the rest are for parents.
+        counters = networks[going], Purpose.WALK_STEPS, attempts[going]
+        drawn = philox.words_at(key, *counters, limits.parents, 2 * nodes[:, None])
+        for words in drawn.swapaxes(0, 1):
             words = words.take(columns, axis=1)
             passed, kinds = _choose(table, node, end - pool, end - queue, words[0])
             parents, children = limits.kinds.take(kinds, axis=1, mode="clip")
@@ -121,13 +108,6 @@ def _walk(
             node += 1
     going, totals = np.divmod(pool, lists.shape[1])
     return going, lists, totals
-
-
-def _words(key: int, networks: Ints, attempts: Ints, nodes: Ints, each: int) -> NDArray[np.uint32]:
-    """Draw words as (nodes, words, attempts): one for a kind, and the rest for parents."""
-    parts = 2 * nodes[:, None, None] + np.arange(-(-each // 4))[:, None]
-    blocks = philox.blocks(key, networks, Purpose.WALK_STEPS, attempts, parts)
-    return blocks.transpose(1, 2, 0, 3).reshape(len(nodes), -1, len(attempts))[:, :each]
 
 
 def _choose(

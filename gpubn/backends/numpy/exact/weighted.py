@@ -71,15 +71,12 @@ def draw_parents(
     placed, last, counts = (field.ravel() for field in outlines)
     # An attempt may need all of the counter's position, so the node's is in the part.
     firsts = np.arange(labels.shape[1]) << PART_BITS - NODE_BITS
-    parts = firsts + np.arange(counts.max() // 4 + 1)[:, None, None]
-    blocks = philox.blocks(key, networks[:, None], Purpose.PARENT_SETS, attempts[:, None], parts)
-    words = blocks.swapaxes(0, 1).reshape(-1, labels.size)
+    counters = networks[:, None], Purpose.PARENT_SETS, attempts[:, None]
+    words = philox.words_at(key, *counters, counts.max() + 1, firsts).reshape(-1, labels.size)
 
     latest, parents = _draw_latest(placed, last, counts, words[0]), ParentSets(labels)
     parents.draw_some_before(latest, counts - 1, words[1:])
-    parents.add(latest)
-    parents.sets[placed == 0] = 0  # the sources went through the motions, but have no parents
-    return parents.by_label()
+    return parents.finish(latest, placed)
 
 
 def _draw_latest(placed: Ints, last: Ints, counts: Ints, words: Words) -> Ints:

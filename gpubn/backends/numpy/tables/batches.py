@@ -83,13 +83,8 @@ def _draws(
     """
     draws_before = running_totals(np, -((begins - stops) // per_draw))
     for group in slices(draws_before[-1], 1, at_once):
-        which, counts = _overlaps(draws_before, group.start, group.stop)
-        skipped = np.maximum(group.start - draws_before[which], 0)
+        low = draws_before.searchsorted(group.start, "right") - 1
+        high = draws_before.searchsorted(group.stop)
+        edges, which = draws_before[low : high + 1].clip(group.start, group.stop), slice(low, high)
+        counts, skipped = np.diff(edges), edges[:-1] - draws_before[which]
         yield which, counts, spans(begins[which] + skipped * per_draw, counts, per_draw)
-
-
-def _overlaps(starts: Ints, begin: int, end: int) -> tuple[slice, Ints]:
-    """Find which of the spans between `starts` meet begin .. end, and by how much."""
-    low = int(starts.searchsorted(begin, "right")) - 1
-    high = min(int(starts.searchsorted(end)), len(starts) - 1)
-    return slice(low, high), np.diff(starts[low : high + 1].clip(begin, end))
