@@ -27,7 +27,7 @@ def draw_parent_sets(backend: Backend, plan: GraphPlan, ids: range, progress: Pr
 
 
 class SteppedChains:
-    """This `gpubn.backends.base.ChainBatch` gives what `draw_parent_sets` would after its steps."""
+    """These chains can stop after any step, and give what `draw_parent_sets` would there."""
 
     def __init__(self, backend: Backend, plan: GraphPlan, ids: range) -> None:
         self._backend, self._plan, self._ids = backend, replace(plan, steps=0), ids
@@ -43,7 +43,7 @@ class SteppedChains:
 
 
 def count_kept_walks(space: Space, key: int, attempts: range) -> int:
-    """Count how many of network 0's attempts at an exact draw by walks are in the space."""
+    """Count how many of network 0's attempts at an exact draw by walks are kept, on NumPy."""
     kept, _ = walks.attempt(space, key, np.zeros(len(attempts), np.int64), numbers(attempts))
     return len(kept)
 

@@ -35,6 +35,7 @@ def resized(set_bytes: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
 
 
 def sets_from_bytes(set_bytes: NDArray[np.uint8], nodes: int) -> NodeSets:
+    """Fit sets of any number of bytes to the words that so many nodes need."""
     return resized(set_bytes, 4 * words_per_set(nodes)).view(np.uint32)
 
 

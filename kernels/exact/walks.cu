@@ -180,10 +180,11 @@ draw_by_walks(u32* parents, u32* global_lists, const u32* weights, const i64* or
     bool wins = lowest_bit(successes) == (int)me;
     if (wins) Labels<1>{(Label*)(ends + LIST)}.shuffle(stream);
     __syncwarp();
-    each_bit(__ballot_sync(~0u, wins), [&](int winner) {
+    for (u32 winners = __ballot_sync(~0u, wins); winners; winners &= winners - 1) {
+      int winner = lowest_bit(winners);
       auto its = [&](u32 value) { return __shfl_sync(~0u, value, winner, 32); };
       write_graph(parents + (first + its(job.graph)) * PLANE, list_of(winner), its(arcs), its(sources));
-    });
+    }
     bool stays = me < waiting && !successes;
     u32 staying = __ballot_sync(~0u, stays);
     if (stays) unfinished[__popc(staying & ((1u << me) - 1))] = {job.graph, job.attempts_made + __popc(sharers)};

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpubn.backends.numpy.analysis.arc_lists import VALUES_AT_ONCE, ArcLists
 from gpubn.backends.numpy.analysis.queries import count_arcs
+from gpubn.backends.numpy.common.components import component_roots
 from gpubn.backends.numpy.common.sets import Sets, sizes
 from gpubn.backends.numpy.common.widths import induced_widths
 from gpubn.graphs.statistics import RAW_STATISTICS
@@ -69,9 +70,10 @@ def _of_paths(arcs: ArcLists) -> dict[str, Ints]:
         for level in levels:
             owners, inherited = lists.reduce(np.bitwise_or, related, level)
             related[owners] |= inherited
+    roots = component_roots(arcs.size, arcs.tails, arcs.heads)
     return {
         "longest_path": arcs.heights.max(axis=1),
-        "components": _sum_over_nodes(arcs, _component_roots(arcs) == np.arange(arcs.size)),
+        "components": _sum_over_nodes(arcs, roots == np.arange(arcs.size)),
         "independent_pairs": _sum_over_nodes(arcs, arcs.nodes - sizes(related)) // 2,
     }
 
@@ -140,18 +142,3 @@ def _moral_graphs(arcs: ArcLists) -> NodeSets:
     tails, of_children = arcs.children.reduce(np.bitwise_or, moral, np.arange(arcs.size))
     moral[tails] |= of_children
     return moral.reshape(arcs.count, arcs.nodes, -1)
-
-
-def _component_roots(arcs: ArcLists) -> Ints:
-    """Return the lowest vertex in each vertex's component."""
-    roots, one, two = np.arange(arcs.size), arcs.tails, arcs.heads
-    while len(one):
-        # Hook the higher end of each arc onto the lower, and follow the hooks to their ends.
-        np.minimum.at(roots, np.maximum(one, two), np.minimum(one, two))
-        while not np.array_equal(further := roots.take(roots), roots):
-            roots = further
-        # Only the arcs between different roots have more to tell.
-        one, two = roots.take(one), roots.take(two)
-        apart = np.flatnonzero(one != two)
-        one, two = one.take(apart), two.take(apart)
-    return roots

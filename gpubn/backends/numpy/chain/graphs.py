@@ -55,16 +55,13 @@ class Graphs:
 
     def from_words(self, words: NDArray[np.uint32]) -> Sets:
         """Make sets from 32-bit words along the last axis."""
-        return bits.resized(np.ascontiguousarray(words).view(np.uint8), self.stride // 8).view(
-            self.dtype
-        )
+        set_bytes = np.ascontiguousarray(words).view(np.uint8)
+        return bits.resized(set_bytes, self.stride // 8).view(self.dtype)
 
     def parent_sets(self) -> NDArray[np.uint32]:
         """Copy the parent sets into the form that finished graphs have (`gpubn.support.bits`)."""
-        by_chain = self.sets[PARENTS].reshape(self.count, self.stride, self.words)
-        return bits.sets_from_bytes(
-            by_chain.view(np.uint8)[:, : self.space.nodes], self.space.nodes
-        )
+        set_bytes = self.sets[PARENTS].view(np.uint8).reshape(self.count, self.stride, -1)
+        return bits.sets_from_bytes(set_bytes[:, : self.space.nodes], self.space.nodes)
 
     def single(self, nodes: Ints) -> Sets:
         """Return the set of each node alone."""
@@ -135,4 +132,6 @@ class Graphs:
 
     def _locate(self, sites: Ints, others: Ints) -> tuple[Ints, Sets]:
         """Find the word of each site's set that holds the other node, and its bit there."""
+        if self.words == 1:
+            return sites, self.singles.take(others)
         return sites * self.words + (others >> 6), self.singles[:64, 0].take(others & 63)

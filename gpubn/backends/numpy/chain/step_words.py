@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.random.philox import Purpose, words_at
-from gpubn.support.arrays import Ints, slices
+from gpubn.support.arrays import Ints
 
 _BLOCKS_AT_ONCE = 16384
 
@@ -55,8 +55,9 @@ def words_by_step(key: int, networks: Ints, steps: range, usual_words: int) -> I
     words for each than it is likely to take.
     """
     blocks = max(-(-usual_words // 4), min(16, 128 // len(networks)))
-    for part in slices(len(steps), blocks * len(networks), _BLOCKS_AT_ONCE):
-        ahead = np.array(steps[part])
+    stride = max(1, _BLOCKS_AT_ONCE // (blocks * len(networks)))
+    for begin in steps[::stride]:
+        ahead = np.arange(begin, min(begin + stride, steps.stop))
         early = words_at(key, networks, Purpose.STEP, ahead[:, None], 4 * blocks).swapaxes(0, 1)
-        for step, words in zip(steps[part], early, strict=True):
+        for step, words in zip(ahead.tolist(), early, strict=True):
             yield StepWords(key, networks, step, words)

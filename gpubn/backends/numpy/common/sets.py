@@ -32,9 +32,11 @@ def few_members(sets: Sets) -> Ints:
     set_bytes = sets.reshape(-1).view(np.uint8)
     if len(set_bytes) < 1024 or sets.shape[-1] * sets.itemsize < 8:
         return members(sets)
-    used = (set_bytes != 0).nonzero()[0]
-    among_used = members(set_bytes.take(used))
-    return (used * 8).take(among_used >> 3) | among_used & 7
+    # Look only into the bytes that have a member. Among very many, skip whole words first.
+    pieces = sets.reshape(-1) if len(set_bytes) >= 2**16 and sets.shape[-1] > 2 else set_bytes
+    used, bits = (pieces != 0).nonzero()[0], 8 * pieces.itemsize
+    among_used = few_members(pieces.take(used)[:, None])
+    return (used * bits).take(among_used >> bits.bit_length() - 1) | among_used & bits - 1
 
 
 def sizes(sets: Sets) -> Ints:

@@ -98,7 +98,10 @@ def _draw_weighted_dags(plan: GraphPlan, networks: Ints, labels: Ints) -> NodeSe
 
 
 def _connected(parent_sets: NodeSets, labels: Ints, sources: Ints) -> Bools:
-    """Say whether each graph is connected, which it is if its sources are joined."""
+    """Say whether each graph is connected, which it is if its sources are joined.
+
+    This looks at few of the arcs. With `component_roots`, draws take up to 5 times as long.
+    """
     nodes = labels.shape[1]
     singles = bits.singles(nodes)
     connected = sources == 1

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubn.backends.numpy.common.components import component_roots
 from gpubn.backends.numpy.exact.attempts import rounds_of_attempts
 from gpubn.graphs.exact import Doubles
 from gpubn.graphs.plan import GraphPlan
@@ -71,7 +72,11 @@ def attempt(space: Space, key: int, networks: Ints, attempts: Ints) -> tuple[Int
     arcs = Arcs(graphs, listed % _FIRST_PARENT, space.nodes - 1 - later)
     if not space.connected:
         return kept, arcs
-    connected = _connected(arcs, len(kept), space.nodes)
+    origins = graphs * space.nodes
+    roots = component_roots(
+        len(kept) * space.nodes, origins + arcs.parents, origins + arcs.children
+    )
+    connected = (roots.reshape(-1, space.nodes) == roots[:: space.nodes, None]).all(axis=1)
     return kept[connected], arcs.of(connected)
 
 
@@ -155,17 +160,3 @@ def _take_parents(
         earlier = ends.take(front - np.arange(1, slot + 1)[:, None]) & _FIRST_PARENT - 1
         repeats[taking[(earlier == parent).any(axis=0)]] = True
     return repeats
-
-
-def _connected(arcs: Arcs, count: int, nodes: int) -> Bools:
-    """Say whether each graph is connected, by merging groups of nodes along its arcs."""
-    groups = np.arange(count * nodes)
-    lower, higher = arcs.graphs * nodes + arcs.parents, arcs.graphs * nodes + arcs.children
-    while len(lower):
-        groups[higher] = lower
-        while (groups != (further := groups.take(groups))).any():
-            groups = further
-        one, two = groups.take(lower), groups.take(higher)
-        apart = (one != two).nonzero()[0]
-        lower, higher = np.minimum(one, two).take(apart), np.maximum(one, two).take(apart)
-    return (groups.reshape(count, nodes) == groups[::nodes, None]).all(axis=1)

@@ -97,7 +97,9 @@ def _uniform(words: NDArray[np.uint32]) -> Floats:
     uniforms = words.astype(np.float32)
     uniforms += 0.5
     uniforms *= 2**-32
-    return np.minimum(uniforms, 1 - 2**-24, out=uniforms)
+    if uniforms.max() == 1:  # seldom, and quicker to look for than to fix
+        uniforms[uniforms == 1] = 1 - 2**-24
+    return uniforms
 
 
 def _scaled_gammas(
