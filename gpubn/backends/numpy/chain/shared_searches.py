@@ -15,9 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.numpy.chain.graphs import Graphs
-from gpubn.backends.numpy.common.components import component_roots
 from gpubn.backends.numpy.common.sets import Sets, few_members, occupied
-from gpubn.support.arrays import Ints, spans
+from gpubn.support.arrays import Bools, Ints, spans
 
 MOST_MEMBERS = 32
 
@@ -48,7 +47,7 @@ class Stretch:
         self._feeders = self._find_feeders(sites).reshape(self._members.shape)
         """Entry [chain, j] has member j, and those that lead to a neighbour of it on `side`."""
         if graphs.space.connected:
-            self._core = self._find_cores(tails, heads)
+            self._core = graphs.from_flags(_spread(self._seeds_of_cores(), tails, heads))
 
     def reach(self, sites: Ints) -> Sets:
         """Return a member of each chain, with all that it leads to."""
@@ -58,8 +57,7 @@ class Stretch:
             before = reached.tobytes()
             fed = self._feeders & reached[:, None] != 0
             reached = np.packbits(fed, bitorder="little").view(reached.dtype)
-        led_by = self._led_by.reshape(len(sites), -1)
-        return self._graphs.from_flags(led_by & reached[:, None] != 0)
+        return self._graphs.from_flags(self._led_by_any(reached))
 
     def with_core(self, connected: Sets) -> Sets:
         """Add each chain's core to its connected set, if the two touch."""
@@ -76,12 +74,18 @@ class Stretch:
         np.bitwise_or.at(feeders, which, self._led_by.take(neighbours))
         return feeders
 
-    def _find_cores(self, tails: Ints, heads: Ints) -> Sets:
-        """Take the component of the node that most members lead to, which is seldom small."""
-        graphs = self._graphs
-        leading = np.bitwise_count(self._led_by).reshape(graphs.count, -1)
-        roots = component_roots(leading.size, tails, heads).reshape(leading.shape)
-        return graphs.from_flags(roots == roots[graphs.chains, leading.argmax(axis=1), None])
+    def _led_by_any(self, members: MemberBits) -> Bools:
+        """Flag, as (chains, nodes), whatever one of some members leads to by fixed arcs."""
+        return self._led_by.reshape(len(members), -1) & members[:, None] != 0
+
+    def _seeds_of_cores(self) -> Bools:
+        """Flag the sites of a connected set in each chain, which is seldom small.
+
+        Take the node that most members lead to. All that they lead to is joined through it.
+        """
+        led_by = self._led_by.reshape(self._graphs.count, -1)
+        confluences = self._graphs.origins + np.bitwise_count(led_by).argmax(axis=1)
+        return self._led_by_any(self._led_by.take(confluences)).reshape(-1)
 
 
 def _listed(graphs: Graphs, sites: Ints, sets: Sets) -> tuple[Ints, Ints]:
@@ -112,3 +116,15 @@ def _hand_down(marks: MemberBits, tails: Ints, heads: Ints) -> None:
         # Several arcs may complete the same site, which must be listed only once.
         last_arc[reached] = arcs
         ready = reached.compress((awaited.take(reached) == 0) & (last_arc.take(reached) == arcs))
+
+
+def _spread(inside: Bools, tails: Ints, heads: Ints) -> Bools:
+    """Flag all that the arcs join to a flagged site, whatever their directions."""
+    while True:
+        tail_is, head_is = inside.take(tails), inside.take(heads)
+        crossing = (tail_is != head_is).nonzero()[0]
+        if not len(crossing):
+            return inside
+        inside[tails.take(crossing)] = inside[heads.take(crossing)] = True
+        outside = (~(tail_is | head_is)).nonzero()[0]
+        tails, heads = tails.take(outside), heads.take(outside)
