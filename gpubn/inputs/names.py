@@ -17,7 +17,6 @@ from gpubn.inputs.vocabulary import default_state_names as default_state_names
 from gpubn.tables.prior import MAX_STATES
 
 Node: TypeAlias = int | str
-State: TypeAlias = int | str
 
 
 @lru_cache(maxsize=8)

@@ -155,5 +155,5 @@ class Gpu:
     def _bytes_beyond_pool(self) -> int:
         """Return what the driver has left, within any limit that the user has set on the pool."""
         pool, free = self.xp.get_default_memory_pool(), int(self._device.mem_info[0])
-        limit = pool.get_limit()
+        limit = pool.get_limit() if hasattr(pool, "get_limit") else 0
         return max(0, min(free, limit - pool.total_bytes())) if limit else free
