@@ -37,7 +37,8 @@ plugins:
         python:
           options:
             extensions: [scripts/api_reference.py]
-            filters: ["!^_"]
+            # The second leaves out what only gpubn's own modules use.
+            filters: ["!^_", "!^(batch|source|structure|all_parents|table_starts)$"]
             heading_level: 3
             inherited_members: true
             members_order: source

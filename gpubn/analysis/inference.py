@@ -18,7 +18,7 @@ from gpubn.backends.base import MISSING, Backend
 from gpubn.backends.cell_draws import odd_numbers
 from gpubn.backends.inference_loops import Question
 from gpubn.support.arrays import Array, aligned_empty, module_of, slices
-from gpubn.support.memory import check_room
+from gpubn.support.memory import check_memory
 from gpubn.tables.layout import NetworkArrays
 
 IMPOSSIBLE_CHOICES = ("raise", "nan")
@@ -61,7 +61,9 @@ def joint(
     if not count * rows:
         return xp.zeros((count, rows, *shape), np.float32)
     needed = min(count * rows * settings, 10**299) * 28  # three doubles and a float for each
-    check_room(backend.free_bytes, needed, "the joint needs", "take fewer nodes, networks or rows")
+    check_memory(
+        backend.free_bytes, needed, "the joint needs", "take fewer nodes, networks or rows"
+    )
 
     logs = xp.empty((count, rows * settings), np.float64)
     for part in slices(rows * settings, networks.states.size, 4 * backend.analysis.cells_to_plan):
@@ -160,7 +162,7 @@ def _answers(
     free = _SURELY_FREE
     if count * rows > 1 or size > _SURELY_FREE // 16:
         remedy = "take fewer networks or rows at a time"
-        free = check_room(backend.free_bytes, size, "the answer needs", remedy)
+        free = check_memory(backend.free_bytes, size, "the answer needs", remedy)
     answers = aligned_empty(backend.xp, (count * rows, *shape), dtype)
     for block in blocks(backend, networks, seen, query, free, size):
         logs = block.solve(out := answers[block.cases])

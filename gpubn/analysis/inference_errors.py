@@ -21,7 +21,7 @@ class CaseError(ValueError):
 class ImpossibleEvidenceError(CaseError):
     """A row of evidence has probability 0.
 
-    `network` is the network's place in its batch, and `row` is the row's number.
+    `network` is the network's index in its batch, and `row` is the row's number.
     """
 
     def __str__(self) -> str:
@@ -32,7 +32,7 @@ class ImpossibleEvidenceError(CaseError):
 class TooWideError(CaseError):
     """Answering for one `row` of evidence would take too much memory.
 
-    `network` is a place in the batch. `width` is the induced width of what the question leaves of
+    `network` is an index in the batch. `width` is the induced width of what the question leaves of
     that network. `free_bytes` is at most 64 GiB, which is all that one row can use, and
     `needed_bytes` stops at about 10^300, so that it converts to a float.
     """

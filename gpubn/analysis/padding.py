@@ -13,7 +13,7 @@ import numpy as np
 from gpubn.backends import backend_of
 from gpubn.backends.base import Backend
 from gpubn.support.arrays import Array, aligned_empty, module_of, slices
-from gpubn.support.memory import check_room
+from gpubn.support.memory import check_memory
 from gpubn.support.values import counted
 from gpubn.tables.layout import NetworkArrays
 
@@ -41,7 +41,7 @@ def padded_tables(
     if slots > MOST_PARENTS:
         raise ValueError(f"tables can be padded for {MOST_PARENTS} parents at most, not {slots:,}")
     cells = radix ** (slots + 1)
-    check_room(
+    check_memory(
         backend.free_bytes,
         count * nodes * (4 * cells + 8 * slots) + 16 * cells,  # the last is for `_real_cells`
         "the padded tables need",

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpubn.backends import backend_of
 from gpubn.support.arrays import Array
-from gpubn.support.memory import check_room
+from gpubn.support.memory import check_memory
 from gpubn.tables.layout import NetworkArrays
 
 MAX_ROWS = 2**34
@@ -20,7 +20,7 @@ def simulate(
     """Draw rows of data, as uint8 (networks, rows, nodes)."""
     backend, (count, nodes) = backend_of(networks.states), networks.states.shape
     cells = count * len(rows) * nodes
-    check_room(
+    check_memory(
         backend.free_bytes, cells, "the data needs", "take fewer networks or `rows` at a time"
     )
     if not cells:

@@ -9,7 +9,7 @@ from gpubn.graphs.schedule import schedule_for
 from gpubn.model.keywords import ChainOptions, SpaceOptions, spelled_out
 from gpubn.runs.options import sample_run
 from gpubn.support.arrays import Array
-from gpubn.support.memory import check_room
+from gpubn.support.memory import check_memory
 from gpubn.support.progress import no_progress
 from gpubn.support.values import one_of, whole_number
 
@@ -36,7 +36,7 @@ class Chains:
         run = sample_run(**{"chains": 1, **options}, steps=0, cpts=False)
         self._plan, self._networks, self._backend = run.plan.graphs, run.networks, run.backend
         needed = len(self) * run.plan.working_bytes
-        check_room(self._backend.free_bytes, needed, f"`chains` {len(self):,} needs", "run fewer")
+        check_memory(self._backend.free_bytes, needed, f"`chains` {len(self):,} needs", "run fewer")
         with self._backend.selected():
             self._batch = SteppedChains(self._backend, self._plan, self._networks)
         self._steps = 0
@@ -73,7 +73,7 @@ class Chains:
             return queries.adjacency(self._batch.parent_sets())
 
     def _recover(self) -> None:
-        """Ctrl-C can leave a move half made, so replay up to the last finished call."""
+        """Replay up to the last finished call, if Ctrl-C may have left a move half made."""
         if self._interrupted:
             self._batch = SteppedChains(self._backend, self._plan, self._networks)
             self._batch.advance(0, self._steps, no_progress)

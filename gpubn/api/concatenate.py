@@ -17,7 +17,7 @@ from gpubn.model.node_order import reordered
 from gpubn.model.origins import Brought
 from gpubn.random.keys import digest
 from gpubn.support.arrays import numbers
-from gpubn.support.memory import check_room
+from gpubn.support.memory import check_memory
 from gpubn.tables.prior import TablePrior
 
 
@@ -49,7 +49,7 @@ def concatenate(networks: Iterable[Networks | Network]) -> Networks:
     home = next((part for part in parts if part.xp is not np), parts[0])
     with home.selected():
         backend, size = backend_of(home.states), sum(part.nbytes for part in parts)
-        check_room(backend.free_bytes, size, "the joined batch needs", "join fewer networks")
+        check_memory(backend.free_bytes, size, "the joined batch needs", "join fewer networks")
         ordered = [part if _in_order(part, names) else reordered(part, names) for part in parts]
         # Neighbours on the host are joined there, so that they reach a GPU in one transfer.
         moved = [
@@ -112,7 +112,7 @@ def _states_by_node(names: Names) -> dict[str, tuple[str, ...]]:
 
 
 def _origin_of(parts: list[Batch], whole: Batch) -> Brought:
-    """The parts' origins and ids stand for their contents, which so need not leave a GPU.
+    """Make a joined batch's origin from its parts' origins and ids, so no array leaves a GPU.
 
     A law of tables that all the parts share is kept, for `redraw`.
     """

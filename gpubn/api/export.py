@@ -32,7 +32,7 @@ def export(
     """Write networks as text files: those of a batch, a store, or a network's file.
 
     `path` is a folder that gets a file for each, or a file for just one. `index` picks one network
-    by its place, from 0. Without `format`, the path's ending decides.
+    by its position, from 0. Without `format`, the path's ending decides.
 
     >>> import gpubn
     >>> export(gpubn.sample(count=3), "nets", format="bif")

@@ -58,7 +58,7 @@ def infer(
 ) -> Posterior | Report:
     """Find the exact marginals of one network, by name, and the probability of the evidence.
 
-    `source` is a network, a batch, a store or a network's file; `index` is the network's place.
+    `source` is a network, a batch, a store or a network's file; `index` picks the network.
     `given` is a dict, or one row of an array or a frame. Instead, `evidence` may be the path
     of a file in the UAI competitions' format. `nodes`, a list or text such as "HR,BP", asks for
     only those marginals, and does only the work that they need.
@@ -104,7 +104,10 @@ def infer(
 
 
 def _asked(batch: Batch, nodes: Nodes | None) -> list[int] | None:
-    """Commas part the nodes in a text, unless it is all one node's name."""
+    """Number the nodes that were asked for.
+
+    Commas part the nodes in a text, unless it is all one node's name.
+    """
     if isinstance(nodes, str) and nodes not in batch.names.nodes:
         nodes = name_list(nodes)
     return None if nodes is None else asked_nodes(batch, nodes)

@@ -44,7 +44,7 @@ def problems(
 
     The share `observed` of each network's nodes, chosen at random, take their states from a row
     that the network itself gave. So the evidence is always possible. `source` is a batch, a store
-    or a network's file, and `index` picks one network by its place.
+    or a network's file, and `index` picks one network by its position.
 
     >>> import gpubn
     >>> problems(gpubn.sample(nodes=10, count=3), "bench", observed=0.2)["observed_nodes"]

@@ -10,7 +10,7 @@ from gpubn.support.reports import Report
 def show(source: SourceLike, path: PathName, *, index: int = 0, overwrite: bool = False) -> Report:
     """Draw one network, with its tables if it is small, as a .png, .svg or .pdf file.
 
-    `source` is a network, a batch, a store or a network's file; `index` is the network's place.
+    `source` is a network, a batch, a store or a network's file; `index` picks the network.
 
     >>> import gpubn
     >>> show(gpubn.sample(nodes=5), "five.svg")["output"]

@@ -37,7 +37,7 @@ def simulate_to(
 ) -> Report:
     """Write the rows of `Networks.simulate` as CSV or Parquet, in bounded memory.
 
-    `source` is a batch, a store or a network's file; `index` picks one network by its place.
+    `source` is a batch, a store or a network's file; `index` picks one network by its position.
     Data from a batch or a store, with no `index`, has a first column `network` for each row's id.
 
     >>> import gpubn

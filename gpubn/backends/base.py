@@ -59,7 +59,7 @@ class Analysis(Protocol):
     def log_prob(self, networks: NetworkArrays, data: Array, forced: Array | None) -> Array:
         """Score `data`, which is uint8 (networks or 1, rows, nodes) with no MISSING cell."""
 
-    def survey(self, cells: Array, limits: Array) -> CellFindings:
+    def check_cells(self, cells: Array, limits: Array) -> CellFindings:
         """Check uint8 (sets, rows, nodes), whose states must be below `limits`: (sets, nodes)."""
 
     def acyclic(self, parent_sets: Array) -> Array: ...

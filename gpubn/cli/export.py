@@ -11,11 +11,7 @@ from gpubn.cli.report import print_result, wants_progress
 
 @click.command(short_help="Write networks as files for other programs.")
 @shared.source_argument
-@click.option(
-    "--format",
-    metavar="F",
-    help="xmlbif, bif, net, xdsl, uai, dot, modelstring or csv.  [default: by the ending of PATH]",
-)
+@click.option("--format", metavar=shared.FORMAT_NAMES, help="[default: by the ending of PATH]")
 @click.option(
     "-o", "--output", required=True, metavar="PATH", help="A folder, or a file for one network."
 )

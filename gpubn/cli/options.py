@@ -38,6 +38,9 @@ _TABLES = (
 )
 table_options = _group(*_TABLES)
 
+FORMAT_NAMES = "xmlbif|bif|net|xdsl|uai|dot|modelstring|csv"
+
+_SEED = "0 to 2^64 - 1.  [default: fresh, and reported]"
 _BACKEND = "auto uses the GPU if it can; cuda never falls back.  [default: auto]"
 
 _RUN = (
@@ -53,7 +56,7 @@ _RUN = (
         "paper is biased, for study.  [default: auto]",
     ),
     ("--steps", "N", "Steps per chain.  [default: enough to be uniform]"),
-    ("--seed", "N", "0 to 2^64 - 1.  [default: fresh, and reported]"),
+    ("--seed", "N", _SEED),
     ("--first", "K", "Number of the first network.  [default: 0]"),
     ("--backend", "auto|cuda|numpy", _BACKEND),
 )
@@ -76,9 +79,7 @@ given_option = click.option(
     metavar="NODE=STATE",
     help="Observe a node in a state; may be repeated.",
 )
-seed_option = click.option(
-    "--seed", metavar="N", help="0 to 2^64 - 1.  [default: fresh, and reported]"
-)
+seed_option = click.option("--seed", metavar="N", help=_SEED)
 backend_option = click.option("--backend", default="auto", metavar="auto|cuda|numpy", help=_BACKEND)
 one_index_option = click.option(
     "--index", default="0", metavar="K", help="The network's position in STORE.  [default: 0]"

@@ -31,7 +31,7 @@ _ARCS_SHOWN = 40
 @click.option(
     "--format",
     "file_format",
-    metavar="xmlbif|bif|net|xdsl|uai|dot|modelstring|csv",
+    metavar=shared.FORMAT_NAMES,
     help="Write a file for each network, not a store.",
 )
 @click.option(

@@ -131,7 +131,7 @@ def read_bif(contents: bytes) -> Network:
 
 
 def _masked(match: re.Match[str]) -> str:
-    """A comment becomes blank, and a quoted name a word, so that no later step need mind them."""
+    """Blank a comment, or make one word of a quoted name, so that no later step need mind them."""
     found = match[0]
     if found[0] == '"':
         name = found[1:-1]

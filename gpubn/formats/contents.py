@@ -78,6 +78,6 @@ def _contents(path: Path) -> bytes:
 
 
 def _shortened(cause: str) -> str:
-    """In a damaged file, a name may run on for pages."""
+    """Cut the middle out of a long message, as a damaged file's names may run on for pages."""
     half = _LONGEST_CAUSE // 2
     return cause if len(cause) <= _LONGEST_CAUSE else f"{cause[:half]}...{cause[-half:]}"

@@ -19,7 +19,7 @@ from gpubn.inputs.names import Names
 from gpubn.support.arrays import Ids, gathered, numbers, slices
 from gpubn.support.arrow import as_arrow
 from gpubn.support.claims import new_file
-from gpubn.support.disk import check_room
+from gpubn.support.disk import check_disk
 from gpubn.support.files import Inputs
 from gpubn.support.progress import Progress
 from gpubn.tables.prior import MAX_STATES
@@ -52,7 +52,7 @@ def columns_of(names: Names, has_blanks: bool = False) -> list[Column]:
 
 def check_room_for_data(path: Path, networks: int, cells_each: int) -> None:
     """Refuse data that cannot fit. A cell takes at least two bytes, or in Parquet a bit."""
-    check_room(path, networks, cells_each * (2 if path.suffix.lower() == ".csv" else 1 / 8))
+    check_disk(path, networks, cells_each * (2 if path.suffix.lower() == ".csv" else 1 / 8))
 
 
 def write_data(

@@ -75,7 +75,7 @@ class Outline:
 
     @cached_property
     def _rooms(self) -> list[int]:
-        """Each table may list this many numbers, since BIF allows a default beside every row."""
+        """These are the most numbers that each table may list. BIF allows one row as a default."""
         return [(self.rows(node) + 1) * states for node, states in enumerate(self.states)]
 
     def transposed(self, node: int, table: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -22,7 +22,7 @@ from gpubn.model.origins import Origin
 from gpubn.random.keys import derive_key
 from gpubn.store.reader import looks_like_store
 from gpubn.support.claims import claimed
-from gpubn.support.disk import check_room
+from gpubn.support.disk import check_disk
 from gpubn.support.files import Inputs, check_new_file, check_not_input
 from gpubn.support.markers import Record, is_as_recorded, marker_path, read_marker
 from gpubn.support.values import without_none
@@ -60,7 +60,7 @@ class Delivery:
         return self.file_format.endings[0]
 
     def covers(self, name: str) -> bool:
-        """Tell whether this is the file of one of its networks, or goes with such a file."""
+        """Say whether a name is that of a file of the delivery, or of one that goes beside it."""
         parts = _parts_of(name)
         return parts is not None and parts.ending == self.ending and parts.network_id in self.ids
 
@@ -94,7 +94,7 @@ def check_room_for_files(
     size: float = 2 * nodes**2 if file_format.name == "csv" else _LEAST_BYTES_PER_NODE * nodes
     if file_format.needs_tables:
         size += _LEAST_BYTES_PER_PROBABILITY * entries
-    check_room(folder, count, max(size, _BLOCK_BYTES))
+    check_disk(folder, count, max(size, _BLOCK_BYTES))
 
 
 @contextmanager
@@ -175,7 +175,7 @@ def _stale_files(
 def _refuse_files_in_the_way(
     folder: Path, delivery: Delivery, names: list[str], records: dict[str, Record]
 ) -> None:
-    """The user's files that only stand beside a network's are for the handover to judge."""
+    """Refuse to write over a network's file. The handover judges the files that go beside one."""
     for name in names:
         if is_as_recorded(folder / name, records):
             check_new_file(folder / name, overwrite=False)

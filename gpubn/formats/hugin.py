@@ -111,7 +111,7 @@ def read_net(contents: bytes) -> Network:
         warnings.warn(
             f"table rows that hold no counts were made uniform, in node"
             f"{'s' * (len(without_counts) > 1)} {listed}",
-            stacklevel=4,  # the caller of `read`
+            stacklevel=4,  # this points at the caller of `read`
         )
     return network
 

@@ -93,7 +93,7 @@ def _is_number(word: str) -> bool:
 
 
 def _converted_in_bulk(text: str) -> tuple[NDArray[np.float64], list[int]]:
-    """NumPy finds the words and Arrow converts them, with no Python object for each."""
+    """Convert numbers with no Python object for each: NumPy finds them, and Arrow reads them."""
     import pyarrow as pa
 
     padded = f" {text}{BREAK}".encode("ascii")

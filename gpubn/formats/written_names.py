@@ -32,7 +32,9 @@ def spelled_states(network: Network, spell: Callable[[tuple[str, ...]], Spelled]
 
 
 def csv_cells(names: Sequence[str]) -> list[str]:
-    """An apostrophe stops a spreadsheet from running a name as a formula.
+    """Spell names as CSV cells.
+
+    An apostrophe stops a spreadsheet from running a name as a formula.
 
     >>> csv_cells(["low", "-1.5", "=A1", "a,b"])
     ['low', '-1.5', "'=A1", '"a,b"']

@@ -99,7 +99,7 @@ def read_xdsl(contents: bytes) -> Network:
 
 
 def _outline(nodes: list[Element], title: str | None) -> tuple[Outline, dict[int, str]]:
-    """Return also the resulting states of each deterministic node, whose table has no numbers."""
+    """Return the outline, and each deterministic node's states, which it has for a table."""
     declared, results = Declarations(), {}
     for number, node in enumerate(nodes):
         name, kind = node.get("id", ""), node.tag

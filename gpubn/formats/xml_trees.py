@@ -99,7 +99,7 @@ def _blanked(found: re.Match[bytes]) -> bytes:
 
 
 def _without_prologue(contents: bytes) -> bytes:
-    """Only its line breaks stay, so that errors give the right line."""
+    """Remove the prologue, but for its line breaks, so that errors give the right line."""
     found = _PROLOGUE.match(contents, 0, _LONGEST_PROLOGUE)
     prologue = found[0] if found else b""
     for entity in _ENTITY.finditer(prologue):

@@ -14,7 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpubn.graphs.exact import Doubles, LayerLaws, layer_laws, powers
+from gpubn.graphs.exact import LayerLaws, layer_laws, powers
+from gpubn.support.arrays import Doubles
 
 
 @dataclass(frozen=True)

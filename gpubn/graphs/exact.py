@@ -24,8 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.graphs.space import Space, most_arcs
-
-Doubles = NDArray[np.float64]
+from gpubn.support.arrays import Doubles
 
 
 class Family(IntEnum):

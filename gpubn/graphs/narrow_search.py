@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpubn.graphs.limits import caps
 from gpubn.graphs.space import Space
-from gpubn.graphs.widths import elimination_sizes, moral_sets
+from gpubn.graphs.widths import min_degree_steps, moral_sets
 from gpubn.random.keys import derive_key
 
 _NODES_MEASURED = 10**5
@@ -57,7 +57,8 @@ def _meets_caps(space: Space, graph: NDArray[np.bool_]) -> bool:
 
 def _excess(space: Space, graph: NDArray[np.bool_]) -> float:
     """Sum the neighbours that nodes go with beyond the limit, which small moves can lower."""
-    sizes, limit = list(elimination_sizes(moral_sets(graph))), space.max_width or 0
+    sizes = [len(others) for _, others in min_degree_steps(moral_sets(graph))]
+    limit = space.max_width or 0
     if space.connected and sizes.count(0) > 1:  # only the last of each component goes alone
         return math.inf
     return sum(max(0, size - limit) for size in sizes)

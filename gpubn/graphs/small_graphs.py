@@ -13,7 +13,7 @@ Bytes = NDArray[np.uint8]
 
 
 class SmallGraphs:
-    """These graphs have a property for each of some statistics in `gpubn.graphs.statistics`.
+    """Each property of these graphs is the statistic of that name in `gpubn.graphs.statistics`.
 
     >>> collider = SmallGraphs(np.array([[0b000], [0b000], [0b011]], np.uint8))  # 0 → 2 ← 1
     >>> collider.arcs.item(), collider.max_children.item(), collider.components.item()

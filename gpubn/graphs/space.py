@@ -90,6 +90,11 @@ class Space:
         return replace(self, max_width=None)
 
     @property
+    def has_global_limit(self) -> bool:
+        """Say whether a chain must measure its whole graph after each move, to keep to a limit."""
+        return self.max_width is not None
+
+    @property
     def connected(self) -> bool:
         return self.kind != "dag"
 

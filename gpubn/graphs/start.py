@@ -78,7 +78,7 @@ def _band(space: Space, arcs: int) -> NDArray[np.bool_] | None:
 
 @lru_cache(maxsize=4)
 def _searched(space: Space) -> NDArray[np.bool_]:
-    """Take the last resort, for so many arcs that no band or thinned graph is narrow enough."""
+    """Search for a start, where arcs are so many that no band or thinned graph is narrow enough."""
     if space.nodes <= enumeration.MAX_NODES:
         parent_sets, _ = enumeration.rising_graphs(space)
         if len(parent_sets):

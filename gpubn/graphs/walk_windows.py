@@ -14,8 +14,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from gpubn.graphs.exact import Doubles, sum_in_order
+from gpubn.graphs.exact import sum_in_order
 from gpubn.graphs.walks import NodeLimits, WalkTable, Windows
+from gpubn.support.arrays import Doubles
 
 LEFT_OUT = 1e-10
 """The walks that leave the windows may weigh at most this share of all walks."""

@@ -30,9 +30,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from gpubn.graphs.exact import Doubles
 from gpubn.graphs.space import Space
-from gpubn.support.arrays import Ints
+from gpubn.support.arrays import Doubles, Ints
 
 MOST_CHILDREN = 160
 """Weights are divided by the factorial of this, which is near the most that a double holds."""

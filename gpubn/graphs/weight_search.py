@@ -26,6 +26,7 @@ from gpubn.graphs.exact import (
     widest_layer,
 )
 from gpubn.graphs.space import Space
+from gpubn.support.arrays import Doubles
 
 _MOST_TABLE_WORK = 10**8
 """Nodes times the square of the widest layer may be this much, which takes seconds to tune."""

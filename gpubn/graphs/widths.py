@@ -45,11 +45,6 @@ def eliminate(moral: list[int], limit: int | None = None) -> int:
     return width
 
 
-def elimination_sizes(moral: list[int]) -> Iterator[int]:
-    """Eliminate the nodes of a moral graph, and yield how many neighbours each goes with."""
-    return (len(others) for _, others in min_degree_steps(moral))
-
-
 def min_degree_steps(moral: list[int]) -> Iterator[tuple[int, list[int]]]:
     """Eliminate the nodes of a moral graph, and yield each with its neighbours at the time."""
     sizes = [around.bit_count() for around in moral]

@@ -93,7 +93,7 @@ def forced_cells(batch: "Batch", do: Given | None, rows: int) -> Array | None:
 
 
 def _cells(batch: "Batch", data: Any, keyword: str) -> Cells:
-    """No other function asks what kind of container the cases are in."""
+    """Read cases of any form. No other function asks what kind of container they are in."""
     names, items = batch.names, data if isinstance(data, list | tuple) else [data]
     if (states := simple_record(data, names)) is not None:
         return Cells(states, has_rows=False)
@@ -147,12 +147,12 @@ def _checked(batch: "Batch", found: Cells, keyword: str) -> Cases:
     if len(batch) and cells.size:
         limits = batch.states.min(axis=0, keepdims=True) if len(cells) == 1 else batch.states
         backend, limits = backend_of(cells), to_device(xp, limits)
-        survey = backend.analysis.survey(cells, limits)
-        if altered or survey.any_wrong:
+        findings = backend.analysis.check_cells(cells, limits)
+        if altered or findings.any_wrong:
             lacking = first_true(backend, (cells >= limits[:, None]) & (cells != MISSING))
             first = min(cell for cell in (lacking, altered) if cell)
             raise ValueError(f"`{keyword}`: {_no_state(batch, found, *first)}")
-        complete = not survey.any_missing
+        complete = not findings.any_missing
     forced = None if found.forced is None else to_device(batch.xp, found.forced)
     return Cases(to_device(batch.xp, cells), complete, found.has_rows, forced)
 

@@ -84,7 +84,7 @@ def _layout_of(head: list[str], nodes: Vocabulary) -> _Layout:
 
 
 def _labels_in(cells: list[str], nodes: Vocabulary) -> int:
-    """A number is no sign of the header, since a row of data may hold it too."""
+    """Count the cells that name nodes. Numbers do not count, as a row of data may hold them too."""
     return sum(number_in(cell) is None and nodes.named_by(cell) is not None for cell in set(cells))
 
 
@@ -173,7 +173,7 @@ def _frame_of(block: str, layout: _Layout, first_line: int) -> Frame:
 
 
 def _is_beyond_arrow(block: str, layout: _Layout) -> bool:
-    """Tell whether it has a blank before a quote, or an empty row that lacks its number."""
+    """Say whether a block has a blank before a quote, or an empty row that lacks its number."""
     if '"' in block and f'{layout.separator} "' in block:
         return True
     empty_row = layout.separator * (len(layout.labels) - 1)

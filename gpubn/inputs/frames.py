@@ -65,7 +65,7 @@ class Frame(NamedTuple):
 
 
 def is_record(data: Any) -> bool:
-    """Tell whether it holds one value for each label, as a dict or a pandas Series may."""
+    """Say whether `data` holds one value for each label, as a dict or a pandas Series may."""
     if hasattr(data, "columns") or _has_fields(data) or not has_labels(data):
         return False
     return all(_is_one_value(value) for _, value in _labelled_items(data))
@@ -82,7 +82,7 @@ def _is_one_value(value: Any) -> bool:
 
 
 def has_labels(data: Any) -> bool:
-    """Tell whether its parts go by their labels, and never by their order."""
+    """Say whether the parts of `data` go by their labels, and never by their order."""
     if hasattr(data, "toarray"):  # one kind of SciPy's sparse matrices is a dict too
         return False
     return hasattr(data, "items") or hasattr(data, "columns") or bool(_field_names(data))
@@ -198,7 +198,7 @@ def column_of(label: Any, cells: Any) -> Column:
 
 
 def _coded_by_arrow(cells: Any) -> tuple[list[Any], NDArray[Any]]:
-    """It is quick, but takes only a column whose values are of one type."""
+    """List a column's distinct values and each cell's code, quickly, if all are of one type."""
     import pyarrow as pa
 
     is_arrow = isinstance(cells, pa.Array | pa.ChunkedArray)

@@ -90,7 +90,7 @@ def _one_by_one(adjacency: Any, with_tables: bool) -> Iterator[Any]:
 
 
 def _item_of(graph: Any, names: Names | None) -> tuple[Item, Names | None]:
-    """No other function asks what kind of thing a graph is."""
+    """Read a graph of any form. No other function asks what kind of thing it is."""
     if hasattr(getattr(graph, "batch", None), "parent_sets"):
         with graph.batch.selected():
             item = Item(queries.adjacency(graph.batch.parent_sets), batch=graph.batch)
@@ -138,7 +138,7 @@ def _adjacency_in(path: Path, names: Names | None) -> tuple[Array, Names]:
 
 
 def _in_order(item: Item, labels: Sequence[Any], names: Names | None) -> tuple[Item, Names]:
-    """The matrices stay on their device, unless their nodes must be put in another order."""
+    """Put the matrices' nodes in order. If they are so already, they stay on their device."""
     order, names = order_of(labels, names)
     if np.array_equal(order, np.arange(len(order))):
         return item, names
@@ -147,7 +147,7 @@ def _in_order(item: Item, labels: Sequence[Any], names: Names | None) -> tuple[I
 
 
 def _is_plain(item: Any) -> bool:
-    """Tell whether it is an array, a list or a number, with no labels or structure of its own."""
+    """Say whether an item is an array, a list or a number, with no labels or structure."""
     if frames.has_labels(item) or hasattr(item, "toarray") or isinstance(item, str):
         return False
     return isinstance(item, Sequence | int | float) or hasattr(item, "__array__") or is_on_gpu(item)

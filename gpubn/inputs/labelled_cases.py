@@ -69,7 +69,7 @@ def frame_of_cases(data: Any, names: Names) -> Frame:
 
 
 def _has_nan(cells: Any) -> bool:
-    """A None is the user's own, since no reader of text leaves one."""
+    """Say whether a column has NaN. None does not count, since no reader of text leaves one."""
     return any(cell is not None for cell in cells[cells.isna()])
 
 

@@ -114,7 +114,7 @@ class Names:
         return f"did you mean {close[0]!r}?" if close else f"there are {listed(self.nodes)}"
 
     def state_vocabulary(self, node: int) -> Vocabulary:
-        """Without names of its own, the node may still lack a state that this finds."""
+        """Return what reads a node's states. With default names, it knows more than there are."""
         return vocabulary_of(self.of_states(node, MAX_STATES))
 
     def to_record(self) -> dict[str, Any] | None:

@@ -55,7 +55,9 @@ def _mask_or_positions(batch: "Batch", nodes: Nodes, keyword: str) -> Array | li
 
 
 def _nodes_in_series(series: Any, names: Names, keyword: str) -> list[Any]:
-    """A Series of flags goes by its labels. Any other is a list, unless its labels are nodes.
+    """Read a set of nodes from a pandas Series.
+
+    A Series of flags goes by its labels. Any other is a list, unless its labels are nodes.
 
     A dict is never a mask, since {"rain": False} is how evidence is written.
     """

@@ -45,7 +45,7 @@ def _unmasked(data: Any) -> Any:
 
 
 def _without_nulls(data: NDArray[np.object_]) -> NDArray[Any]:
-    """Lists with None in them, and pandas' nullable columns, make arrays of objects."""
+    """Make floats of an array of objects, as None and pandas' nullable columns give, if it can."""
     cells = [np.nan if is_null(cell) else cell for cell in data.flat]
     numeric = all(isinstance(cell, Real | np.bool_) for cell in cells)
     return np.array(cells, float).reshape(data.shape) if numeric else data

@@ -108,7 +108,7 @@ def plain_value(value: object) -> object:
 
 
 def is_null(value: object) -> bool:
-    """Tell whether it is None, NaN, or what pandas or a masked array gives for an empty cell."""
+    """Say whether a value is None, NaN, or pandas' or a masked array's mark of an empty cell."""
     nulls = (("pandas", "NA"), ("pandas", "NaT"), ("numpy.ma", "masked"))
     if any(value is getattr(sys.modules.get(module), name, None) for module, name in nulls):
         return True
@@ -116,7 +116,7 @@ def is_null(value: object) -> bool:
 
 
 def is_blank(value: object) -> bool:
-    """Tell whether it is null, or is text that stands for an empty cell."""
+    """Say whether a value is null, or is text that stands for an empty cell."""
     return value.strip() in {"", *BLANK_WORDS} if isinstance(value, str) else is_null(value)
 
 

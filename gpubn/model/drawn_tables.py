@@ -13,7 +13,7 @@ from gpubn.model.keywords import table_law
 from gpubn.model.origins import Redrawn
 from gpubn.model.strong_tables import strengthen
 from gpubn.support.arrays import Array, end_within, running_totals
-from gpubn.support.memory import check_room
+from gpubn.support.memory import check_memory
 from gpubn.support.values import Number, seed_or_fresh
 from gpubn.tables.layout import Tables, table_starts
 from gpubn.tables.prior import TablePrior
@@ -42,7 +42,7 @@ def with_tables(
     ends, offsets, total = checked_table_ends(backend, graphs)
     if all_held:
         remedy = f"take fewer networks at a time, or {ADVICE}"
-        check_room(backend.free_bytes, 8 * total, "the tables need", remedy)
+        check_memory(backend.free_bytes, 8 * total, "the tables need", remedy)
 
     begin = drawn = 0
     while begin < len(graphs):
@@ -101,7 +101,7 @@ def _replace_some(batch: Batch, nodes: tuple[int, ...]) -> Tables:
     """Draw the chosen tables as if they were all that the networks had, and splice them in."""
     backend, xp, origin = backend_of(batch.states), batch.xp, batch.origin
     _, states, old, ends = batch.arrays()
-    check_room(
+    check_memory(
         backend.free_bytes, 3 * old.nbytes, "redrawing needs", "take fewer networks at a time"
     )
     old_starts = table_starts(ends, old.offsets)

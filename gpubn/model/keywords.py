@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 class LimitOptions(TypedDict, total=False):
-    """These say which graphs to draw, on any number of nodes."""
+    """These keywords say which graphs to draw, on any number of nodes."""
 
     kind: str
     max_degree: int | None
@@ -34,11 +34,11 @@ class _Nodes(TypedDict, total=False):
 
 
 class SpaceOptions(_Nodes, LimitOptions, total=False):
-    """These say which graphs to draw."""
+    """These keywords say which graphs to draw."""
 
 
 class LawOptions(TypedDict, total=False):
-    """These shape the rows of tables."""
+    """These keywords shape the rows of tables."""
 
     alpha: float
     min_probability: float | None
@@ -47,14 +47,14 @@ class LawOptions(TypedDict, total=False):
 
 
 class TableOptions(LawOptions, total=False):
-    """These say which tables to draw."""
+    """These keywords say which tables to draw."""
 
     states: int | Sequence[int]
     cpts: bool
 
 
 class ChainOptions(TypedDict, total=False):
-    """These say which networks of a run to draw, by what method, and where."""
+    """These keywords say which networks of a run to draw, by what method, and where."""
 
     chains: int | None
     method: str
@@ -64,7 +64,7 @@ class ChainOptions(TypedDict, total=False):
 
 
 class RunOptions(ChainOptions, total=False):
-    """These add how many networks to draw, and for how many steps."""
+    """These keywords also say how many networks to draw, and for how many steps."""
 
     count: float | None
     steps: int | None

@@ -21,7 +21,7 @@ from gpubn.model.keywords import LawOptions, spelled_out
 from gpubn.model.origins import Origin, WithOrigin
 from gpubn.model.structure import Structure, origin_of_copies
 from gpubn.support import bits
-from gpubn.support.arrays import Bools, Floats, Ints, protected, running_totals
+from gpubn.support.arrays import protected, running_totals
 from gpubn.support.files import PathName, user_path
 from gpubn.support.memory import check_networks_fit
 from gpubn.support.reports import printable
@@ -77,12 +77,12 @@ class Network(WithOrigin):
         return self.batch.origin
 
     @cached_property
-    def states(self) -> Ints:
+    def states(self) -> np.ndarray:
         """This has each node's number of states."""
         return protected(self.batch.states[0].astype(np.int64))
 
     @property
-    def probabilities(self) -> Floats | None:
+    def probabilities(self) -> np.ndarray | None:
         """This has every node's table, flattened, end to end."""
         return protected(self.batch.tables.probabilities) if self.batch.tables else None
 
@@ -91,7 +91,7 @@ class Network(WithOrigin):
         """The graph has this many arcs."""
         return int(np.bitwise_count(self.batch.parent_sets).sum())
 
-    def adjacency(self) -> Bools:
+    def adjacency(self) -> np.ndarray:
         """Return the graph as a matrix, with [i, j] for the arc i → j."""
         return queries.adjacency(self.batch.parent_sets)[0]
 
@@ -104,7 +104,7 @@ class Network(WithOrigin):
         """Return the numbers of a node's parents, in ascending order."""
         return self.all_parents[self.batch.names.node_number(node)]
 
-    def cpt(self, node: Node) -> Floats:
+    def cpt(self, node: Node) -> np.ndarray:
         """Return P(node | parents), with an axis for each of `parents(node)`, then the node's."""
         probabilities = self.batch.require_tables().probabilities
         at = self.batch.names.node_number(node)
@@ -120,19 +120,19 @@ class Network(WithOrigin):
         """Say whether `given` blocks every path between two nodes, or two sets of nodes."""
         return bool(questions.d_separated(self.batch, one, other, given)[0])
 
-    def markov_blanket(self, node: Node) -> Bools:
+    def markov_blanket(self, node: Node) -> np.ndarray:
         """Return a mask of a node's parents, its children and their other parents."""
         return questions.markov_blanket(self.batch, node)[0]
 
-    def cpdag(self) -> Bools:
+    def cpdag(self) -> np.ndarray:
         """Return `adjacency()`, with each arc that can point either way set both ways."""
         return queries.cpdag(self.batch.parent_sets)[0]
 
-    def topological_order(self) -> NDArray[np.signedinteger[Any]]:
+    def topological_order(self) -> np.ndarray:
         """List the nodes with every parent before its children."""
         return queries.topological_order(self.batch.parent_sets)[0]
 
-    def mag(self, hidden: Nodes) -> Bools:
+    def mag(self, hidden: Nodes) -> np.ndarray:
         """Return the maximal ancestral graph over the nodes that are not hidden."""
         return questions.mag(self.batch, hidden)[0]
 
@@ -144,13 +144,13 @@ class Network(WithOrigin):
         scores = questions.compare(self.batch, learned, against)
         return {name: values[0].item() for name, values in scores.items()}
 
-    def arc_strengths(self) -> Floats:
+    def arc_strengths(self) -> np.ndarray:
         """Return a matrix of how far each parent moves its child, from 0 to 1."""
         return strengths.arc_strengths(self.batch.arrays())[0]
 
     def padded_tables(
         self, max_parents: int | None = None, max_states: int | None = None
-    ) -> tuple[Ints, Floats]:
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the parents, as (nodes, P), and the tables, as (nodes, *[K] * P, K).
 
         They are padded with -1 and with 0, to `max_parents` and `max_states` if those are given.
@@ -162,13 +162,13 @@ class Network(WithOrigin):
         self,
         rows: int,
         seed: int | None = None,
-        do: Given | None = None,
+        do: Given = None,
         first_row: int = 0,
-        given: Given | None = None,
+        given: Given = None,
         *,
         likelihoods: Weights | None = None,
         impossible: str = "raise",
-    ) -> NDArray[np.uint8]:
+    ) -> np.ndarray:
         """Draw data, as uint8 (rows, nodes).
 
         `do` forces nodes, and `given` or `likelihoods` draws from the posterior. The rows are those
@@ -179,8 +179,8 @@ class Network(WithOrigin):
         )[0]
 
     def log_prob(
-        self, data: Any = None, do: Given | None = None, *, likelihoods: Weights | None = None
-    ) -> NDArray[np.float64]:
+        self, data: Any = None, do: Given = None, *, likelihoods: Weights | None = None
+    ) -> np.ndarray:
         """Return each row's joint log-probability, with missing cells summed out.
 
         `data` is an array, a data frame, a file's path, or a dict of nodes and states.
@@ -189,13 +189,13 @@ class Network(WithOrigin):
 
     def marginals(
         self,
-        given: Given | None = None,
+        given: Given = None,
         *,
         do: Assignment | None = None,
         nodes: Nodes | None = None,
         likelihoods: Weights | None = None,
         impossible: str = "raise",
-    ) -> Floats:
+    ) -> np.ndarray:
         """Return each node's exact distribution, as float32 (nodes, most states).
 
         `given` is a dict of nodes and states. An array or a frame adds a first axis of rows.
@@ -207,12 +207,12 @@ class Network(WithOrigin):
     def joint(
         self,
         nodes: Nodes,
-        given: Given | None = None,
+        given: Given = None,
         *,
         do: Assignment | None = None,
         likelihoods: Weights | None = None,
         impossible: str = "raise",
-    ) -> Floats:
+    ) -> np.ndarray:
         """Return the exact joint distribution of some nodes, with an axis for each in turn.
 
         The other arguments are as in `marginals`.
@@ -221,12 +221,12 @@ class Network(WithOrigin):
 
     def most_probable(
         self,
-        given: Given | None = None,
+        given: Given = None,
         *,
         do: Assignment | None = None,
         likelihoods: Weights | None = None,
         impossible: str = "raise",
-    ) -> NDArray[np.uint8]:
+    ) -> np.ndarray:
         """Return the most probable state of all the nodes together, given the evidence."""
         return questions.most_probable(self.batch, given, do, likelihoods, impossible)[0]
 

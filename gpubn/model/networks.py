@@ -17,7 +17,7 @@ from gpubn.model.batch import Batch, positions
 from gpubn.model.keywords import LawOptions, spelled_out
 from gpubn.model.network import Network
 from gpubn.model.origins import Origin, WithOrigin
-from gpubn.support.arrays import Array, Ids, position, protected, to_host
+from gpubn.support.arrays import Array, position, protected, to_host
 from gpubn.support.files import PathName
 from gpubn.support.values import name_list
 
@@ -60,7 +60,7 @@ class Networks(WithOrigin):
         return self.batch.origin
 
     @property
-    def ids(self) -> Ids:
+    def ids(self) -> range | np.ndarray:
         """These are the networks' numbers in their run."""
         ids = self.batch.ids
         return ids if isinstance(ids, range) else protected(ids)
@@ -212,9 +212,9 @@ class Networks(WithOrigin):
         self,
         rows: int,
         seed: int | None = None,
-        do: Given | None = None,
+        do: Given = None,
         first_row: int = 0,
-        given: Given | None = None,
+        given: Given = None,
         *,
         likelihoods: Weights | None = None,
         impossible: str = "raise",
@@ -240,7 +240,7 @@ class Networks(WithOrigin):
             )
 
     def log_prob(
-        self, data: Any = None, do: Given | None = None, *, likelihoods: Weights | None = None
+        self, data: Any = None, do: Given = None, *, likelihoods: Weights | None = None
     ) -> Array:
         """Return each row's joint log-probability under its network, as float64 (count, rows).
 
@@ -261,7 +261,7 @@ class Networks(WithOrigin):
 
     def marginals(
         self,
-        given: Given | None = None,
+        given: Given = None,
         *,
         do: Assignment | None = None,
         nodes: Nodes | None = None,
@@ -296,7 +296,7 @@ class Networks(WithOrigin):
     def joint(
         self,
         nodes: Nodes,
-        given: Given | None = None,
+        given: Given = None,
         *,
         do: Assignment | None = None,
         likelihoods: Weights | None = None,
@@ -318,7 +318,7 @@ class Networks(WithOrigin):
 
     def most_probable(
         self,
-        given: Given | None = None,
+        given: Given = None,
         *,
         do: Assignment | None = None,
         likelihoods: Weights | None = None,

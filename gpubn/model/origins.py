@@ -45,7 +45,7 @@ class Origin:
         return replace(self, prior=replace(self.prior, cpts=False))
 
     def settings(self) -> dict[str, Any]:
-        """Return the keywords, with the seed, that draw the networks."""
+        """Return the keywords, with the seed, that whatever was drawn here was drawn with."""
         return {"nodes": self.nodes, **self.prior.settings(), "seed": self.seed}
 
     def to_record(self) -> dict[str, Any]:
@@ -64,7 +64,7 @@ class Origin:
 
 @dataclass(frozen=True, kw_only=True)
 class Drawn(Origin):
-    """These networks were drawn uniformly from a space."""
+    """These networks were drawn from a space: uniformly, unless `caveat` says otherwise."""
 
     space: Space
     method: str
@@ -126,7 +126,7 @@ class Redrawn(Origin):
     source: int
     """This hashes where those came from."""
     redrawn_nodes: tuple[int, ...] | None = None
-    """This is None if all were redrawn."""
+    """Only these nodes got fresh tables. It is None if all did."""
 
     def to_record(self) -> dict[str, Any]:
         return {
@@ -173,12 +173,16 @@ class WithOrigin(ABC):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """These keywords, with the seed, draw the networks of the same run."""
+        """These are the keywords and the seed that the networks were drawn with.
+
+        If `origin` is `Drawn`, then `gpubn.sample` draws the same run from them. For other origins
+        they describe only the tables.
+        """
         return self.origin.settings()
 
     @property
     def seed(self) -> int | None:
-        """This is the seed that they were drawn with, or None if nothing was drawn."""
+        """This is the seed that the networks were drawn with, or None if nothing was drawn."""
         return self.origin.seed
 
     @property

@@ -149,7 +149,10 @@ def log_prob(
 
 
 def _log_prob_when_forced(batch: Batch, seen: Observations, forced: Array, has_rows: bool) -> Array:
-    """Rows that `do` completes or contradicts need no inference, and are scored as they stand."""
+    """Score rows with gaps under interventions.
+
+    Rows that `do` completes or contradicts need no inference, and are scored as they stand.
+    """
     xp, networks, intervened = batch.xp, batch.arrays(), forced != MISSING
     cells = xp.where(seen.cells == MISSING, forced, seen.cells)
     unknown = cells == MISSING

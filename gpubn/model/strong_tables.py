@@ -16,6 +16,7 @@ import numpy as np
 from gpubn.backends import first_true
 from gpubn.backends.base import Backend
 from gpubn.model.batch import Batch
+from gpubn.random.constants import NODE_STRIDE
 from gpubn.random.keys import derive_key
 from gpubn.support import bits
 from gpubn.support.arrays import (
@@ -29,10 +30,6 @@ from gpubn.support.arrays import (
 )
 from gpubn.tables import tries
 from gpubn.tables.layout import ListedTables
-
-_NODE_STRIDE = 0x61C8864680B583EB
-"""Times its node, it is added to a network's serial to give each table random words of its own. It
-comes from the golden ratio, which keeps the serials of two nodes over 2^50 networks apart."""
 
 _BYTES_PER_ENTRY = 128
 """A step takes a fraction of that. Steps are kept short so that a refusal comes soon."""
@@ -81,7 +78,10 @@ class _Rounds:
         self._refuse_any(owners, tries.is_hopeless(self._prior, table_rows, weakest))
 
     def redraw(self, owners: Array, round_number: int) -> None:
-        """Each step's tables are seen through before the next's, so a hopeless one is met early."""
+        """Redraw the owners' tables from this round on, until all are strong.
+
+        Each step's tables are seen through before the next's, so a hopeless one is met early.
+        """
         sizes = self._sizes(owners)
         self._refuse_any(owners, tries.is_spent(round_number, self._prior, sizes))
         counts = tries.candidates_in(round_number, self._prior, sizes)
@@ -113,13 +113,13 @@ class _Rounds:
         return owners[xp.flatnonzero(~found)]
 
     def _draw(self, owners: Array, entries: Array, round_number: int) -> Array:
-        """An owner's candidates are drawn as one long table, of a network with no other node."""
+        """Draw each owner's candidates as one long table, of a network with no other node."""
         nodes, offsets = self._batch.nodes, running_totals(self._backend.xp, entries)
         networks = owners // nodes
         return self._backend.draw_tables(
             self._prior,
             derive_key("stronger", self._batch.origin.key, round_number),
-            self._serials[networks] + (owners - networks * nodes) * _NODE_STRIDE,
+            self._serials[networks] + (owners - networks * nodes) * NODE_STRIDE,
             self._states[owners].reshape(-1, 1),
             entries.astype(np.uint32).reshape(-1, 1),
             offsets,

@@ -110,7 +110,7 @@ def from_adjacency(
         return network_from(named, counts, parents, arrays, ids[0]).to(chosen.name)
 
 
-def as_given(adjacency: Any, with_tables: bool) -> Networks:
+def as_networks(adjacency: Any, with_tables: bool) -> Networks:
     """Return the networks in anything that `from_adjacency` takes, and draw no tables for them."""
     if not with_tables:
         return from_adjacency(adjacency, states=2, cpts=False, seed=0)
@@ -128,7 +128,7 @@ def _shared_states(states: Array) -> list[int]:
 def _with_states(
     backend: Backend, origin: Brought, names: Names, ids: range, parent_sets: Array, fixed: Any
 ) -> Batch:
-    """The states are `fixed`, which is (1 or count, nodes), or are drawn if that is None."""
+    """Give graphs the `fixed` states, which are (1 or count, nodes), or else draw them."""
     graphs = Batch(
         origin, names, ids, parent_sets, backend.xp.empty(parent_sets.shape[:2], np.uint8)
     )

@@ -79,7 +79,7 @@ def find_cycle(names: Names, parents: Sequence[Sequence[int]]) -> str | None:
 
 
 def _is_plainly_acyclic(parents: Sequence[Sequence[int]]) -> bool:
-    """A few sweeps put most graphs in order. A full search adds an eighth to reading Andes."""
+    """Try to put a graph in order by a few sweeps, at a fraction of the cost of a full search."""
     placed: set[int] = set()
     for _ in range(_SWEEPS):
         for node, own in enumerate(parents):

@@ -13,7 +13,9 @@ changes only which method `auto` takes. These constants stay beside the logic th
   gpubn/graphs/weight_search.py, gpubn/graphs/walks.py and gpubn/graphs/walk_windows.py;
 - probabilities: `GRID` in gpubn/tables/prior.py, `STRENGTH_GRID` in gpubn/tables/layout.py, and the
   rounds of gpubn/tables/tries.py;
-- data: gpubn/backends/cell_draws.py, and for posterior draws all of gpubn/backends/orders.py.
+- data: gpubn/backends/cell_draws.py, the counters in gpubn/runs/experiments.py, and for posterior
+  draws all of gpubn/backends/orders.py;
+- the words that are passed to `derive_key`, wherever it is called, as for the pilots' fixed key.
 
 The rest is tuning, and changes no network. That includes every constant whose name ends in
 `_AT_ONCE`, and every size or threshold by which a backend or a kernel divides up its work.
@@ -30,6 +32,11 @@ COINS_FROM_ONE_IN = 3
 
 MOST_STATES_BY_CUTS = 9
 """At alpha 1, table rows are gaps between sorted cuts if no node may have more states than this."""
+NODE_STRIDE = 0x61C8864680B583EB
+"""A table that is redrawn for strength has its network's serial, plus this times its node.
+
+It comes from the golden ratio, which keeps the serials of two nodes over 2^50 networks apart.
+"""
 
 # Where a chain keeps within a limit on width. It measures its graph at most steps, so past these
 # sizes it is neither timely nor calibrated, and wide graphs are drawn again instead.

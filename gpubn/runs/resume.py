@@ -51,7 +51,7 @@ def resumed_run(folder: Path, stored: Manifest, asked: dict[str, Any]) -> Run[Pl
 
 
 def _redraws(stored: Manifest, asked: dict[str, Any]) -> Run[Plan]:
-    """The manifest holds the structure, so its file need not be given again."""
+    """Rebuild a run of redrawn tables. The manifest has its structure, so no file is needed."""
     origin, structure = stored.origin, stored.structure
     assert isinstance(origin, Redrawn) and structure is not None
     kept = table_law(origin.settings())

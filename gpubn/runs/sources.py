@@ -18,7 +18,7 @@ from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.model.networks import Networks
 from gpubn.model.origins import Origin
-from gpubn.model.user_graphs import as_given
+from gpubn.model.user_graphs import as_networks
 from gpubn.random.keys import digest
 from gpubn.store.reader import Store, StoredNetworks, load
 from gpubn.support.arrays import Ids, to_host
@@ -91,7 +91,7 @@ def open_source(source: SourceLike, with_tables: bool = True) -> Source:
             raise ValueError("the batch holds no networks")
         return HeldNetworks(source.batch, isinstance(source, Network))
     if not isinstance(source, str | os.PathLike):
-        return HeldNetworks(as_given(source, with_tables).batch)
+        return HeldNetworks(as_networks(source, with_tables).batch)
     path = user_path(source)
     if _is_npy(path):
         try:
@@ -120,7 +120,7 @@ def _is_npy(path: Path) -> bool:
 
 def _only_array(path: Path) -> NDArray[Any]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # of what the error then says
+        with warnings.catch_warnings(action="ignore"):  # a warning would repeat the error
             array = np.lib.format.open_memmap(path, mode="r")
     except OSError:
         raise
@@ -174,7 +174,7 @@ def delivery_of(source: Source, places: range, file_format: Format) -> Delivery:
 
 
 def _digest_of_own_graphs(source: Source) -> int:
-    """The origin of graphs that the user brought does not tell one lot from another."""
+    """Hash graphs that the user brought, whose origin does not tell one lot from another."""
     if not source.origin.keyed_by_graph:
         return 0
     batches = source.read(range(len(source)), with_tables=False)

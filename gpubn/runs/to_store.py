@@ -57,7 +57,7 @@ def claim_store(
     run: Run[Plan], folder: Path, workers: Workers, overwrite: bool, resume: bool
 ) -> Iterator[Claim]:
     """Refuse a run that may not or cannot go here, and else keep other runs out."""
-    # Asked before the lock, so that a refusal leaves nothing, and again once the answer must hold.
+    # We check before the lock, so that a refusal leaves nothing, and again under it.
     _admit(run, folder, overwrite, resume)
     with claimed_store(folder) as scratch:
         stored = _admit(run, folder, overwrite, resume)

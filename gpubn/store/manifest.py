@@ -85,7 +85,7 @@ class Sizes:
 
     @property
     def graph_column(self) -> str:
-        """Bits are far quicker to write, so they win unless a list is much shorter."""
+        """This names the column of graphs: bits, which are quick, unless a list is much shorter."""
         return "arcs" if 4 * self._graph_bytes("arcs") < self._graph_bytes("parents") else "parents"
 
     def _graph_bytes(self, column: str) -> int:
@@ -102,7 +102,7 @@ class Sizes:
 
     @property
     def least_stored_bytes(self) -> float:
-        """Bits have a known size. Tables and lists of arcs get the benefit of the doubt."""
+        """A network surely takes this much on disk. Sizes that are only estimated count by half."""
         known = self.graph_column == "parents" and not self.entries
         return self.stored_bytes / (1 if known else 2)
 

@@ -165,7 +165,7 @@ class Store(WithOrigin):
         return self.source.names.state_lists(most.tolist())
 
     @property
-    def ids(self) -> Ids:
+    def ids(self) -> range | np.ndarray:
         """These are the networks' numbers in their run."""
         return self.source.ids
 

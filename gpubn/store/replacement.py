@@ -21,7 +21,7 @@ from gpubn.store.manifest import (
 )
 from gpubn.store.reader import find_manifest, looks_like_store
 from gpubn.support.claims import claimed, is_clutter, scratch_files
-from gpubn.support.disk import check_room, durable_file, make_durable_folder, sync_folder
+from gpubn.support.disk import check_disk, durable_file, make_durable_folder, sync_folder
 from gpubn.support.files import copy_access, despite_interruption
 
 
@@ -48,14 +48,14 @@ def check_folder(folder: Path, may_hold_store: bool) -> None:
 
 
 def check_room_for_parts(folder: Path, count: int, bytes_each: float, replacing: bool) -> None:
-    """What earlier runs left half written will be cleared away, and so will a replaced store."""
+    """Refuse parts that cannot fit, even once old scratch files and a replaced store have gone."""
     freed = list(scratch_files(folder))
     freed += [part_path(folder, part) for part in part_files(folder) if replacing]
-    check_room(folder, count, bytes_each, sum(map(_size, freed)))
+    check_disk(folder, count, bytes_each, sum(map(_size, freed)))
 
 
 def _size(path: Path) -> int:
-    """Before the lock is taken, a live run may move a file away."""
+    """Return a file's size, or 0 if a live run has moved it away, as it may before the lock."""
     try:
         return path.stat().st_size
     except FileNotFoundError:
@@ -100,7 +100,7 @@ def successor(folder: Path, manifest: Manifest, scratch: Path) -> Iterator[Path]
 
 
 def _check_no_stray_part(folder: Path) -> None:
-    """A file past the manifest's last part is not the store's, whatever it is named."""
+    """Refuse to replace a file that is named as a part, but lies past the manifest's last."""
     with suppress(ValueError):  # with no manifest to be had, the names are all there is to go by
         parts = find_manifest(folder).manifest.parts
         if (last := max(present_parts(folder), default=0)) >= parts:
@@ -111,7 +111,7 @@ def _check_no_stray_part(folder: Path) -> None:
 
 
 def _install_successor(folder: Path) -> None:
-    """Do what is left to do. Whether the manifest has moved tells whose parts are in place."""
+    """Move a waiting store into place. Where its manifest is tells whose parts are there."""
     waiting = folder / SUCCESSOR
     if not waiting.is_dir():
         return

@@ -170,7 +170,7 @@ def _schema(manifest: Manifest) -> pa.Schema:
 
 
 def _tables(slabs: Iterable[Slab], schema: pa.Schema) -> Iterator[pa.Table]:
-    """Small slabs are joined, so that `chains` cannot make row groups tiny."""
+    """Make tables of slabs, joining small ones so that `chains` cannot make row groups tiny."""
     tables = (slab.to_table(schema) for slab in slabs)
     return map(pa.concat_tables, gathered(tables, lambda table: table.nbytes, _ROW_GROUP_BYTES))
 

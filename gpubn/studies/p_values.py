@@ -15,7 +15,9 @@ def collisions_in(sightings: Histogram) -> int:
 
 
 def too_many_collisions(collisions: int, draws: int, graphs: int) -> float:
-    """Pearson's chi-square over every graph, seen or not, is a linear function of the collisions.
+    """Return the chance of at least this many pairs of equal draws, under a uniform law.
+
+    Pearson's chi-square over every graph, seen or not, is a linear function of the collisions.
 
     Their first three cumulants fix a shifted Gamma law, which tends to chi-square for many draws.
     With fewer draws than graphs, Poisson's law may have the heavier tail.

@@ -27,7 +27,16 @@ _BAR_WIDTH = 20
 
 
 class Posterior:
-    """This is the outcome of `infer`. It prints as `gpubn infer` does."""
+    """This is the outcome of `infer`. It prints as `gpubn infer` does.
+
+    Attributes:
+        marginals (dict): Each state's probability, by name, for each node that was asked for.
+        given (dict): The evidence, by name.
+        log_probability (float): The natural logarithm of the evidence's probability. It is NaN if
+            it alone is too costly to find, as it can be when `nodes` is given.
+        network (Network): The network that was asked.
+        name (str): The name that the report gives it.
+    """
 
     def __init__(
         self,
@@ -46,17 +55,11 @@ class Posterior:
             for (name, states), state in zip(nodes, evidence, strict=True)
             if state != MISSING
         }
-        """This is the evidence, by name."""
         self.log_probability = log_probability
-        """This is the natural logarithm of the evidence's probability.
-
-        It is NaN if it alone is too costly to find, as it can be when `nodes` is given.
-        """
         self.marginals = {
             name: dict(zip(states, row[: len(states)], strict=True))
             for (name, states), row in zip(answered, marginals.tolist(), strict=True)
         }
-        """This has each state's probability, for each node that was asked for."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `gpubn infer --json` prints."""
@@ -140,7 +143,7 @@ def infer_cases(
 
 
 def _posteriors(batch: Batch, asked: list[int] | None, states: Ints, rows: Array) -> Posteriors:
-    """`states` has the number of states of each node that is answered."""
+    """Answer some cases. `states` has the number of states of each node that is answered."""
     [marginals] = to_host(questions.marginals(batch, rows, nodes=asked, impossible="nan"))
     log_probs = np.where(np.isnan(marginals[:, 0, 0]), -np.inf, affordable_log_probs(batch, rows))
     exists = np.arange(marginals.shape[-1]) < states[:, None]

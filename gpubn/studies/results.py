@@ -13,11 +13,14 @@ from gpubn.support.values import without_none
 
 
 class Statistics(Mapping[str, Summary]):
-    """This maps each statistic's name to its `Summary`. It prints as `gpubn stats` does."""
+    """This maps each statistic's name to its `Summary`. It prints as `gpubn stats` does.
+
+    Attributes:
+        run (Report): The settings, seed, count and device of what was measured.
+    """
 
     def __init__(self, run: Report, title: str, summaries: dict[str, Summary]) -> None:
         self.run = run
-        """This has the settings, seed, count and device of what was measured."""
         self._title, self._summaries = title, summaries
 
     def __getitem__(self, name: str) -> Summary:

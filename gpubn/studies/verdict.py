@@ -222,22 +222,22 @@ class Uniformity:
     """This is the outcome of `uniformity`.
 
     It prints as the command does, and is true if it passed.
+
+    Attributes:
+        verdict (str): "uniform", "not uniform" or "too few draws to tell".
+        uniform (bool): Whether the verdict is "uniform".
+        p_value (float): The p-value over all the tests.
+        tests (list of UniformityTest): The three tests, each with its own p-value.
+        detectable_bias (float): A mean that is off by this many standard deviations is caught nine
+            times in ten.
+        thinning (int): If listed graphs resemble their neighbours, keep at most one in so many.
+        run (Report): The settings, seed, count and device of what was tested.
     """
 
     def __init__(self, run: Report, findings: Findings, thinning: int = 1) -> None:
-        self.run = run
-        """This has the settings, seed, count and device of what was tested."""
-        self.verdict = findings.verdict
-        """This is "uniform", "not uniform" or "too few draws to tell"."""
-        self.uniform = findings.verdict == "uniform"
-        self.p_value = findings.p_value
-        """This p-value is over all the tests."""
-        self.detectable_bias = findings.detectable_bias
-        """A mean that is off by this many standard deviations is caught nine times in ten."""
-        self.thinning = thinning
-        """If listed graphs resemble their neighbours, at most one in so many should be kept."""
-        self.tests = findings.tests
-        """Each test has a `name`, its `draws`, a `p_value` and a `detail`."""
+        self.run, self.tests, self.thinning = run, findings.tests, thinning
+        self.verdict, self.uniform = findings.verdict, findings.verdict == "uniform"
+        self.p_value, self.detectable_bias = findings.p_value, findings.detectable_bias
 
     def __bool__(self) -> bool:
         return self.uniform

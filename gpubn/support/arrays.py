@@ -23,6 +23,7 @@ Array: TypeAlias = Any
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
 
 Ids: TypeAlias = range | NDArray[np.int64]
 """Networks' numbers are a range, unless they were picked out of one."""
@@ -38,7 +39,7 @@ _UPLOADED_AT_ONCE = 2**24
 
 
 def is_on_gpu(array: Any) -> bool:
-    """Say whether it is an array in a GPU's memory, from CuPy, PyTorch, JAX or any library."""
+    """Say whether a value is an array in a GPU's memory, from CuPy, PyTorch, JAX or any library."""
     if hasattr(array, "__dlpack_device__"):
         return array.__dlpack_device__()[0] in _DLPACK_GPU_MEMORY
     return hasattr(array, "__cuda_array_interface__")
@@ -46,7 +47,8 @@ def is_on_gpu(array: Any) -> bool:
 
 def has_masked_cells(array: Any) -> bool:
     """Look for masks, even in a list's items, since `np.asarray` would drop them."""
-    masked = sys.modules.get("numpy.ma")  # it is slow to import, and the user has if it matters
+    # The module is slow to import, and no masked array can exist until someone has imported it.
+    masked = sys.modules.get("numpy.ma")
     if masked and isinstance(array, list | tuple):
         return any(map(has_masked_cells, array))
     return bool(masked and isinstance(array, masked.MaskedArray) and masked.is_masked(array))
@@ -143,7 +145,8 @@ def on_gpu(cupy: ModuleType, device: object) -> Iterator[None]:
         try:
             yield
         except MemoryError as error:
-            if not type(error).__module__.startswith("cupy"):  # it is the host's, or ours already
+            # Any other error is about the host's memory, or is a GpuFullError already.
+            if not type(error).__module__.startswith("cupy"):
                 raise
             raise GpuFullError(
                 "the GPU has too little memory for this: take fewer networks or rows at a time"

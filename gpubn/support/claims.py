@@ -41,7 +41,7 @@ _NAMES_SEARCHED_FOR_ONE_FILE = 250
 
 
 def is_clutter(path: Path) -> bool:
-    """Tell whether it is hidden, or the system's own, and so no reason to call a folder taken."""
+    """Say whether a file is hidden or the system's own, and so leaves its folder free."""
     return path.name.startswith(".") or path.name in _SYSTEM_NAMES
 
 

@@ -18,7 +18,7 @@ def _nearest_existing(path: Path) -> Path:
     return next(each for each in (path, *path.parents) if each.exists())
 
 
-def check_room(path: Path, count: int, bytes_each: float, reclaimed: float = 0) -> None:
+def check_disk(path: Path, count: int, bytes_each: float, reclaimed: float = 0) -> None:
     """Refuse what cannot fit, once `reclaimed` bytes of earlier output have been freed."""
     free = shutil.disk_usage(_nearest_existing(path)).free + reclaimed
     if count * bytes_each > free:

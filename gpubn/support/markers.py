@@ -46,7 +46,7 @@ def checksum_of(path: Path) -> str:
 
 
 def holds(path: Path, checksum: str) -> bool:
-    """Tell whether it is an ordinary file with those contents."""
+    """Say whether a path is an ordinary file whose contents have that checksum."""
     return path.is_file() and not path.is_symlink() and checksum_of(path) == checksum
 
 

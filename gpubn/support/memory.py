@@ -13,10 +13,10 @@ class GpuFullError(MemoryError, ValueError):
     """The GPU ran out of memory in mid-call. To users it is a refusal like any other."""
 
 
-def check_room(free_bytes: FreeBytes, needed: float, subject: str, remedy: str) -> int:
+def check_memory(free_bytes: FreeBytes, needed: float, subject: str, remedy: str) -> int:
     """Return the bytes that would be left, or raise ValueError if there would be none.
 
-    >>> check_room(lambda _: 10**6, 3e6, "the data needs", "take fewer rows")
+    >>> check_memory(lambda _: 10**6, 3e6, "the data needs", "take fewer rows")
     Traceback (most recent call last):
     ValueError: the data needs about 3 MB and 1 MB is free: take fewer rows
     """
@@ -30,4 +30,4 @@ def check_room(free_bytes: FreeBytes, needed: float, subject: str, remedy: str) 
 
 def check_networks_fit(free_bytes: FreeBytes, count: int, bytes_each: float, remedy: str) -> None:
     """Raise ValueError unless they fit twice over, as they must while batches are joined."""
-    check_room(free_bytes, 2 * count * bytes_each, f"{count:,} networks need", remedy)
+    check_memory(free_bytes, 2 * count * bytes_each, f"{count:,} networks need", remedy)

@@ -28,7 +28,8 @@ struct alignas(16) Bucket {
 struct alignas(16) Factor {
   u16 next, bucket;
   u32 own_stride;
-  u32 table_start, copies;  // of a table; of the posterior of a message's separator
+  u32 table_start;  // If the factor is a table, it starts here.
+  u32 copies;       // If it is a message, the posterior of its separator has this many copies.
   Four strides[AXES / 4];
 };
 

@@ -9,7 +9,6 @@
 // The loader defines AXES, ARITHMETIC and SCORE_UNIT.
 #include "common/common.cuh"
 #include "common/random.cuh"
-#include "tables/table_start.cuh"
 #include "analysis/table_axes.cuh"
 #include "analysis/posterior.cuh"
 #include "analysis/bucket_tree.cuh"

@@ -38,9 +38,9 @@ struct Strided {
 
 struct Tile {
   Column* columns;
-  u64 network, row[LANE_ROWS];  // this lane's; a spare slot repeats a real row
-  i64 first_row, first_case;    // slot 0's row, with ONE_NETWORK; and its network * rows + row
-  int begin, end;               // the slots that are not spare
+  u64 network, row[LANE_ROWS];  // This lane works on these. A spare slot repeats a real row.
+  i64 first_row, first_case;    // With ONE_NETWORK, slot 0 has this row. Its case is network * rows + row.
+  int begin, end;               // The slots between these are not spare.
 
   // With ONE_NETWORK, each network's first tile starts with `skipped` spare slots.
   DEVICE Tile(u8* scratch, u64 number, u64 networks, u64 rows, int skipped) {

@@ -2,7 +2,6 @@
 // explains why. `orders` has a topological order of each network, and case k is of network k / rows.
 #include "common/common.cuh"
 #include "common/random.cuh"
-#include "tables/table_start.cuh"
 #include "analysis/table_axes.cuh"
 #include "analysis/posterior.cuh"
 

@@ -1,7 +1,6 @@
 // The log-probability of complete rows, a tile of them to a warp. The loader defines ON_GRID (see
 // gpubn/tables/layout.py), and FORCING, if there are interventions.
 #include "common/common.cuh"
-#include "tables/table_start.cuh"
 #include "analysis/data_tile.cuh"
 #include "analysis/families.cuh"
 

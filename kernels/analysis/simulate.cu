@@ -3,7 +3,6 @@
 // SALT_PART; ON_GRID (see gpubn/tables/layout.py); and FORCING, if there are interventions.
 #include "common/common.cuh"
 #include "common/random.cuh"
-#include "tables/table_start.cuh"
 #include "analysis/data_tile.cuh"
 #include "analysis/families.cuh"
 
@@ -84,7 +83,7 @@ struct Sampler {
     float first[LANE_ROWS], left[LANE_ROWS], nearest[LANE_ROWS];
     const float* table_row[LANE_ROWS];
     EACH_ROW(r) table_row[r] = network.probabilities + (start + selected[r] * states), first[r] = *table_row[r];
-    draw_coarse(node, coarse);  // while those are on their way
+    draw_coarse(node, coarse);  // This hides the wait for those loads.
 
     // Take the entries off the middle of the draw's range, in turn, while any of it is left.
     EACH_ROW(r) left[r] = fmaf(coarse[r], 1.f / COARSE_DRAWS, 0.5f / COARSE_DRAWS), nearest[r] = 1;

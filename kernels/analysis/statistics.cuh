@@ -2,6 +2,11 @@
 template <class Count>
 DEVICE void raise_to(Count& largest, int value) { largest = largest < value ? value : largest; }
 
+// Says whether a statistic is the largest of the nodes' shares, and not their sum.
+DEVICE constexpr bool is_maximum(int which) {
+  return which == statistic::max_degree || which == statistic::max_parents || which == statistic::max_children;
+}
+
 // Returns the label that `node` is exchanged with, or -1 if there is no such node.
 DEVICE int paired_label(int node) { return node < 0 || node >= NODES ? -1 : (node ^ 1) < NODES ? node ^ 1 : node; }
 

@@ -93,13 +93,11 @@ DEVICE void measure_families(int* found, Set* moral, BatchRows parents) {
     own.each_held([&](int parent) { share[statistic::triangles] += (parents[parent] & own).count(); });
   }
   using namespace statistic;
-  constexpr int SUMS[] = {arcs,      sources,     sinks,       squared_parents, squared_children,
-                          triangles, moral_edges, rising_arcs, high_labels,     next_labels};
-  constexpr int MAXIMA[] = {max_degree, max_parents, max_children};
+  constexpr int FROM_NODES[] = {arcs,        sources,     sinks,       squared_parents, squared_children,
+                                triangles,   moral_edges, rising_arcs, high_labels,     next_labels,
+                                max_degree,  max_parents, max_children};
 #pragma unroll
-  for (int which : SUMS) found[which] = team_sum(share[which]);
-#pragma unroll
-  for (int which : MAXIMA) found[which] = team_max(share[which]);
+  for (int which : FROM_NODES) found[which] = is_maximum(which) ? team_max(share[which]) : team_sum(share[which]);
 }
 
 // Counts components, by a flood that starts again from a new node whenever it stops.

@@ -40,8 +40,7 @@ measure_families(i64* statistics, u32* planes, const u32* parent_sets, u64 graph
   for (int which = 0; which < STATISTICS; which++) {
     u64* total = (u64*)statistics + which * graphs + graph;
     if (lane() != 0 || !found[which]) continue;
-    if (which == statistic::max_degree || which == statistic::max_parents || which == statistic::max_children)
-      atomicMax(total, (u64)found[which]);
+    if (is_maximum(which)) atomicMax(total, (u64)found[which]);
     else atomicAdd(total, (u64)found[which]);
   }
 }

@@ -27,7 +27,7 @@
 #include "chain/layout_rows.cuh"
 #endif
 #include "common/elimination.cuh"
-#include "chain/width.cuh"
+#include "chain/global_limits.cuh"
 #include "chain/moves.cuh"
 #include "chain/paper.cuh"
 #if MAX_WIDTH

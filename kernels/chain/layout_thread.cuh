@@ -15,7 +15,8 @@ DEVICE Set read_at(int row, Side side) {
   return side == PARENTS ? parents : side == CHILDREN ? children : parents | children;
 }
 
-constexpr int TURNS = NODES > 16 ? 3 : 1;  // of a search, between tests for its end
+// A search makes this many turns between tests for its end.
+constexpr int TURNS = NODES > 16 ? 3 : 1;
 
 struct Graph : SearchesAfresh {
   Room kept;

@@ -26,7 +26,7 @@ DEVICE void redraw(Graph& graph, int& arcs, const u32* fewer, StepWords& words) 
   Relinking change = {side, node, before - after.nodes, after.nodes - before, after.count - had};
   graph.relink(change);
   bool illegal = CONNECTED && !graph.joined(change, would_close_cycle);
-  if (MAX_WIDTH && !illegal && change.changed().any()) illegal = !is_narrow(graph);
+  if (GLOBAL_LIMIT && !illegal && change.changed().any()) illegal = !within_global_limits(graph);
   relink_if(illegal, graph, change.undone());
   arcs += illegal ? 0 : change.growth;
   graph.end_redraw(node);
@@ -69,7 +69,7 @@ DEVICE void rewire(Graph& graph, Rewiring change) {
 #pragma unroll 1
   for (int i = 0; CONNECTED && i < change.count; i++)
     legal = linked_if(legal, graph, BOTH, change.old_arc(i).tail, change.old_arc(i).head);
-  legal = legal && is_narrow(graph);
+  legal = legal && within_global_limits(graph);
 #pragma unroll 1
   for (int i = 0; i < change.count; i++) relink_if(!legal && i < added, graph, Relinking::adding(change.new_arc(i)).undone());
 #pragma unroll 1

@@ -13,7 +13,7 @@ DEVICE void flip_pair(Graph& graph, int& arcs, int one, int two, bool coin) {
   bool added = adds && can_add_if(true, graph, new_arc);
   if (added) set_arc(graph, new_arc, true);
   bool legal = adds ? added : !CONNECTED || graph.linked(BOTH, one, two);
-  if (legal && is_narrow(graph)) {
+  if (legal && within_global_limits(graph)) {
     arcs = after;
     return;
   }
@@ -35,7 +35,7 @@ DEVICE void flip(Graph& graph, int& arcs, bool nearby, StepWords& words) {
 DEVICE void exchange_if_legal(Graph& graph, int one, int two) {
   if (one == two) return;
   graph.exchange(one, two);
-  if (!is_narrow(graph)) graph.exchange(one, two);
+  if (!within_global_limits(graph)) graph.exchange(one, two);
 }
 
 // Two random nodes exchange their labels.

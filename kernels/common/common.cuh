@@ -65,3 +65,6 @@ DEVICE constexpr int bit_length(int value) {
   for (; value > 0; value /= 2) length++;
   return length;
 }
+
+// Returns where a node's table starts among its network's probabilities, from where each of them ends.
+DEVICE u32 table_start(const u32* ends, int node) { return node ? ends[node - 1] : 0; }

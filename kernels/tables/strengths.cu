@@ -69,7 +69,8 @@ DEVICE u64 wide_team_sum(u64 value) {
 // This is one parent's axis of a table.
 struct Axis {
   int parent;
-  u32 count, width, settings, later;  // its states and the child's; the other parents' settings, and the later ones'
+  u32 count, width;     // The parent has `count` states, and the child has `width`.
+  u32 settings, later;  // The other parents have this many settings, and the later ones `later`.
 
   // Sums the widest gaps at settings `share`, `share + shares`, ..., in one lane or in all 32 together.
   template <int LANES>

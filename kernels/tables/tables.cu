@@ -5,7 +5,6 @@
 #include "common/common.cuh"
 #include "common/random.cuh"
 #include "common/team.cuh"
-#include "tables/table_start.cuh"
 #include "common/serials.cuh"
 #include "tables/dirichlet.cuh"
 

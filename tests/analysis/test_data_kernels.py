@@ -9,7 +9,7 @@ import gpubn
 from gpubn.analysis import simulation
 from gpubn.backends import cell_draws
 from gpubn.backends.cuda import data as launches
-from gpubn.backends.cuda.data import Tiling, data_source, survey_source
+from gpubn.backends.cuda.data import Tiling, cell_check_source, data_source
 from gpubn.model import questions
 from gpubn.support.arrays import to_host
 from tests.analysis.test_interventions import random_cells
@@ -68,4 +68,4 @@ def test_the_largest_tiles_fit_in_shared_memory(kernel):
             data_source(nodes, target == NEWEST, kernel, rows, forcing=True), target
         )
         assert usage[kernel].shared_bytes <= 48 * 1024
-        assert compile_kernels(survey_source(nodes), target)["survey"].spilled_bytes == 0
+        assert compile_kernels(cell_check_source(nodes), target)["check_cells"].spilled_bytes == 0

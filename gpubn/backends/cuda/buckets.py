@@ -41,13 +41,13 @@ class Trees(NamedTuple):
     """Some bucket trees are built from these. Each array has an item for each tree."""
 
     owners: Array
-    """int64 has the place of a network with the tree's graph."""
+    """This int64 has the place of a network with the tree's graph."""
     steps: Array
-    """uint16 (trees, nodes) has the step at which each node goes."""
+    """This uint16 (trees, nodes) has the step at which each node goes."""
     step_states: Array
-    """uint8 (trees, nodes) has each node's number of states, or 0 if it is cut out."""
+    """This uint8 (trees, nodes) has each node's number of states, or 0 if it is cut out."""
     solved: Array | None
-    """uint8 (trees, nodes) flags the tables to multiply, if the cases are cut."""
+    """This uint8 (trees, nodes) flags the tables to multiply, if the cases are cut."""
 
     def part(self, index: slice | Array) -> "Trees":
         return Trees(*(None if array is None else array[index] for array in self))

@@ -20,7 +20,7 @@ _MOST_NODES_FOR_FEW_ROWS = 256
 """A lane then keeps a stack of nodes, a byte for each."""
 _SCRATCH_BYTES = 2**30
 _MOST_BLOCKS = 2**31 - 1
-_SURVEYED_ROWS = 64
+_CHECKED_ROWS = 64
 
 
 class Tiling(NamedTuple):
@@ -74,8 +74,8 @@ def data_source(
     )
 
 
-def survey_source(nodes: int) -> str:
-    return source("analysis/survey.cu", NODES=nodes, STRETCH=_SURVEYED_ROWS)
+def cell_check_source(nodes: int) -> str:
+    return source("analysis/check_cells.cu", NODES=nodes, STRETCH=_CHECKED_ROWS)
 
 
 def strided(cells: Array) -> tuple[Array, int, int]:
@@ -107,10 +107,12 @@ class CudaData:
         self._over_tiles("score", (scores, *strided(data)), networks, range(data.shape[1]), forced)
         return scores
 
-    def survey(self, cells: Array, limits: Array) -> CellFindings:
+    def check_cells(self, cells: Array, limits: Array) -> CellFindings:
         (count, rows, nodes), found = cells.shape, self._xp.zeros(2, np.uint32)
-        threads = count * -(-rows // _SURVEYED_ROWS) * nodes
-        self._gpu.kernel(survey_source(nodes), "survey")(threads, found, cells, limits, count, rows)
+        threads = count * -(-rows // _CHECKED_ROWS) * nodes
+        self._gpu.kernel(cell_check_source(nodes), "check_cells")(
+            threads, found, cells, limits, count, rows
+        )
         return CellFindings(*map(bool, found.get()))
 
     def _over_tiles(

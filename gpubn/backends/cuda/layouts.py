@@ -111,7 +111,7 @@ def layout_for(space: Space, cycle: tuple[Move, ...], chains_each: int) -> Layou
     Narrow teams do the least work in all, but need many chains to keep a multiprocessor busy.
     """
     nodes = space.nodes
-    if space.max_width is not None:  # its test takes a lane for each node
+    if space.has_global_limit:  # its test takes a lane for each node
         return REGISTERS
     if nodes <= 64:
         return thread_layout(nodes) if chains_each > 96 else REGISTERS

@@ -38,6 +38,7 @@ def chain_source(
         MAX_CHILDREN=space.max_children,
         MIN_ARCS=space.enforced_min_arcs,
         MAX_ARCS=space.enforced_max_arcs,
+        GLOBAL_LIMIT=space.has_global_limit,
         MAX_WIDTH=space.max_width or 0,
         SERIALS_LISTED=serials_listed,
         CYCLE=sum(move << 4 * at for at, move in enumerate(cycle[::stretch])),

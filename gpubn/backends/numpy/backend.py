@@ -32,7 +32,7 @@ class NumpyAnalysis:
     mags = staticmethod(latents.mags)
     simulate = staticmethod(data.simulate)
     log_prob = staticmethod(data.log_prob)
-    survey = staticmethod(data.survey)
+    check_cells = staticmethod(data.check_cells)
     solver = staticmethod(NumpySolver)
     cells_to_plan = 2**20
 

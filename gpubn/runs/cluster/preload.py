@@ -4,5 +4,5 @@ import signal
 
 
 def dask_setup(_worker: object) -> None:
-    """A terminal sends Ctrl-C to the workers too. The leading process stops them in good order."""
+    """Ignore Ctrl-C, which a terminal sends to workers too. The leading process stops them."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -32,8 +32,8 @@ from gpubn.backends.inference_loops import SCORE_UNIT, Arithmetic, CaseIndex, Ev
 from gpubn.backends.numpy.analysis.bucket_tree import Bucket, BucketTree
 from gpubn.backends.numpy.analysis.families import Cells
 from gpubn.backends.numpy.analysis.posterior_draws import CELLS_AT_ONCE, choose_states, uniforms
-from gpubn.backends.numpy.analysis.shared_graph import Doubles, Encodings, SharedGraph
-from gpubn.support.arrays import Bools, Floats, Ints, slices
+from gpubn.backends.numpy.analysis.shared_graph import Encodings, SharedGraph
+from gpubn.support.arrays import Bools, Doubles, Floats, Ints, slices
 
 _TINIEST, _LOWEST = np.finfo(np.float64).smallest_subnormal, np.finfo(np.float64).min
 _LARGE = 2**10

@@ -152,6 +152,6 @@ def _log(probabilities: NDArray[Any]) -> NDArray[Any]:
         return np.log(probabilities, dtype=np.float64)
 
 
-def survey(cells: Cells, limits: Cells) -> CellFindings:
+def check_cells(cells: Cells, limits: Cells) -> CellFindings:
     wrong = cells + np.uint8(1) > limits[:, None]  # MISSING + 1 wraps round to 0
     return CellFindings(any_missing=cells.max() == MISSING, any_wrong=bool(wrong.any()))

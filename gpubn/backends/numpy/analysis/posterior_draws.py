@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubn.backends.numpy.analysis.families import Cells
-from gpubn.backends.numpy.analysis.shared_graph import Doubles, SharedGraph
+from gpubn.backends.numpy.analysis.shared_graph import SharedGraph
 from gpubn.random import philox
 from gpubn.random.philox import Purpose
-from gpubn.support.arrays import Bools, Ints, slices
+from gpubn.support.arrays import Bools, Doubles, Ints, slices
 
 CELLS_AT_ONCE = 2**20
 

@@ -1,20 +1,16 @@
 """Neighbouring networks with the same graph and states, which NumPy solves side by side."""
 
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpubn.backends import orders
 from gpubn.backends.inference_loops import SCORE_UNIT, Arithmetic
 from gpubn.backends.numpy.analysis.bucket_tree import Scopes
 from gpubn.backends.numpy.analysis.family_lists import family_lists
 from gpubn.backends.numpy.analysis.witnesses import WitnessSearch
-from gpubn.support.arrays import Floats
+from gpubn.support.arrays import Doubles, Floats
 from gpubn.tables.layout import NetworkArrays
-
-Doubles: TypeAlias = NDArray[np.float64]
 
 _MOST_ENTRIES_KEPT = 2**19
 
@@ -80,12 +76,12 @@ class Encodings(dict[tuple[Arithmetic, int], Doubles]):
         self._probabilities, self._layout = probabilities, (states, families, starts)
         self._entries: dict[Arithmetic, Doubles] = {}
 
-    def __missing__(self, key: tuple[Arithmetic, int]) -> Doubles:
-        (arithmetic, node), (states, families, starts) = key, self._layout
+    def __missing__(self, wanted: tuple[Arithmetic, int]) -> Doubles:
+        (arithmetic, node), (states, families, starts) = wanted, self._layout
         if arithmetic not in self._entries:
             self._entries[arithmetic] = _encoded(self._probabilities, arithmetic)
         entries = self._entries[arithmetic][starts[node] : starts[node + 1]]
-        self[key] = table = entries.reshape(*map(states.__getitem__, families[node]), -1)
+        self[wanted] = table = entries.reshape(*map(states.__getitem__, families[node]), -1)
         return table
 
 

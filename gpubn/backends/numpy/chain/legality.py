@@ -1,7 +1,8 @@
-"""Whether a change to some chains' graphs is legal. Every move asks here.
+"""Whether a change to some chains' graphs is legal.
 
 What one node may do is in `gpubn.graphs.limits`. This adds what takes a search of the graph:
-that it has no cycle, that it stays connected, and that it is narrow enough.
+that it has no cycle, that it stays connected, and that it meets any *global* limit, such as
+on width.
 """
 
 import numpy as np
@@ -38,9 +39,10 @@ def still_joined(graphs: Graphs, origins: Ints, tails: Ints, heads: Ints) -> Boo
     return joined(graphs, origins, graphs.single(tails), graphs.single(heads))
 
 
-def narrow_enough(graphs: Graphs, chains: Ints) -> Bools:
-    """Say whether each of some chains' graphs is within the limit on width."""
-    narrow, limit = np.empty(len(chains), bool), graphs.space.max_width or 0
-    for part in slices(len(chains), graphs.space.nodes, _NODES_AT_ONCE):
-        narrow[part] = induced_widths(graphs.moral_graphs(chains[part]), limit) <= limit
-    return narrow
+def within_global_limits(graphs: Graphs, chains: Ints) -> Bools:
+    """Say whether each of some chains' graphs meets the limits that only a whole graph shows."""
+    legal = np.ones(len(chains), bool)
+    if (width := graphs.space.max_width) is not None:
+        for part in slices(len(chains), graphs.space.nodes, _NODES_AT_ONCE):
+            legal[part] = induced_widths(graphs.moral_graphs(chains[part]), width) <= width
+    return legal

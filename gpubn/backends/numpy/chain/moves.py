@@ -82,9 +82,9 @@ def redraw(graphs: Graphs, words: StepWords, *, side: int, stretch: Stretch | No
         legal = joined(graphs, origins, stretch.with_core(near) if stretch else near, before)
     else:
         legal = np.ones(graphs.count, bool)
-    if graphs.space.max_width is not None:
+    if graphs.space.has_global_limit:
         changed = (legal & occupied(before ^ after)).nonzero()[0]
-        legal[changed] = legality.narrow_enough(graphs, changed)
+        legal[changed] = legality.within_global_limits(graphs, changed)
     if len(undone := (~legal).nonzero()[0]):
         graphs.relink(side, origins[undone], nodes[undone], after[undone], before[undone])
     graphs.arcs = other_arcs + graphs.degrees[side].take(sites)
@@ -185,8 +185,8 @@ def rewire(graphs: Graphs, proposing: Bools, old: list[Arcs], new: list[Arcs]) -
         for arcs in old:
             chains = arcs.among(legal)
             legal[chains] = legality.still_joined(graphs, *arcs.of(graphs, chains))
-    if graphs.space.max_width is not None:
-        legal[legal] = legality.narrow_enough(graphs, legal.nonzero()[0])
+    if graphs.space.has_global_limit:
+        legal[legal] = legality.within_global_limits(graphs, legal.nonzero()[0])
 
     # The other chains lose whichever new arcs they got, and have the old ones back.
     for chains, arcs in zip(added, new, strict=True):

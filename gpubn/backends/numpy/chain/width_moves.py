@@ -70,5 +70,5 @@ def shuffle(graphs: Graphs, key: int, networks: Ints) -> None:
 def _exchange_if_legal(graphs: Graphs, one: Ints, two: Ints) -> None:
     chains = (one != two).nonzero()[0]
     graphs.exchange(chains, one[chains], two[chains])
-    chains = chains[~legality.narrow_enough(graphs, chains)]
+    chains = chains[~legality.within_global_limits(graphs, chains)]
     graphs.exchange(chains, one[chains], two[chains])

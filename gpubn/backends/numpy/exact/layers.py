@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubn.graphs.exact import Doubles, LayerLaws, LayerTables
+from gpubn.graphs.exact import LayerLaws, LayerTables
 from gpubn.random import philox
 from gpubn.support import bits
-from gpubn.support.arrays import Ints
+from gpubn.support.arrays import Doubles, Ints
 from gpubn.support.bits import NodeSets
 
 Words = NDArray[np.uint32]

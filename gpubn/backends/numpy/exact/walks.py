@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from gpubn.backends.numpy.common.components import component_roots
 from gpubn.backends.numpy.exact.attempts import rounds_of_attempts
-from gpubn.graphs.exact import Doubles
 from gpubn.graphs.plan import GraphPlan
 from gpubn.graphs.space import MAX_NODES, Space
 from gpubn.graphs.walk_windows import walk_table
@@ -21,7 +20,7 @@ from gpubn.graphs.walks import NodeLimits, WalkTable, as_doubles
 from gpubn.random import philox
 from gpubn.random.philox import Purpose
 from gpubn.support import bits
-from gpubn.support.arrays import Bools, Ints
+from gpubn.support.arrays import Bools, Doubles, Ints
 from gpubn.support.bits import NodeSets
 
 _FIRST_PARENT = MAX_NODES

@@ -1,5 +1,6 @@
-// This is the test of a limit on induced width; gpubn/graphs/widths.py says what that is. The loader
-// defines MAX_WIDTH, as 0 if there is no limit. It is written for the layout `registers` alone.
+// These are the tests of limits that only a whole graph shows. The loader defines GLOBAL_LIMIT, as 1
+// if there is any, and then takes the layout `registers`, for which alone they are written.
+// MAX_WIDTH limits the induced width (gpubn/graphs/widths.py), or is 0.
 #if MAX_WIDTH
 
 __shared__ Set families[NODES];
@@ -33,3 +34,5 @@ DEVICE bool is_narrow(const Graph& graph) {
 DEVICE bool is_narrow(const Graph&) { return true; }
 
 #endif
+
+DEVICE bool within_global_limits(const Graph& graph) { return is_narrow(graph); }

@@ -3,7 +3,7 @@
 
 // Sets `found[0]` if a cell is MISSING, and `found[1]` if another is not below its limit.
 // Each thread takes one node in STRETCH rows.
-KERNEL void survey(u32* found, const u8* cells, const u8* limits, u64 networks, u64 rows) {
+KERNEL void check_cells(u32* found, const u8* cells, const u8* limits, u64 networks, u64 rows) {
   u64 stretches = (rows + STRETCH - 1) / STRETCH, stretch = thread_number() / NODES;
   u64 network = stretch / stretches, first = stretch % stretches * STRETCH, node = thread_number() % NODES;
   if (network >= networks) return;
