@@ -17,7 +17,6 @@ import numpy as np
 
 from gpubn.graphs.arc_weights import WeightedTables, size_laws, weighted_tables
 from gpubn.graphs.exact import (
-    Doubles,
     OutOfReach,
     most_arcs_by_parents,
     powers,
