@@ -5,7 +5,6 @@ two agree only if rows sum to 1, and what rows miss compounds: 50 children whose
 three times would move their parent's prior from 0.5 to 0.377.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -27,27 +26,19 @@ def row_sizes_of(states: NDArray[Any], table_sizes: NDArray[Any]) -> NDArray[np.
     return states.astype(np.uint8).repeat(table_sizes // states)
 
 
-def row_sums(
-    entries: NDArray[Any], row_sizes: NDArray[np.uint8]
-) -> Iterator[tuple[slice, slice, NDArray[np.float64]]]:
-    """Yield bounded runs of rows: which rows they are, where their entries lie, and their sums."""
-    done = 0
-    for rows in slices(len(row_sizes), 1, _ROWS_AT_ONCE):
-        starts = running_totals(np, row_sizes[rows])
-        span = slice(done, done := done + int(starts[-1]))
-        yield rows, span, np.add.reduceat(entries[span], starts[:-1], dtype=np.float64)
-
-
 def normalised(entries: Floats, row_sizes: NDArray[np.uint8]) -> Floats:
     """Return the entries with each row divided by its sum; the same array, if none needs that.
 
     >>> normalised(np.float32([0.33, 0.33, 0.33, 0.1, 0.9]), np.uint8([3, 2])).round(4)
     array([0.3333, 0.3333, 0.3333, 0.1   , 0.9   ], dtype=float32)
     """
-    result = entries
-    for rows, span, sums in row_sums(entries, row_sizes):
+    result, done = entries, 0
+    for part in slices(len(row_sizes), 1, _ROWS_AT_ONCE):
+        starts = running_totals(np, row_sizes[part])
+        span = slice(done, done := done + int(starts[-1]))
+        sums = np.add.reduceat(entries[span], starts[:-1], dtype=np.float64)
         if (missed := abs(sums - 1) > ROUNDING).any():
             result = entries.copy() if result is entries else result
-            divided = entries[span] / np.where(missed, sums, 1).repeat(row_sizes[rows])
+            divided = entries[span] / np.where(missed, sums, 1).repeat(row_sizes[part])
             result[span] = np.maximum(divided, SMALLEST_ENTRY) * (divided > 0)
     return result

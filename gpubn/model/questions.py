@@ -164,9 +164,12 @@ def _log_prob_when_forced(batch: Batch, seen: Observations, forced: Array, has_r
     if not wanted.any():
         return logs
 
-    # Each network solves its wanted rows, and then stand-ins until all have had as many.
+    # Each network with wanted rows solves them, and then stand-ins until all have had as many.
+    places = np.flatnonzero(wanted.any(axis=1))
+    if len(places) < len(batch):
+        wanted, networks = wanted[places], batch[places].arrays()
     rows = np.argsort(~wanted, axis=1, kind="stable")[:, : wanted.sum(axis=1).max()]
-    cases = xp.arange(len(batch))[:, None], to_device(xp, rows)
+    cases = to_device(xp, places[:, None]), to_device(xp, rows)
     flags = to_device(xp, np.take_along_axis(wanted, rows, axis=1))
 
     def picked(array: Array) -> Array:
@@ -175,7 +178,7 @@ def _log_prob_when_forced(batch: Batch, seen: Observations, forced: Array, has_r
     cells, soft = xp.where(flags[:, :, None], picked(cells), picked(stand_ins)), seen.likelihoods
     soft = soft and soft._replace(weights=picked(soft.weights))
     some = Observations(cells, picked(intervened), soft)
-    with explained(batch, has_rows, rows):
+    with explained(batch, has_rows, rows, places):
         logs[cases] = xp.where(flags, inference.log_evidence(networks, some), logs[cases])
     return logs
 
@@ -234,17 +237,22 @@ def check_width(batch: Batch, given: Given) -> None:
 
 
 @contextmanager
-def explained(batch: Batch, has_rows: bool, rows: Ints | None = None) -> Iterator[None]:
+def explained(
+    batch: Batch, has_rows: bool, rows: Ints | None = None, places: Ints | None = None
+) -> Iterator[None]:
     """Have a refusal name its network and row as the user does.
 
-    If the work inside is on only some of the user's rows, `rows` has each network's.
+    If the work inside is on only some networks, `places` lists them; if it is on only some of the
+    user's rows, `rows` has each network's.
     """
     try:
         yield
     except CaseError as error:
-        error.network_shown, error.has_rows = batch.shown(error.network), has_rows
         if rows is not None:
             error.row = int(rows[error.network, error.row])
+        if places is not None:
+            error.network = int(places[error.network])
+        error.network_shown, error.has_rows = batch.shown(error.network), has_rows
         raise
 
 

@@ -2,8 +2,8 @@
 
 import graphlib
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -12,18 +12,19 @@ from numpy.typing import NDArray
 
 from gpubn.graphs.space import MAX_NODES
 from gpubn.inputs.names import Names
-from gpubn.inputs.table_rows import SMALLEST_ENTRY, normalised, row_sizes_of, row_sums
+from gpubn.inputs.table_rows import SMALLEST_ENTRY, normalised, row_sizes_of
 from gpubn.model.batch import Batch
 from gpubn.model.network import Network
 from gpubn.model.origins import Brought
 from gpubn.model.structure import Structure
 from gpubn.random.keys import digest
-from gpubn.support.arrays import running_totals
+from gpubn.support.arrays import gathered, running_totals
 from gpubn.tables.layout import Tables
 from gpubn.tables.prior import MAX_STATES, TablePrior
 from gpubn.tables.sizes import MAX_ENTRIES
 
 ROW_SUM_TOLERANCE = 0.01
+_ENTRIES_AT_ONCE = 2**18
 _SWEEPS = 8
 _prior_for_states = cache(TablePrior.for_states)
 _MOST_PARENTS = 32
@@ -107,17 +108,23 @@ def network_from(
     """
     sizes = _check_structure(names, states, parents)
     structure = Structure(tuple(map(tuple, map(sorted, parents))), tuple(states), names)
-    counts = np.array([states], np.uint8)
-    row_sizes = row_sizes_of(counts[0], np.array(sizes))
-    stated = _end_to_end(structure, parents, tables, sizes)
-    _check_rows(structure, stated, sizes, row_sizes)
-    entries = stated.astype(np.float32)
-    np.maximum(entries, SMALLEST_ENTRY, out=entries)
-    entries *= stated > 0
+    entries, filled = np.empty(sum(sizes), np.float32), 0
+    stretches = _stretches(structure, parents, tables, sizes)
+    # Small tables are checked together, since a NumPy call costs more than their entries do.
+    groups: Iterable[list[_Rows]] = (
+        gathered(stretches, lambda rows: len(rows.entries), _ENTRIES_AT_ONCE)
+        if len(entries) > _ENTRIES_AT_ONCE
+        else [list(stretches)]
+    )
+    for group in groups:
+        checked = _checked_entries(structure, group)
+        entries[filled : filled + len(checked)] = checked
+        filled += len(checked)
 
     # The key comes from the entries as given, so what a seed gives does not hang on the division.
+    counts = np.array([states], np.uint8)
     origin = _origin_of(structure.parent_sets, counts, entries)
-    entries = normalised(entries, row_sizes)
+    entries = normalised(entries, row_sizes_of(counts[0], np.array(sizes)))
     graph = structure.repeated(np, origin, range(first, first + 1))
     return Network(replace(graph, tables=Tables(entries, np.array([0, len(entries)]), False)))
 
@@ -135,14 +142,23 @@ def _origin_of(parent_sets: NDArray[Any], states: NDArray[Any], entries: NDArray
     return Brought(nodes=states.shape[1], prior=prior, seed=None, digest=digest(*contents))
 
 
-def _end_to_end(
+@dataclass(slots=True)
+class _Rows:
+    """These are whole table rows of one node."""
+
+    node: int
+    first_entry: int
+    entries: NDArray[Any]
+
+
+def _stretches(
     structure: Structure,
     parents: Sequence[Sequence[int]],
     tables: Iterable[NDArray[Any]],
     sizes: list[int],
-) -> NDArray[np.float64]:
-    """Join the tables, each with its parents in ascending order."""
-    joined, end = np.empty(sum(sizes)), 0
+) -> Iterator[_Rows]:
+    """Yield the tables with their parents in ascending order, and any huge one cut up."""
+    states = structure.states
     for node, (own, table, size) in enumerate(zip(parents, tables, sizes, strict=True)):
         if table.size != size:
             raise ValueError(
@@ -150,39 +166,50 @@ def _end_to_end(
                 f"probabilities, and needs {size:,}"
             )
         if tuple(own) != structure.parents[node]:
-            table = table.reshape(*map(structure.states.__getitem__, own), -1)
+            table = table.reshape(*map(states.__getitem__, own), -1)
             table = table.transpose(*map(own.index, structure.parents[node]), -1)
-        joined[end : end + size] = table.ravel()
-        end += size
-    return joined
+        if size <= _ENTRIES_AT_ONCE:
+            yield _Rows(node, 0, table.ravel())
+            continue
+        flat, stride = table.ravel(), _ENTRIES_AT_ONCE // states[node] * states[node]
+        for start in range(0, size, stride):
+            yield _Rows(node, start, flat[start : start + stride])
 
 
-def _check_rows(
-    structure: Structure,
-    entries: NDArray[np.float64],
-    sizes: list[int],
-    row_sizes: NDArray[np.uint8],
-) -> None:
-    """Refuse the first table row that is not near enough to a distribution."""
+def _checked_entries(structure: Structure, stretches: list[_Rows]) -> NDArray[np.float32]:
+    """Return the stretches end to end, with rows that are near enough to distributions."""
+    stated = np.concatenate([rows.entries for rows in stretches], dtype=np.float64)
+    states = np.array([structure.states[rows.node] for rows in stretches])
+    sizes = np.array([len(rows.entries) for rows in stretches])
 
     def refuse(entry: int, fault: str) -> ValueError:
-        starts = running_totals(np, np.array(sizes))
-        node = int(starts.searchsorted(entry, "right")) - 1
-        row = (entry - starts[node]) // structure.states[node]
+        starts = running_totals(np, sizes)
+        at = int(starts.searchsorted(entry, "right")) - 1
+        node, row = (
+            stretches[at].node,
+            (stretches[at].first_entry + entry - starts[at]) // states[at],
+        )
         setting = row_name(structure.names, structure.states, structure.parents[node], row)
         return ValueError(f"the table of node {structure.names.shown(node)}{setting} {fault}")
 
-    if not (entries.min() >= 0 and entries.max() < math.inf):
-        entry = int(np.argmin(np.isfinite(entries) & (entries >= 0)))
-        raise refuse(entry, f"holds {entries[entry]:g}, which is no probability")
+    if not (stated.min() >= 0 and stated.max() < math.inf):
+        entry = int(np.argmin(np.isfinite(stated) & (stated >= 0)))
+        raise refuse(entry, f"holds {stated[entry]:g}, which is no probability")
+    row_sizes = row_sizes_of(states, sizes)
+    row_starts = row_sizes.cumsum(dtype=np.intp)
+    row_starts -= row_sizes
+    with np.errstate(over="ignore"):
+        sums = np.add.reduceat(stated, row_starts)
     # The allowance keeps a table row of three times 0.33 on the right side.
     allowed = ROW_SUM_TOLERANCE + 1e-6
-    with np.errstate(over="ignore"):
-        for rows, _, sums in row_sums(entries, row_sizes):
-            if sums.min() < 1 - allowed or sums.max() > 1 + allowed:
-                row = int(np.argmax((sums < 1 - allowed) | (sums > 1 + allowed)))
-                entry = int(row_sizes[: rows.start + row].sum())
-                raise refuse(entry, f"sums to {sums[row]:.6g}, not 1")
+    if sums.min() < 1 - allowed or sums.max() > 1 + allowed:
+        row = np.argmax((sums < 1 - allowed) | (sums > 1 + allowed))
+        raise refuse(row_starts[row], f"sums to {sums[row]:.6g}, not 1")
+
+    entries = stated.astype(np.float32)
+    np.maximum(entries, SMALLEST_ENTRY, out=entries)
+    entries *= stated > 0
+    return entries
 
 
 def row_name(names: Names, states: Sequence[int], parents: Sequence[int], row: int) -> str:

@@ -1,6 +1,6 @@
-"""A rough time for drawing graphs, which sizes parts and batches and changes no result.
+"""Rough times for drawing networks, which size parts and batches and change no result.
 
-It is an estimate and not a timing, as a store's manifest fixes the size of its parts before any
+They are estimated and not timed, as a store's manifest fixes the size of its parts before any
 network is drawn, and one slow chain can take minutes. The figures are NumPy's on one core of an
 ordinary machine, and are right to a factor of about 2.
 """
@@ -8,9 +8,19 @@ ordinary machine, and are right to a factor of about 2.
 from gpubn.graphs.exact import Family, recipe_for
 from gpubn.graphs.moves import WORTH_SHARING, Move, stretch_of
 from gpubn.graphs.plan import GraphPlan
+from gpubn.tables.prior import TablePrior
+from gpubn.tables.tries import work_per_entry
 
-GPU_SPEEDUP = 2000
-"""This lies between the gain of a laptop's GPU and that of a data centre's."""
+
+def speedup(backend: str) -> int:
+    """Return the gain over NumPy. A GPU's lies between a laptop's and a data centre's."""
+    return 2000 if backend == "cuda" else 1
+
+
+def table_seconds(prior: TablePrior, nodes: int, entries: float) -> float:
+    """Estimate the time to draw one network's tables. To measure them costs as much again."""
+    effort = 2 * work_per_entry(prior) if prior.cpts and prior.min_strength else 1
+    return 2e-8 * (nodes + entries) * effort
 
 
 def graph_seconds(plan: GraphPlan, count: int) -> float:

@@ -51,10 +51,14 @@ class Run(Job, Generic[AnyPlan]):
         return min(self.most_chains or self.plan.graphs_at_once(self.backend), self.most_at_once)
 
     def networks_within(self, seconds: float, backend: str) -> int:
-        """Return the size of the largest batch whose graphs take about that long, or else 1."""
-        on_numpy = seconds * (costs.GPU_SPEEDUP if backend == "cuda" else 1)
-        counts = range(1, len(self.networks) + 1)
-        return max(1, bisect_right(counts, on_numpy, key=self.plan.graph_seconds))
+        """Return the size of the largest batch that takes about that long, or else 1."""
+        origin, counts = self.plan.origin, range(1, len(self.networks) + 1)
+        each = costs.table_seconds(origin.prior, origin.nodes, self.entries_each)
+
+        def on_numpy(count: int) -> float:
+            return self.plan.graph_seconds(count) + count * each
+
+        return max(1, bisect_right(counts, seconds * costs.speedup(backend), key=on_numpy))
 
     def in_batches_of_at_most(self, count: int) -> Self:
         return replace(self, most_at_once=min(count, self.most_at_once))

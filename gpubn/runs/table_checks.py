@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gpubn.model.drawn_tables import checked_table_ends
 from gpubn.model.floor_risk import failure_chance, hard_shapes
+from gpubn.runs import costs
 from gpubn.runs.plans import Plan, RedrawPlan, SamplePlan
 from gpubn.runs.run import AnyPlan, Run
 from gpubn.runs.workers import Workers, on_a_worker
@@ -31,7 +32,6 @@ _SECONDS_FOR_SIZES = 30
 _SECONDS_FOR_A_FLOOR = 2
 _NODES_IN_A_SAMPLE = 2**19
 _NODES_TO_REHEARSE = 2**10
-_ENTRIES_TO_REHEARSE = 2**25
 
 
 def checked(run: Run[AnyPlan], workers: Workers) -> Run[AnyPlan]:
@@ -44,17 +44,15 @@ def after_pilot(run: Run[AnyPlan]) -> Run[AnyPlan]:
     """Return the run with the real size of its tables, unless one is likely to fail."""
     count, floor_is_in_doubt, parent_counts = len(run.networks), _floor_is_in_doubt(run), None
     if isinstance(run.plan, SamplePlan):  # a structure's tables have known shapes
-        only_the_floor = floor_is_in_doubt and not _size_is_in_doubt(run)
-        seconds = _SECONDS_FOR_A_FLOOR if only_the_floor else _SECONDS_FOR_SIZES
-        entries, parent_counts = _pilot(run, run.plan, seconds)
-        run = replace(run, seen_entries=entries)
+        for_sizes = _size_is_in_doubt(run) or not floor_is_in_doubt
+        entries, parent_counts = _pilot(run, run.plan, for_sizes)
+        run = replace(run, seen_entries=entries) if for_sizes else run
     if not floor_is_in_doubt:
         return run
 
     # The first few networks are drawn in full, which settles a short run and most bad floors.
     few = min(
         _NODES_TO_REHEARSE // run.plan.origin.nodes,
-        int(_ENTRIES_TO_REHEARSE / run.entries_each),
         run.networks_within(_SECONDS_FOR_A_FLOOR, run.backend.name),
     )
     rehearsal = run.part(run.networks[: max(1, few)])
@@ -82,15 +80,17 @@ def _shape_at_risk(
 ) -> Shape | None:
     """Find the shape of table with which the risk of missing the floor passes `accepted`.
 
-    Without a pilot's `parent_counts`, any node is taken to have any number of parents.
+    Without a pilot's `parent_counts`, every node is taken to have each shape that it could.
     """
     plan, prior, risk = run.plan, run.plan.origin.prior, 0.0
     if isinstance(plan, RedrawPlan):
         shapes: dict[Shape, float] = dict(Counter(plan.structure.table_shapes))
-    else:
+    elif parent_counts is None:
         assert isinstance(plan, SamplePlan)
-        worst = np.full(sizes.most_parents(plan.graphs.space) + 1, float(plan.origin.nodes))
-        shapes = hard_shapes(prior, worst if parent_counts is None else parent_counts)
+        possible = hard_shapes(prior, np.ones(sizes.most_parents(plan.graphs.space) + 1))
+        shapes = dict.fromkeys(possible, plan.origin.nodes)
+    else:
+        shapes = hard_shapes(prior, parent_counts)
     for shape, tables in shapes.items():
         risk += tables and len(run.networks) * tables * failure_chance(prior, shape)
         if risk > accepted:
@@ -98,26 +98,31 @@ def _shape_at_risk(
     return None
 
 
-def _pilot(run: Run[Plan], plan: SamplePlan, seconds: float) -> tuple[float, NDArray[np.float64]]:
+def _pilot(run: Run[Plan], plan: SamplePlan, for_sizes: bool) -> tuple[float, NDArray[np.float64]]:
     """Return a network's mean number of probabilities, and of nodes with 0, 1, ... parents."""
     space, count = plan.graphs.space, len(run.networks)
     refusal = too_large(f"a run of {count:,} is likely to meet a network with")
     if sizes.is_hopeless(space, plan.prior):
         raise refusal
-    affordable = run.networks_within(seconds, run.backend.name)
+    seconds = _SECONDS_FOR_SIZES if for_sizes else _SECONDS_FOR_A_FLOOR
+    each = plan.graph_seconds(1024) / 1024 / costs.speedup(run.backend.name)
+    affordable = max(1, int(seconds / each))
     if count <= affordable:
         entries, seen = _tally(run)
         return entries / count, seen[: sizes.most_parents(space) + 1] / count
 
     # A sample has a seed of its own, so that a job is not refused one day and run the next.
-    graphs = min(affordable // 2 + 1, _NODES_IN_A_SAMPLE // space.nodes)
+    graphs = min(
+        affordable // 2 + 1 if for_sizes else affordable, _NODES_IN_A_SAMPLE // space.nodes
+    )
     sample = replace(run, plan=replace(plan, graphs=replace(plan.graphs, seed=0)))
     try:
         entries, seen = _tally(sample.part(range(graphs)))
     except TablesTooLargeError:
         raise refusal from None
     parent_counts = sizes.parent_counts_from_sample(space, seen, graphs)
-    if count * sizes.forecast_from(space, plan.prior, parent_counts).risk > _ACCEPTED_RISK:
+    risk = count * sizes.forecast_from(space, plan.prior, parent_counts).risk
+    if for_sizes and risk > _ACCEPTED_RISK:
         raise refusal
     return entries / graphs, parent_counts
 

@@ -70,3 +70,15 @@ def test_a_sample_foretells_a_risk_too_small_for_it_to_show():
     parent_counts = parent_counts_from_sample(plan.graphs.space, seen, 5000)
     assert 0.3 < forecast_from(plan.graphs.space, plan.prior, parent_counts).risk / truth < 10
     assert plan.forecast.risk / truth > 1000  # the control
+
+
+def test_a_floor_is_tried_on_the_first_networks_even_if_its_hardest_shapes_are_rare():
+    options = {"nodes": 8, "max_parents": 5, "states": (2, 10), "count": 100, "seed": 1}
+    with pytest.raises(ValueError, match="hardly be met: node"):
+        gpubn.stream(**options, min_strength=0.45, backend="numpy")
+
+
+def test_a_stream_draws_less_far_ahead_where_tables_are_slow():
+    options = {"nodes": 6, "max_parents": 1, "states": 100, "count": 10**6}
+    plain, strong = (sample_run(**options, min_strength=floor) for floor in (0, 0.3))
+    assert 5 * strong.networks_within(2, "numpy") < plain.networks_within(2, "numpy") < 10**4
