@@ -82,6 +82,13 @@ def from_arcs(nodes, arcs, **options):
     return gpubn.from_adjacency(adjacency, **options)
 
 
+def without_caches(monkeypatch, module):
+    """Have a module's functions work afresh, and remember nothing that a test has made up."""
+    for name, function in vars(module).items():
+        if hasattr(function, "cache_clear"):
+            monkeypatch.setattr(module, name, function.__wrapped__)
+
+
 def graph_plan(**options):
     return sample_run(**options).plan.graphs
 

@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpubn
-from gpubn.analysis.case_blocks import Block
 from gpubn.analysis.inference_errors import ImpossibleEvidenceError, TooWideError
 from gpubn.backends import choose_backend
 from gpubn.backends.base import MISSING
+from gpubn.backends.cuda.buckets import CudaBuckets
+from gpubn.backends.numpy.analysis.buckets import NumpyBuckets
 from tests.analysis.exact_answers import (
     Asker,
     awkward_network,
@@ -146,9 +147,10 @@ def test_cutting_to_fit_memory_changes_no_answer(backend, cutting, monkeypatch, 
     asker = Asker(backend, batch, possible_evidence(rng, batch, 9))
     whole = asker.everything()
     with_free_bytes(monkeypatch, backend, free)
-    groups, eliminate = set(), Block._eliminate
+    buckets = NumpyBuckets if backend == "numpy" else CudaBuckets
+    groups, eliminate = set(), buckets.eliminate
     monkeypatch.setattr(
-        Block, "_eliminate", lambda own, group: groups.add(group) or eliminate(own, group)
+        buckets, "eliminate", lambda group, *how: groups.add(group) or eliminate(group, *how)
     )
     for cut, expected in zip(asker.everything(), whole, strict=True):
         assert np.array_equal(cut, expected)

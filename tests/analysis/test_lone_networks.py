@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from gpubn.backends.base import MISSING
-from gpubn.backends.numpy.analysis import witnesses
-from gpubn.backends.numpy.analysis.solver import NumpySolver
+from gpubn.backends.numpy.analysis import solver, witnesses
+from gpubn.backends.numpy.analysis.shared_graph import SharedGraph
 from tests.analysis.exact_answers import (
     Asker,
     awkward_network,
@@ -42,15 +42,21 @@ def test_a_far_component_is_solved_only_if_no_witness_is_found():
     """Node 2 copies node 1, which copies node 0. Node 0's likeliest state is tried first."""
     tables = [[0.75, 0.25], np.eye(2), np.eye(2), [0.5, 0.5]]
     batch = network([2] * 4, [[], [0], [1], []], tables)
-    search = NumpySolver(batch.arrays())._graphs[0].witnesses
+    search = SharedGraph(batch.arrays(), range(1)).witnesses
     assert search.doubtful([2], {0, 1, 3}, bytes([MISSING, MISSING, 0, MISSING])) == []
     assert search.doubtful([2], {0, 1, 3}, bytes([MISSING, MISSING, 1, MISSING])) == [1]
     asker = Asker("numpy", batch, [[[MISSING, MISSING, 1, MISSING]]])
     assert asker.marginals(nodes=[3]).ravel().tolist() == [0.5, 0.5]
 
 
-def test_what_is_remembered_goes_with_its_network():
-    rng = np.random.default_rng(2)
+def test_what_is_remembered_goes_with_its_network(monkeypatch):
+    rng, graphs = np.random.default_rng(2), []
+
+    def watched_graph(*arguments):
+        graphs.append(weakref.ref(graph := SharedGraph(*arguments)))
+        return graph
+
+    monkeypatch.setattr(solver, "SharedGraph", watched_graph)
     batch = awkward_network(rng, 7, coarse=True)
     asker = Asker("numpy", batch, possible_evidence(rng, batch, 1))
     first = *asker.everything(), asker.marginals(nodes=[0])
@@ -58,7 +64,8 @@ def test_what_is_remembered_goes_with_its_network():
         (*asker.everything(), asker.marginals(nodes=[0])), first, strict=True
     ):
         assert np.array_equal(again, expected)
-    held = weakref.ref(batch.tables), weakref.ref(NumpySolver(asker.networks)._graphs[0])
+    assert len(graphs) == 1 and graphs[0]() is not None  # the control: it is remembered
+    held = weakref.ref(batch.tables), graphs[0]
     gc.disable()  # it must not have to wait for the collector
     try:
         del batch, asker

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import gpubn
-from gpubn.api import simulate
 from gpubn.runs import to_files
+from gpubn.runs.experiments import Experiment
 from gpubn.store import manifest
 from gpubn.support.claims import claimed
 from tests.helpers import assert_same, contents, sprinkler
@@ -85,11 +85,13 @@ def test_a_file_is_the_users_once_it_has_been_changed(cli):
 
 
 def test_a_file_that_comes_during_a_run_is_not_replaced(cli, monkeypatch):
-    def meanwhile(*_):
-        Path("a.csv").write_text("mine")
-        return []
+    cells = Experiment.cells
 
-    monkeypatch.setattr(simulate, "_in_pieces", meanwhile)
+    def meanwhile(*arguments):
+        Path("a.csv").write_text("mine")
+        return cells(*arguments)
+
+    monkeypatch.setattr(Experiment, "cells", meanwhile)
     assert_one_line(cli("simulate run --rows 2 -o a.csv", code=2), "already exists")
     assert (Path("a.csv").read_text(), hidden()) == ("mine", [])
 

@@ -47,6 +47,7 @@ def test_the_backends_choose_the_same_orders(emulate, monkeypatch, space, lanes_
     arrays = nets.batch.to("cuda").arrays()
     trees = backend_of(arrays.states).analysis.solver(arrays)
     chosen = [orders.choose(graph) for graph in graphs_of(nets)]
+    # No public name shows a costly network's own order, and TooWideError counts on the host.
     assert to_host(trees._entries).tolist() == [order.entries for order in chosen]
     assert to_host(trees._steps).argsort().tolist() == [order.nodes for order in chosen]
 

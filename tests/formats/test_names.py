@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 import gpubn
-from gpubn.formats.decimals import _print_shortest
+from gpubn.formats.decimals import PrintedTables
 from gpubn.formats.registry import FORMATS
 from tests.formats.examples import (
     STATES,
@@ -18,6 +18,7 @@ from tests.formats.examples import (
     networks,
     plain_names,
 )
+from tests.helpers import from_arcs
 
 
 def text_of(network, format_name):
@@ -66,9 +67,12 @@ def test_a_users_probabilities_are_printed_as_typed():
 
 
 def test_every_float32_comes_back_by_way_of_float64():
-    patterns = np.random.default_rng(0).integers(2**23, 0x3F800000, 10_000, np.uint32)
-    values = np.append(patterns, np.uint32(0x15AE43FD)).view(np.float32)  # rounds twice
-    assert np.array_equal(np.array(list(map(float, _print_shortest(values))), np.float32), values)
+    patterns = np.random.default_rng(0).integers(2**23, 0x3F800000, (100, 100), np.uint32)
+    patterns[-1, -1] = 0x15AE43FD  # rounds twice
+    values, even = patterns.view(np.float32), np.full(100, 0.01)
+    network = from_arcs(3, [(0, 2), (1, 2)], tables=[even, even, np.dstack([values, 1 - values])])
+    printed = "".join(PrintedTables(network[0], " ").whole(2)).split()[::2]
+    assert np.array_equal(np.array(list(map(float, printed)), np.float32), values.ravel())
 
 
 @pytest.mark.parametrize(

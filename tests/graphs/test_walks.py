@@ -13,12 +13,21 @@ from gpubn.backends.numpy.exact import walks
 from gpubn.graphs import exact, walk_windows
 from gpubn.graphs.space import Space
 from gpubn.graphs.walk_windows import LEFT_OUT, walk_table, whole_windows
-from gpubn.graphs.walks import NodeLimits, WalkTable
+from gpubn.graphs.walks import NodeLimits, WalkTable, as_doubles
+from gpubn.random import philox
 from gpubn.runs import pilots
 from scripts.calibration.transitions import all_spaces
 from scripts.calibration.windows import left_out
 from tests.brute_force import P_PASS, codes, fit, obeys
-from tests.helpers import KNOWN_MEANS, assert_same, draw, graph_plan, histogram_p_value, worst_error
+from tests.helpers import (
+    KNOWN_MEANS,
+    assert_same,
+    draw,
+    graph_plan,
+    histogram_p_value,
+    without_caches,
+    worst_error,
+)
 from tests.strategies import is_legal, seeds
 
 EXACT = {"method": "exact", "backend": "numpy"}
@@ -79,7 +88,7 @@ def test_control_a_table_that_favours_one_kind_of_node_fails(monkeypatch):
     skewed = WalkTable(limits, whole_windows(limits, 6))
     skewed.factors[0] *= 0.8
     monkeypatch.setattr(walks, "walk_table", lambda *_: skewed)
-    monkeypatch.setattr(pilots, "_count_kept", pilots._count_kept.__wrapped__)
+    without_caches(monkeypatch, pilots)
     assert p_value_on_6_nodes(max_degree=2) < P_PASS**2
 
 
@@ -121,21 +130,46 @@ def test_they_follow_forests_of_paths_whose_sources_are_few():
 
 def test_control_narrower_windows_leave_out_more(monkeypatch):
     monkeypatch.setattr(walk_windows, "_RARE", 0.1)
-    monkeypatch.setattr(walk_windows, "_path", walk_windows._path.__wrapped__)
+    without_caches(monkeypatch, walk_windows)
     assert left_out(NodeLimits(4, 4, 4, True), 130, whole=True) > 1000 * LEFT_OUT
 
 
 @pytest.mark.parametrize("nodes", [9, 100])
 def test_the_choices_in_a_cell_never_weigh_more_than_it_does(nodes):
-    """Else the last of them would be drawn too seldom. Each cell is tried with the highest word."""
+    """Else the last of them would be drawn too seldom. `WalkTable` says what each one weighs."""
     table = walk_table(NodeLimits(4, 3, 4, connected=True), nodes)
+
+    def weight(placed, row, column):
+        cells = table.origins[placed] + row * table.widths[placed] + column
+        return as_doubles(table.weights[cells])
+
+    down, right = table.limits.moves[:, :, None]
     for placed in range(nodes):
-        top, bottom, left, right = np.array(table.windows)[:, placed]
-        loose, queued = np.mgrid[top:bottom, left:right].reshape(2, -1)
+        top, bottom, left, end = np.array(table.windows)[:, placed]
+        loose, queued = np.mgrid[top:bottom, left:end].reshape(2, -1)
         loose, queued = loose[queued <= loose + 1], queued[queued <= loose + 1]
-        words = np.full(len(loose), 2**32 - 1, np.uint32)
-        _, kinds = walks._choose(table, placed, loose, queued, words)
-        assert (kinds == table.limits.count_kinds()).all()
+        placing = weight(placed + 1, loose + down, queued + right)
+        placing *= table.factors[:, table.factor_origins[placed] + loose]
+        placing *= table.picks_by_kind[:, loose - queued + 1]
+        passing_over = weight(placed, loose, queued - 1)
+        assert (placing.sum(axis=0) + passing_over <= weight(placed, loose, queued)).all()
+
+
+def test_a_walk_that_lands_in_the_surplus_fails(monkeypatch):
+    """The highest word lies beyond all of a cell's choices. Each attempt gets it for one node."""
+    space, attempts, words_at = Space.of(9, max_degree=4), np.arange(900), philox.words_at
+
+    def with_a_highest_word(*arguments):
+        words = words_at(*arguments)
+        words[0, attempts % 9, attempts] = 2**32 - 1
+        return words
+
+    def count_kept():
+        return len(walks.attempt(space, 1, np.zeros_like(attempts), attempts)[0])
+
+    assert count_kept() > 100  # the control
+    monkeypatch.setattr(philox, "words_at", with_a_highest_word)
+    assert count_kept() == 0
 
 
 @given(

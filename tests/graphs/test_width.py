@@ -19,13 +19,9 @@ from gpubn.graphs.space import Space
 from gpubn.graphs.start import starts
 from gpubn.graphs.widths import induced_width
 from gpubn.runs import methods
-from gpubn.runs.options import sample_run
-from gpubn.runs.workers import ThisProcess
 from gpubn.studies import p_values
 from gpubn.studies.histogram import Histogram
-from gpubn.studies.verdict import Study
 from gpubn.support import bits
-from gpubn.support.progress import no_progress
 from scripts.calibration import transitions
 from scripts.calibration.relaxation import total_distances
 from tests.brute_force import P_PASS, fit, graphs_in, longest_paths, obeys, widths
@@ -58,7 +54,11 @@ def test_on_up_to_7_nodes_no_dags_width_depends_on_its_labels():
     nodes = enumeration.MAX_NODES
     pairs = list(combinations(range(nodes), 2))
     # Code k stands for a rising DAG, and for an undirected graph.
-    every = SmallGraphs(enumeration._decode(np.arange(2 ** len(pairs), dtype=np.uint32), nodes))
+    codes = np.arange(2 ** len(pairs), dtype=np.uint32)
+    parents = np.zeros((nodes, len(codes)), np.uint8)
+    for bit, (one, two) in enumerate(pairs):
+        parents[two] += (codes & 2**bit > 0) * np.uint8(2**one)
+    every = SmallGraphs(parents)
     by_code = induced_widths(every.parents | every.children | every.selves)
     moral_codes = sum(
         (every.moral[one] >> two & 1).astype(np.uint32) << bit
@@ -306,11 +306,12 @@ def test_the_commands_and_stores_know_the_limit(cli):
 
 
 def test_uniformity_passes_the_chain_and_fails_one_wide_graph():
-    study = Study.of(sample_run(nodes=10, max_width=2, count=500, seed=1, cpts=False), "numpy")
-    found = study.carry_out(ThisProcess(), no_progress)
-    assert found.verdict == "uniform"
-    found.survey.statistics["induced_width"] += Histogram.of(np, np.array([3]))
-    assert study._statistics(found.survey, found.expected).p_value == 0
+    assert gpubn.uniformity(nodes=10, max_width=2, count=500, seed=1).verdict == "uniform"
+    graphs = draw(20, nodes=10, max_width=2)
+    graphs[-1] = np.eye(10, k=1)
+    graphs[-1, :3, 3] = True
+    found = gpubn.uniformity(graphs, max_width=2, seed=1)
+    assert found.p_value == 0 and "induced_width up to 3 (limit 2)" in str(found)
     assert not gpubn.uniformity(nodes=10, max_width=2, count=500, seed=1, steps=15)
 
 

@@ -24,6 +24,7 @@ from gpubn.random import keys
 from gpubn.runs import workers
 from gpubn.runs.cluster import connection, open_workers
 from gpubn.runs.options import sample_run
+from gpubn.runs.workers import Job
 from gpubn.store import manifest
 from gpubn.support.progress import no_progress
 from tests.helpers import contents
@@ -154,10 +155,14 @@ def test_a_gpu_that_is_shown_but_does_not_work_leaves_a_worker_for_each_core(emu
     assert connection.worker_environments("auto", "auto") == [{}] * connection.CPU_COUNT
 
 
-def test_tasks_are_sized_for_the_weakest_worker(address, monkeypatch):
+@pytest.mark.parametrize("weakest", ["4", "5"])
+def test_tasks_are_sized_for_the_weakest_worker(address, weakest):
+    class Uneven(Job):
+        def networks_at_once(self):
+            return 1000 if os.environ["CUDA_VISIBLE_DEVICES"] == weakest else 10**7
+
     with open_workers(address, None, "numpy") as workers:
-        monkeypatch.setattr(workers, "_ask_every_worker", lambda _: [10**7, 1000])
-        assert len(next(workers.split(sample_run(count=1e12))).networks) <= 32 * 1000
+        assert len(next(workers.split(Uneven(range(10**12), "numpy"))).networks) <= 32 * 1000
 
 
 def test_a_worker_with_another_stream_is_refused(cli, address, monkeypatch):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+import gpubn
 from gpubn.graphs.space import Space
 from gpubn.graphs.start import starts
 from gpubn.runs.options import sample_run
@@ -171,10 +172,9 @@ def test_plots(cli, line):
 
 
 def test_one_illegal_graph_fails_the_run():
-    study = Study.of(sample_run(nodes=6, max_parents=2, count=200, seed=1, cpts=False), "numpy")
-    found = study.carry_out(ThisProcess(), no_progress)
-    found.survey.statistics["max_parents"] += histogram(np.array([3]))
-    assert (found.verdict, study._statistics(found.survey, found.expected).p_value) == (
-        "uniform",
-        0,
-    )
+    graphs = draw(200, nodes=6, max_parents=2)
+    assert gpubn.uniformity(graphs, max_parents=2, seed=1).verdict == "uniform"
+    graphs[-1] = np.eye(6, k=1)
+    graphs[-1, :3, 3] = True
+    found = gpubn.uniformity(graphs, max_parents=2, seed=1)
+    assert (found.verdict, found.p_value) == ("not uniform", 0)

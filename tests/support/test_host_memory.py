@@ -4,6 +4,7 @@ import pytest
 
 import gpubn
 from gpubn.support import host_memory
+from tests.helpers import without_caches
 from tests.processes import run_process
 
 MB = 10**6
@@ -20,7 +21,7 @@ def groups(tmp_path, monkeypatch):
 
     monkeypatch.setattr(host_memory, "_MEMBERSHIPS", tmp_path / "self")
     monkeypatch.setattr(host_memory, "_GROUPS", tmp_path)
-    monkeypatch.setattr(host_memory, "_limited_groups", host_memory._limited_groups.__wrapped__)
+    without_caches(monkeypatch, host_memory)
     return enter
 
 
