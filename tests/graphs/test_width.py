@@ -309,7 +309,7 @@ def test_uniformity_passes_the_chain_and_fails_one_wide_graph():
     assert gpubn.uniformity(nodes=10, max_width=2, count=500, seed=1).verdict == "uniform"
     graphs = draw(20, nodes=10, max_width=2)
     graphs[-1] = np.eye(10, k=1)
-    graphs[-1, :3, 3] = True
+    graphs[-1, [0, 1, 0], [2, 3, 4]] = True  # no node has three parents, so only the width is wrong
     found = gpubn.uniformity(graphs, max_width=2, seed=1)
     assert found.p_value == 0 and "induced_width up to 3 (limit 2)" in str(found)
     assert not gpubn.uniformity(nodes=10, max_width=2, count=500, seed=1, steps=15)
