@@ -111,6 +111,15 @@ def test_a_row_that_contradicts_its_intervention_is_never_too_wide(backend):
     assert np.isfinite(possible) and contradicted == -np.inf
 
 
+def test_a_refusal_names_its_network_and_row_when_only_that_one_has_gaps(backend):
+    wide = gpubn.sample(nodes=300, max_parents=3, count=3, seed=1, backend="numpy")
+    data = wide.simulate(2, seed=1, do={7: 1})
+    data[2, 1, wide.topological_order()[2, :-30]] = M
+    with pytest.raises(gpubn.TooWideError, match=r"network 2 .* in row 1") as refusal:
+        log_prob(wide.to(backend), data, {7: 1})
+    assert (refusal.value.network, refusal.value.row) == (2, 1)
+
+
 def test_evidence_goes_with_one_intervention_for_all():
     query = {"rows": 9, "seed": 1, "given": {"wet": "soaked"}}
     data = sprinkler().simulate(**query, do={2: 0})
