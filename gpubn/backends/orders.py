@@ -79,12 +79,11 @@ class Order(NamedTuple):
 
 _NO_ORDER = Order([], MOST_ENTRIES + 1)
 
-Rule: TypeAlias = Callable[[int, MoralGraph], int]
+Rule: TypeAlias = Callable[[int, MoralGraph], int] | None
 """A rule gives a node its score, in what is left of the graph."""
 
-
-def _degree(node: int, graph: MoralGraph) -> int:
-    return len(graph.around[node]) - 1
+_DEGREE: Rule = None
+"""The score is the number of neighbours. It is wanted so often that a call would be felt."""
 
 
 def _table_size(node: int, graph: MoralGraph) -> int:
@@ -105,13 +104,13 @@ def _fill(node: int, graph: MoralGraph) -> int:
 
 def cheap_order(graph: MoralGraph) -> Order | None:
     """Return the min-degree order if it makes the graph cheap. `choose` then gives the same."""
-    return _order_within(graph, _degree, CHEAP_ENTRIES * len(graph.around))
+    return _order_within(graph, _DEGREE, CHEAP_ENTRIES * len(graph.around))
 
 
 def choose(graph: MoralGraph) -> Order:
     """Return the best order. Min-degree comes first, so that `induced_width` bounds the cost."""
     best = _NO_ORDER
-    for rule in (_degree, _table_size, _fill):
+    for rule in (_DEGREE, _table_size, _fill):
         best = _order_within(graph, rule, best.entries - 1) or best
         if best.entries <= CHEAP_ENTRIES * len(graph.around):
             break
@@ -152,7 +151,10 @@ def _order_within(graph: MoralGraph, rule: Rule, most_entries: int) -> Order | N
     states, around = graph.states, {node: own.copy() for node, own in graph.around.items()}
     left, entries = MoralGraph(states, around), 0
     nodes: list[int] = []
-    ranks = {node: rule(node, left) << NODE_BITS | node for node in around}
+    ranks = {
+        node: (rule(node, left) if rule else len(own)) << NODE_BITS | node
+        for node, own in around.items()
+    }
     waiting = sorted(ranks.values())  # a heap, in which a node's old ranks linger
     while len(nodes) < len(around):
         rank = heappop(waiting)
@@ -169,7 +171,7 @@ def _order_within(graph: MoralGraph, rule: Rule, most_entries: int) -> Order | N
         if (entries := entries + size) > most_entries:
             return None
         for other in others:
-            rank = rule(other, left) << NODE_BITS | other
+            rank = (rule(other, left) if rule else len(around[other])) << NODE_BITS | other
             if rank != ranks[other]:
                 ranks[other] = rank
                 heappush(waiting, rank)

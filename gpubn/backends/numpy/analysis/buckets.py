@@ -269,8 +269,12 @@ def _product(
             factor = factor.transpose(axes)
         if spread:
             factor = factor[spread]
-        # The first is taken as a view, which is never overwritten, as a message must not be.
-        product = factor[...] if product is None else _combined(times, product, factor)
+        if product is None:
+            product = factor[...]  # as a view it is never overwritten, and a message must not be
+        elif product.size < _LARGE:
+            product = times(product, factor, order="C")
+        else:
+            product = _combined(times, product, factor)
         used = True
     return product if used else None
 
