@@ -196,7 +196,7 @@ def test_the_sampler_follows_those_transition_matrices(never_rejecting, options)
 
 
 def test_control_a_chain_that_ignores_the_width_does_not(never_rejecting, monkeypatch):
-    monkeypatch.setattr(legality, "narrow_enough", lambda _, chains: chains >= 0)
+    monkeypatch.setattr(legality, "within_global_limits", lambda _, chains: chains >= 0)
     assert follows_its_matrices(max_width=2) < P_PASS**2
 
 
