@@ -47,6 +47,12 @@ def test_real_sizes_replace_the_forecast(backend):
     assert run.entries_each == true_sizes(**options).mean()
 
 
+def test_a_whole_runs_graphs_are_measured_where_they_were_drawn(backend, monkeypatch):
+    monkeypatch.setattr(table_checks, "to_host", lambda _: pytest.fail("they were copied"))
+    run = sample_run(nodes=30, count=100, seed=1, backend=backend)
+    assert table_checks.after_pilot(run).seen_entries
+
+
 def test_a_run_too_long_to_look_through_is_judged_by_a_sample():
     options = {"nodes": 100, "max_children": 1, "count": 1e9, "seed": 1, "backend": "numpy"}
     assert gpubn.stream(**options, states=2)
