@@ -62,9 +62,8 @@ class Outline:
                 totals = [sum(counts[first:last]) for first, last in pairwise(firsts)]
                 raise self.too_long(int(np.argmax(np.greater(totals, self._rooms))))
             values, own_counts = read_numbers(stretch, where)
-            own_counts[0] += (
-                counts.pop()
-            )  # a stretch begins within the run that the one before ended in
+            # A stretch begins within the run that the one before ended in.
+            own_counts[0] += counts.pop()
             pieces.append(values)
             counts += own_counts
             total += len(values)

@@ -115,8 +115,7 @@ class Experiment:
 
     def _words(self, use: str, serials: Ints, rows: range, each: int) -> NDArray[np.uint32]:
         """Draw words, as (networks, rows, each). A row's number overflows a counter's position."""
-        row = numbers(rows)[:, None]
-        parts = row >> 32 << _PART_BITS_FOR_NODES | np.arange(-(-each // 4))
-        key = derive_key(use, self.key)
-        words = philox.blocks(key, serials[:, None, None], philox.Purpose.UNIFORMS, row, parts)
-        return np.moveaxis(words, 0, -1).reshape(len(serials), len(rows), -1)[:, :, :each]
+        row, key = numbers(rows), derive_key(use, self.key)
+        part = row >> 32 << _PART_BITS_FOR_NODES
+        words = philox.words_at(key, serials[:, None], philox.Purpose.UNIFORMS, row, each, part)
+        return np.moveaxis(words, 0, -1)

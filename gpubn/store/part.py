@@ -24,7 +24,7 @@ from gpubn.inputs.table_rows import normalised, row_sizes_of
 from gpubn.model.batch import Batch
 from gpubn.store.manifest import Manifest, part_path, resume_command
 from gpubn.support import bits
-from gpubn.support.arrays import Ids, Ints
+from gpubn.support.arrays import Ids, Ints, cut
 from gpubn.tables.layout import Tables, table_starts
 
 _CHECKED_AT_ONCE = 2**20
@@ -176,8 +176,7 @@ class Part:
 
         # Lists of arcs can grow a thousandfold as parent sets, so expand a few at a time.
         stride = max(1, _BYTES_AT_ONCE // (4 * nodes * bits.words_per_set(nodes) * wanted.step))
-        for at in range(0, len(wanted), stride):
-            some = wanted[at : at + stride]
+        for some in cut(wanted, stride):
             begin, end = some[0] - held.start, some[-1] + 1 - held.start
             batch = Batch(
                 origin,

@@ -71,8 +71,11 @@ class Summary:
 def summarise(survey: Survey, measures: Measures, nodes: int) -> dict[str, Summary]:
     summaries, sources = {}, reported(nodes)
     for name in measures.order:
-        source, factor = sources[name] if name in measures.counted else (name, 1)
-        found = (survey.statistics if name in measures.counted else survey.real_values)[source]
+        if name in measures.counted:
+            source, factor = sources[name]
+            found = survey.statistics[source]
+        else:
+            found, factor = survey.real_values[name], 1
         deviation = factor * found.deviation if found.total > 1 else None
         error = deviation and deviation / math.sqrt(found.total)
         values = (factor * found.values).tolist()

@@ -20,7 +20,7 @@ from gpubn.graphs.limits import CHILDREN, PARENTS
 from gpubn.graphs.moves import WORTH_SHARING, Move, stretch_of
 from gpubn.graphs.plan import GraphPlan, start_planes
 from gpubn.random.labels import relabel
-from gpubn.support.arrays import Ids, Ints, numbers
+from gpubn.support.arrays import Ids, Ints, cut, numbers
 from gpubn.support.progress import Progress
 
 MOVES: dict[Move, Callable[[Graphs, StepWords], None]] = {
@@ -88,8 +88,7 @@ class NumpyChains:
         # Large graphs are slow to search, and take fewer steps between reports.
         toggles = min(_TOGGLES_AT_ONCE, 2**23 // graphs.space.nodes)
         stride = 4 * max(1, toggles // (4 * len(networks)))
-        for at in range(0, len(steps), stride):
-            some = steps[at : at + stride]
+        for some in cut(steps, stride):
             paper.run_toggles(graphs, self._plan.key, networks, some)
             progress(len(networks) * len(some))
 
